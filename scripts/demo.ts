@@ -3,10 +3,11 @@ import { QUIET } from "../src/cli/quiet.ts";
 import { Settings } from "../src/config/settings.ts";
 import { dashboardFor } from "../src/dashboard/app.ts";
 import { REFUSALS } from "../src/gate/reasons.ts";
-import { Poller } from "../src/poll/poller.ts";
+import { Poller } from "../src/doors/poll/poller.ts";
 import { readPlan } from "../src/service/plan.ts";
 import { Service } from "../src/service/service.ts";
-import type { Decision } from "../src/store/decision.ts";
+import type { Decision } from "../src/history/decision.ts";
+import { readHistory } from "../src/history/history.ts";
 import { openStore } from "../src/store/open.ts";
 import { SECOND, systemClock } from "../src/system/clock.ts";
 import { paint, type Style } from "../src/system/stdio.ts";
@@ -21,7 +22,7 @@ const TRIGGERS = [
 
 const github = new GitHub().listen();
 const repo = github.createRepo("acme/web");
-const host = QUIET;
+const system = QUIET;
 // Only these settings count: the demo never sees your environment or your .env.
 const plan = readPlan(
   "run",
@@ -32,20 +33,20 @@ const plan = readPlan(
     WEBHOOK_SECRET: SECRET,
     POSTERN_TRIGGERS: JSON.stringify({ triggers: TRIGGERS }),
   }),
-  host,
+  system,
 );
 Deno.mkdirSync(".cache", { recursive: true });
 const folder = Deno.makeTempDirSync({ dir: ".cache", prefix: "demo-" });
 addEventListener("unload", () => Deno.removeSync(folder, { recursive: true }));
 Deno.addSignalListener("SIGINT", () => Deno.exit());
 const queueFile = `${folder}/webhook-queue.jsonl`;
-const store = await openStore({ kind: "embedded", database: `${folder}/state.db`, queueFile }, host);
+const store = await openStore({ kind: "embedded", database: `${folder}/state.db`, queueFile }, system);
 
 // The story says when to poll, so that nobody waits a minute for a cycle.
-const service = new Service({ ...plan, poll: undefined }, store, host);
+const service = new Service({ ...plan, poll: undefined }, store, system);
 const { intake } = service;
 const poller = new Poller(
-  { api: plan.github!.api, store, intake, rulebook: plan.rulebook, host },
+  { api: plan.github!.api, store, intake, rulebook: plan.rulebook, system },
   plan.poll!,
 );
 const door = Deno.serve(LOOPBACK, service.door.app.fetch);
@@ -68,7 +69,7 @@ async function scene(title: string, act: () => Promise<unknown>): Promise<void> 
   await act();
   await intake.settler.idle();
   await intake.journal.flush();
-  for (const decision of await store.history({ after: lastTold, limit: 10 })) {
+  for (const decision of await readHistory(store, { after: lastTold, limit: 10 })) {
     const [style, text] = verdict(decision);
     const { door, repo, number, outcome, seq } = decision;
     console.log(`   ${door.padEnd(8)}${repo}#${number}  ${paint(style, outcome.padEnd(10))}${text}`);

@@ -1,4 +1,4 @@
-import { QueueFile } from "../../src/store/queue-file.ts";
+import { QueueFile } from "../../src/store/embedded/queue-file.ts";
 import { Stage } from "../../tests/support/stage.ts";
 import { launch, postern } from "./contenders.ts";
 import { median, printTable, type Row, timed } from "./figures.ts";

@@ -1,6 +1,6 @@
 import { Settings } from "../../src/config/settings.ts";
 import { Intake } from "../../src/intake/intake.ts";
-import { Poller } from "../../src/poll/poller.ts";
+import { Poller } from "../../src/doors/poll/poller.ts";
 import { readPlan } from "../../src/service/plan.ts";
 import { openStore } from "../../src/store/open.ts";
 import type { Store } from "../../src/store/store.ts";
@@ -68,22 +68,22 @@ export class Fleet {
     Deno.writeTextFileSync(`${stage.dir}/.env`, `POLL_REPOS=${POLL_REPOS}\n`);
 
     const log = { info() {}, warn: (event: string) => void (warnings[event] = (warnings[event] ?? 0) + 1) };
-    const host = { clock, log, fetch };
+    const system = { clock, log, fetch };
     const settings = new Settings({
       ...stage.env,
       POLL_REPOS,
       PI_TRIGGERS_FILE: `${stage.dir}/triggers.json`,
     });
-    const { storage, rulebook, forges, github, poll } = readPlan("poll", settings, host);
+    const { storage, rulebook, forges, github, poll } = readPlan("poll", settings, system);
     settings.check();
     const embedded = {
       kind: "embedded",
       database: `${stage.dir}/.postern/state.db`,
       queueFile: stage.queueFile,
     } as const;
-    fleet.#store = await openStore(stage.valkey ? storage : embedded, { ...host, clock: systemClock });
-    const intake = new Intake(fleet.#store, rulebook, forges, host);
-    fleet.#poller = new Poller({ api: github!.api, store: fleet.#store, intake, rulebook, host }, poll!);
+    fleet.#store = await openStore(stage.valkey ? storage : embedded, { ...system, clock: systemClock });
+    const intake = new Intake(fleet.#store, rulebook, forges, system);
+    fleet.#poller = new Poller({ api: github!.api, store: fleet.#store, intake, rulebook, system }, poll!);
     return fleet;
   }
 
@@ -114,7 +114,7 @@ export class Fleet {
   }
 
   async lost(): Promise<number> {
-    return this.requested - (await this.#store.queue()).waiting;
+    return this.requested - (await this.#store.queue.state()).waiting;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { QUIET } from "../../src/cli/quiet.ts";
 import { Settings } from "../../src/config/settings.ts";
 import { readStorage } from "../../src/config/storage.ts";
-import type { Decision } from "../../src/store/decision.ts";
+import type { Decision } from "../../src/history/decision.ts";
+import { recording } from "../../src/history/history.ts";
 import { openStore } from "../../src/store/open.ts";
 import type { Store } from "../../src/store/store.ts";
 import { DAY } from "../../src/system/clock.ts";
@@ -54,11 +55,11 @@ async function fill(store: Store, total: number): Promise<void> {
   const now = Date.now();
   for (let done = 0; done < total; done += BATCH) {
     const length = Math.min(BATCH, total - done);
-    await store.commit({ record: Array.from({ length }, (_, i) => delivery(done + i, total, now)) });
+    await store.commit({ ...recording(Array.from({ length }, (_, i) => delivery(done + i, total, now))) });
   }
   const data = { kind: "github", body: "x".repeat(2000) };
   await store.commit({
-    jobs: Array.from({ length: WAITING_JOBS }, (_, i) => ({ id: `gh-poll-c${10 * i}`, data })),
+    enqueue: Array.from({ length: WAITING_JOBS }, (_, i) => ({ id: `gh-poll-c${10 * i}`, data })),
   });
 }
 

@@ -5,7 +5,8 @@ import { type Found, search } from "../reports/search.ts";
 import { tell, type Told } from "../reports/sentences.ts";
 import { isAddress, parseSubject, type Subject } from "../reports/subject.ts";
 import { type Answer, why } from "../reports/why.ts";
-import type { Recorded } from "../store/decision.ts";
+import type { Recorded } from "../history/decision.ts";
+import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 
 /** One request reads no more lines than this, however long the history. The page asks again to go further. */
@@ -20,7 +21,7 @@ export type Decisions = Omit<Found, "lines"> & {
 /** The item or the id that `text` names, which the index finds at any age. */
 async function subjectOf(store: Store, text: string): Promise<Subject | undefined> {
   if (isAddress(text) || /.[#!][1-9]\d*$/.test(text)) return parseSubject(text);
-  const [line] = await store.history({ term: text, limit: 1 });
+  const [line] = await readHistory(store, { term: text, limit: 1 });
   return line && { id: text };
 }
 

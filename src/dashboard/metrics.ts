@@ -1,7 +1,7 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import { BOTH_DOORS, sum } from "../reports/activity.ts";
 import { readStatus } from "../reports/status.ts";
-import { OUTCOMES } from "../store/decision.ts";
+import { OUTCOMES } from "../history/decision.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
 
@@ -9,7 +9,7 @@ type Sample = [labels: Record<string, string>, value: number | null | undefined]
 
 /** Read from the store, so they cover every instance that shares it and survive restarts. */
 export async function metrics(store: Store, now: number): Promise<Response> {
-  const [status, counters] = await Promise.all([readStatus(store, now), store.counters()]);
+  const [status, counters] = await Promise.all([readStatus(store, now), store.history.counters()]);
   const { queue, inbox, quota, polling, repos, rejected, problems } = status;
   const registry = new Registry();
   /** A metric with no value is left out, rather than reported as zero. */

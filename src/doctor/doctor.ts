@@ -4,28 +4,28 @@ import type { Forge } from "../forges/forge.ts";
 import { readCredential } from "../forges/github/settings.ts";
 import { idleRules } from "../service/deployment.ts";
 import { type Plan, readPlan } from "../service/plan.ts";
-import { adminApi } from "../setup/github-site.ts";
+import { adminApi } from "../forges/github/setup/site.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
-import type { Host } from "../system/host.ts";
+import type { System } from "../system/system.ts";
 import { plural } from "../system/text.ts";
 import { deadRules, noRules } from "./dead-rules.ts";
 import { outage, type Result, TRY_AGAIN } from "./findings.ts";
 import { fail, ok, warn } from "../forges/finding.ts";
-import { checkGitHub, type GitHubOptions } from "./github/mod.ts";
+import { checkGitHub, type GitHubOptions } from "../forges/github/doctor/mod.ts";
 import { checkStore } from "./store.ts";
 
 /** Examines everything that the settings describe, and changes none of it. */
 export async function* examine(
   settings: Settings,
-  host: Host,
+  system: System,
   flags: RuleFlags & { all?: boolean } = {},
 ): AsyncGenerator<Result> {
   const onlyServes = settings.text("WEBHOOK_SECRET") && !flags.repos && !settings.text("POLL_REPOS") &&
     readCredential(settings)?.source === "pat";
-  const plan = readPlan(onlyServes ? "serve" : "run", settings, host, flags);
+  const plan = readPlan(onlyServes ? "serve" : "run", settings, system, flags);
   const options = {
     all: flags.all,
-    admin: adminApi(settings, host),
+    admin: adminApi(settings, system),
     hookUrl: settings.url("POSTERN_WEBHOOK_URL"),
   };
   try {
@@ -42,7 +42,7 @@ export async function* examine(
   yield* deadRules(policy);
   for (const { message } of idleRules(plan)) yield warn("rules", message, "Set that, or remove the rules.");
   for (const forge of plan.forges) yield* checkForge(forge, plan, options);
-  yield* checkStore(plan.storage, host);
+  yield* checkStore(plan.storage, system);
 }
 
 /** A fault reads "what is wrong: what to do", or "setting: expected …". */

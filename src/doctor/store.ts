@@ -6,7 +6,7 @@ import type { Store } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
 import { UsageError } from "../system/errors.ts";
 import { ifPresent } from "../system/files.ts";
-import type { Host } from "../system/host.ts";
+import type { System } from "../system/system.ts";
 import { plural } from "../system/text.ts";
 import { outage, type Result } from "./findings.ts";
 import { fail, ok, warn } from "../forges/finding.ts";
@@ -15,7 +15,7 @@ import { listed } from "./words.ts";
 const PATIENCE = 2 * SECOND;
 
 /** The store, the queue and the instances that use them. It creates no database. */
-export async function* checkStore(storage: Storage, host: Host): AsyncGenerator<Result> {
+export async function* checkStore(storage: Storage, system: System): AsyncGenerator<Result> {
   let store: Store | undefined;
   try {
     if (storage.kind === "embedded" && !ifPresent(() => Deno.statSync(storage.database))) {
@@ -25,11 +25,11 @@ export async function* checkStore(storage: Storage, host: Host): AsyncGenerator<
       );
       return yield warn("running", "postern has not run here yet", "Start it with postern run.");
     }
-    store = await openStore(storage, host, PATIENCE);
+    store = await openStore(storage, system, PATIENCE);
     yield storage.kind === "valkey"
-      ? await checkPersistence(storage.address, host)
+      ? await checkPersistence(storage.address, system)
       : ok("store", `SQLite in ${storage.database}`);
-    yield* checkWork(store, host.clock.now());
+    yield* checkWork(store, system.clock.now());
   } catch (error) {
     yield error instanceof UsageError
       ? fail("store", error.message, "Correct that, and check again.")
@@ -45,9 +45,9 @@ export async function* checkStore(storage: Storage, host: Host): AsyncGenerator<
   }
 }
 
-async function checkPersistence(address: ValkeyAddress, host: Host): Promise<Result> {
-  const { connectValkey } = await import("../store/valkey-connection.ts");
-  const redis = await connectValkey(address, PATIENCE, host);
+async function checkPersistence(address: ValkeyAddress, system: System): Promise<Result> {
+  const { connectValkey } = await import("../store/valkey/connection.ts");
+  const redis = await connectValkey(address, PATIENCE, system);
   // Some hosted servers hide this.
   const info = await redis.info().catch(() => "").finally(() => redis.disconnect());
   const name = `Valkey at ${address.label}`;
@@ -65,7 +65,7 @@ async function checkPersistence(address: ValkeyAddress, host: Host): Promise<Res
 /** What `postern status` would complain of, and an absent worker even before a job waits for it. */
 async function* checkWork(store: Store, now: number): AsyncGenerator<Result> {
   const { queue: { waiting, workers }, instances, problems } = await readStatus(store, now);
-  const state = `${plural(waiting, "job")} waiting in ${store.destination}`;
+  const state = `${plural(waiting, "job")} waiting in ${store.queue.destination}`;
   const unattended = problems.find(({ code }) => code === "queue-unattended");
   if (workers === 0) {
     yield warn(

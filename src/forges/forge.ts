@@ -6,7 +6,7 @@ import type { Confirmation } from "../gate/facts.ts";
 import type { Refusal } from "../gate/reasons.ts";
 import type { Dialect } from "../gate/rule.ts";
 import { MINUTE } from "../system/clock.ts";
-import type { Host } from "../system/host.ts";
+import type { System } from "../system/system.ts";
 import type { Finding } from "./finding.ts";
 
 /** How long after the fact a forge's reads may still leave something out. */
@@ -25,7 +25,7 @@ export interface ForgeKind {
 export interface ForgeContext {
   settings: Settings;
   rulebook: Rulebook;
-  host: Host;
+  system: System;
   /** Whether this command receives webhooks; if not, their settings go unchecked. */
   webhooks: boolean;
 }

@@ -5,7 +5,7 @@ import type { Event } from "../gate/event.ts";
 import type { Facts } from "../gate/facts.ts";
 import { match } from "../gate/match.ts";
 import type { Hold } from "../gate/reasons.ts";
-import type { Decision } from "../store/decision.ts";
+import type { Decision } from "../history/decision.ts";
 import type { Change, Store } from "../store/store.ts";
 import { type Clock, DAY, MINUTE, SECOND } from "../system/clock.ts";
 import { messageOf } from "../system/errors.ts";
@@ -20,7 +20,7 @@ import {
   waiting,
 } from "./entry.ts";
 import { Conflict, type Inbox } from "./inbox.ts";
-import type { Journal } from "./journal.ts";
+import type { Journal } from "../history/journal.ts";
 import { acceptance, ending, type ReadLedger, readLedger } from "./ledger.ts";
 import type { Lookups } from "./lookups.ts";
 
@@ -122,7 +122,7 @@ export class Attempt {
   async #handOver(resend: boolean): Promise<Decision> {
     const { jobs, rule, flow } = this.#row.value.accepted!;
     const decision = this.#describe({ outcome: "queued", rule, flow, jobs: jobs.map((job) => job.id) });
-    await this.#commit({ jobs, resend, remove: [this.#row.key], record: [decision] });
+    await this.#commit({ enqueue: jobs, resend, remove: [this.#row.key] }, decision);
     return decision;
   }
 
@@ -135,8 +135,7 @@ export class Attempt {
       expect: final ? [[endingKey(event), undefined]] : [],
       put: final ? [ending(event, decision.at, result.jobs)] : [],
       remove: [this.#row.key],
-      record: this.#event.presumed ? [] : [decision],
-    });
+    }, ...this.#event.presumed ? [] : [decision]);
     return decision;
   }
 
@@ -152,8 +151,7 @@ export class Attempt {
     };
     await this.#commit({
       put: [{ key, value, place: { shelf: "held", rank: decision.at } }],
-      record: [decision],
-    });
+    }, decision);
     return decision;
   }
 
@@ -172,7 +170,7 @@ export class Attempt {
     const decision = this.#describe({ outcome: "waiting", reason, detail: message, inbox: key });
     const due = now + Math.min(SECOND * 2 ** (tries - 1), LONGEST_BACKOFF);
     const put = [waiting(key, { ...entry, recorded: true, failure: { tries, message, since } }, due)];
-    await this.#commit({ put, record: tries === 1 ? [decision] : [] });
+    await this.#commit({ put }, ...tries === 1 ? [decision] : []);
     return decision;
   }
 
@@ -185,9 +183,9 @@ export class Attempt {
     return describe({ ...this.#row.value, event: this.#event }, this.#tools.clock.now(), result);
   }
 
-  async #commit(change: Change): Promise<string> {
+  async #commit(change: Change, ...decisions: Decision[]): Promise<string> {
     const expect: Change["expect"] = [[this.#row.key, this.#row.version], ...change.expect ?? []];
-    const version = await this.#tools.journal.commit({ ...change, expect });
+    const version = await this.#tools.journal.commit({ ...change, expect }, ...decisions);
     if (!version) throw new Conflict();
     return version;
   }

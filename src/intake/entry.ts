@@ -4,7 +4,7 @@ import type { Job } from "../gate/job.ts";
 import type { Match } from "../gate/match.ts";
 import type { Hold } from "../gate/reasons.ts";
 import type { Policy } from "../gate/rule.ts";
-import type { Decision } from "../store/decision.ts";
+import type { Decision } from "../history/decision.ts";
 import type { Put, Row } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
 

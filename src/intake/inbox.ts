@@ -2,7 +2,7 @@ import type { Ending } from "../gate/facts.ts";
 import type { Store } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
 import { describe, endingKey, type Entry, inboxKey, type InboxRow, LEASE, waiting } from "./entry.ts";
-import type { Journal } from "./journal.ts";
+import type { Journal } from "../history/journal.ts";
 import { ending } from "./ledger.ts";
 
 /** Somebody else wrote the row first; what was decided from it no longer holds. */
@@ -60,7 +60,7 @@ export class Inbox {
         firstDoor,
         jobs: ended?.value.jobs,
       });
-      if (unnamed) await this.#journal.commit({ expect: stillThere, remove, record: [decision] });
+      if (unnamed) await this.#journal.commit({ expect: stillThere, remove }, decision);
       else if (!event.presumed) this.#journal.note(decision);
       return undefined;
     }
@@ -79,8 +79,7 @@ export class Inbox {
     const written = await this.#journal.commit({
       expect: [[key, version]],
       put: [waiting(key, value, now + LEASE)],
-      record: [describe(entry, now, { outcome: "released", reason, inbox: key })],
-    });
+    }, describe(entry, now, { outcome: "released", reason, inbox: key }));
     return written ? { key, value, version: written } : undefined;
   }
 
@@ -91,7 +90,6 @@ export class Inbox {
       expect: [[key, version]],
       remove: [key],
       put: [ending(entry.event, now)],
-      record: [describe(entry, now, { outcome: "discarded", reason: entry.held!.reason })],
-    });
+    }, describe(entry, now, { outcome: "discarded", reason: entry.held!.reason }));
   }
 }

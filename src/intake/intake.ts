@@ -3,13 +3,13 @@ import type { Forge } from "../forges/forge.ts";
 import type { Event } from "../gate/event.ts";
 import { match } from "../gate/match.ts";
 import type { Refusal } from "../gate/reasons.ts";
-import type { Decision } from "../store/decision.ts";
+import type { Decision } from "../history/decision.ts";
 import type { Store } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
-import type { Host } from "../system/host.ts";
+import type { System } from "../system/system.ts";
 import { describe } from "./entry.ts";
 import { Inbox } from "./inbox.ts";
-import { Journal } from "./journal.ts";
+import { Journal } from "../history/journal.ts";
 import { Lookups } from "./lookups.ts";
 import { Settler } from "./settler.ts";
 
@@ -27,7 +27,7 @@ export class Intake {
   #rulebook: Rulebook;
   #clock: Clock;
 
-  constructor(store: Store, rulebook: Rulebook, forges: Forge[], { clock, log }: Host) {
+  constructor(store: Store, rulebook: Rulebook, forges: Forge[], { clock, log }: System) {
     const journal = this.journal = new Journal(store, log);
     const inbox = this.inbox = new Inbox(store, journal, clock);
     const lookups = this.lookups = new Lookups(forges, clock);

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { itemKey } from "../gate/event.ts";
-import type { Decision } from "../store/decision.ts";
+import type { Decision } from "../history/decision.ts";
 import { messageOf } from "../system/errors.ts";
 import type { Log } from "../system/log.ts";
 import { Attempt, type Tools } from "./attempt.ts";

@@ -1,6 +1,6 @@
 // The store's counters, read back. `tally` names them.
 import type { Door } from "../gate/event.ts";
-import { hourOf, type Outcome, OUTCOMES } from "../store/decision.ts";
+import { hourOf, type Outcome, OUTCOMES } from "../history/decision.ts";
 import { HOUR } from "../system/clock.ts";
 
 export interface Counts {

@@ -1,4 +1,5 @@
 // What postern knows around a question, which is the whole answer when it saw nothing.
+import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 import { hasName } from "../system/text.ts";
 import { FORGES, titlesOf } from "./forges.js";
@@ -29,7 +30,7 @@ export async function circumstances(
   if (events.length) return notes;
 
   if (presence.rejected[401]) notes.push(wrongSecret(presence.rejected[401]));
-  const [oldest] = await store.history({ after: 0, limit: 1 });
+  const [oldest] = await readHistory(store, { after: 0, limit: 1 });
   if (oldest?.seq > 1) notes.push({ text: `The history's oldest line is from ${ago(oldest.at, now)}.` });
   if ("id" in subject) {
     notes.push({

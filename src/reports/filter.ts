@@ -1,4 +1,4 @@
-import { type Decision, type Outcome, OUTCOMES } from "../store/decision.ts";
+import { type Decision, type Outcome, OUTCOMES } from "../history/decision.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../system/clock.ts";
 import { UsageError } from "../system/errors.ts";
 import { hasName } from "../system/text.ts";

@@ -1,5 +1,5 @@
 // What needs the operator's attention, worst first.
-import type { Recorded } from "../store/decision.ts";
+import type { Recorded } from "../history/decision.ts";
 import { HOUR, MINUTE } from "../system/clock.ts";
 import { plural, printable } from "../system/text.ts";
 import type { PolledRepo, Presence } from "./presence.ts";

@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { HOLDS } from "../gate/reasons.ts";
-import { itemTerm, type Outcome, outcomeTerm, type Recorded } from "../store/decision.ts";
+import { itemTerm, type Outcome, outcomeTerm, type Recorded } from "../history/decision.ts";
+import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 import { MINUTE } from "../system/clock.ts";
 import { type Filter, passes } from "./filter.ts";
@@ -39,13 +40,13 @@ function termsFor({ subject, outcomes, reasons }: Filter): (string | undefined)[
 
 /** The newest lines that pass `filter`. */
 export async function search(store: Store, filter: Filter, reach: Reach): Promise<Found> {
-  const head = (await store.history({ limit: 1 }))[0]?.seq ?? 0;
+  const head = (await readHistory(store, { limit: 1 }))[0]?.seq ?? 0;
   const terms = [...new Set(termsFor(filter))];
   const { limit, after = 0 } = reach;
   let { before = head + 1, budget = Infinity } = reach;
   const lines: Recorded[] = [];
   for (let size = FIRST_PAGE; before > after + 1; size = Math.min(4 * size, LARGEST_PAGE)) {
-    const pages = await Promise.all(terms.map((term) => store.history({ term, before, limit: size })));
+    const pages = await Promise.all(terms.map((term) => readHistory(store, { term, before, limit: size })));
     for (const line of pages.flat().sort((a, b) => b.seq - a.seq).slice(0, size)) {
       if (line.seq <= after || line.at < (filter.since ?? 0) - DISORDER) return { lines, head };
       if (passes(line, filter)) lines.push(line);

@@ -1,6 +1,6 @@
 // A line of history in plain words.
 import { type Explanation, HOLDS, REFUSALS } from "../gate/reasons.ts";
-import type { Decision } from "../store/decision.ts";
+import type { Decision } from "../history/decision.ts";
 import { printable } from "../system/text.ts";
 import { itemName } from "./subject.ts";
 import { duration } from "./units.js";

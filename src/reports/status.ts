@@ -1,8 +1,10 @@
 // How postern is doing: what `postern status` prints, the page shows and /api/webhook/status answers.
 import type { Entry } from "../intake/entry.ts";
 import type { Instance } from "../service/heartbeat.ts";
-import { type Outcome, outcomeTerm, type Recorded } from "../store/decision.ts";
-import { type QueueState, shelved, type Store } from "../store/store.ts";
+import { type Outcome, outcomeTerm, type Recorded } from "../history/decision.ts";
+import { readHistory } from "../history/history.ts";
+import type { QueueState } from "../store/queue.ts";
+import { shelved, type Store } from "../store/store.ts";
 import { DAY } from "../system/clock.ts";
 import { type Activity, BOTH_DOORS, lastDay, sum } from "./activity.ts";
 import { type PolledRepo, type Presence, readPresence } from "./presence.ts";
@@ -49,9 +51,9 @@ const HEADLINES = { ok: "All is well", attention: "Needs attention", stopped: "N
 export async function readStatus(store: Store, now: number): Promise<Status> {
   const [presence, counters, recent, queued, queue, inbox, held] = await Promise.all([
     readPresence(store, now),
-    store.counters(),
-    store.history({ limit: SAMPLE }),
-    store.history({ term: outcomeTerm("queued"), limit: SAMPLE }),
+    store.history.counters(),
+    readHistory(store, { limit: SAMPLE }),
+    readHistory(store, { term: outcomeTerm("queued"), limit: SAMPLE }),
     readQueue(store),
     readInbox(store),
     shelved<Entry>(store, "held", MOST_LISTED),
@@ -80,9 +82,9 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
 }
 
 async function readQueue(store: Store): Promise<Readings["queue"]> {
-  const state = await store.queue();
-  const [first] = state.oldest ? await store.history({ term: state.oldest, after: 0, limit: 1 }) : [];
-  return { destination: store.destination, ...state, oldestAt: first?.at };
+  const state = await store.queue.state();
+  const [first] = state.oldest ? await readHistory(store, { term: state.oldest, after: 0, limit: 1 }) : [];
+  return { destination: store.queue.destination, ...state, oldestAt: first?.at };
 }
 
 async function readInbox(store: Store): Promise<Readings["inbox"]> {

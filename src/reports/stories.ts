@@ -1,5 +1,5 @@
 // Lines of history, grouped into what happened to each event.
-import type { Decision } from "../store/decision.ts";
+import type { Decision } from "../history/decision.ts";
 import { tell, type Told } from "./sentences.ts";
 import { releaseCommand } from "./unsettled.ts";
 

@@ -1,6 +1,6 @@
 // What a person may ask about, in the ways that people write it.
 import type { ItemType } from "../gate/event.ts";
-import type { Decision } from "../store/decision.ts";
+import type { Decision } from "../history/decision.ts";
 import { UsageError } from "../system/errors.ts";
 import { hasName } from "../system/text.ts";
 import { FORGES } from "./forges.js";

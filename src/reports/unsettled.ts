@@ -1,6 +1,6 @@
 // The events that are still in the inbox. They outlive their history, so reports read them at the source.
 import { describe, type Entry, type InboxRow } from "../intake/entry.ts";
-import type { Decision } from "../store/decision.ts";
+import type { Decision } from "../history/decision.ts";
 import { shelved, type Store } from "../store/store.ts";
 import { printable } from "../system/text.ts";
 import { type Filter, passes } from "./filter.ts";

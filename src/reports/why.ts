@@ -1,4 +1,5 @@
 // What postern saw of something, what it decided, and what to do about it.
+import { readHistory } from "../history/history.ts";
 import type { InboxRow } from "../intake/entry.ts";
 import type { Store } from "../store/store.ts";
 import { hasName, plural } from "../system/text.ts";
@@ -39,7 +40,8 @@ export async function why(store: Store, asked: Subject, now: number): Promise<An
   if ("id" in subject) {
     // A job's id is only on the last line of its event's story.
     const deliveries = [...new Set(lines.map((line) => line.delivery))];
-    lines = (await Promise.all(deliveries.map((term) => store.history({ term, limit: MOST_LINES })))).flat();
+    lines = (await Promise.all(deliveries.map((term) => readHistory(store, { term, limit: MOST_LINES }))))
+      .flat();
   }
   const all = stories(lines.sort((a, b) => a.seq - b.seq), shelves.flat().map(standing));
   const events = all.filter((story, i) => story.release || i >= all.length - MOST_EVENTS);

@@ -1,20 +1,20 @@
 import { messageOf } from "../system/errors.ts";
-import type { Host } from "../system/host.ts";
+import type { System } from "../system/system.ts";
 
 /** Work that repeats until `signal` aborts. A chore that keeps failing is logged once, and again when it mends. */
 export class Chores {
-  #host: Host;
+  #system: System;
   #signal: AbortSignal;
   #loops: Promise<void>[] = [];
 
-  constructor(host: Host, signal: AbortSignal) {
-    this.#host = host;
+  constructor(system: System, signal: AbortSignal) {
+    this.#system = system;
     this.#signal = signal;
   }
 
   /** Runs `work` now, and resolves after that first time. */
   every(interval: number, chore: string, work: () => unknown): Promise<void> {
-    const { clock, log } = this.#host;
+    const { clock, log } = this.#system;
     let failing = false;
     const runOnce = async (): Promise<void> => {
       try {

@@ -3,7 +3,7 @@ import type { Settings } from "../config/settings.ts";
 import type { Forge } from "../forges/forge.ts";
 import { GitHubForge } from "../forges/github/github.ts";
 import { FORGE_KINDS } from "../forges/kinds.ts";
-import type { Host } from "../system/host.ts";
+import type { System } from "../system/system.ts";
 
 /** The rules and the forges that the settings describe. */
 export interface Deployment {
@@ -18,13 +18,13 @@ export const readRulebook = (settings: Settings, flags?: RuleFlags): Rulebook =>
 /** Makes no request, and notes its faults in `settings`. */
 export function readDeployment(
   settings: Settings,
-  host: Host,
+  system: System,
   webhooks: boolean,
   flags?: RuleFlags,
 ): Deployment {
   const rulebook = readRulebook(settings, flags);
   const faults = settings.faultCount;
-  const forges = FORGE_KINDS.flatMap((kind) => kind.connect({ settings, rulebook, host, webhooks }) ?? []);
+  const forges = FORGE_KINDS.flatMap((kind) => kind.connect({ settings, rulebook, system, webhooks }) ?? []);
   if (!forges.length && settings.faultCount === faults) {
     const named = FORGE_KINDS.filter(({ dialect }) => rulebook.topics(dialect.name).size);
     for (const { dialect, needs } of named.length ? named : [FORGE_KINDS[0]]) {

@@ -2,7 +2,7 @@ import type { Identity } from "../forges/forge.ts";
 import type { Lookups } from "../intake/lookups.ts";
 import { SECOND } from "../system/clock.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
-import type { Host } from "../system/host.ts";
+import type { System } from "../system/system.ts";
 
 const FIRST_GAP = 5 * SECOND;
 const LONGEST_GAP = 30 * SECOND;
@@ -12,7 +12,7 @@ export async function awaitIdentity(
   forge: string,
   lookups: Lookups,
   patience: number,
-  { clock, log }: Host,
+  { clock, log }: System,
   signal: AbortSignal,
 ): Promise<Identity | undefined> {
   const deadline = clock.now() + patience;

@@ -1,9 +1,9 @@
 import type { RuleFlags } from "../config/rulebook.ts";
 import type { Settings } from "../config/settings.ts";
 import { readStorage, type Storage } from "../config/storage.ts";
-import { type PollSettings, readPollSettings } from "../poll/settings.ts";
+import { type PollSettings, readPollSettings } from "../doors/poll/settings.ts";
 import { SECOND } from "../system/clock.ts";
-import type { Host } from "../system/host.ts";
+import type { System } from "../system/system.ts";
 import { type Deployment, readDeployment } from "./deployment.ts";
 
 export type Mode = "serve" | "poll" | "once" | "run";
@@ -21,9 +21,9 @@ export interface Plan extends Deployment {
 export const readPort = (settings: Settings): number => settings.integer("RECEIVER_PORT", 3000, 65535);
 
 /** Reads just the settings that `mode` uses, and notes their faults in `settings`. */
-export function readPlan(mode: Mode, settings: Settings, host: Host, flags: RuleFlags = {}): Plan {
+export function readPlan(mode: Mode, settings: Settings, system: System, flags: RuleFlags = {}): Plan {
   const serves = mode === "serve" || mode === "run";
-  const deployment = readDeployment(settings, host, serves, flags);
+  const deployment = readDeployment(settings, system, serves, flags);
   const { forges, github } = deployment;
   const listens = forges.some((forge) => forge.receiver);
   if (mode === "serve" && github && !github.receiver) {

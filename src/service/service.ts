@@ -1,10 +1,10 @@
 import { Intake } from "../intake/intake.ts";
-import type { PollLoop } from "../poll/loop.ts";
+import type { PollLoop } from "../doors/poll/loop.ts";
 import type { Store } from "../store/store.ts";
 import { MINUTE, SECOND } from "../system/clock.ts";
-import type { Host } from "../system/host.ts";
+import type { System } from "../system/system.ts";
 import { VERSION } from "../version.ts";
-import { WebhookDoor } from "../webhook/door.ts";
+import { WebhookDoor } from "../doors/webhook/door.ts";
 import { announceIdentity, announceRules } from "./announce.ts";
 import { Chores } from "./chores.ts";
 import { BEAT_EVERY, Heartbeat } from "./heartbeat.ts";
@@ -21,19 +21,19 @@ export class Service {
   readonly door: WebhookDoor;
   #plan: Plan;
   #store: Store;
-  #host: Host;
+  #system: System;
   #heartbeat: Heartbeat;
   #rejectedBefore = 0;
 
-  constructor(plan: Plan, store: Store, host: Host) {
+  constructor(plan: Plan, store: Store, system: System) {
     this.#plan = plan;
     this.#store = store;
-    this.#host = host;
+    this.#system = system;
     const { mode, rulebook, forges, github } = plan;
-    const startedAt = host.clock.now();
-    this.intake = new Intake(store, rulebook, forges, host);
-    this.door = new WebhookDoor(forges, this.intake, () => this.#heartbeat.isReady(), host);
-    this.#heartbeat = new Heartbeat(store, host.clock, () => ({
+    const startedAt = system.clock.now();
+    this.intake = new Intake(store, rulebook, forges, system);
+    this.door = new WebhookDoor(forges, this.intake, () => this.#heartbeat.isReady(), system);
+    this.#heartbeat = new Heartbeat(store, system.clock, () => ({
       mode,
       version: VERSION,
       startedAt,
@@ -53,7 +53,7 @@ export class Service {
     signal.addEventListener("abort", () => github?.api.limits.stop());
     const polling = await this.#pollLoop();
 
-    const chores = new Chores(this.#host, signal);
+    const chores = new Chores(this.#system, signal);
     try {
       chores.every(TICK, "rules", () => this.#reloadRules());
       chores.every(SECOND, "bodies", () => this.door.bodies.expire());
@@ -64,7 +64,7 @@ export class Service {
       await chores.every(
         PRUNE_EVERY,
         "prune",
-        () => prune(this.#store, historyLimit, this.#host.clock.now()),
+        () => prune(this.#store, historyLimit, this.#system.clock.now()),
       );
 
       if (mode === "once") {
@@ -91,21 +91,21 @@ export class Service {
   async #pollLoop(): Promise<PollLoop | undefined> {
     const { poll, github, rulebook } = this.#plan;
     if (!poll) return undefined;
-    const { PollLoop } = await import("../poll/loop.ts");
+    const { PollLoop } = await import("../doors/poll/loop.ts");
     return new PollLoop({
       api: github!.api,
       store: this.#store,
       intake: this.intake,
       rulebook,
-      host: this.#host,
+      system: this.#system,
     }, poll);
   }
 
   async #identify(signal: AbortSignal): Promise<void> {
     const { forges, identityPatience, rulebook } = this.#plan;
     await Promise.all(forges.map(async ({ name }) => {
-      const identity = await awaitIdentity(name, this.intake.lookups, identityPatience, this.#host, signal);
-      if (identity) announceIdentity(name, identity, rulebook.policy, this.#host.log);
+      const identity = await awaitIdentity(name, this.intake.lookups, identityPatience, this.#system, signal);
+      if (identity) announceIdentity(name, identity, rulebook.policy, this.#system.log);
     }));
   }
 
@@ -114,13 +114,13 @@ export class Service {
   }
 
   #reloadRules(): void {
-    if (this.#plan.rulebook.reload(this.#host.log)) announceRules(this.#plan, this.#host.log);
+    if (this.#plan.rulebook.reload(this.#system.log)) announceRules(this.#plan, this.#system.log);
   }
 
   #reportRejections(): void {
     const total = Object.values(this.door.rejected).reduce((sum, count) => sum + count, 0);
     const count = total - this.#rejectedBefore;
-    if (count) this.#host.log.warn("requests_rejected", { count, sinceStart: this.door.rejected });
+    if (count) this.#system.log.warn("requests_rejected", { count, sinceStart: this.door.rejected });
     this.#rejectedBefore = total;
   }
 }

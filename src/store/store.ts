@@ -1,6 +1,6 @@
-import type { Job } from "../gate/job.ts";
 import { UsageError } from "../system/errors.ts";
-import type { Decision, Recorded } from "./decision.ts";
+import type { History, Line } from "./history.ts";
+import type { Message, Queue } from "./queue.ts";
 
 /** The layout of what is stored. Raising it needs a migration in both stores. */
 export const FORMAT = 1;
@@ -38,51 +38,28 @@ export interface Change {
   expect?: [key: string, version: Version | undefined][];
   put?: Put[];
   remove?: string[];
-  record?: Decision[];
+  /** Lines for the history, and what they add to its counters. */
+  record?: Line[];
+  count?: Record<string, number>;
   /** Reach the queue before the rest is applied, so a crash leaves the change to be made again. */
-  jobs?: Job[];
-  /** An earlier try may have queued some of `jobs` already. */
+  enqueue?: Message[];
+  /** An earlier try may have queued some of `enqueue` already. */
   resend?: boolean;
 }
 
-/** Newest first, or oldest first when `after` is given. `before` and `after` are `seq` values. */
-export interface HistoryRange {
-  /** One of `termsOf` a decision. */
-  term?: string;
-  before?: number;
-  after?: number;
-  limit: number;
-}
-
-export interface QueueState {
-  waiting: number;
-  /** The id of the job that has waited longest. */
-  oldest?: string;
-  /** Connected workers, where the queue can tell. */
-  workers?: number;
-}
-
-/** All of postern's state. It knows nothing of events: the logic is written once, above it. */
+/** Versioned rows, a history and a queue, which one commit changes together. It knows nothing of events. */
 export interface Store {
-  /** Where jobs go, without any password. */
-  readonly destination: string;
+  readonly history: History;
+  readonly queue: Queue;
   read<T>(key: string): Promise<Row<T> | undefined>;
   /** Resolves once durable, with the version of the rows put, or with `undefined` if an expectation failed. */
   commit(change: Change): Promise<Version | undefined>;
-  /** Takes the keys of waiting events due `by` then, and puts their next try off `until` later. */
+  /** Takes the keys of waiting rows due `by` then, and puts their next turn off `until` later. */
   claim(by: number, until: number, limit: number): Promise<string[]>;
   keys(shelf: Shelf, limit?: number): Promise<string[]>;
   count(shelf: Shelf): Promise<number>;
-  /** Deletes the rows that have expired, and the counters of hours long past. */
+  /** Deletes the rows that have expired. */
   expire(now: number): Promise<void>;
-
-  history(range: HistoryRange): Promise<Recorded[]>;
-  /** Deletes a run of consecutive lines, given oldest first. */
-  forget(decisions: Recorded[]): Promise<void>;
-  /** The sums of `tally` over everything recorded. */
-  counters(): Promise<Record<string, number>>;
-
-  queue(): Promise<QueueState>;
   close(): Promise<void>;
 }
 

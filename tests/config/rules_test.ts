@@ -114,7 +114,7 @@ test("the rules follow their file, and outlive a bad edit or its absence", async
   const file = `${rig.dir}/triggers.json`;
   const label = async (change) => {
     change();
-    for (const _ of [1, 2]) rig.plan.rulebook.reload(rig.host.log);
+    for (const _ of [1, 2]) rig.plan.rulebook.reload(rig.system.log);
     await rig.deliver(rig.repo.openIssue().item.label("agent"));
   };
   await label(() => rig.setTriggers([rule(LABEL, "second")]));

@@ -1,5 +1,6 @@
 // The page in a real browser.
 import { dashboardFor } from "../../src/dashboard/app.ts";
+import { recording } from "../../src/history/history.ts";
 import { beat, holdOne, line, ONE_JOB } from "../reports/scenes.ts";
 import { equal, match, ok } from "../support/assert.ts";
 import { Rig } from "../support/rig.ts";
@@ -67,7 +68,7 @@ test("hostile titles and labels stay text, and fit a phone", async () => {
   await using rig = await Rig.start({ env: ONE_JOB });
   const { item, id } = await holdOne(rig, { title: hostile + "W".repeat(200) });
   await rig.deliver(item.label(hostile));
-  await rig.store.commit({ record: [line(rig, { repo: `<b>${"x".repeat(150)}/y`, actor: "<i>a" })] });
+  await rig.store.commit({ ...recording([line(rig, { repo: `<b>${"x".repeat(150)}/y`, actor: "<i>a" })]) });
   const options = {
     viewport: { width: 360, height: 740 },
     permissions: ["clipboard-read", "clipboard-write"],
@@ -89,10 +90,10 @@ test("hostile titles and labels stay text, and fit a phone", async () => {
 test("the keyboard searches the whole history, filters it and asks why", async () => {
   await using rig = await Rig.start();
   await rig.store.commit({
-    record: [
+    ...recording([
       line(rig, { number: 7, actor: "needle", outcome: "queued", jobs: ["gh-1"] }),
       ...Array.from({ length: 9000 }, () => line(rig)),
-    ],
+    ]),
   });
   await using tab = await visit(rig);
   const { page, shows } = tab;

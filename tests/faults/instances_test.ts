@@ -20,9 +20,9 @@ function join(rig, mode) {
   const store = new Proxy(rig.store, {
     get: (store, name) => (...args) => alive ? store[name](...args) : never(),
   });
-  const host = { ...rig.host, log: { info: note, warn: note } };
+  const system = { ...rig.system, log: { info: note, warn: note } };
   const settings = new Settings({ PI_TRIGGERS_FILE: `${rig.dir}/triggers.json`, ...rig.env });
-  const service = new Service(readPlan(mode, settings, host), store, host);
+  const service = new Service(readPlan(mode, settings, system), store, system);
   const stopping = new AbortController();
   const running = service.run(stopping.signal);
   return {

@@ -104,7 +104,7 @@ test("unsigned requests add nothing to the store or the log", async () => {
     rig.clock.advance(100);
   }
   equal(rig.service.door.rejected, { 400: 100, 401: 100, 405: 100, 415: 100 });
-  equal([rig.logs, await rig.history(), await rig.store.counters()], [[], [], {}]);
+  equal([rig.logs, await rig.history(), await rig.store.history.counters()], [[], [], {}]);
   equal([await rig.store.count("waiting"), await rig.store.count("instances")], [0, 1]);
 });
 

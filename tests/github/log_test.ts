@@ -6,7 +6,7 @@ test("a permission lookup that gets no answer logs no login", async () => {
   await using rig = await watching({}, anIssue);
   await rig.intake.lookups.identity("github");
   // Deno's own words, which repeat the address.
-  rig.host.fetch = (url) => Promise.reject(new TypeError(`error sending request for url (${url})`));
+  rig.system.fetch = (url) => Promise.reject(new TypeError(`error sending request for url (${url})`));
   await rig.deliver(rig.made.comment("@agent go"));
   equal(logged(rig, "lookup_failed").map(({ reason }) => reason.includes(rig.github.writer.login)), [false]);
 });

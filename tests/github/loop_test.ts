@@ -1,5 +1,5 @@
 // When cycles start, and which instance runs them.
-import { PollLoop } from "../../src/poll/loop.ts";
+import { PollLoop } from "../../src/doors/poll/loop.ts";
 import { equal, ok } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";

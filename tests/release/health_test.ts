@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { SILENT_AFTER } from "../../src/service/heartbeat.ts";
-import { QueueFile } from "../../src/store/queue-file.ts";
-import { SqliteStore } from "../../src/store/sqlite.ts";
+import { QueueFile } from "../../src/store/embedded/queue-file.ts";
+import { SqliteStore } from "../../src/store/embedded/store.ts";
 import { equal, match, ok } from "../support/assert.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";

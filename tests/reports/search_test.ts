@@ -1,3 +1,4 @@
+import { recording } from "../../src/history/history.ts";
 import { readFilter } from "../../src/reports/filter.ts";
 import { search } from "../../src/reports/search.ts";
 import { MINUTE } from "../../src/system/clock.ts";
@@ -27,7 +28,7 @@ testEachStore("search() finds what a plain scan finds, page by page and within a
       door: i % 2 ? "poll" : "webhook",
       labels: i % 100 ? undefined : ["Needs Design"],
     }));
-  await rig.store.commit({ record: lines });
+  await rig.store.commit({ ...recording(lines) });
 
   for (
     const [options, wanted] of [

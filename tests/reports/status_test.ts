@@ -1,3 +1,4 @@
+import { recording } from "../../src/history/history.ts";
 import { readStatus } from "../../src/reports/status.ts";
 import { DAY, HOUR, MINUTE } from "../../src/system/clock.ts";
 import { equal } from "../support/assert.ts";
@@ -25,14 +26,14 @@ testEachStore("status counts deliveries, latency and the day's errors", async (s
   const now = rig.clock.now();
   const error = { outcome: "error", reason: undefined, detail: "invalid JSON", ms: 0 };
   await rig.store.commit({
-    record: [
+    ...recording([
       line(rig, { ...error, at: now - DAY - HOUR }),
       line(rig, { ...error, at: now - 3 * HOUR }),
       ...Array.from(
         { length: 20 },
         (_, i) => line(rig, { outcome: "queued", ms: 11 * (i + 1), jobs: [`j${i}`] }),
       ),
-    ],
+    ]),
   });
   const status = await statusOf(rig);
   equal([status.totalDeliveries, status.lastDeliveryAt, status.averageLatencyMs], [22, now, 105]);
@@ -41,7 +42,7 @@ testEachStore("status counts deliveries, latency and the day's errors", async (s
   equal(status.day.hours.slice(-4).map(({ seen }) => seen.webhook), [1, 0, 0, 20]);
   equal(status.repos, [{ forge: "github", name: "acme/web", lastEventAt: now }]);
 
-  await rig.store.commit({ record: [line(rig, error)] });
+  await rig.store.commit({ ...recording([line(rig, error)]) });
   equal([await codes(rig), (await statusOf(rig)).recent[0].status], [["delivery-errors"], "error"]);
 });
 

@@ -1,3 +1,4 @@
+import { recording } from "../../src/history/history.ts";
 import { parseSubject } from "../../src/reports/subject.ts";
 import { why } from "../../src/reports/why.ts";
 import { prune } from "../../src/service/upkeep.ts";
@@ -125,11 +126,11 @@ testEachStore("why tells a merge request from the issue of the same number", asy
   const gitlab = { forge: "gitlab", repo: "group/sub/project", number: 12 };
   const merge = { ...gitlab, type: "pull_request", event: "merge_request.open" };
   await rig.store.commit({
-    record: [
+    ...recording([
       line(rig, gitlab),
       line(rig, { ...merge, outcome: "refused", reason: "self" }),
       line(rig, { ...merge, number: 13 }),
-    ],
+    ]),
   });
   equal(outcomes(await ask(rig, "group/sub/project#12")), ["ignored"]);
   equal(outcomes(await ask(rig, "group/sub/project!12")), ["refused"]);

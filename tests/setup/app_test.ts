@@ -1,8 +1,8 @@
 // postern setup github.
-import { Registration } from "../../src/setup/app/registration.ts";
-import { manifestOf } from "../../src/setup/app/manifest.ts";
-import { setupSite } from "../../src/setup/app/site.ts";
-import { siteOf } from "../../src/setup/github-site.ts";
+import { Registration } from "../../src/forges/github/setup/app/registration.ts";
+import { manifestOf } from "../../src/forges/github/setup/app/manifest.ts";
+import { setupSite } from "../../src/forges/github/setup/app/site.ts";
+import { siteOf } from "../../src/forges/github/setup/site.ts";
 import { doesNotMatch, equal, match, ok, rejects, throws } from "../support/assert.ts";
 import { openBrowser } from "../support/browser.ts";
 import { test } from "../support/site.ts";
@@ -14,7 +14,7 @@ const HOOK_URL = "https://127.0.0.1:1/api/webhook/github";
 const NO_CREDENTIAL = { GITHUB_PAT: undefined, POLL_REPOS: undefined, WEBHOOK_SECRET: undefined };
 
 const registration = (desk, environment) =>
-  new Registration(desk.envFile(environment), { report() {} }, desk.host);
+  new Registration(desk.envFile(environment), { report() {} }, desk.system);
 
 /** What the browser does on GitHub. Resolves to the code that it comes back with. */
 async function confirm({ github }, hookUrl) {

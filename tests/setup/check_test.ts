@@ -128,7 +128,7 @@ for (const [kind, payload] of Object.entries(COMMENTS)) {
       }),
     ];
     const rulebook = readRulebook(new Settings({ POSTERN_TRIGGERS: JSON.stringify({ triggers }) }));
-    const { jobs: [{ data }] } = await tried({ plan: { rulebook }, host: { clock: systemClock } }, payload);
+    const { jobs: [{ data }] } = await tried({ plan: { rulebook }, system: { clock: systemClock } }, payload);
     equal([data.kind, data.repo, data.target.number], [kind, "acme/web", 7]);
   });
 }
@@ -140,7 +140,7 @@ function read(rig, payload, options) {
     text: typeof payload === "string" ? payload : JSON.stringify(payload),
     ...options,
   };
-  return readSaved(saved, { settings, rulebook: rig.plan.rulebook, host: rig.host });
+  return readSaved(saved, { settings, rulebook: rig.plan.rulebook, system: rig.system });
 }
 
 function tried(rig, payload, options) {

@@ -17,7 +17,7 @@ export class Desk {
   constructor(options) {
     this.github = new GitHub(options);
     this.repo = this.github.createRepo("web", { labels: ["agent"] });
-    this.host = { clock: systemClock, log: silentLog, fetch: this.github.fetch };
+    this.system = { clock: systemClock, log: silentLog, fetch: this.github.fetch };
     this.adminToken = this.github.tokenFor(this.github.admin);
   }
 
@@ -34,7 +34,7 @@ export class Desk {
       return Promise.resolve(answers[questions.push(question) - 1] || (question.otherwise ?? ""));
     };
     const dialogue = { ask: answers && ask, report: (result) => results.push(result) };
-    await new Init(choices, this.envFile(environment), dialogue, this.host).run();
+    await new Init(choices, this.envFile(environment), dialogue, this.system).run();
     if (answers?.length > questions.length) throw new Error(`only ${questions.length} questions`);
     return { results, questions };
   }

@@ -2,10 +2,10 @@ import { Worker } from "bullmq";
 import { readStorage } from "../../src/config/storage.ts";
 import { Settings } from "../../src/config/settings.ts";
 import { exitCode } from "../../src/doctor/findings.ts";
-import { checkGitHub } from "../../src/doctor/github/mod.ts";
-import { idleCost } from "../../src/doctor/github/quota.ts";
+import { checkGitHub } from "../../src/forges/github/doctor/mod.ts";
+import { idleCost } from "../../src/forges/github/doctor/quota.ts";
 import { checkStore } from "../../src/doctor/store.ts";
-import { tokenApi } from "../../src/setup/github-site.ts";
+import { tokenApi } from "../../src/forges/github/setup/site.ts";
 import { HOUR, MINUTE, systemClock } from "../../src/system/clock.ts";
 import { equal, match, ok } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
@@ -32,7 +32,7 @@ async function diagnose(spoil, options) {
   repo.addLabel("Agent");
   rig.hook = github.addHook(repo, { url: HOOK_URL, secret: SECRET });
   Object.assign(github.app.hook.config, { url: HOOK_URL, secret: SECRET });
-  rig.admin = tokenApi(new Settings(rig.env), github.tokenFor(github.admin), rig.host);
+  rig.admin = tokenApi(new Settings(rig.env), github.tokenFor(github.admin), rig.system);
   await spoil(rig);
   await rig.restart();
   const { login } = await rig.plan.github.identify();
@@ -162,7 +162,7 @@ testEachStore("doctor notices that nothing takes the jobs", async (store) => {
     : { kind: "embedded", database: `${rig.dir}/.postern/state.db`, queueFile: rig.queueFile };
   const clock = { ...systemClock, now: () => rig.clock.now() + HOUR };
   const levels = async () =>
-    (await Array.fromAsync(checkStore(storage, { ...rig.host, clock }))).map(({ level, subject }) =>
+    (await Array.fromAsync(checkStore(storage, { ...rig.system, clock }))).map(({ level, subject }) =>
       `${level} ${subject}`
     );
   equal(await levels(), ["ok store", "warn queue", "warn running"]);

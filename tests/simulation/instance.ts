@@ -1,5 +1,5 @@
 import { Settings } from "../../src/config/settings.ts";
-import { Poller } from "../../src/poll/poller.ts";
+import { Poller } from "../../src/doors/poll/poller.ts";
 import { readPlan } from "../../src/service/plan.ts";
 import { Service } from "../../src/service/service.ts";
 import { signedRequest } from "../support/github/mod.ts";
@@ -19,22 +19,22 @@ export class Instance {
     this.#name = name;
     const note = (event, fields) =>
       this.dead || run.trace(() => `${name} ${event} ${JSON.stringify(fields)}`);
-    const host = { clock: run.clock, log: { info: note, warn: note }, fetch: this.#fetch };
+    const system = { clock: run.clock, log: { info: note, warn: note }, fetch: this.#fetch };
     const settings = new Settings(run.env);
-    const plan = readPlan("run", settings, host);
+    const plan = readPlan("run", settings, system);
     settings.check();
     const store = Object.fromEntries(
       OPERATIONS.map((operation) => [operation, (...args) => this.#operate(operation, args)]),
     );
     const { api } = plan.github;
-    this.service = new Service(plan, store, host);
+    this.service = new Service(plan, store, system);
     this.parts = {
       api,
       store,
       forge: plan.github,
       intake: this.service.intake,
       rulebook: plan.rulebook,
-      host,
+      system,
     };
     this.poller = new Poller(this.parts, plan.poll);
 
@@ -73,7 +73,7 @@ export class Instance {
     if (error instanceof TypeError || error instanceof RangeError) {
       this.#run.faults.push(`threw: ${error.stack}`);
     }
-    this.parts.host.log.warn("failed", { reason: error.message });
+    this.parts.system.log.warn("failed", { reason: error.message });
   }
 
   #fetch = (url, init) => {
@@ -96,15 +96,17 @@ export class Instance {
     const { store, dice } = this.#run;
     const [change] = args;
     // Notes are written behind on a real timer, and decide nothing.
-    if (operation === "commit" && Object.keys(change).join() === "record") return Promise.resolve("noted");
+    if (operation === "commit" && Object.keys(change).join() === "record,count") {
+      return Promise.resolve("noted");
+    }
     return this.#turn(async () => {
       // Handing jobs over is rare, and the worst moment to die.
-      const crashes = this.#run.strikes("crash", change?.jobs ? 8 : 1);
+      const crashes = this.#run.strikes("crash", change?.enqueue ? 8 : 1);
       if (!crashes && !this.#run.strikes("storeError")) return await store[operation](...args);
-      const when = dice.pick(["before", "after", ...change?.jobs ? ["in the middle of"] : []]);
+      const when = dice.pick(["before", "after", ...change?.enqueue ? ["in the middle of"] : []]);
       if (when === "after") await store[operation](...args);
       else if (when !== "before") {
-        await store.commit({ jobs: change.jobs.slice(0, 1 + dice.below(2)), resend: true });
+        await store.commit({ enqueue: change.enqueue.slice(0, 1 + dice.below(2)), resend: true });
       }
       if (crashes) this.kill(`${when} a ${operation}`);
       throw new Error(`the store failed ${when} a ${operation}`);

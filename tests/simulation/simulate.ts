@@ -1,4 +1,5 @@
 // One seed: storms of acts and faults, each followed by a calm and an audit against the model.
+import { readHistory } from "../../src/history/history.ts";
 import { shelved } from "../../src/store/store.ts";
 import { audit } from "./model/audit.ts";
 import { HOUR, MINUTE, SECOND } from "./model/past.ts";
@@ -138,7 +139,7 @@ class Simulation {
     const heldActs = new Set(acts.filter((act) => held.some((event) => isEventOf(event, act))));
     const result = audit(story, await this.#opened.jobs(), heldActs);
     // BullMQ ignores a repeated id, which must not be all that prevents a double.
-    const handed = (await store.history({ after: 0, limit: 10_000 }))
+    const handed = (await readHistory(store, { after: 0, limit: 10_000 }))
       .filter(({ outcome }) => outcome === "queued").map(({ jobs }) => jobs[0]);
     if (new Set(handed).size < handed.length) faults.push("doubled: a job was handed to the queue twice");
     faults.push(...result.faults);

@@ -1,7 +1,8 @@
 // What every store must do.
 import { DatabaseSync } from "node:sqlite";
 import { prune } from "../../src/service/upkeep.ts";
-import { hourOf, itemTerm, outcomeTerm } from "../../src/store/decision.ts";
+import { hourOf, itemTerm, outcomeTerm } from "../../src/history/decision.ts";
+import { readHistory, recording } from "../../src/history/history.ts";
 import { FORMAT, shelved } from "../../src/store/store.ts";
 import { DAY } from "../../src/system/clock.ts";
 import { UsageError } from "../../src/system/errors.ts";
@@ -18,7 +19,7 @@ function contract(name, check) {
 
 const on = (shelf, key, rank) => ({ key, value: key, place: { shelf, rank } });
 const deliveries = async (store, range) =>
-  (await store.history({ limit: 100, ...range })).map(({ delivery }) => delivery).join("");
+  (await readHistory(store, { limit: 100, ...range })).map(({ delivery }) => delivery).join("");
 
 contract("a row reads back as it was written, also after reopening", async (store, shed) => {
   const value = { text: '"é 😀\n\0\\ \ud800', empty: [[], {}], large: 2 ** 53 - 1, nothing: null };
@@ -34,10 +35,14 @@ contract("a change whose expectation fails leaves no trace", async (store) => {
   const second = await store.commit({ expect: [["a", first], ["c", undefined]], put: [on("held", "a", 1)] });
   ok(second && second !== first);
   for (const wrong of [["a", first], ["a", undefined], ["c", first]]) {
-    const change = { put: [on("held", "c", 3)], remove: ["b"], record: [decision("x")] };
+    const change = { put: [on("held", "c", 3)], remove: ["b"], ...recording([decision("x")]) };
     equal(await store.commit({ expect: [["b", first], wrong], ...change }), undefined);
   }
-  equal([await store.keys("held"), await deliveries(store), await store.counters()], [["a", "b"], "", {}]);
+  equal([await store.keys("held"), await deliveries(store), await store.history.counters()], [
+    ["a", "b"],
+    "",
+    {},
+  ]);
 });
 
 contract("of many writers who expect the same, one wins", async (store, shed) => {
@@ -79,9 +84,9 @@ contract("history reads in either direction, within bounds and by term", async (
     decision("b"),
     decision("c", { ...queued, number: 12, jobs: ["job-12"] }),
   ];
-  await store.commit({ record: lines });
-  await store.commit({ record: [decision("d", { ...queued, outcome: "duplicate" })] });
-  const all = await store.history({ after: 0, limit: 3 });
+  await store.commit({ ...recording(lines) });
+  await store.commit({ ...recording([decision("d", { ...queued, outcome: "duplicate" })]) });
+  const all = await readHistory(store, { after: 0, limit: 3 });
   equal(all.map(({ seq: _, ...line }) => line), lines);
   const [a, b, c] = all.map(({ seq }) => seq);
   const term = itemTerm("acme/web", 1);
@@ -107,55 +112,59 @@ contract("history reads in either direction, within bounds and by term", async (
 
 contract("a broken character in one line does not fail the lines beside it", async (store) => {
   const broken = decision("a", { repo: "acme/\ud800", number: 1 });
-  await Promise.all([store.commit({ record: [broken] }), store.commit({ record: [decision("b")] })]);
+  await Promise.all([
+    store.commit({ ...recording([broken]) }),
+    store.commit({ ...recording([decision("b")]) }),
+  ]);
   equal(await deliveries(store), "ba");
 });
 
-contract("expire() deletes rows and hourly counters whose time is over", async (store) => {
+contract("pruning deletes rows and hourly counters whose time is over", async (store) => {
   const now = 100 * DAY;
   const old = Array.from({ length: 2500 }, (_, i) => ({ ...on("instances", `old${i}`, i), expires: now }));
   await store.commit({
     put: [...old, { key: "kept", value: 1 }, { key: "renewed", value: 1, expires: now }],
-    record: [decision("a", { at: now - 3 * DAY }), decision("b", { at: now, ms: 4 })],
+    ...recording([decision("a", { at: now - 3 * DAY }), decision("b", { at: now, ms: 4 })]),
   });
   await store.commit({ put: [{ key: "renewed", value: 1, expires: now + 1 }] });
-  await store.expire(now);
+  await prune(store, 1000, now);
   equal([await store.read("old2499"), await store.count("instances")], [undefined, 0]);
   ok(await store.read("kept") && await store.read("renewed"));
-  const counters = await store.counters();
+  const counters = await store.history.counters();
   equal([counters["all webhook seen"], counters["all webhook ms"]], [2, 5]);
   equal([now - 3 * DAY, now].map((at) => counters[`${hourOf(at)} webhook seen`]), [undefined, 1]);
 });
 
 contract("pruning bounds history by count and age, and spares the inbox", async (store) => {
   const record = Array.from({ length: 2200 }, (_, i) => decision(`d${i}`, { at: i, repo: "a/b", number: 1 }));
-  await store.commit({ record, put: [on("held", "h", 0), on("waiting", "w", 0)] });
-  const kept = async (term) => (await store.history({ term, after: 0, limit: 5000 })).map(({ at }) => at);
+  await store.commit({ ...recording(record), put: [on("held", "h", 0), on("waiting", "w", 0)] });
+  const kept = async (term) =>
+    (await readHistory(store, { term, after: 0, limit: 5000 })).map(({ at }) => at);
   await prune(store, 3, DAY);
   equal([await kept(), await kept("a/b#1"), await kept("d0")], [[2197, 2198, 2199], [2197, 2198, 2199], []]);
   await prune(store, 3, 35 * DAY + 2198);
   equal(await kept(), [2199]);
 
-  const [{ seq }] = await store.history({ limit: 1 });
+  const [{ seq }] = await readHistory(store, { limit: 1 });
   await prune(store, 3, 1000 * DAY);
   equal([await kept(), await store.keys("held"), await store.keys("waiting")], [[], ["h"], ["w"]]);
-  await store.commit({ record: [decision("later")] });
-  ok((await store.history({ limit: 1 }))[0].seq > seq);
+  await store.commit({ ...recording([decision("later")]) });
+  ok((await readHistory(store, { limit: 1 }))[0].seq > seq);
 });
 
 contract("jobs are queued in order, and a resend adds only those missing", async (store, shed) => {
-  equal((await store.queue()).waiting, 0);
-  await store.commit({ jobs: [job("a"), job("b", { body: "two\nlines" })] });
-  await store.commit({ jobs: [job("b"), job("c")], resend: true });
+  equal((await store.queue.state()).waiting, 0);
+  await store.commit({ enqueue: [job("a"), job("b", { body: "two\nlines" })] });
+  await store.commit({ enqueue: [job("b"), job("c")], resend: true });
   equal(await shed.ids(), ["a", "b", "c"]);
   equal((await shed.jobs())[1], { id: "b", kind: "github", body: "two\nlines" });
-  const { waiting, oldest } = await store.queue();
+  const { waiting, oldest } = await store.queue.state();
   equal([waiting, oldest], [3, "a"]);
 });
 
 contract("two instances that hand over one event queue its job once", async (store, shed) => {
   const version = await store.commit({ put: [on("waiting", "a", 0)] });
-  const change = { expect: [["a", version]], remove: ["a"], jobs: [job("a")] };
+  const change = { expect: [["a", version]], remove: ["a"], enqueue: [job("a")] };
   const versions = await Promise.all([store, await shed.open()].map((store) => store.commit(change)));
   equal([versions.filter(Boolean).length, await shed.ids()], [1, ["a"]]);
 });

@@ -1,4 +1,4 @@
-import { QueueFile } from "../../src/store/queue-file.ts";
+import { QueueFile } from "../../src/store/embedded/queue-file.ts";
 import { UsageError } from "../../src/system/errors.ts";
 import { ifPresent } from "../../src/system/files.ts";
 import { equal, throws } from "../support/assert.ts";

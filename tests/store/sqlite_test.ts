@@ -1,5 +1,5 @@
 import { DatabaseSync } from "node:sqlite";
-import { lock } from "../../src/store/queue-custody.ts";
+import { lock } from "../../src/store/embedded/queue-custody.ts";
 import { UsageError } from "../../src/system/errors.ts";
 import { equal, ok, rejects } from "../support/assert.ts";
 import { test } from "../support/site.ts";
@@ -24,7 +24,7 @@ test("events are stored while another process holds the queue file", async () =>
   await using shed = await Shed.start("embedded");
   const store = await shed.open();
   const held = lock(shed.queueFile, "wait");
-  const queued = store.commit({ jobs: [job("a")] });
+  const queued = store.commit({ enqueue: [job("a")] });
   await aTurn();
   ok(await store.commit({ put }));
   equal(await shed.ids(), []);
@@ -53,7 +53,7 @@ test("upkeep brings back a queue file that another process's crash left aside", 
   await using shed = await Shed.start("embedded");
   const store = await shed.open();
   await store.commit({
-    jobs: [job("a")],
+    enqueue: [job("a")],
     put: [{ key: "e", value: 1, place: { shelf: "waiting", rank: 0 } }],
   });
   Deno.renameSync(shed.queueFile, `${shed.queueFile}.writing`);

@@ -1,5 +1,5 @@
-import { Busy } from "../../src/store/queue-custody.ts";
-import { QueueFile } from "../../src/store/queue-file.ts";
+import { Busy } from "../../src/store/embedded/queue-custody.ts";
+import { QueueFile } from "../../src/store/embedded/queue-file.ts";
 import { equal, ok } from "../support/assert.ts";
 import { test } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";

@@ -12,8 +12,8 @@ const PROTECTED = ["--requirepass", PASSWORD];
 const urlOf = ({ port }, userinfo, path = "") => `redis://${userinfo}@127.0.0.1:${port}${path}`;
 
 async function works(store) {
-  const version = await store.commit({ put: [{ key: "a", value: 1 }], jobs: [job("a")] });
-  equal([await store.read("a"), (await store.queue()).waiting], [{ value: 1, version }, 1]);
+  const version = await store.commit({ put: [{ key: "a", value: 1 }], enqueue: [job("a")] });
+  equal([await store.read("a"), (await store.queue.state()).waiting], [{ value: 1, version }, 1]);
 }
 
 async function refusal(stage, env) {
@@ -27,9 +27,9 @@ test("a password works in the URL or beside it, and databases keep apart", async
   const VALKEY_URL = urlOf(shed.valkey, `:${encodeURIComponent(PASSWORD)}`, "/3");
   const third = await shed.open({ VALKEY_URL, VALKEY_PASSWORD: "the URL wins" });
   await works(third);
-  equal(third.destination, `BullMQ queue pi-jobs at ${shed.valkey.url}/3`);
+  equal(third.queue.destination, `BullMQ queue pi-jobs at ${shed.valkey.url}/3`);
   const first = await shed.open({ VALKEY_URL: shed.valkey.url, VALKEY_PASSWORD: PASSWORD });
-  equal([await first.read("a"), (await first.queue()).waiting], [undefined, 0]);
+  equal([await first.read("a"), (await first.queue.state()).waiting], [undefined, 0]);
 });
 
 test("an ACL user needs only postern's keys, and no dangerous command", async () => {
@@ -111,11 +111,11 @@ test("the queue works after a first job that met an outage, and after the script
   await using shed = await Shed.start("valkey");
   const store = await shed.open();
   await shed.valkey.kill();
-  await rejects(store.commit({ jobs: [job("a")] }), /Valkey at .*: not connected/);
+  await rejects(store.commit({ enqueue: [job("a")] }), /Valkey at .*: not connected/);
   await shed.valkey.resume();
-  await until(() => store.commit({ jobs: [job("a")] }).catch(() => false));
+  await until(() => store.commit({ enqueue: [job("a")] }).catch(() => false));
   await shed.valkey.client.script("FLUSH");
-  await store.commit({ jobs: [job("b")] });
+  await store.commit({ enqueue: [job("b")] });
   equal(await shed.ids(), ["a", "b"]);
 });
 

@@ -1,5 +1,6 @@
 import { Settings } from "../../src/config/settings.ts";
-import { Poller } from "../../src/poll/poller.ts";
+import { Poller } from "../../src/doors/poll/poller.ts";
+import { readHistory } from "../../src/history/history.ts";
 import { readPlan } from "../../src/service/plan.ts";
 import { Service } from "../../src/service/service.ts";
 import { openStore } from "../../src/store/open.ts";
@@ -16,10 +17,10 @@ export class Rig extends Site {
   /** Besides a `Site`'s options: `flags` for the rules, and `fetch` for forges other than GitHub. */
   static async start(options = {}) {
     const rig = new Rig();
-    await rig.prepare({ ...options, github: { now: rig.clock.now, ...options.github } });
+    await rig.prepare({ ...options, github: { now: rig.clock.real, ...options.github } });
     const logAt = (level) => (event, fields) => rig.logs.push({ event, level, ...fields });
     const log = { info: logAt("info"), warn: logAt("warn") };
-    rig.host = { clock: rig.clock, log, fetch: options.fetch ?? rig.github.fetch };
+    rig.system = { clock: rig.clock, log, fetch: options.fetch ?? rig.github.fetch };
     rig.flags = options.flags;
     await rig.restart().catch(async (error) => {
       await rig[Symbol.asyncDispose]();
@@ -32,22 +33,25 @@ export class Rig extends Site {
   async restart() {
     await this.#stop();
     const settings = new Settings({ PI_TRIGGERS_FILE: `${this.dir}/triggers.json`, ...this.env });
-    const plan = this.plan = readPlan("run", settings, this.host, this.flags);
+    const plan = this.plan = readPlan("run", settings, this.system, this.flags);
     settings.check();
     const embedded = {
       kind: "embedded",
       database: `${this.dir}/.postern/state.db`,
       queueFile: this.queueFile,
     };
-    this.store = await openStore(this.valkey ? plan.storage : embedded, { ...this.host, clock: systemClock });
-    this.service = new Service(plan, this.store, this.host);
+    this.store = await openStore(this.valkey ? plan.storage : embedded, {
+      ...this.system,
+      clock: systemClock,
+    });
+    this.service = new Service(plan, this.store, this.system);
     this.intake = this.service.intake;
     this.parts = {
       api: plan.github?.api,
       store: this.store,
       intake: this.intake,
       rulebook: plan.rulebook,
-      host: this.host,
+      system: this.system,
     };
     this.poller = plan.poll && new Poller(this.parts, plan.poll);
   }
@@ -89,7 +93,7 @@ export class Rig extends Site {
   /** The whole history, oldest first. */
   async history() {
     await this.intake.journal.flush();
-    return await this.store.history({ after: 0, limit: 100_000 });
+    return await readHistory(this.store, { after: 0, limit: 100_000 });
   }
 
   /** The history as `outcome` or `outcome:reason`. */

@@ -5,7 +5,7 @@ import { search } from "../../reports/search.ts";
 import { DOORS, tell } from "../../reports/sentences.ts";
 import { itemName } from "../../reports/subject.ts";
 import { duration } from "../../reports/units.js";
-import type { Recorded } from "../../store/decision.ts";
+import type { Recorded } from "../../history/decision.ts";
 import type { Store } from "../../store/store.ts";
 import { MINUTE, SECOND, systemClock } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";

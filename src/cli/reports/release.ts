@@ -1,14 +1,15 @@
 import { loadSettings } from "../../config/settings.ts";
 import type { InboxRow } from "../../intake/entry.ts";
 import { Inbox } from "../../intake/inbox.ts";
-import { Journal } from "../../intake/journal.ts";
+import { Journal } from "../../history/journal.ts";
 import { type Filter, readFilter } from "../../reports/filter.ts";
 import { liveInstances } from "../../reports/presence.ts";
 import { shellWord } from "../../reports/sentences.ts";
 import { stories } from "../../reports/stories.ts";
 import { subjectName } from "../../reports/subject.ts";
 import { heldEvent, standing, unsettled } from "../../reports/unsettled.ts";
-import type { Outcome } from "../../store/decision.ts";
+import type { Outcome } from "../../history/decision.ts";
+import { readHistory } from "../../history/history.ts";
 import type { Store } from "../../store/store.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { Args } from "../command.ts";
@@ -32,7 +33,7 @@ export async function release(args: Args): Promise<number> {
 
   return await withStore(async (store) => {
     const rows = await choose(store, filter, args.has("all"));
-    const after = (await store.history({ limit: 1 }))[0]?.seq ?? 0;
+    const after = (await readHistory(store, { limit: 1 }))[0]?.seq ?? 0;
     const inbox = new Inbox(store, new Journal(store, QUIET.log), QUIET.clock);
     const acts = rows.length > 0 && !args.has("dry-run");
     if (acts && args.has("discard")) await Promise.all(rows.map((row) => inbox.discard(row)));

@@ -9,7 +9,8 @@ import { standing } from "../../reports/unsettled.ts";
 import { itemName } from "../../reports/subject.ts";
 import { readDeployment } from "../../service/deployment.ts";
 import { sharePause } from "../../service/upkeep.ts";
-import type { Recorded } from "../../store/decision.ts";
+import type { Recorded } from "../../history/decision.ts";
+import { readHistory } from "../../history/history.ts";
 import type { Store } from "../../store/store.ts";
 import { SECOND } from "../../system/clock.ts";
 import { QUIET } from "../quiet.ts";
@@ -25,7 +26,9 @@ async function releaseEach(inbox: Inbox, rows: InboxRow[]): Promise<InboxRow[]> 
 /** What the history has gained about `row`'s event since the line `after`, oldest first. */
 export async function linesSince(store: Store, row: InboxRow, after: number): Promise<Recorded[]> {
   const { delivery, event } = standing(row);
-  return (await store.history({ term: delivery, after, limit: 100 })).filter((line) => line.event === event);
+  return (await readHistory(store, { term: delivery, after, limit: 100 })).filter((line) =>
+    line.event === event
+  );
 }
 
 /** Leaves the events to a running postern, and waits for as long as it goes on deciding them. */

@@ -3,7 +3,7 @@ import type { Note } from "../../reports/circumstances.ts";
 import { DOORS } from "../../reports/sentences.ts";
 import type { Story } from "../../reports/stories.ts";
 import { ago } from "../../reports/units.js";
-import type { Outcome } from "../../store/decision.ts";
+import type { Outcome } from "../../history/decision.ts";
 import { paint, type Style } from "../../system/stdio.ts";
 import { printable } from "../../system/text.ts";
 import { hanging } from "../print.ts";

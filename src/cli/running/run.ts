@@ -8,7 +8,7 @@ import { openStore } from "../../store/open.ts";
 import { SECOND, systemClock } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
 import { stdoutLog } from "../../system/log.ts";
-import { Port } from "../../webhook/port.ts";
+import { Port } from "../../doors/webhook/port.ts";
 import type { Args } from "../command.ts";
 import { ruleFlags } from "../flags.ts";
 import { listen } from "../listen.ts";
@@ -19,14 +19,14 @@ import { stopSignal } from "../signals.ts";
 const LONGEST_STOP = 8 * SECOND;
 
 export const runAs = (command: Mode) => async (args: Args): Promise<void> => {
-  const host = { clock: systemClock, log: stdoutLog(), fetch };
-  const { log } = host;
+  const system = { clock: systemClock, log: stdoutLog(), fetch };
+  const { log } = system;
   const flags = ruleFlags(args);
   if (args.has("once") && args.has("dashboard")) {
     throw new UsageError("--once exits after one cycle: run postern dashboard beside it instead");
   }
   const settings = loadSettings(args.settings);
-  const plan = readPlan(args.has("once") ? "once" : command, settings, host, flags);
+  const plan = readPlan(args.has("once") ? "once" : command, settings, system, flags);
   const dashboard = args.has("dashboard") && readDashboardSettings(settings);
   settings.check();
   dropUnneededAccess(plan.storage, plan.rulebook.file);
@@ -37,15 +37,15 @@ export const runAs = (command: Mode) => async (args: Args): Promise<void> => {
     log.info(plan.listen ? "receiver_stopping" : "poller_stopping", { signal: stop.reason });
     setTimeout(() => Deno.exit(0), started ? LONGEST_STOP : 0);
   });
-  const store = await openStore(plan.storage, host);
+  const store = await openStore(plan.storage, system);
   started = true;
-  announceStart(plan, store.destination, log);
-  const service = new Service(plan, store, host);
+  announceStart(plan, store.queue.destination, log);
+  const service = new Service(plan, store, system);
   const server = plan.listen &&
     new Port(
       plan.listen,
       (at) => listen(at, service.door.app.fetch, "RECEIVER_PORT and RECEIVER_BIND"),
-      host,
+      system,
     );
   if (server) announceListening(server.addr, plan, log);
   if (dashboard) serveDashboard(store, dashboard, log);

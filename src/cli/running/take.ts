@@ -1,6 +1,6 @@
 import { loadSettings } from "../../config/settings.ts";
 import { readStorage } from "../../config/storage.ts";
-import { QueueFile } from "../../store/queue-file.ts";
+import { QueueFile } from "../../store/embedded/queue-file.ts";
 import { systemClock } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
 import { writeAll } from "../../system/stdio.ts";

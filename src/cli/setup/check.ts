@@ -65,7 +65,7 @@ async function tryPayload(path: string, args: Args, rulebook: Rulebook): Promise
   const { forge, delivery: { name, events }, live } = readSaved(saved, {
     settings,
     rulebook,
-    host: QUIET,
+    system: QUIET,
   });
   const results = typeof events === "string"
     ? [ignored(events)]

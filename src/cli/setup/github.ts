@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { ENV_FILE, readValue } from "../../config/settings.ts";
 import { exitCode } from "../../doctor/findings.ts";
-import type { Blueprint } from "../../setup/app/manifest.ts";
-import { Registration } from "../../setup/app/registration.ts";
-import { setupSite } from "../../setup/app/site.ts";
+import type { Blueprint } from "../../forges/github/setup/app/manifest.ts";
+import { Registration } from "../../forges/github/setup/app/registration.ts";
+import { setupSite } from "../../forges/github/setup/app/site.ts";
 import { askUntil, type Dialogue } from "../../setup/dialogue.ts";
 import { EnvFile } from "../../setup/env-file.ts";
-import { askHookUrl, hookUrl } from "../../setup/hooks.ts";
+import { askHookUrl, hookUrl } from "../../forges/github/setup/hooks.ts";
 import { RulesFile } from "../../setup/rules-file.ts";
 import { SECOND, systemClock } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";

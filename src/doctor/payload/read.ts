@@ -3,7 +3,7 @@ import type { Settings, Values } from "../../config/settings.ts";
 import { type Delivery, type Forge, Rejection } from "../../forges/forge.ts";
 import { FORGE_KINDS } from "../../forges/kinds.ts";
 import { UsageError } from "../../system/errors.ts";
-import type { Host } from "../../system/host.ts";
+import type { System } from "../../system/system.ts";
 import { ENVELOPES, type Payload } from "./envelopes.ts";
 
 interface Saved {
@@ -19,7 +19,7 @@ interface Surroundings {
   /** The settings, with these in front. */
   settings(overrides: Values): Settings;
   rulebook: Rulebook;
-  host: Host;
+  system: System;
 }
 
 export interface Reading {
@@ -42,7 +42,7 @@ function parse({ source, text }: Saved): Payload {
 }
 
 /** Reads a saved payload just as its forge's webhook door would. */
-export function readSaved(saved: Saved, { settings: load, rulebook, host }: Surroundings): Reading {
+export function readSaved(saved: Saved, { settings: load, rulebook, system }: Surroundings): Reading {
   const payload = parse(saved);
   const name = saved.forge?.toLowerCase() ??
     Object.keys(ENVELOPES).find((name) => ENVELOPES[name].recognises(payload));
@@ -57,7 +57,7 @@ export function readSaved(saved: Saved, { settings: load, rulebook, host }: Surr
   }
   const connect = (overrides: Values, webhooks: boolean): Forge | undefined => {
     const settings = load(overrides);
-    const forge = kind.connect({ settings, rulebook, host, webhooks });
+    const forge = kind.connect({ settings, rulebook, system, webhooks });
     settings.check();
     return forge;
   };

@@ -24,12 +24,12 @@ export const azure: ForgeKind = {
 
   connect(context) {
     if (!isSwitchedOn("azure", SWITCHES, context)) return undefined;
-    const { settings, rulebook, host, webhooks } = context;
+    const { settings, rulebook, system, webhooks } = context;
     const url = settings.url("AZURE_ORG_URL");
     const token = settings.token("AZURE_TOKEN")!;
     const verifier = webhooks ? readVerifier(settings) : undefined;
     if (!url) return undefined;
-    const api = new AzureApi(host.fetch, url, token);
+    const api = new AzureApi(system.fetch, url, token);
     return {
       name: "azure",
       receiver: verifier && azureReceiver(verifier, webhookReader(new URL(url).hostname, rulebook)),

@@ -27,13 +27,13 @@ export const forgejo: ForgeKind = {
 
   connect(context) {
     if (!isSwitchedOn("forgejo", SWITCHES, context)) return undefined;
-    const { settings, rulebook, host, webhooks } = context;
+    const { settings, rulebook, system, webhooks } = context;
     const url = settings.url("FORGEJO_URL");
     const authorization = `token ${settings.token("FORGEJO_TOKEN")}`;
     const botId = settings.integer("FORGEJO_BOT_ID", 0);
     if (!url) return undefined;
-    const api = new Rest(host.fetch, `${url}/api/v1`, { authorization });
-    const reader = webhookReader(new URL(url).hostname, host.clock);
+    const api = new Rest(system.fetch, `${url}/api/v1`, { authorization });
+    const reader = webhookReader(new URL(url).hostname, system.clock);
     return {
       name: "forgejo",
       receiver: webhooks ? hubReceiver([settings.secret("FORGEJO_WEBHOOK_SECRET")!], reader) : undefined,

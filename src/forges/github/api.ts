@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import * as v from "valibot";
 import { MINUTE, SECOND } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
-import type { Host } from "../../system/host.ts";
+import type { System } from "../../system/system.ts";
 import { ForgeError } from "../forge.ts";
 import { type Answer, request } from "../http.ts";
 import { Time } from "../payload.ts";
@@ -47,7 +47,7 @@ export class GitHubApi {
   readonly limits: Limits;
   readonly url: URL;
   #endpoints: Endpoints;
-  #host: Host;
+  #system: System;
   // GitHub allows 100 requests at once.
   #lanes = { paced: pLimit(16), urgent: pLimit(48) };
   #token?: v.InferOutput<typeof Token>;
@@ -55,12 +55,12 @@ export class GitHubApi {
   /** Seconds by which GitHub's clock was ahead when it last refused the App's signature. */
   #signingSkew = 0;
 
-  constructor(endpoints: Endpoints, credential: Credential, host: Host) {
+  constructor(endpoints: Endpoints, credential: Credential, system: System) {
     this.credential = credential;
-    this.limits = new Limits(host.clock);
+    this.limits = new Limits(system.clock);
     this.url = new URL(endpoints.rest);
     this.#endpoints = endpoints;
-    this.#host = host;
+    this.#system = system;
   }
 
   /** `target` is a path under the API, or a link from an earlier answer. Throws only if there is no answer. */
@@ -128,7 +128,7 @@ export class GitHubApi {
   async #send(url: URL, { method, body, etag, paced = false, asApp }: Options): Promise<Answer> {
     await this.limits.admit(endpointOf(url), paced);
     const token = await (asApp ? this.#appToken() : this.#accessToken());
-    const answer = await request(this.#host.fetch, url.href, {
+    const answer = await request(this.#system.fetch, url.href, {
       method,
       body: body === undefined ? undefined : JSON.stringify(body),
       headers: {

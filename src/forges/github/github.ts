@@ -6,7 +6,7 @@ import { UsageError } from "../../system/errors.ts";
 import { type Forge, ForgeError, type Identity, type Receiver } from "../forge.ts";
 import { Id } from "../payload.ts";
 import type { GitHubApi } from "./api.ts";
-import { confirmPolled } from "./confirm-polled.ts";
+import { confirmPolled } from "./confirm.ts";
 import { nameEvent } from "./name-event.ts";
 
 const Account = v.object({ id: Id, login: v.string() });

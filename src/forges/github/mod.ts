@@ -23,14 +23,14 @@ export const github: ForgeKind = {
   },
   needs: NEEDS_CREDENTIAL,
 
-  connect({ settings, rulebook, host, webhooks }) {
+  connect({ settings, rulebook, system, webhooks }) {
     // A token that is only in the environment for other programs does not switch GitHub on beside other forges.
     const onlyOthers = rulebook.policy.rules.length > 0 && !rulebook.topics("github").size;
     if (onlyOthers && !settings.text("GITHUB_AUTH_SOURCE")) return undefined;
     const credential = readCredential(settings);
     if (!credential) return undefined;
 
-    const api = new GitHubApi(readEndpoints(settings), credential, host);
+    const api = new GitHubApi(readEndpoints(settings), credential, system);
     const secrets = webhooks ? readWebhookSecrets(settings) : [];
     const installationId = credential.source === "app" ? credential.installationId : undefined;
     const reader = webhookReader(api.url.hostname, () => rulebook.topics("github"), installationId);

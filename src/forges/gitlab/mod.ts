@@ -33,13 +33,13 @@ export const gitlab: ForgeKind = {
 
   connect(context) {
     if (!isSwitchedOn("gitlab", SWITCHES, context)) return undefined;
-    const { settings, rulebook, host, webhooks } = context;
+    const { settings, rulebook, system, webhooks } = context;
     const url = settings.url("GITLAB_URL") ?? "https://gitlab.com";
-    const api = new Rest(host.fetch, `${url}/api/v4`, { "private-token": settings.token("GITLAB_TOKEN")! });
-    const verifier = webhooks ? readVerifier(settings, host.clock) : undefined;
+    const api = new Rest(system.fetch, `${url}/api/v4`, { "private-token": settings.token("GITLAB_TOKEN")! });
+    const verifier = webhooks ? readVerifier(settings, system.clock) : undefined;
     return {
       name: "gitlab",
-      receiver: verifier && gitlabReceiver(verifier, webhookReader(new URL(url).hostname, host.clock)),
+      receiver: verifier && gitlabReceiver(verifier, webhookReader(new URL(url).hostname, system.clock)),
       async identify() {
         const advice = "check GITLAB_TOKEN, which needs the scope read_api, and GITLAB_URL";
         const { id, username } = await api.account("/user", Account, "GitLab", advice);
@@ -48,7 +48,7 @@ export const gitlab: ForgeKind = {
       hasWrite: (event, actor) => hasWrite(api, event, actor),
       async *diagnose() {
         const { diagnose } = await import("./diagnose.ts");
-        yield* diagnose(api, rulebook, host.clock.now(), verifier?.mode);
+        yield* diagnose(api, rulebook, system.clock.now(), verifier?.mode);
       },
     };
   },

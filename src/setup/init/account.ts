@@ -1,16 +1,16 @@
 // The credential, and whose it is.
 import { readValue } from "../../config/settings.ts";
 import { warn } from "../../forges/finding.ts";
-import { checkSelf } from "../../doctor/github/credential.ts";
+import { checkSelf } from "../../forges/github/doctor/credential.ts";
 import { listed } from "../../doctor/words.ts";
 import { GitHubApi } from "../../forges/github/api.ts";
 import { GitHubForge } from "../../forges/github/github.ts";
 import { readCredential, readEndpoints } from "../../forges/github/settings.ts";
 import { UsageError } from "../../system/errors.ts";
-import type { Host } from "../../system/host.ts";
+import type { System } from "../../system/system.ts";
 import { askUntil, type Dialogue, splitList } from "../dialogue.ts";
 import type { EnvFile } from "../env-file.ts";
-import { PERMISSIONS, siteOf, tokenApi } from "../github-site.ts";
+import { PERMISSIONS, siteOf, tokenApi } from "../../forges/github/setup/site.ts";
 
 export interface Account {
   api: GitHubApi;
@@ -29,13 +29,13 @@ export function typedToken(text: string): string {
 }
 
 /** Signs in with the credential in the settings, or asks for a token. `undefined` if there is none to be had. */
-export async function signIn(env: EnvFile, dialogue: Dialogue, host: Host): Promise<Account | undefined> {
+export async function signIn(env: EnvFile, dialogue: Dialogue, system: System): Promise<Account | undefined> {
   const settings = env.settings();
   const endpoints = readEndpoints(settings);
   const credential = readCredential(settings);
   settings.check();
   if (credential) {
-    const account = await identified(new GitHubApi(endpoints, credential, host));
+    const account = await identified(new GitHubApi(endpoints, credential, system));
     // A token that the settings fetch from a named variable stays there.
     const named = settings.text("GITHUB_PAT_VAR") ||
       settings.text("GITHUB_AUTH_SOURCE")?.toLowerCase() === "gh";
@@ -53,7 +53,7 @@ export async function signIn(env: EnvFile, dialogue: Dialogue, host: Host): Prom
   ];
   return await askUntil(dialogue, { text: "GitHub token", help, secret: true }, async (answer) => {
     const token = typedToken(answer);
-    const account = await identified(tokenApi(settings, token, host));
+    const account = await identified(tokenApi(settings, token, system));
     env.add("GITHUB_PAT", token);
     return account;
   });

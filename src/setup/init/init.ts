@@ -1,19 +1,19 @@
 import { deadRules } from "../../doctor/dead-rules.ts";
 import { gather, type Result } from "../../doctor/findings.ts";
 import { ok, warn } from "../../forges/finding.ts";
-import { MOST_REPOS } from "../../doctor/github/mod.ts";
-import { checkRepository } from "../../doctor/github/repository.ts";
+import { MOST_REPOS } from "../../forges/github/doctor/mod.ts";
+import { checkRepository } from "../../forges/github/doctor/repository.ts";
 import { condition, effect, listed } from "../../doctor/words.ts";
 import { NEEDS_CREDENTIAL } from "../../forges/github/settings.ts";
 import type { Policy, Rule } from "../../gate/rule.ts";
 import { readRulebook } from "../../service/deployment.ts";
 import { UsageError } from "../../system/errors.ts";
-import type { Host } from "../../system/host.ts";
+import type { System } from "../../system/system.ts";
 import { hasName, plural } from "../../system/text.ts";
 import { unignored } from "../checkout.ts";
 import { askUntil, type Dialogue, splitList } from "../dialogue.ts";
 import { type EnvFile, SURROUNDINGS } from "../env-file.ts";
-import { askHookUrl, hookUrl, saveAppHook, webhookSecret } from "../hooks.ts";
+import { askHookUrl, hookUrl, saveAppHook, webhookSecret } from "../../forges/github/setup/hooks.ts";
 import { RulesFile } from "../rules-file.ts";
 import { type Account, askSelf, readSelf, signIn } from "./account.ts";
 import { chooseRepositories, type Repositories } from "./repositories.ts";
@@ -34,13 +34,13 @@ export class Init {
   #choices: Choices;
   #env: EnvFile;
   #dialogue: Dialogue;
-  #host: Host;
+  #system: System;
 
-  constructor(choices: Choices, env: EnvFile, dialogue: Dialogue, host: Host) {
+  constructor(choices: Choices, env: EnvFile, dialogue: Dialogue, system: System) {
     this.#choices = choices;
     this.#env = env;
     this.#dialogue = dialogue;
-    this.#host = host;
+    this.#system = system;
   }
 
   /** Resolves to the GitHub rules and the repositories, for a first request to be suggested. */
@@ -49,7 +49,7 @@ export class Init {
     const rules = new RulesFile(env.settings());
     const isNew = !rules.githubRules.length;
     env.remember(SURROUNDINGS);
-    const account = await signIn(env, dialogue, this.#host);
+    const account = await signIn(env, dialogue, this.#system);
     if (account) dialogue.report(ok("github", `signed in as ${account.login}`));
     const repos = await chooseRepositories(this.#choices.repos, account, env, dialogue);
     if (repos.size) this.#keep("POLL_REPOS", [...repos.keys()].join());
@@ -131,7 +131,7 @@ export class Init {
     const env = this.#env;
     const results = api.credential.source === "app"
       ? [await saveAppHook(api, { url, secret })]
-      : await new HookWriter(api, env, this.#dialogue, this.#host)
+      : await new HookWriter(api, env, this.#dialogue, this.#system)
         .onRepositories(repos, { url, secret }, this.#choices.org);
     this.#report([...results, ...plainHttp(url)]);
     // While any hook may still be at the former address, that is the one to remember.

@@ -1,10 +1,10 @@
-import { notFound } from "../../doctor/github/repository.ts";
-import { isRepoName } from "../../poll/settings.ts";
+import { notFound } from "../../forges/github/doctor/repository.ts";
+import { isRepoName } from "../../doors/poll/settings.ts";
 import { UsageError } from "../../system/errors.ts";
 import { originRepo, repoName } from "../checkout.ts";
 import { askUntil, type Dialogue, splitList } from "../dialogue.ts";
 import type { EnvFile } from "../env-file.ts";
-import { findRepository, type Repository, siteOf } from "../github-site.ts";
+import { findRepository, type Repository, siteOf } from "../../forges/github/setup/site.ts";
 import type { Account } from "./account.ts";
 
 /** By the name that is configured. Without a credential, none has been looked up. */

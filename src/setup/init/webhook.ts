@@ -1,17 +1,17 @@
 import { gather, type Result } from "../../doctor/findings.ts";
 import { fail, ok, warn } from "../../forges/finding.ts";
-import { rulesFor } from "../../doctor/github/repository.ts";
+import { rulesFor } from "../../forges/github/doctor/repository.ts";
 import { listed } from "../../doctor/words.ts";
 import { ForgeError } from "../../forges/forge.ts";
 import type { GitHubApi } from "../../forges/github/api.ts";
 import { hookEvents } from "../../forges/github/webhook.ts";
 import { wantedTopics } from "../../gate/rule.ts";
 import { readRulebook } from "../../service/deployment.ts";
-import type { Host } from "../../system/host.ts";
+import type { System } from "../../system/system.ts";
 import { hasName } from "../../system/text.ts";
 import { askUntil, type Dialogue } from "../dialogue.ts";
 import type { EnvFile } from "../env-file.ts";
-import { adminApi, tokenApi } from "../github-site.ts";
+import { adminApi, tokenApi } from "../../forges/github/setup/site.ts";
 import {
   deliversTo,
   type Hook,
@@ -22,7 +22,7 @@ import {
   repoHooks,
   saveHook,
   type Wanted,
-} from "../hooks.ts";
+} from "../../forges/github/setup/hooks.ts";
 import { identified, typedToken } from "./account.ts";
 import type { Repositories } from "./repositories.ts";
 
@@ -38,14 +38,14 @@ export class HookWriter {
   #api: GitHubApi;
   #env: EnvFile;
   #dialogue: Dialogue;
-  #host: Host;
+  #system: System;
   #mayAsk: boolean;
 
-  constructor(api: GitHubApi, env: EnvFile, dialogue: Dialogue, host: Host) {
-    this.#api = adminApi(env.settings(), host) ?? api;
+  constructor(api: GitHubApi, env: EnvFile, dialogue: Dialogue, system: System) {
+    this.#api = adminApi(env.settings(), system) ?? api;
     this.#env = env;
     this.#dialogue = dialogue;
-    this.#host = host;
+    this.#system = system;
     this.#mayAsk = !!dialogue.ask;
   }
 
@@ -118,7 +118,7 @@ export class HookWriter {
       { text: "Administrator's token", help, secret: true },
       async (answer) =>
         answer
-          ? (await identified(tokenApi(this.#env.settings(), typedToken(answer), this.#host))).api
+          ? (await identified(tokenApi(this.#env.settings(), typedToken(answer), this.#system))).api
           : undefined,
     );
     this.#api = api ?? this.#api;

@@ -1,0 +1,142 @@
+// Reading a newest-first list up to where the last read ended, losing nothing.
+import type * as v from "valibot";
+import { ForgeError, READ_LAG } from "../../forges/forge.ts";
+import type { GitHubApi } from "../../forges/github/api.ts";
+import { SECOND } from "../../system/clock.ts";
+
+/** A row may appear this much later than newer ones. */
+export const OVERLAP = READ_LAG;
+/** A longer backlog continues in the next cycle. */
+const PAGES_PER_READ = 50;
+/** GitHub's repository-wide lists end here, however much is older. */
+const LAST_PAGE = /[?&]page=300\b/;
+
+/** All times are on GitHub's clock. */
+export interface Cursor {
+  /** The second in which watching began. Nothing before it counts. */
+  floor: number;
+  /** Rows from this time on are read again. */
+  since: number;
+  /** The time of the newest row, at the end of the last pass; absent before the first. */
+  mark?: number;
+  /** The rows from `since` on that are handled, with their times. */
+  seen: Record<string, number>;
+  etag?: string;
+  /** The page at which an unfinished pass goes on. */
+  resume?: string;
+  /** When the list was last known to hold nothing unread. */
+  readAt: number;
+  /** Read again in the next cycle, whatever the hint says. */
+  unfinished?: boolean;
+}
+
+export const cursorFrom = (floor: number): Cursor => ({ floor, since: floor, seen: {}, readAt: floor });
+
+export interface List<Row> {
+  path: string;
+  rows: v.GenericSchema<unknown, Row[]>;
+  id(row: Row): string | number;
+  time(row: Row): number;
+  /** Read past the cursor, to the end. */
+  whole?: boolean;
+}
+
+export interface Reading<Row> {
+  /** Every row received, oldest first. */
+  rows: Row[];
+  /** Those not seen before. */
+  fresh: Row[];
+  /** To be saved only once the fresh rows are stored. */
+  cursor: Cursor;
+  /** The pass got to the end of the list. */
+  ended?: boolean;
+  /** GitHub would not go back as far as the cursor. */
+  gap?: boolean;
+  notModified?: boolean;
+  /** What cut the read short, after at least one page. */
+  error?: unknown;
+}
+
+/** What exists at the first read was there before watching began, even if it shares that second. */
+export const countsFrom = ({ since, mark, resume }: Cursor): number =>
+  mark === undefined && !resume ? since + SECOND : since;
+
+export async function readList<Row>(api: GitHubApi, list: List<Row>, cursor: Cursor): Promise<Reading<Row>> {
+  const started = api.limits.now();
+  const { rows, pages, etag, stop, at, error } = await fetchRows(api, list, cursor);
+  if (!pages) return { rows, fresh: [], cursor: { ...cursor, readAt: started }, notModified: true };
+
+  const seen = { ...cursor.seen };
+  const from = countsFrom(cursor);
+  const fresh = rows.filter((row) => {
+    const [id, time] = [list.id(row), list.time(row)];
+    if (time < cursor.since || id in seen) return false;
+    seen[id] = time;
+    return time >= from;
+  });
+  const reading = { rows, fresh, ended: stop === "end", gap: stop === "gap", error };
+  // The last page is read again on resuming, in case deleted rows have pulled others up into it.
+  if (!stop) {
+    return { ...reading, cursor: { ...cursor, seen, resume: at, etag: undefined, unfinished: true } };
+  }
+
+  const before = cursor.mark ?? cursor.floor;
+  const mark = Object.values(seen).reduce(
+    (newest, time) => Math.max(newest, Math.min(time, started)),
+    before,
+  );
+  // Rows can slip between pages, so what took several is covered by a second pass before it is left behind.
+  const paged = pages > 1 || !!cursor.resume;
+  const since = Math.max(cursor.since, (paged ? before : mark) - OVERLAP);
+  const unfinished = !!cursor.resume || (paged && mark > before);
+  return {
+    ...reading,
+    cursor: {
+      floor: cursor.floor,
+      since,
+      mark,
+      seen: Object.fromEntries(Object.entries(seen).filter(([, time]) => time >= since)),
+      // An unchanged first page says nothing about a late row on the second.
+      etag: unfinished || (paged && started - mark < OVERLAP) ? undefined : etag,
+      readAt: cursor.resume ? cursor.readAt : started,
+      unfinished,
+    },
+  };
+}
+
+interface Fetched<Row> {
+  rows: Row[];
+  pages: number;
+  /** Of the first page. */
+  etag?: string;
+  /** The last page read. */
+  at: string;
+  /** Absent if the pass is unfinished. */
+  stop?: "cursor" | "end" | "gap";
+  error?: unknown;
+}
+
+async function fetchRows<Row>(api: GitHubApi, list: List<Row>, cursor: Cursor): Promise<Fetched<Row>> {
+  let target = cursor.resume ?? list.path;
+  const fetched: Fetched<Row> = { rows: [], pages: 0, at: target };
+  try {
+    for await (
+      const page of api.pages(target, list.rows, { etag: list.whole ? undefined : cursor.etag, paced: true })
+    ) {
+      if (!fetched.pages++) fetched.etag = page.etag;
+      fetched.rows.push(...page.rows);
+      fetched.at = target;
+      const reached = !list.whole && page.rows.length > 0 && list.time(page.rows.at(-1)!) < cursor.since;
+      if (!page.next) fetched.stop = !reached && LAST_PAGE.test(target) ? "gap" : "end";
+      else if (reached) fetched.stop = "cursor";
+      if (fetched.stop || fetched.pages === PAGES_PER_READ) break;
+      target = page.next!;
+    }
+  } catch (error) {
+    if (!fetched.pages) throw error;
+    if (error instanceof ForgeError && error.status === 422) fetched.stop = "gap";
+    else fetched.error = error;
+  }
+  fetched.rows.reverse();
+  return fetched;
+}

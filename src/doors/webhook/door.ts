@@ -1,0 +1,100 @@
+import { Hono } from "hono/tiny";
+import { type Delivery, type Forge, type Receiver, Rejection, type Verified } from "../../forges/forge.ts";
+import { FORGE_KINDS } from "../../forges/kinds.ts";
+import type { Event } from "../../gate/event.ts";
+import type { Admission, Intake } from "../../intake/intake.ts";
+import type { Outcome } from "../../history/decision.ts";
+import { Deadlines } from "../../system/deadlines.ts";
+import { messageOf } from "../../system/errors.ts";
+import type { System } from "../../system/system.ts";
+import { Bodies } from "./body.ts";
+
+/** Leaves time to say 503 within two seconds. */
+const STORE_DEADLINE_MS = 1500;
+
+const json = (status: number, body: object, headers?: HeadersInit): Response =>
+  Response.json(body, { status, headers });
+
+/** The public port: each forge's webhooks, `/healthz` and `/readyz`. */
+export class WebhookDoor {
+  readonly app = new Hono({ strict: false });
+  /** Requests turned away unverified, by status. They are only counted, so they cannot fill a store or a log. */
+  readonly rejected: Record<number, number> = {};
+  readonly bodies: Bodies;
+  #intake: Intake;
+  #system: System;
+  #storeDeadlines = new Deadlines(STORE_DEADLINE_MS);
+
+  constructor(forges: Forge[], intake: Intake, isReady: () => Promise<boolean>, system: System) {
+    this.#intake = intake;
+    this.#system = system;
+    this.bodies = new Bodies(system.clock);
+    this.app.get("/healthz", () => json(200, { status: "ok" }));
+    this.app.get(
+      "/readyz",
+      async () =>
+        await isReady()
+          ? json(200, { status: "ready" })
+          : json(503, { error: "the store cannot be written" }),
+    );
+    // A handler that answers ends the search, so the forge that takes every other path goes last.
+    for (const { route, dialect: { name } } of FORGE_KINDS.toSorted((a, b) => +!a.route - +!b.route)) {
+      const receiver = forges.find((forge) => forge.name === name)?.receiver;
+      this.app.all(route ?? "*", (context) => this.#answer(name, receiver, context.req.raw));
+    }
+  }
+
+  async #answer(forge: string, receiver: Receiver | undefined, request: Request): Promise<Response> {
+    const { clock, log } = this.#system;
+    const received = clock.now();
+    const note = ({ id, name }: Verified, outcome: Outcome, reason?: string, detail?: string): void => {
+      const at = clock.now();
+      const ms = at - received;
+      this.#intake.journal.note({
+        at,
+        door: "webhook",
+        forge,
+        delivery: id,
+        event: name,
+        outcome,
+        ms,
+        reason,
+        detail,
+      });
+    };
+    try {
+      if (!receiver) throw new Rejection(404, `${forge} webhooks are not configured`);
+      if (request.method !== "POST") throw new Rejection(405, "method not allowed");
+      const delivery = receiver(request.headers)(await this.bodies.read(request));
+      if (typeof delivery.events === "string") {
+        note(delivery, "ignored", delivery.events);
+        return json(200, { status: "ignored", reason: delivery.events });
+      }
+      const admission = await this.#admit(delivery, delivery.events, received);
+      return admission.stored
+        ? json(202, { status: "accepted" })
+        : json(200, { status: "ignored", reason: admission.reason });
+    } catch (error) {
+      if (!(error instanceof Rejection)) {
+        log.warn("verify_handler_error", { forge, reason: messageOf(error) });
+        return json(500, { error: "internal error" });
+      }
+      const { status, message, delivery, cause = message } = error;
+      if (delivery) note(delivery, "error", undefined, messageOf(cause));
+      else this.rejected[status] = (this.rejected[status] ?? 0) + 1;
+      return json(status, { error: message }, status === 405 ? { allow: "POST" } : undefined);
+    }
+  }
+
+  async #admit(delivery: Delivery, events: Event[], received: number): Promise<Admission> {
+    const { promise, resolve, reject } = Promise.withResolvers<Admission[]>();
+    using _ = this.#storeDeadlines.start(() => reject("the store did not answer in time"));
+    Promise.all(events.map((event) => this.#intake.admit(event, received))).then(resolve, reject);
+    try {
+      const admissions = await promise;
+      return admissions.find((admission) => admission.stored) ?? admissions[0];
+    } catch (cause) {
+      throw Object.assign(new Rejection(503, "enqueue-failed", delivery), { cause });
+    }
+  }
+}

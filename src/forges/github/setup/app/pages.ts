@@ -1,0 +1,49 @@
+import { html, raw } from "hono/html";
+import { listed } from "../../../../doctor/words.ts";
+import { PERMISSIONS } from "../site.ts";
+import type { Blueprint } from "./manifest.ts";
+
+type Html = ReturnType<typeof html>;
+
+const STYLE = `
+  :root { color-scheme: light dark; --line: light-dark(#d8dee4, #30363d); --soft: light-dark(#59636e, #9198a1) }
+  body { font: 16px/1.55 system-ui, sans-serif; max-width: 34rem; margin: 12vh auto; padding: 0 1.25rem;
+    background: light-dark(#fff, #0d1117); color: light-dark(#1f2328, #f0f6fc) }
+  header, dt, small { color: var(--soft) }
+  h1 { font-size: 1.7rem; line-height: 1.2; margin: .3rem 0 1rem }
+  dl { display: grid; grid-template-columns: auto 1fr; gap: .5rem 1.5rem; margin: 1.5rem 0; padding: 1rem 1.25rem;
+    border: 1px solid var(--line); border-radius: 8px }
+  dd { margin: 0; overflow-wrap: anywhere }
+  button { font: inherit; font-weight: 600; padding: .6rem 1.2rem; border: 0; border-radius: 8px;
+    background: #1f7a3a; color: #fff; cursor: pointer }
+  button:focus-visible { outline: 2px solid #4493f8; outline-offset: 2px }
+`;
+
+// deno-fmt-ignore
+export const page = (title: string, content: Html | string): Html => html`<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>${title} · postern</title>
+<style>${raw(STYLE)}</style>
+<header>postern</header>
+<main><h1>${title}</h1>${content}</main>
+</html>`;
+
+// deno-fmt-ignore
+export const startPage = ({ name, org, hookUrl }: Blueprint, action: string, manifest: object): Html =>
+  page("Create your GitHub App", html`
+    <p>GitHub will ask you to confirm the name, and then to choose the repositories to watch.</p>
+    <dl>
+      <dt>Name</dt><dd>${name}</dd>
+      <dt>Owner</dt><dd>${org ?? "Your own account"}</dd>
+      <dt>Reads</dt><dd>${listed(Object.values(PERMISSIONS))}</dd>
+      <dt>Writes</dt><dd>Nothing</dd>
+      <dt>Webhook</dt><dd>${hookUrl ?? "None: postern will poll"}</dd>
+    </dl>
+    <form method="post" action="${action}">
+      <input type="hidden" name="manifest" value="${JSON.stringify(manifest)}">
+      <button autofocus>Continue on GitHub</button>
+    </form>
+    <p><small>Its private key is saved in the folder where you ran postern.</small></p>`);

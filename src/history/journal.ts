@@ -1,0 +1,97 @@
+import type { Decision } from "./decision.ts";
+import type { Change, Store, Version } from "../store/store.ts";
+import type { Fields, Log } from "../system/log.ts";
+import { recording } from "./history.ts";
+
+const WRITE_BEHIND_MS = 50;
+/** While the store is away, notes beyond this many are dropped. They decide nothing. */
+const MOST_UNWRITTEN = 50_000;
+
+/** Puts decisions in the history and in the log. */
+export class Journal {
+  #store: Store;
+  #log: Log;
+  #notes: Decision[] = [];
+  #unwritten = 0;
+  #timer?: ReturnType<typeof setTimeout>;
+  #writes = new Set<Promise<unknown>>();
+
+  constructor(store: Store, log: Log) {
+    this.#store = store;
+    this.#log = log;
+  }
+
+  /** Commits `change` with `decisions`, and logs them if it was applied. Earlier notes go too, to keep their place. */
+  async commit(change: Change, ...decisions: Decision[]): Promise<Version | undefined> {
+    const version = await (decisions.length ? this.#write(change, decisions) : this.#store.commit(change));
+    if (version) decisions.forEach((decision) => this.#announce(decision));
+    return version;
+  }
+
+  /** Records a decision that changes no state, so nobody need wait for it. */
+  note(decision: Decision): void {
+    this.#announce(decision);
+    if (this.#unwritten < MOST_UNWRITTEN) this.#keep([decision]);
+  }
+
+  /** Resolves when every note so far is written, or has failed to be. */
+  async flush(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    // A change that is not applied gives its notes back.
+    await Promise.allSettled(this.#writes);
+    if (this.#notes.length) this.#write({}, []).catch(() => {});
+    await Promise.allSettled(this.#writes);
+  }
+
+  #write(change: Change, decisions: Decision[]): Promise<Version | undefined> {
+    const notes = this.#notes.splice(0);
+    if (!notes.length) return this.#store.commit({ ...change, ...recording(decisions) });
+    const write = this.#store.commit({ ...change, ...recording([...notes, ...decisions]) }).then(
+      (version) => {
+        if (!version) this.#keep(notes);
+        return version;
+      },
+    ).finally(() => {
+      this.#unwritten -= notes.length;
+      this.#writes.delete(write);
+    });
+    this.#writes.add(write);
+    return write;
+  }
+
+  #keep(notes: Decision[]): void {
+    this.#unwritten += notes.length;
+    for (const note of notes) this.#notes.push(note);
+    this.#timer ??= setTimeout(() => this.flush(), WRITE_BEHIND_MS);
+  }
+
+  #announce(decision: Decision): void {
+    const { outcome, door, delivery, repo, type, number, reason, detail, flow, jobs } = decision;
+    const say = (level: keyof Log, event: string, more: Fields): void =>
+      this.#log[level](
+        event,
+        Object.assign({ delivery, door, repo, target: type && `${type}#${number}` }, more),
+      );
+    switch (outcome) {
+      case "queued":
+        return say("info", "enqueued", { flow, replicas: jobs!.length, jobId: jobs![0] });
+      case "ignored":
+      case "refused":
+      case "discarded":
+        return say("info", "dropped", { reason: reason ?? outcome });
+      case "duplicate":
+      case "coalesced":
+        return say("info", "deduplicated", { reason: outcome, survivingJobId: jobs?.[0] });
+      case "released":
+        return say("info", "released", { reason });
+      case "held":
+        return say("warn", "held", { reason });
+      case "waiting":
+        // The login in a permission lookup's path stays out of the log.
+        return say("warn", reason!, { reason: detail?.replace(/collaborators\/[^/]+/g, "collaborators/…") });
+      case "error":
+        return say("warn", "delivery_rejected", { reason: detail });
+    }
+  }
+}

@@ -1,0 +1,85 @@
+import { Buffer } from "node:buffer";
+import { dirname } from "node:path";
+import { ifPresent } from "../../system/files.ts";
+import { linesAt, openAtEnd, writeLines } from "./lines.ts";
+
+/** The queue file and those that postern keeps beside it. */
+export interface QueuePaths {
+  queue: string;
+  /** The queue file, while postern changes it. */
+  writing: string;
+  /** The queue file, while `take` hands it over. */
+  taking: string;
+  /** What `take` is putting back. It counts from the moment `taking` is gone. */
+  rest: string;
+  /** The last ids in a file that a crash left aside. The store may not know that they were queued. */
+  recovered: string;
+}
+
+export const pathsOf = (queue: string): QueuePaths => ({
+  queue,
+  writing: `${queue}.writing`,
+  taking: `${queue}.taking`,
+  rest: `${queue}.rest`,
+  recovered: `${queue}.recovered`,
+});
+
+/** More lines than one append can have. */
+const LONGEST_APPEND = 5000;
+
+/** Another process has the lock. */
+export class Busy extends Error {}
+
+export const exists = (path: string): boolean => !!ifPresent(() => Deno.lstatSync(path));
+export const remove = (path: string): void => ifPresent(() => Deno.removeSync(path));
+export const moved = (from: string, to: string): boolean =>
+  ifPresent(() => (Deno.renameSync(from, to), true)) ?? false;
+
+/** Every line starts with its id, so finding one needs no parsing. */
+export const idOf = (line: Buffer): string => line.toString("utf8", 7, line.indexOf('"', 7));
+
+export function syncDirectoryOf(path: string): void {
+  if (Deno.build.os === "windows") return;
+  using directory = Deno.openSync(dirname(path));
+  directory.syncSync();
+}
+
+/** Holds the lock on `path` until it is disposed of, or the process dies. */
+export function lock(path: string, ifHeld: "wait" | "throw"): Disposable {
+  const file = Deno.openSync(`${path}.lock`, { create: true, write: true });
+  if (ifHeld === "wait") file.lockSync(true);
+  else if (!file.tryLockSync(true)) {
+    file.close();
+    throw new Busy(`${path} is locked by another process`);
+  }
+  return file;
+}
+
+/** Excludes other postern processes. Only the one with custody makes `writing`, so one found here is a crash's. */
+export function custody(paths: QueuePaths, ifHeld: "wait" | "throw"): Disposable {
+  const held = lock(paths.queue, ifHeld);
+  try {
+    if (exists(paths.writing)) restore(paths);
+    return held;
+  } catch (error) {
+    held[Symbol.dispose]();
+    throw error;
+  }
+}
+
+function restore({ queue, writing, taking, rest, recovered }: QueuePaths): void {
+  if (exists(taking)) remove(rest);
+  else moved(rest, writing);
+  const last = linesAt(writing).map(idOf).toArray().slice(-LONGEST_APPEND);
+  using file = openAtEnd(writing);
+  // Somebody may have made a queue file since, and the rename would replace it.
+  writeLines(file, linesAt(queue));
+  syncDirectoryOf(queue);
+  try {
+    using ids = openAtEnd(recovered);
+    writeLines(ids, last.map((id) => Buffer.from(`{"id":"${id}"}\n`)));
+  } catch {
+    // On a full disk, a line that may be repeated is better than a queue that nobody can drain.
+  }
+  Deno.renameSync(writing, queue);
+}
