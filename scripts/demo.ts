@@ -24,17 +24,14 @@ const github = new GitHub().listen();
 const repo = github.createRepo("acme/web");
 const system = QUIET;
 // Only these settings count: the demo never sees your environment or your .env.
-const plan = readPlan(
-  "run",
-  new Settings({
-    GITHUB_API_URL: github.url,
-    GITHUB_PAT: github.token,
-    POLL_REPOS: repo.fullName,
-    WEBHOOK_SECRET: SECRET,
-    POSTERN_TRIGGERS: JSON.stringify({ triggers: TRIGGERS }),
-  }),
-  system,
-);
+const settings = new Settings({
+  GITHUB_API_URL: github.url,
+  GITHUB_PAT: github.token,
+  POLL_REPOS: repo.fullName,
+  WEBHOOK_SECRET: SECRET,
+  POSTERN_TRIGGERS: JSON.stringify({ triggers: TRIGGERS }),
+});
+const plan = readPlan("run", settings, system);
 Deno.mkdirSync(".cache", { recursive: true });
 const folder = Deno.makeTempDirSync({ dir: ".cache", prefix: "demo-" });
 addEventListener("unload", () => Deno.removeSync(folder, { recursive: true }));
@@ -43,11 +40,12 @@ const queueFile = `${folder}/webhook-queue.jsonl`;
 const store = await openStore({ kind: "embedded", database: `${folder}/state.db`, queueFile }, system);
 
 // The story says when to poll, so that nobody waits a minute for a cycle.
-const service = new Service({ ...plan, poll: undefined }, store, system);
+const service = new Service(readPlan("serve", settings, system), store, system);
 const { intake } = service;
+const [connection] = plan.connections;
 const poller = new Poller(
-  { api: plan.github!.api, store, intake, rulebook: plan.rulebook, system },
-  plan.poll!,
+  { connection, source: await connection.polling!.open(), store, intake, rulebook: plan.rulebook, system },
+  plan.pollInterval,
 );
 const door = Deno.serve(LOOPBACK, service.door.app.fetch);
 const running = service.run(new AbortController().signal);
@@ -105,5 +103,5 @@ if (!Deno.stdin.isTerminal() || !Deno.stdout.isTerminal()) {
 }
 const { port } = Deno.serve(LOOPBACK, dashboardFor(store)).addr;
 console.log(`See it on the dashboard: ${paint("cyan", `http://127.0.0.1:${port}/`)}  (Ctrl-C ends the demo)`);
-setInterval(() => poller.cycle(), plan.poll!.interval);
+setInterval(() => poller.cycle(), plan.pollInterval);
 await running;

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import { type Fields, ruleFields, ruleTypes } from "../src/config/rule-schema.ts";
-import { FORGE_KINDS } from "../src/forges/kinds.ts";
+import { FORGE_KINDS } from "../src/forges/registry.ts";
 import type { Dialect } from "../src/gate/rule.ts";
 
 export const SCHEMA_FILE = join(import.meta.dirname!, "..", "docs", "triggers.schema.json");

@@ -74,7 +74,11 @@ export class Fleet {
       POLL_REPOS,
       PI_TRIGGERS_FILE: `${stage.dir}/triggers.json`,
     });
-    const { storage, rulebook, forges, github, poll } = readPlan("poll", settings, system);
+    const { storage, rulebook, forges, connections: [connection], pollInterval } = readPlan(
+      "poll",
+      settings,
+      system,
+    );
     settings.check();
     const embedded = {
       kind: "embedded",
@@ -83,7 +87,14 @@ export class Fleet {
     } as const;
     fleet.#store = await openStore(stage.valkey ? storage : embedded, { ...system, clock: systemClock });
     const intake = new Intake(fleet.#store, rulebook, forges, system);
-    fleet.#poller = new Poller({ api: github!.api, store: fleet.#store, intake, rulebook, system }, poll!);
+    fleet.#poller = new Poller({
+      connection,
+      source: await connection.polling!.open(),
+      store: fleet.#store,
+      intake,
+      rulebook,
+      system,
+    }, pollInterval);
     return fleet;
   }
 

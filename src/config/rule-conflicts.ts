@@ -1,4 +1,4 @@
-import type { Kind } from "../gate/event.ts";
+import type { Kind } from "../gate/kinds.ts";
 import type { Rule } from "../gate/rule.ts";
 
 /** A place inside the entry, such as `on.action`, and what is wrong there. */
@@ -16,7 +16,9 @@ export function* conflicts(rule: Rule): Generator<Fault> {
 }
 
 function* onConflicts({ on, dialect }: Rule): Generator<Fault> {
-  const meanings = on.type === "pull_request" ? on.action!.map((word) => dialect.pullActions[word]) : [];
+  const meanings = on.type === "pull_request"
+    ? on.action!.map((word) => dialect.actions.pull_request[word])
+    : [];
   const lists = (kind: Kind): boolean => meanings.some((kinds) => kinds.every((other) => other === kind));
   const closes = on.type === "issue" || lists("closed");
 

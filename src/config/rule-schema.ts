@@ -93,20 +93,22 @@ const CLOSE = optional({
 });
 
 export const ruleTypes = (dialect: Dialect): On["type"][] =>
-  dialect.issueClose ? ["label", "comment", "pull_request", "issue"] : ["label", "comment", "pull_request"];
+  Object.keys(dialect.actions.issue).length
+    ? ["label", "comment", "pull_request", "issue"]
+    : ["label", "comment", "pull_request"];
 
 function onFields(dialect: Dialect, type: On["type"]): Fields {
-  const kinds = Object.values(dialect.pullActions).flat();
+  const kinds = Object.values(dialect.actions.pull_request).flat();
   switch (type) {
     case "label":
       return SELECTORS;
     case "comment":
       return { phrase: text };
     case "issue":
-      return { action: wordsOf([dialect.issueClose!]), ...CLOSE };
+      return { action: wordsOf(Object.keys(dialect.actions.issue)), ...CLOSE };
     case "pull_request":
       return {
-        action: wordsOf(Object.keys(dialect.pullActions)),
+        action: wordsOf(Object.keys(dialect.actions.pull_request)),
         ...dialect.pullLabels !== "refused" && SELECTORS,
         ...kinds.includes("closed") && CLOSE,
         ...dialect.reviewStates && optional({ reviewState: wordsOf(dialect.reviewStates) }),

@@ -1,5 +1,4 @@
 // The page's files, embedded. Their addresses mirror src/, so their imports hold on disk and in the browser.
-import forges from "../reports/forges.js" with { type: "text" };
 import units from "../reports/units.js" with { type: "text" };
 import chart from "./page/chart.js" with { type: "text" };
 import decisions from "./page/decisions.js" with { type: "text" };
@@ -21,6 +20,5 @@ export const FILES: [path: string, type: string, text: string][] = [
   ["/dashboard/page/overview.js", SCRIPT, overview],
   ["/dashboard/page/chart.js", SCRIPT, chart],
   ["/dashboard/page/decisions.js", SCRIPT, decisions],
-  ["/reports/forges.js", SCRIPT, forges],
   ["/reports/units.js", SCRIPT, units],
 ];

@@ -1,10 +1,11 @@
 // Finds rules that can never fire, by asking the gate's own matcher about the events that suit each one best.
-import type { Actor, Event, Kind } from "../gate/event.ts";
+import type { Actor, Event } from "../gate/event.ts";
 import { match } from "../gate/match.ts";
 import type { Policy, Rule } from "../gate/rule.ts";
 import { hasName } from "../system/text.ts";
 import type { Result } from "./findings.ts";
-import { warn } from "../forges/finding.ts";
+import { warn } from "../forges/doctor/finding.ts";
+import type { Kind } from "../gate/kinds.ts";
 import { listed, quoted, ruleName } from "./words.ts";
 
 /** Stands for a label, a repository or a login that no rule names. */
@@ -84,13 +85,13 @@ function happenings({ on, dialect }: Rule): Partial<Event>[] {
   if (on.type === "label") return [{ kind: "labeled" }];
   if (on.type === "comment") return [{ kind: "comment", comment: { body: on.phrase! } }];
   return on.action!.flatMap((action) => {
-    const kinds: Kind[] = on.type === "issue" ? ["closed"] : dialect.pullActions[action];
+    const kinds: Kind[] = on.type === "issue" ? ["closed"] : dialect.actions.pull_request[action];
     return kinds.flatMap((kind): Partial<Event>[] =>
       kind === "review"
         ? (dialect.reviewStates ?? ["approved"]).map((state) => (
-          { kind, action, review: { id: 0, body: OTHER, state } }
+          { kind, review: { id: 0, body: OTHER, state } }
         ))
-        : [{ kind, action }]
+        : [{ kind }]
     );
   });
 }

@@ -1,17 +1,15 @@
 import type { RuleFlags } from "../config/rulebook.ts";
 import type { Settings } from "../config/settings.ts";
-import type { Forge } from "../forges/forge.ts";
+import { type Connection, nameOf } from "../forges/forge.ts";
 import { readCredential } from "../forges/github/settings.ts";
 import { idleRules } from "../service/deployment.ts";
-import { type Plan, readPlan } from "../service/plan.ts";
-import { adminApi } from "../forges/github/setup/site.ts";
+import { readPlan } from "../service/plan.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
 import { plural } from "../system/text.ts";
 import { deadRules, noRules } from "./dead-rules.ts";
 import { outage, type Result, TRY_AGAIN } from "./findings.ts";
-import { fail, ok, warn } from "../forges/finding.ts";
-import { checkGitHub, type GitHubOptions } from "../forges/github/doctor/mod.ts";
+import { type Examination, fail, ok, warn } from "../forges/doctor/finding.ts";
 import { checkStore } from "./store.ts";
 
 /** Examines everything that the settings describe, and changes none of it. */
@@ -23,11 +21,6 @@ export async function* examine(
   const onlyServes = settings.text("WEBHOOK_SECRET") && !flags.repos && !settings.text("POLL_REPOS") &&
     readCredential(settings)?.source === "pat";
   const plan = readPlan(onlyServes ? "serve" : "run", settings, system, flags);
-  const options = {
-    all: flags.all,
-    admin: adminApi(settings, system),
-    hookUrl: settings.url("POSTERN_WEBHOOK_URL"),
-  };
   try {
     settings.check();
   } catch (error) {
@@ -41,7 +34,13 @@ export async function* examine(
     : noRules(source);
   yield* deadRules(policy);
   for (const { message } of idleRules(plan)) yield warn("rules", message, "Set that, or remove the rules.");
-  for (const forge of plan.forges) yield* checkForge(forge, plan, options);
+  const { forges, pollInterval } = plan;
+  const examination = { settings, system, all: flags.all, alone: forges.length === 1, pollInterval };
+  for (const { connections, receiver } of forges) {
+    for (const connection of connections) {
+      yield* checkConnection(connection, { ...examination, receives: !!receiver });
+    }
+  }
   yield* checkStore(plan.storage, system);
 }
 
@@ -53,15 +52,18 @@ function settingFault(fault: string): Result {
     : fail("settings", fault, "Correct it, and check again. The environment comes before .env.");
 }
 
-async function* checkForge(forge: Forge, plan: Plan, options: GitHubOptions): AsyncGenerator<Result> {
+async function* checkConnection(
+  connection: Connection,
+  examination: Omit<Examination, "login">,
+): AsyncGenerator<Result> {
+  const name = nameOf(connection);
   try {
-    const { login } = await forge.identify();
-    yield ok(forge.name, `signed in as ${login}`);
-    yield* forge.diagnose?.() ?? [];
-    if (forge === plan.github) yield* checkGitHub(plan, login, options);
+    const { login } = await connection.identify();
+    yield ok(name, `signed in as ${login}`);
+    yield* connection.diagnose({ ...examination, login });
   } catch (error) {
     yield error instanceof UsageError
-      ? fail(forge.name, messageOf(error), "Put a working credential in .env or the environment.")
-      : outage(forge.name, error, TRY_AGAIN);
+      ? fail(name, messageOf(error), "Put a working credential in .env or the environment.")
+      : outage(name, error, TRY_AGAIN);
   }
 }

@@ -1,4 +1,4 @@
-import { fail, type Finding } from "../forges/finding.ts";
+import { fail, type Finding } from "../forges/doctor/finding.ts";
 import { ForgeError } from "../forges/forge.ts";
 import { messageOf } from "../system/errors.ts";
 

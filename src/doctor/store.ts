@@ -9,7 +9,7 @@ import { ifPresent } from "../system/files.ts";
 import type { System } from "../system/system.ts";
 import { plural } from "../system/text.ts";
 import { outage, type Result } from "./findings.ts";
-import { fail, ok, warn } from "../forges/finding.ts";
+import { fail, ok, warn } from "../forges/doctor/finding.ts";
 import { listed } from "./words.ts";
 
 const PATIENCE = 2 * SECOND;

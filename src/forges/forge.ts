@@ -1,4 +1,4 @@
-// The seam between postern and a forge. A forge verifies a delivery, turns it into events and answers lookups.
+// The seam between postern and a forge: a kind of forge, one as the settings describe it, and a connection to it.
 import type { Rulebook } from "../config/rulebook.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Actor, Event } from "../gate/event.ts";
@@ -7,42 +7,84 @@ import type { Refusal } from "../gate/reasons.ts";
 import type { Dialect } from "../gate/rule.ts";
 import { MINUTE } from "../system/clock.ts";
 import type { System } from "../system/system.ts";
-import type { Finding } from "./finding.ts";
+import type { Addresses } from "./addresses.ts";
+import type { Budget } from "./budget.ts";
+import type { Examination, Finding } from "./doctor/finding.ts";
+import type { SavedPayloads } from "./doctor/saved.ts";
+import type { Feedback } from "./feedback.ts";
+import type { Polling } from "./polling/source.ts";
 
 /** How long after the fact a forge's reads may still leave something out. */
 export const READ_LAG = 5 * MINUTE;
 
+/** What holds for every GitHub, or every GitLab. */
 export interface ForgeKind {
   dialect: Dialect;
+  title: string;
+  addresses: Addresses;
+  savedPayloads: SavedPayloads;
   /** The path its webhooks arrive on. The one kind without a route gets every other path. */
   route?: string;
   /** The settings that switch it on, for messages. */
   needs: string;
   /** `undefined` when it is not configured. Makes no request, and notes faults in `settings`. */
-  connect(context: ForgeContext): Forge | undefined;
+  configure(context: ForgeContext): Forge | undefined;
 }
 
 export interface ForgeContext {
   settings: Settings;
   rulebook: Rulebook;
   system: System;
-  /** Whether this command receives webhooks; if not, their settings go unchecked. */
-  webhooks: boolean;
+  /** Which doors this command opens. The settings of a closed one go unchecked. */
+  doors: Doors;
 }
 
-/** Lookups throw a `ForgeError` when they get no answer; that is never the same as a no. */
+export interface Doors {
+  webhook?: boolean;
+  poll?: boolean;
+}
+
+/** One forge, as the settings describe it. */
 export interface Forge {
   readonly name: string;
   /** Absent when no webhook secret is set. */
   readonly receiver?: Receiver;
+  /** At least one. An event that names none belongs to the first. */
+  readonly connections: Connection[];
+}
+
+/**
+ * One credential on one forge, with its own identity, limits and failures.
+ * Lookups throw a `ForgeError` when they get no answer; that is never the same as a no.
+ */
+export interface Connection {
+  readonly forge: string;
+  /** Tells it from the forge's other connections, as `Event.connection` does. */
+  readonly id?: string;
+  readonly budget: Budget;
+  /** Absent unless this command polls it. */
+  readonly polling?: Polling;
   /** The credential's own account. Throws a `UsageError` if the credential is rejected. */
   identify(): Promise<Identity>;
   /** Whether `actor` may write to the event's repository, now. */
   hasWrite(event: Event, actor: Actor): Promise<boolean>;
+  /** Whether `actor` is in `team`, written `org/team`, now. Needed where the dialect has `teams`. */
+  isInTeam?(event: Event, actor: Actor, team: string): Promise<boolean>;
   /** Completes a `partial` event, which a door took in at `received`. */
   confirm?(event: Event, received: number): Promise<Confirmation>;
+  /** Loaded only when there is something to tell. */
+  feedback?(): Promise<Feedback>;
   /** Checks for `postern doctor` that only this forge knows, once its credential has been accepted. */
-  diagnose?(): AsyncIterable<Finding>;
+  diagnose(examination: Examination): AsyncIterable<Finding>;
+}
+
+/** Such as `gitlab`, or `github 42` for one of several installations. */
+export const nameOf = ({ forge, id }: Pick<Connection, "forge" | "id">): string =>
+  id === undefined ? forge : `${forge} ${id}`;
+
+export function connectionFor(forges: Forge[], event: Event): Connection | undefined {
+  return forges.find(({ name }) => name === event.forge)?.connections
+    .find(({ id }) => id === undefined || event.connection === undefined || id === event.connection);
 }
 
 export interface Identity {
@@ -95,3 +137,9 @@ export class ForgeError extends Error {
     this.status = status;
   }
 }
+
+/** The request was not made, or not served, through no fault of the repository it was about. */
+export class Unavailable extends ForgeError {}
+
+/** There is no token that the forge accepts. */
+export class TokenFailure extends Unavailable {}

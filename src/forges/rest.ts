@@ -1,6 +1,9 @@
 import pLimit from "p-limit";
 import type * as v from "valibot";
 import { UsageError } from "../system/errors.ts";
+import type { System } from "../system/system.ts";
+import { digest } from "../system/text.ts";
+import { Budget } from "./budget.ts";
 import { type Answer, request } from "./http.ts";
 
 type Schema<T> = v.GenericSchema<unknown, T>;
@@ -10,13 +13,15 @@ const MOST_AT_ONCE = 16;
 
 /** A read-only API behind one fixed token. */
 export class Rest {
+  readonly budget: Budget;
   #fetch: typeof fetch;
   #base: string;
   #headers: Record<string, string>;
   #lane = pLimit(MOST_AT_ONCE);
 
-  constructor(fetcher: typeof fetch, base: string, headers: Record<string, string>) {
-    this.#fetch = fetcher;
+  constructor({ fetch, clock }: System, base: string, headers: Record<string, string>) {
+    this.budget = new Budget(digest(base + JSON.stringify(headers)), clock);
+    this.#fetch = fetch;
     this.#base = base;
     this.#headers = { accept: "application/json", ...headers };
   }

@@ -12,10 +12,10 @@ export const needsOf = ({ lookups, webhooks }: Switches): string => [...lookups,
 
 /** Whether all the settings are there. If only some are, each missing one is a fault. */
 export function isSwitchedOn(forge: string, switches: Switches, context: ForgeContext): boolean {
-  const { settings, rulebook, webhooks } = context;
+  const { settings, rulebook, doors } = context;
   const isSet = (name: string): boolean => !!settings.text(name);
   const hasRules = rulebook.topics(forge).size > 0;
-  if (!webhooks) return hasRules && switches.lookups.every(isSet);
+  if (!doors.webhook) return hasRules && switches.lookups.every(isSet);
 
   const cause = [...switches.webhooks, ...hasRules ? switches.lookups : []].find(isSet);
   if (!cause) return false;

@@ -1,8 +1,9 @@
 import { HOUR, MINUTE, wholeSecond } from "../system/clock.ts";
 import { hasName } from "../system/text.ts";
-import type { Actor, Event, Kind } from "./event.ts";
+import type { Actor, Event } from "./event.ts";
 import type { Ending, Facts, Ledger, Need, Spending } from "./facts.ts";
 import { type Job, jobsFor } from "./job.ts";
+import { KINDS } from "./kinds.ts";
 import { listsBot, type Match } from "./match.ts";
 import type { Hold, Refusal } from "./reasons.ts";
 import type { Policy, Rule } from "./rule.ts";
@@ -17,12 +18,6 @@ export type Verdict =
 const COALESCE_WINDOW = 10 * MINUTE;
 export const FUSE_WINDOW = HOUR;
 const MAX_JOBS_BY_SELF = 30;
-
-const NOT_A_WRITER: Partial<Record<Kind, Refusal>> = {
-  review: "review-author-not-allowed",
-  closed: "closer-not-allowed",
-};
-const NEEDS_WRITING_AUTHOR = new Set<Kind>(["opened", "pushed", "updated", "reopened"]);
 
 /**
  * The gate. Pure: given an event, the rules it matched and the facts so far, it decides or names the next fact
@@ -62,12 +57,12 @@ export function decide(
     // An App has no role to look up, yet a writer's push to the App's own pull request is a request.
     const ownPull = author && ownIds!.includes(author.id);
     // A rule's own label approves anybody's pull request, whatever else the event did.
-    const approved = ownPull || match!.label || !NEEDS_WRITING_AUTHOR.has(event.kind);
+    const approved = ownPull || match!.label || !KINDS[event.kind].checksAuthor;
     const authorCheck = author === undefined || approved
       ? undefined
       : unlessWriter(author, refuse("pr-author-not-allowed"));
     return authorCheck ??
-      (actor && unlessWriter(actor, refuse(NOT_A_WRITER[event.kind] ?? "author-not-allowed")));
+      (actor && unlessWriter(actor, refuse(KINDS[event.kind].notAWriter)));
   }
 
   function checkApprovedState(): Verdict | Need | undefined {

@@ -1,7 +1,7 @@
+import type { Kind } from "./kinds.ts";
+
 export type Door = "webhook" | "poll";
 export type ItemType = "issue" | "pull_request";
-/** `updated` is any change to a pull request but a push, on a forge that has one word for them all. */
-export type Kind = "labeled" | "comment" | "opened" | "pushed" | "updated" | "reopened" | "review" | "closed";
 
 export interface Actor {
   id: number | string;
@@ -29,6 +29,8 @@ export interface Item {
   title: string;
   body: string | null;
   labels?: string[];
+  /** Of a pull request. A partial event may leave it out. */
+  draft?: boolean;
   /** Given when the author needs write access too; `null` is a deleted account. */
   author?: Actor | null;
   /** Copied into the job as they are. */
@@ -36,9 +38,28 @@ export interface Item {
   base?: { ref: string };
 }
 
-/** One thing somebody did, in the same shape from every forge and through either door. */
+/** A comment on a line of a pull request's diff, as a job carries it. */
+export interface LineComment {
+  id: number;
+  path: string;
+  line: number | null;
+  body: string;
+}
+
+export interface Review {
+  id: number;
+  body: string | null;
+  state: string;
+  author_association?: string;
+  /** A partial event may lack them; match assumes the best until then. */
+  comments?: LineComment[];
+}
+
+/** One thing somebody did, as a door observed it, in the same shape from every forge and through either door. */
 export interface Event {
   forge: string;
+  /** Which of the forge's connections can answer for it, where it has several. */
+  connection?: string;
   door: Door;
   /** The forge's delivery id, or the `poll-…` stand-in. */
   delivery: string;
@@ -52,10 +73,10 @@ export interface Event {
   presumed?: true;
   /** Whatever the forge needs to confirm it. */
   clues?: unknown;
+  /** Whatever the forge needs to react to it, such as a comment's id. Without it, a reaction goes on the item. */
+  anchor?: unknown;
 
   kind: Kind;
-  /** The word that a rule's `on.action` uses for it. */
-  action: string;
   /** The forge's own words for it, as the job reports them. */
   trigger: { event: string; action: string };
   at: number;
@@ -65,11 +86,18 @@ export interface Event {
   item: Item;
   /** The labels it added. A partial event may lack them. */
   added?: string[];
+  /** The labels it took back. */
+  removed?: string[];
+  /** Whom it assigned, or asked for a review: a login, or a team as `org/team`. */
+  invited?: string;
   comment?: { body: string; author_association?: string };
-  review?: { id: number; body: string | null; state: string; author_association?: string };
+  review?: Review;
   /** Further top-level fields of the job. */
   extra?: Record<string, unknown>;
 }
+
+/** An event that lacks nothing, so that it can become a job. */
+export type ConfirmedEvent = Event & { id: string; actor: Actor };
 
 export const itemKey = ({ forge, repo, item }: Event): string =>
   `${forge}:${repo.host}:${repo.id}:${item.type}:${item.number}`;

@@ -36,11 +36,12 @@ export function jobsFor(event: Event, match: Match): Job[] {
   }));
 }
 
-function matched({ action, item }: Event, { rule: { index, on, dialect }, label }: Match): object {
+function matched({ kind, item }: Event, { rule: { index, on, dialect }, label }: Match): object {
   if (on.type === "comment") return { index, type: "comment", phrase: on.phrase };
   if (label && (on.type === "label" || dialect.pullLabels === "added")) {
     return { index, type: "label", label };
   }
+  const action = on.action?.find((word) => dialect.actions[item.type][word].includes(kind));
   const number = on.type === "issue" ? item.number : undefined;
   return { index, type: on.type, action, number, once: on.once || undefined };
 }

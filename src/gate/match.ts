@@ -50,11 +50,11 @@ export function placeByRule(policy: Policy, eventIn: (repository: string) => Eve
 const inScope = (repo: Repo, scope?: string[]): boolean =>
   !scope || hasName(scope, fullName(repo)) || (!!repo.alias && hasName(scope, repo.alias));
 
-function listensFor({ on, run }: Rule, { kind, action, item, repo }: Event): boolean {
+function listensFor({ on, run, dialect }: Rule, { kind, item, repo }: Event): boolean {
   if (repo.repository && !sameName(repo.repository, run.repository ?? "")) return false;
   if (kind === "comment" || on.type === "comment") return kind === on.type;
   if (on.type === "label") return kind === "labeled" && item.type === "issue";
-  return on.type === item.type && on.action!.includes(action);
+  return on.type === item.type && on.action!.some((word) => dialect.actions[item.type][word].includes(kind));
 }
 
 /** A match, a specific reason for none, or `undefined` when the general reason will do. */

@@ -1,14 +1,19 @@
-import type { ItemType, Kind } from "./event.ts";
+import type { ItemType } from "./event.ts";
+import type { Kind, PhrasePlace } from "./kinds.ts";
 
 /** How one forge's rules and jobs are spelled. */
 export interface Dialect {
   /** `run.kind`, the job's name and its `kind`. */
   name: string;
   jobPrefix: string;
-  /** The words of a `pull_request` rule's `on.action`, each with the kinds of event it stands for. */
-  pullActions: Record<string, Kind[]>;
-  /** The word of an `issue` rule's `on.action`, if the forge has close rules. */
-  issueClose?: string;
+  /** The words of `on.action` in each type of rule, each with the kinds of event it stands for. */
+  actions: Record<ItemType, Record<string, Kind[]>>;
+  /** The texts in which the forge lets postern hear a phrase. */
+  phrasePlaces: PhrasePlace[];
+  /** Whether its connections can tell who is in a team. */
+  teams?: boolean;
+  /** Whether its events say which pull requests are drafts. */
+  drafts?: boolean;
   /** Whether a `pull_request` rule's selectors test the labels present, need one just added, or are refused. */
   pullLabels: "present" | "added" | "refused";
   /** The words of `on.reviewState`, if the forge reports them. */
@@ -74,7 +79,7 @@ function topicsOf({ on, dialect }: Rule): Topic[] {
     case "issue":
       return ["issue.closed"];
     case "pull_request":
-      return on.action!.flatMap((word) => dialect.pullActions[word])
+      return on.action!.flatMap((word) => dialect.actions.pull_request[word])
         .map((kind): Topic => `pull_request.${kind}`);
   }
 }

@@ -1,4 +1,5 @@
-import type { Door, ItemType } from "../gate/event.ts";
+import type { Door, Event, ItemType } from "../gate/event.ts";
+import type { Kind } from "../gate/kinds.ts";
 import { DAY, HOUR } from "../system/clock.ts";
 
 export const OUTCOMES = [
@@ -15,6 +16,14 @@ export const OUTCOMES = [
 ] as const;
 export type Outcome = typeof OUTCOMES[number];
 
+/** Where a writer asked, so that they can be answered there. */
+export interface Request extends Pick<Event, "forge" | "connection" | "repo" | "anchor" | "extra"> {
+  /** The same in every line about one event. */
+  key: string;
+  type: ItemType;
+  number: number;
+}
+
 /** One line of history. It never holds a title or a body. */
 export interface Decision {
   at: number;
@@ -23,10 +32,16 @@ export interface Decision {
   delivery: string;
   /** In the forge's words, such as `issues.labeled`. */
   event: string;
+  kind?: Kind;
+  /** When it was done, on the forge's clock. */
+  doneAt?: number;
   outcome: Outcome;
   /** From when the door received it. */
   ms: number;
   repo?: string;
+  /** Survives renames. */
+  repoId?: string;
+  connection?: string;
   type?: ItemType;
   number?: number;
   actor?: string;
@@ -42,6 +57,8 @@ export interface Decision {
   firstDoor?: Door;
   /** The event's key in the inbox, while it is waiting or held. */
   inbox?: string;
+  /** Only once its actor is known to have write access, since strangers get no answer. */
+  request?: Request;
   /** An earlier line already counted this delivery. */
   again?: true;
 }

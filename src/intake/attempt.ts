@@ -78,7 +78,7 @@ export class Attempt {
       const step = decide(event, matches, policy, facts);
       if (step.kind !== "need") return await this.#conclude(step, facts.ledger!);
       if (step.fact === "ledger") facts.ledger = await readLedger(store, event, policy);
-      else if (step.fact === "ownIds") facts.ownIds = (await lookups.identity(event.forge)).ids;
+      else if (step.fact === "ownIds") facts.ownIds = (await lookups.identity(lookups.connection(event))).ids;
       else if (step.fact === "writer") {
         facts.writers.set(step.actor.id, await lookups.hasWrite(event, step.actor, received));
       } else {

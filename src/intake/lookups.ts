@@ -1,4 +1,4 @@
-import { type Forge, ForgeError, type Identity } from "../forges/forge.ts";
+import { type Connection, connectionFor, type Forge, ForgeError, type Identity } from "../forges/forge.ts";
 import type { Actor, Event } from "../gate/event.ts";
 import type { Confirmation } from "../gate/facts.ts";
 import { type Clock, MINUTE } from "../system/clock.ts";
@@ -9,7 +9,7 @@ const ACCESS_LASTS = MINUTE;
 export class Lookups {
   #forges: Forge[];
   #clock: Clock;
-  #identities = new Map<string, Promise<Identity>>();
+  #identities = new Map<Connection, Promise<Identity>>();
   /** Oldest first. */
   #access = new Map<string, { asked: number; writes: Promise<boolean> }>();
 
@@ -18,10 +18,10 @@ export class Lookups {
     this.#clock = clock;
   }
 
-  identity(forge: string): Promise<Identity> {
-    return this.#identities.getOrInsertComputed(forge, () =>
-      this.#forge(forge).identify().catch((error) => {
-        this.#identities.delete(forge);
+  identity(connection: Connection): Promise<Identity> {
+    return this.#identities.getOrInsertComputed(connection, () =>
+      connection.identify().catch((error) => {
+        this.#identities.delete(connection);
         throw error;
       }));
   }
@@ -38,7 +38,7 @@ export class Lookups {
       if (await known.writes) return true;
       if (known.asked >= received) return false;
     }
-    const lookup = { asked: this.#clock.now(), writes: this.#forge(event.forge).hasWrite(event, actor) };
+    const lookup = { asked: this.#clock.now(), writes: this.connection(event).hasWrite(event, actor) };
     this.#access.delete(key);
     this.#access.set(key, lookup);
     return await lookup.writes.catch((error) => {
@@ -48,12 +48,12 @@ export class Lookups {
   }
 
   confirm(event: Event, received: number): Promise<Confirmation> {
-    return this.#forge(event.forge).confirm!(event, received);
+    return this.connection(event).confirm!(event, received);
   }
 
-  #forge(name: string): Forge {
-    const forge = this.#forges.find((forge) => forge.name === name);
-    if (!forge) throw new ForgeError(`${name} is not configured`);
-    return forge;
+  connection(event: Event): Connection {
+    const connection = connectionFor(this.#forges, event);
+    if (!connection) throw new ForgeError(`${event.forge} is not configured`);
+    return connection;
   }
 }

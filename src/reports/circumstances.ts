@@ -1,8 +1,8 @@
 // What postern knows around a question, which is the whole answer when it saw nothing.
+import { FORGE_NAMES, kindNamed, titlesOf } from "../forges/registry.ts";
 import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 import { hasName } from "../system/text.ts";
-import { FORGES, titlesOf } from "./forges.js";
 import type { Presence } from "./presence.ts";
 import { failingRepo, obstacles, wrongSecret } from "./problems.ts";
 import { search } from "./search.ts";
@@ -50,7 +50,7 @@ async function aboutPlace(
 ): Promise<Note[]> {
   const forge = events[0]?.steps[0].forge;
   const forges = forge ? [forge] : place.forges ??
-    Object.keys(FORGES).filter((name) => place.mark !== "!" || FORGES[name].pullMark === "!");
+    FORGE_NAMES.filter((name) => place.mark !== "!" || kindNamed(name).addresses.pullMark === "!");
   const polled = forges.includes("github") && repos.find(({ name }) => hasName(place.repos, name));
   const notes: Note[] = [];
   if (polled && polled.failing) notes.push(failingRepo(polled, now));

@@ -1,9 +1,9 @@
+import { FORGE_NAMES } from "../forges/registry.ts";
 import { type Decision, type Outcome, OUTCOMES } from "../history/decision.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../system/clock.ts";
 import { UsageError } from "../system/errors.ts";
 import { hasName } from "../system/text.ts";
 import { BOTH_DOORS } from "./activity.ts";
-import { FORGES } from "./forges.js";
 import { EXPLANATIONS } from "./sentences.ts";
 import { isAbout, itemName, parseSubject, type Subject } from "./subject.ts";
 
@@ -40,7 +40,7 @@ export function readFilter(
     outcomes: among("outcome", OUTCOMES),
     reasons: among("reason", Object.keys(EXPLANATIONS)),
     doors: among("door", BOTH_DOORS),
-    forges: among("forge", Object.keys(FORGES)),
+    forges: among("forge", FORGE_NAMES),
     repos: list("repo"),
     actors: list("actor")?.map((login) => login.replace(/^@/, "")),
     since: since === undefined ? undefined : readTime(since.trim(), now),

@@ -1,5 +1,5 @@
 // Who is running, and what polling last found.
-import type { Quota } from "../forges/github/limits.ts";
+import type { Quota } from "../forges/budget.ts";
 import type { RepoHealth, Watch } from "../doors/poll/watch.ts";
 import { type Instance, SILENT_AFTER } from "../service/heartbeat.ts";
 import { shelved, type Store } from "../store/store.ts";

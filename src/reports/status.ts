@@ -1,4 +1,5 @@
 // How postern is doing: what `postern status` prints, the page shows and /api/webhook/status answers.
+import { FORGE_KINDS } from "../forges/registry.ts";
 import type { Entry } from "../intake/entry.ts";
 import type { Instance } from "../service/heartbeat.ts";
 import { type Outcome, outcomeTerm, type Recorded } from "../history/decision.ts";
@@ -39,6 +40,8 @@ export interface Readings {
   instances: Pick<Instance, "mode" | "version" | "startedAt">[];
   /** Failing ones first, then those with recent events. */
   repos: RepoStatus[];
+  /** Of each forge, by its name. */
+  titles: Record<string, string>;
 }
 
 export type Status =
@@ -63,6 +66,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
   const readings: Readings = {
     at: now,
     totalDeliveries: total,
+    titles: Object.fromEntries(FORGE_KINDS.map(({ dialect, title }) => [dialect.name, title])),
     lastDeliveryAt: recent.find((line) => !line.again)?.at ?? null,
     averageLatencyMs: total ? Math.round(10 * sum(counters, ["all"], BOTH_DOORS, "ms") / total) / 10 : null,
     errors24h: day.outcomes.error,

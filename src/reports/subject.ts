@@ -1,9 +1,9 @@
 // What a person may ask about, in the ways that people write it.
+import { FORGE_KINDS, kindNamed } from "../forges/registry.ts";
 import type { ItemType } from "../gate/event.ts";
 import type { Decision } from "../history/decision.ts";
 import { UsageError } from "../system/errors.ts";
 import { hasName } from "../system/text.ts";
-import { FORGES } from "./forges.js";
 
 /** A repository, or one item in it. */
 export interface Place {
@@ -19,7 +19,7 @@ export interface Place {
 export type Subject = { id: string } | Place;
 
 const markOf = (forge: string, type?: ItemType): string =>
-  type === "pull_request" ? FORGES[forge].pullMark : "#";
+  type === "pull_request" ? kindNamed(forge).addresses.pullMark : "#";
 
 /** Such as `acme/web#42` or `group/project!12`. */
 export const itemName = ({ forge, repo, type, number }: Decision): string | undefined =>
@@ -40,36 +40,13 @@ export function isAbout(line: Decision, subject: Subject): boolean {
   return mark === "!" ? line.type === "pull_request" : !mark || markOf(line.forge, line.type) === "#";
 }
 
-const ADDRESSES: [path: RegExp, mark: Place["mark"], forges: string[]][] = [
-  [/([^/]+)\/_workitems\/edit\/(\d+)/, "#", ["azure"]],
-  [/([^/]+)\/_(?:boards|backlogs|sprints|queries|workitems)\b.*[?&]workitem=(\d+)/, "#", ["azure"]],
-  [/([^/]+\/_git\/[^/]+)\/pullrequest\/(\d+)/i, "!", ["azure"]],
-  [/^\/(.+?)(?:\/-)?\/merge_requests\/(\d+)/, "!", ["gitlab"]],
-  [/^\/(.+?)\/-\/(?:issues|work_items)\/(\d+)/, "#", ["gitlab"]],
-  [/([^/]+\/[^/]+)\/(?:issues|pulls?)\/(\d+)/, undefined, ["github", "forgejo"]],
-];
-
-function placeAt(address: string): Place {
-  const url = URL.parse(/^https?:/i.test(address) ? address : `https://${address}`);
-  for (const [path, mark, forges] of url ? ADDRESSES : []) {
-    const [, written, number] = path.exec(url!.pathname + url!.search) ?? [];
-    if (!written) continue;
-    const repo = unescapePath(written);
-    const others = forges[0] === "gitlab" && url!.hostname !== "gitlab.com"
-      // A GitLab of one's own may be served under a path.
-      ? [repo.replace(/^[^/]+\//, "")]
-      // Azure leaves the project out, after the organisation, when the repository has the project's name.
-      : repo.includes("/_git/")
-      ? [repo.replace(/.*\/(.*)/, "$1/$1")]
-      : [];
-    return { repos: [repo.replace("/_git/", "/"), ...others], number: Number(number), mark, forges };
-  }
-  throw new UsageError(`expected the address of an issue or a pull request, got ${JSON.stringify(address)}`);
+function placeAt(text: string): Place {
+  const url = URL.parse(/^https?:/i.test(text) ? text : `https://${text}`);
+  const readers = FORGE_KINDS.filter(({ addresses }) => url && addresses.read(url));
+  const address = url && readers[0]?.addresses.read(url);
+  if (address) return { mark: undefined, ...address, forges: readers.map(({ dialect }) => dialect.name) };
+  throw new UsageError(`expected the address of an issue or a pull request, got ${JSON.stringify(text)}`);
 }
-
-/** Unlike `decodeURIComponent`, this lets a stray `%` stand. */
-const unescapePath = (path: string): string =>
-  new URLSearchParams(`path=${path.replace(/[+&]/g, encodeURIComponent)}`).get("path")!;
 
 export const isAddress = (text: string): boolean =>
   /^https?:\/\/|^[^/]+\.[a-z]+(:\d+)?\/.+\/\d+([/?].*|#\D.*)?$/i.test(text);

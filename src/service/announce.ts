@@ -1,6 +1,6 @@
 // The first lines of output: who postern is, what it watches and where jobs go.
 import type { Identity } from "../forges/forge.ts";
-import { FORGE_KINDS } from "../forges/kinds.ts";
+import { kindNamed } from "../forges/registry.ts";
 import type { Policy } from "../gate/rule.ts";
 import { SECOND } from "../system/clock.ts";
 import type { Log } from "../system/log.ts";
@@ -12,15 +12,14 @@ import type { Plan } from "./plan.ts";
 const MOST_NAMED = 5;
 
 export function announceStart(plan: Plan, destination: string, log: Log): void {
-  const { mode, rulebook: { source, policy: { rules } }, poll, github, forges } = plan;
+  const { mode, rulebook: { source, policy: { rules } }, pollInterval: interval, forges, connections } = plan;
   log.info("postern_started", {
     message: `postern ${VERSION}: ${plural(rules.length, "rule")} from ${source}; jobs go to ${destination}`,
     version: VERSION,
     rules: rules.length,
     queue: destination,
   });
-  if (poll) {
-    const { repos, interval } = poll;
+  for (const { repos } of connections.flatMap(({ polling }) => polling ?? [])) {
     const named = repos && repos.length <= MOST_NAMED;
     const what = !repos
       ? "the App's repositories"
@@ -33,8 +32,10 @@ export function announceStart(plan: Plan, destination: string, log: Log): void {
       intervalSeconds: interval / SECOND,
     });
   }
-  if (mode === "run" && github && !github.receiver) {
-    const message = `no WEBHOOK_SECRET, so ${forges.length > 1 ? "GitHub is only polled" : "polling alone"}`;
+  for (const { name } of forges.filter((forge) => mode === "run" && !forge.receiver)) {
+    const message = `no WEBHOOK_SECRET, so ${
+      forges.length > 1 ? `${kindNamed(name).title} is only polled` : "polling alone"
+    }`;
     log.info("webhooks_off", { message });
   }
   announceRules(plan, log);
@@ -51,9 +52,7 @@ export function announceRules(plan: Plan, log: Log): void {
 export function announceListening({ hostname, port }: Deno.NetAddr, plan: Plan, log: Log): void {
   const { storage, forges } = plan;
   const routes = forges.filter((forge) => forge.receiver)
-    .map(({ name }) =>
-      FORGE_KINDS.find((kind) => kind.dialect.name === name)!.route ?? `/api/webhook/${name}`
-    );
+    .map(({ name }) => kindNamed(name).route ?? `/api/webhook/${name}`);
   log.info("receiver_started", {
     message: `receiving webhooks on ${hostname}:${port} at ${routes.join(", ")}`,
     port,

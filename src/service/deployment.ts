@@ -1,15 +1,15 @@
 import { Rulebook, type RuleFlags } from "../config/rulebook.ts";
 import type { Settings } from "../config/settings.ts";
-import type { Forge } from "../forges/forge.ts";
-import { GitHubForge } from "../forges/github/github.ts";
-import { FORGE_KINDS } from "../forges/kinds.ts";
+import type { Connection, Doors, Forge } from "../forges/forge.ts";
+import { FORGE_KINDS } from "../forges/registry.ts";
 import type { System } from "../system/system.ts";
 
 /** The rules and the forges that the settings describe. */
 export interface Deployment {
   rulebook: Rulebook;
   forges: Forge[];
-  github?: GitHubForge;
+  /** Of all the forges. */
+  connections: Connection[];
 }
 
 export const readRulebook = (settings: Settings, flags?: RuleFlags): Rulebook =>
@@ -19,19 +19,19 @@ export const readRulebook = (settings: Settings, flags?: RuleFlags): Rulebook =>
 export function readDeployment(
   settings: Settings,
   system: System,
-  webhooks: boolean,
+  doors: Doors,
   flags?: RuleFlags,
 ): Deployment {
   const rulebook = readRulebook(settings, flags);
   const faults = settings.faultCount;
-  const forges = FORGE_KINDS.flatMap((kind) => kind.connect({ settings, rulebook, system, webhooks }) ?? []);
+  const forges = FORGE_KINDS.flatMap((kind) => kind.configure({ settings, rulebook, system, doors }) ?? []);
   if (!forges.length && settings.faultCount === faults) {
     const named = FORGE_KINDS.filter(({ dialect }) => rulebook.topics(dialect.name).size);
     for (const { dialect, needs } of named.length ? named : [FORGE_KINDS[0]]) {
       settings.fault(`no credential for ${dialect.name}: set ${needs}`);
     }
   }
-  return { rulebook, forges, github: forges.find((forge) => forge instanceof GitHubForge) };
+  return { rulebook, forges, connections: forges.flatMap((forge) => forge.connections) };
 }
 
 /** A sentence for each forge that has rules which nothing can fire. */

@@ -1,4 +1,4 @@
-import type { Quota } from "../forges/github/limits.ts";
+import type { Quota } from "../forges/budget.ts";
 import type { Store } from "../store/store.ts";
 import { type Clock, SECOND } from "../system/clock.ts";
 import type { Mode } from "./plan.ts";

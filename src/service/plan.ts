@@ -1,7 +1,6 @@
 import type { RuleFlags } from "../config/rulebook.ts";
 import type { Settings } from "../config/settings.ts";
 import { readStorage, type Storage } from "../config/storage.ts";
-import { type PollSettings, readPollSettings } from "../doors/poll/settings.ts";
 import { SECOND } from "../system/clock.ts";
 import type { System } from "../system/system.ts";
 import { type Deployment, readDeployment } from "./deployment.ts";
@@ -13,25 +12,29 @@ export interface Plan extends Deployment {
   mode: Mode;
   storage: Storage;
   listen?: { hostname: string; port: number };
-  poll?: PollSettings;
+  pollInterval: number;
   identityPatience: number;
   historyLimit: number;
 }
+
+const USUAL_INTERVAL_SECONDS = 60;
+const SHORTEST_INTERVAL_SECONDS = 30;
 
 export const readPort = (settings: Settings): number => settings.integer("RECEIVER_PORT", 3000, 65535);
 
 /** Reads just the settings that `mode` uses, and notes their faults in `settings`. */
 export function readPlan(mode: Mode, settings: Settings, system: System, flags: RuleFlags = {}): Plan {
-  const serves = mode === "serve" || mode === "run";
-  const deployment = readDeployment(settings, system, serves, flags);
-  const { forges, github } = deployment;
+  const doors = { webhook: mode === "serve" || mode === "run", poll: mode !== "serve" };
+  const deployment = readDeployment(settings, system, doors, flags);
+  const { forges, connections } = deployment;
   const listens = forges.some((forge) => forge.receiver);
-  if (mode === "serve" && github && !github.receiver) {
-    settings.fault("WEBHOOK_SECRET: expected the webhook's secret; without one, use postern poll");
-  }
-  if (!serves && forges.length && !github) {
+  const polls = connections.some((connection) => connection.polling);
+  if (!doors.webhook && forges.length && !polls) {
     settings.fault("nothing to poll: only GitHub is polled; use postern serve");
   }
+  const pollSeconds = polls
+    ? settings.integer("POLL_INTERVAL_SECONDS", USUAL_INTERVAL_SECONDS)
+    : USUAL_INTERVAL_SECONDS;
   return {
     ...deployment,
     mode,
@@ -39,9 +42,7 @@ export function readPlan(mode: Mode, settings: Settings, system: System, flags: 
     listen: listens
       ? { hostname: settings.text("RECEIVER_BIND") ?? "0.0.0.0", port: readPort(settings) }
       : undefined,
-    poll: github && mode !== "serve"
-      ? readPollSettings(settings, github.api.credential, flags.repos)
-      : undefined,
+    pollInterval: Math.max(pollSeconds, SHORTEST_INTERVAL_SECONDS) * SECOND,
     identityPatience: Math.max(60, settings.integer("RECEIVER_IDENTITY_RETRY_SECONDS", 600)) * SECOND,
     historyLimit: settings.integer("POSTERN_HISTORY_LIMIT", 100_000),
   };

@@ -29,7 +29,7 @@ export class Service {
     this.#plan = plan;
     this.#store = store;
     this.#system = system;
-    const { mode, rulebook, forges, github } = plan;
+    const { mode, rulebook, forges, connections } = plan;
     const startedAt = system.clock.now();
     this.intake = new Intake(store, rulebook, forges, system);
     this.door = new WebhookDoor(forges, this.intake, () => this.#heartbeat.isReady(), system);
@@ -39,19 +39,19 @@ export class Service {
       startedAt,
       receives: forges.filter((forge) => forge.receiver).map((forge) => forge.name),
       rejected: this.door.rejected,
-      quota: github?.api.limits.quota,
-      pausedUntil: github?.api.limits.paused ? github.api.limits.pause.until : undefined,
+      quota: connections[0].budget.quota,
+      pausedUntil: connections[0].budget.paused ? connections[0].budget.pause.until : undefined,
     }));
   }
 
   /** Works until `stop` aborts, or for one cycle in `once` mode. Rejects if it cannot go on. */
   async run(stop: AbortSignal): Promise<void> {
-    const { mode, github, historyLimit } = this.#plan;
+    const { mode, connections, historyLimit } = this.#plan;
     const { settler } = this.intake;
     const ended = new AbortController();
     const signal = AbortSignal.any([stop, ended.signal]);
-    signal.addEventListener("abort", () => github?.api.limits.stop());
-    const polling = await this.#pollLoop();
+    signal.addEventListener("abort", () => connections.forEach(({ budget }) => budget.stop()));
+    const loops = await this.#pollLoops();
 
     const chores = new Chores(this.#system, signal);
     try {
@@ -69,13 +69,13 @@ export class Service {
 
       if (mode === "once") {
         // A paused credential could not even ask who it is, and the next run will come by itself.
-        if (!github!.api.limits.paused) await this.#identify(signal);
-        return await polling!.once(signal);
+        if (!connections.some(({ budget }) => budget.paused)) await this.#identify(signal);
+        return void await Promise.all(loops.map((loop) => loop.once(signal)));
       }
       let which: "all" | "due" = "all";
       chores.every(TICK, "settle", () => settler.sweep(which).then(() => which = "due"));
       await this.#identify(signal);
-      await (polling?.forever(signal) ?? chores.ended());
+      await Promise.all([...loops.map((loop) => loop.forever(signal)), chores.ended()]);
     } finally {
       ended.abort();
       await chores.ended();
@@ -88,29 +88,42 @@ export class Service {
     await Promise.allSettled([this.intake.journal.flush(), this.#sharePause(), this.#heartbeat.stop()]);
   }
 
-  async #pollLoop(): Promise<PollLoop | undefined> {
-    const { poll, github, rulebook } = this.#plan;
-    if (!poll) return undefined;
-    const { PollLoop } = await import("../doors/poll/loop.ts");
-    return new PollLoop({
-      api: github!.api,
-      store: this.#store,
-      intake: this.intake,
-      rulebook,
-      system: this.#system,
-    }, poll);
+  async #pollLoops(): Promise<PollLoop[]> {
+    const { connections, rulebook, pollInterval } = this.#plan;
+    const loops: PollLoop[] = [];
+    for (const connection of connections) {
+      if (!connection.polling) continue;
+      const { PollLoop } = await import("../doors/poll/loop.ts");
+      const source = await connection.polling.open();
+      const parts = {
+        connection,
+        source,
+        store: this.#store,
+        intake: this.intake,
+        rulebook,
+        system: this.#system,
+      };
+      loops.push(new PollLoop(parts, pollInterval));
+    }
+    return loops;
   }
 
   async #identify(signal: AbortSignal): Promise<void> {
-    const { forges, identityPatience, rulebook } = this.#plan;
-    await Promise.all(forges.map(async ({ name }) => {
-      const identity = await awaitIdentity(name, this.intake.lookups, identityPatience, this.#system, signal);
-      if (identity) announceIdentity(name, identity, rulebook.policy, this.#system.log);
+    const { connections, identityPatience, rulebook } = this.#plan;
+    await Promise.all(connections.map(async (connection) => {
+      const identity = await awaitIdentity(
+        connection,
+        this.intake.lookups,
+        identityPatience,
+        this.#system,
+        signal,
+      );
+      if (identity) announceIdentity(connection.forge, identity, rulebook.policy, this.#system.log);
     }));
   }
 
   async #sharePause(): Promise<void> {
-    if (this.#plan.github) await sharePause(this.#store, this.#plan.github.api);
+    await Promise.all(this.#plan.connections.map(({ budget }) => sharePause(this.#store, budget)));
   }
 
   #reloadRules(): void {

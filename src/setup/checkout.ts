@@ -1,7 +1,7 @@
 // What the git checkout around the working directory has to say, if there is one.
 import { dirname, join } from "node:path";
 import type { Result } from "../doctor/findings.ts";
-import { warn } from "../forges/finding.ts";
+import { warn } from "../forges/doctor/finding.ts";
 import { listed } from "../doctor/words.ts";
 import { ifPresent, readUserFile } from "../system/files.ts";
 import type { EnvFile } from "./env-file.ts";

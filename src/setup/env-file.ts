@@ -1,6 +1,6 @@
 import { parseEnvText, Settings, type Values } from "../config/settings.ts";
 import type { Result } from "../doctor/findings.ts";
-import { warn } from "../forges/finding.ts";
+import { warn } from "../forges/doctor/finding.ts";
 import { UsageError } from "../system/errors.ts";
 import { requireAccess } from "../system/files.ts";
 import { newlineOf, PRIVATE, readToEdit, saveFile } from "./save.ts";

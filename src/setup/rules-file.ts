@@ -1,7 +1,7 @@
 import { type ArrayNode, type ObjectNode, parse } from "@humanwhocodes/momoa";
 import { parseRules } from "../config/rules.ts";
 import type { Settings } from "../config/settings.ts";
-import { FORGE_KINDS } from "../forges/kinds.ts";
+import { FORGE_KINDS } from "../forges/registry.ts";
 import type { Rule } from "../gate/rule.ts";
 import { UsageError } from "../system/errors.ts";
 import { requireAccess } from "../system/files.ts";

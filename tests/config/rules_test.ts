@@ -1,5 +1,5 @@
 import { parseRules } from "../../src/config/rules.ts";
-import { FORGE_KINDS } from "../../src/forges/kinds.ts";
+import { FORGE_KINDS } from "../../src/forges/registry.ts";
 import { doesNotMatch, equal, match } from "../support/assert.ts";
 import { Rig } from "../support/rig.ts";
 import { rule, test, TRIGGERS } from "../support/site.ts";

@@ -81,11 +81,15 @@ Deno.test("short waits are raised to their floors, and repeated repositories dro
     RECEIVER_IDENTITY_RETRY_SECONDS: "1",
     POLL_REPOS: "a/b, A/B,c/d,",
   });
-  equal([plan.poll, plan.identityPatience], [{ repos: ["a/b", "c/d"], interval: 30_000 }, 60_000]);
+  equal([plan.connections[0].polling.repos, plan.pollInterval, plan.identityPatience], [
+    ["a/b", "c/d"],
+    30_000,
+    60_000,
+  ]);
 });
 
 Deno.test("the credential is implied by whichever setting holds one", () => {
-  const used = (values) => read({ GITHUB_PAT: "", ...values }).github.api.credential;
+  const used = (values) => read({ GITHUB_PAT: "", ...values }).connections[0].api.credential;
   equal(used({ GITHUB_PAT: " a ", GH_TOKEN: "b" }).token, "a");
   equal(used({ GH_TOKEN: "b", GITHUB_TOKEN: "c" }).token, "b");
   equal(used({ GITHUB_TOKEN: "c" }).token, "c");

@@ -6,7 +6,7 @@ import { commandHelp, generalHelp } from "../../src/cli/help.ts";
 import { parseRules } from "../../src/config/rules.ts";
 import { parseEnvText, Settings } from "../../src/config/settings.ts";
 import { readDashboardSettings } from "../../src/dashboard/settings.ts";
-import { FORGE_KINDS } from "../../src/forges/kinds.ts";
+import { FORGE_KINDS } from "../../src/forges/registry.ts";
 import { readPlan } from "../../src/service/plan.ts";
 import { systemClock } from "../../src/system/clock.ts";
 import { silentLog } from "../../src/system/log.ts";
@@ -38,7 +38,7 @@ Deno.test("the defaults in .env.example and on the configuration page are the co
       POSTERN_TRIGGERS: JSON.stringify({ triggers: TRIGGERS }),
     };
     const settings = new Settings({ ...values, ...given });
-    const { rulebook, forges: _, github, ...plan } = readPlan("run", settings, {
+    const { rulebook, forges: _, connections: [github], ...plan } = readPlan("run", settings, {
       clock: systemClock,
       log: silentLog,
     });

@@ -142,7 +142,7 @@ test("an App whose clock is ahead signs by GitHub's", async () => {
   rig.github.app.faultInJwt = (jwt) =>
     JSON.parse(atob(jwt.split(".")[1])).iat * SECOND > Date.now() - 10 * MINUTE &&
     "'Issued at' is in the future";
-  equal((await rig.intake.lookups.identity("github")).login, "postern[bot]");
+  equal((await rig.intake.lookups.identity(rig.parts.connection)).login, "postern[bot]");
 });
 
 for (const skew of [20 * MINUTE, -20 * MINUTE]) {
@@ -150,7 +150,7 @@ for (const skew of [20 * MINUTE, -20 * MINUTE]) {
     await using rig = await Rig.start();
     rig.github.now = () => rig.clock.now() + skew;
     rig.github.ago(MINUTE, () => rig.repo.openIssue({ labels: ["agent"] }));
-    await rig.intake.lookups.identity("github");
+    await rig.intake.lookups.identity(rig.parts.connection);
     await rig.poll();
     rig.repo.openIssue({ labels: ["agent"] });
     await rig.poll(MINUTE);

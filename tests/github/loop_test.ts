@@ -11,7 +11,7 @@ const RENEWAL = 3 * SECOND;
 
 function startLoop(rig, store = rig.store) {
   const stop = new AbortController();
-  const ended = new PollLoop({ ...rig.parts, store }, rig.plan.poll).forever(stop.signal);
+  const ended = new PollLoop({ ...rig.parts, store }, rig.plan.pollInterval).forever(stop.signal);
   return { [Symbol.asyncDispose]: () => (stop.abort(), ended) };
 }
 
@@ -84,7 +84,7 @@ testEachStore("a standby takes over within 15 seconds of the holder's death", as
 test("--once lets go of its lease, so the next run need not wait", async () => {
   await using rig = await Rig.start();
   for (let run = 0; run < 2; run++) {
-    await new PollLoop(rig.parts, rig.plan.poll).once(new AbortController().signal);
+    await new PollLoop(rig.parts, rig.plan.pollInterval).once(new AbortController().signal);
   }
   equal(logged(rig, "poll_cycle").length, 2);
 });

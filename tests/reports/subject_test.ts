@@ -1,5 +1,3 @@
-import { FORGE_KINDS } from "../../src/forges/kinds.ts";
-import { FORGES } from "../../src/reports/forges.js";
 import { shellWord } from "../../src/reports/sentences.ts";
 import { isAbout, parseSubject } from "../../src/reports/subject.ts";
 import { ago, duration, grouped } from "../../src/reports/units.js";
@@ -55,10 +53,6 @@ Deno.test("parseSubject() refuses what names nothing", () => {
   for (const written of ["", "#42", "acme/web#", "acme/web#0", "https://github.com/acme", "https://"]) {
     throws(() => parseSubject(written), UsageError, written);
   }
-});
-
-Deno.test("the reports know every forge", () => {
-  equal(FORGE_KINDS.filter(({ dialect }) => !FORGES[dialect.name]), []);
 });
 
 Deno.test("shellWord() leaves an id plain and quotes anything else", () => {

@@ -1,10 +1,9 @@
 import recorded from "@octokit/webhooks-examples" with { type: "json" };
 import { Settings } from "../../src/config/settings.ts";
 import { deadRules } from "../../src/doctor/dead-rules.ts";
-import { ENVELOPES } from "../../src/doctor/payload/envelopes.ts";
 import { readSaved } from "../../src/doctor/payload/read.ts";
 import { rehearse } from "../../src/doctor/payload/rehearse.ts";
-import { FORGE_KINDS } from "../../src/forges/kinds.ts";
+import { FORGE_KINDS } from "../../src/forges/registry.ts";
 import { readRulebook } from "../../src/service/deployment.ts";
 import { systemClock } from "../../src/system/clock.ts";
 import { equal, match, throws } from "../support/assert.ts";
@@ -68,8 +67,10 @@ for (const { dialect } of FORGE_KINDS) {
     const rules = [
       rule({ type: "label", any: ["a"] }, "fix", onIssues),
       rule({ type: "label", any: ["a"], repos: ["acme/web"] }, "fix", onIssues),
-      ...dialect.issueClose ? [rule({ type: "issue", action: [dialect.issueClose] }, "fix", run)] : [],
-      ...Object.entries(dialect.pullActions).map(([word, [kind]]) =>
+      ...Object.keys(dialect.actions.issue)[0]
+        ? [rule({ type: "issue", action: [Object.keys(dialect.actions.issue)[0]] }, "fix", run)]
+        : [],
+      ...Object.entries(dialect.actions.pull_request).map(([word, [kind]]) =>
         rule(
           { type: "pull_request", action: [word], any: kind === "labeled" ? ["a"] : undefined },
           "fix",
@@ -148,12 +149,8 @@ function tried(rig, payload, options) {
   return rehearse(delivery.events[0], rig.plan.rulebook.policy, live);
 }
 
-test("every forge's payloads can be checked", () => {
-  equal(FORGE_KINDS.filter(({ dialect }) => !ENVELOPES[dialect.name]), []);
-});
-
 test("the event is worked out for each of GitHub's recorded payloads", () => {
-  const { recognises, eventOf } = ENVELOPES.github;
+  const { recognises, eventOf } = FORGE_KINDS[0].savedPayloads;
   const names = [
     "issues",
     "issue_comment",
@@ -163,7 +160,7 @@ test("the event is worked out for each of GitHub's recorded payloads", () => {
   ];
   for (const { name, examples } of recorded.filter(({ name }) => names.includes(name))) {
     for (const payload of examples) {
-      const forges = Object.values(ENVELOPES).filter((envelope) => envelope.recognises(payload));
+      const forges = FORGE_KINDS.filter((kind) => kind.savedPayloads.recognises(payload));
       equal([forges.length, recognises(payload), eventOf(payload)], [1, true, name]);
     }
   }

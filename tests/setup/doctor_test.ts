@@ -2,7 +2,6 @@ import { Worker } from "bullmq";
 import { readStorage } from "../../src/config/storage.ts";
 import { Settings } from "../../src/config/settings.ts";
 import { exitCode } from "../../src/doctor/findings.ts";
-import { checkGitHub } from "../../src/forges/github/doctor/mod.ts";
 import { idleCost } from "../../src/forges/github/doctor/quota.ts";
 import { checkStore } from "../../src/doctor/store.ts";
 import { tokenApi } from "../../src/forges/github/setup/site.ts";
@@ -35,8 +34,15 @@ async function diagnose(spoil, options) {
   rig.admin = tokenApi(new Settings(rig.env), github.tokenFor(github.admin), rig.system);
   await spoil(rig);
   await rig.restart();
-  const { login } = await rig.plan.github.identify();
-  const results = await Array.fromAsync(checkGitHub(rig.plan, login, { admin: rig.admin }));
+  const { login } = await rig.plan.connections[0].identify();
+  const results = await Array.fromAsync(rig.plan.connections[0].diagnose({
+    settings: new Settings({ ...rig.env, GITHUB_ADMIN_TOKEN: rig.admin?.credential.token }),
+    system: rig.system,
+    login,
+    alone: true,
+    receives: !!rig.plan.forges[0].receiver,
+    pollInterval: rig.plan.pollInterval,
+  }));
   ok(results.every(({ level, fix }) => level === "ok" || fix));
   return problems(results);
 }

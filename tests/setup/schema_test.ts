@@ -3,7 +3,7 @@ import { SCHEMA_FILE, triggersSchema } from "../../scripts/schema.ts";
 import { conflicts } from "../../src/config/rule-conflicts.ts";
 import { ruleFields, ruleTypes } from "../../src/config/rule-schema.ts";
 import { parseRules } from "../../src/config/rules.ts";
-import { FORGE_KINDS } from "../../src/forges/kinds.ts";
+import { FORGE_KINDS } from "../../src/forges/registry.ts";
 import { equal, ok } from "../support/assert.ts";
 import { test } from "../support/site.ts";
 
@@ -49,8 +49,10 @@ for (const dialect of dialects) {
   test(`the schema agrees with the validator on every field of ${dialect.name} rules`, () => {
     const every = dialects.flatMap((other) => ruleTypes(other).map((type) => ruleFields(other, type)));
     for (const type of ruleTypes(dialect)) {
-      const action =
-        { issue: [dialect.issueClose], pull_request: [Object.keys(dialect.pullActions).at(-1)] }[type];
+      const action = {
+        issue: [Object.keys(dialect.actions.issue)[0]],
+        pull_request: [Object.keys(dialect.actions.pull_request).at(-1)],
+      }[type];
       const on = { type, action, ...{ label: { any: ["a"] }, comment: { phrase: "/go" } }[type] };
       const repository = ruleFields(dialect, type).run.repository && "web";
       const sound = JSON.parse(JSON.stringify({ on, run: { kind: dialect.name, flow: "fix", repository } }));

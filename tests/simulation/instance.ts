@@ -1,5 +1,6 @@
 import { Settings } from "../../src/config/settings.ts";
 import { Poller } from "../../src/doors/poll/poller.ts";
+import { githubSource } from "../../src/forges/github/poll/source.ts";
 import { readPlan } from "../../src/service/plan.ts";
 import { Service } from "../../src/service/service.ts";
 import { signedRequest } from "../support/github/mod.ts";
@@ -26,17 +27,19 @@ export class Instance {
     const store = Object.fromEntries(
       OPERATIONS.map((operation) => [operation, (...args) => this.#operate(operation, args)]),
     );
-    const { api } = plan.github;
+    const [connection] = plan.connections;
+    const { api } = connection;
     this.service = new Service(plan, store, system);
     this.parts = {
       api,
       store,
-      forge: plan.github,
+      connection,
+      source: githubSource(api),
       intake: this.service.intake,
       rulebook: plan.rulebook,
       system,
     };
-    this.poller = new Poller(this.parts, plan.poll);
+    this.poller = new Poller(this.parts, plan.pollInterval);
 
     // Signing an App's JWT happens on another thread, so the turn has to span it.
     const send = api.send.bind(api);

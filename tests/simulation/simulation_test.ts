@@ -41,8 +41,8 @@ const BREAKAGES = {
   },
   "write check": {
     caught: /^forbidden.*no write access/,
-    sabotage({ forge }) {
-      forge.hasWrite = () => Promise.resolve(true);
+    sabotage({ connection }) {
+      connection.hasWrite = () => Promise.resolve(true);
     },
   },
 };

@@ -46,14 +46,17 @@ export class Rig extends Site {
     });
     this.service = new Service(plan, this.store, this.system);
     this.intake = this.service.intake;
+    const [connection] = plan.connections;
     this.parts = {
-      api: plan.github?.api,
+      api: connection.api,
+      connection,
+      source: await connection.polling?.open(),
       store: this.store,
       intake: this.intake,
       rulebook: plan.rulebook,
       system: this.system,
     };
-    this.poller = plan.poll && new Poller(this.parts, plan.poll);
+    this.poller = connection.polling && new Poller(this.parts, plan.pollInterval);
   }
 
   /** Sends a request to the public port, and waits for the first try at settling it. */

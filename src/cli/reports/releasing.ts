@@ -56,7 +56,7 @@ export async function settleHere(
   settings: Settings,
   flags: RuleFlags,
 ): Promise<void> {
-  const { rulebook, forges, github } = readDeployment(settings, QUIET, false, flags);
+  const { rulebook, forges, connections } = readDeployment(settings, QUIET, {}, flags);
   settings.check();
   // A refusal is final, so other rules than those that held the event must not get to make one.
   for (const row of rows.filter(({ value }) => typeof match(value.event, rulebook.policy) === "string")) {
@@ -68,8 +68,8 @@ export async function settleHere(
   settings.check();
 
   const { inbox, lookups, settler, journal } = new Intake(store, rulebook, forges, QUIET);
-  if (github) await sharePause(store, github.api);
-  await Promise.all(rows.map(({ value }) => lookups.identity(value.event.forge)));
+  await Promise.all(connections.map(({ budget }) => sharePause(store, budget)));
+  await Promise.all(rows.map(({ value }) => lookups.identity(lookups.connection(value.event))));
   await Promise.all((await releaseEach(inbox, rows)).map((row) => settler.settle(row)));
   await journal.flush();
 }

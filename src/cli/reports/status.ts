@@ -1,4 +1,4 @@
-import { titlesOf } from "../../reports/forges.js";
+import { titlesOf } from "../../forges/registry.ts";
 import { readStatus, type RepoStatus, type Status } from "../../reports/status.ts";
 import { ago, duration, grouped, hence } from "../../reports/units.js";
 import { paint } from "../../system/stdio.ts";

@@ -2,7 +2,7 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import type { Rulebook } from "../../config/rulebook.ts";
 import { loadSettings, type Settings, type Values } from "../../config/settings.ts";
 import { deadRules, noRules } from "../../doctor/dead-rules.ts";
-import { ok } from "../../forges/finding.ts";
+import { ok } from "../../forges/doctor/finding.ts";
 import { readSaved } from "../../doctor/payload/read.ts";
 import { ignored, type Rehearsal, rehearse } from "../../doctor/payload/rehearse.ts";
 import { condition, effect, ruleName } from "../../doctor/words.ts";

@@ -1,5 +1,4 @@
 // Everything on the page that comes from the status report, but for the chart.
-import { titlesOf } from "../../reports/forges.js";
 import { duration, grouped, hence } from "../../reports/units.js";
 import { age, byId, h, itemLink, noteItem, show } from "./dom.js";
 
@@ -24,7 +23,10 @@ export function showOverview(status) {
   show(byId("tiles"), ...tiles(status));
 
   const noRepos = h("li.empty", "Repositories appear once they are polled or send a webhook.");
-  show(byId("repos"), ...repos.length ? repos.slice(0, MOST_REPOS).map(repoItem) : [noRepos]);
+  show(
+    byId("repos"),
+    ...repos.length ? repos.slice(0, MOST_REPOS).map((repo) => repoItem(repo, status.titles)) : [noRepos],
+  );
   show(byId("repo-count"), repos.length > 0 && partOf(Math.min(repos.length, MOST_REPOS), repos.length));
 
   byId("held-card").hidden = !held.length;
@@ -36,10 +38,10 @@ export function showOverview(status) {
 const partOf = (shown, total) => shown < total ? `the first ${shown} of ${grouped(total)}` : grouped(total);
 
 /** @type {(status: Status) => Child[][]} */
-const running = ({ instances, receives, polling, lastDeliveryAt, totalDeliveries }) =>
+const running = ({ instances, receives, titles, polling, lastDeliveryAt, totalDeliveries }) =>
   [
     instances.length > 1 && [`${instances.length} instances`],
-    receives.length > 0 && [`Webhooks from ${titlesOf(receives)}`],
+    receives.length > 0 && [`Webhooks from ${receives.map((forge) => titles[forge]).join(", ")}`],
     polling && ["Polled ", age(polling.at)],
     lastDeliveryAt
       ? [`${grouped(totalDeliveries)} seen, the latest `, age(lastDeliveryAt)]
@@ -102,15 +104,15 @@ function tiles({ at, day, latency, queue, quota, inbox, problems }) {
   ];
 }
 
-/** @type {(repo: Status["repos"][number]) => HTMLElement} */
-function repoItem({ name, forge, renamedTo, failing, polledAt, lastEventAt, since }) {
+/** @type {(repo: Status["repos"][number], titles: Status["titles"]) => HTMLElement} */
+function repoItem({ name, forge, renamedTo, failing, polledAt, lastEventAt, since }, titles) {
   const state = failing
     ? ["failing"]
     : polledAt
     ? ["polled ", age(polledAt)]
     : since
     ? ["not read yet"]
-    : [`${titlesOf([forge])} webhook `, age(lastEventAt)];
+    : [`${titles[forge]} webhook `, age(lastEventAt)];
   return h(
     failing ? "li.error" : "li.queued",
     itemLink(renamedTo ?? name),

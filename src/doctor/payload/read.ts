@@ -1,10 +1,10 @@
 import type { Rulebook } from "../../config/rulebook.ts";
 import type { Settings, Values } from "../../config/settings.ts";
-import { type Delivery, type Forge, Rejection } from "../../forges/forge.ts";
-import { FORGE_KINDS } from "../../forges/kinds.ts";
+import type { Payload } from "../../forges/doctor/saved.ts";
+import { type Connection, type Delivery, type Forge, Rejection } from "../../forges/forge.ts";
+import { FORGE_KINDS, FORGE_NAMES } from "../../forges/registry.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
-import { ENVELOPES, type Payload } from "./envelopes.ts";
 
 interface Saved {
   /** For messages. */
@@ -26,7 +26,7 @@ export interface Reading {
   forge: string;
   delivery: Delivery;
   /** Present when the forge may be asked. */
-  live?: Forge;
+  live?: Connection;
 }
 
 /** JSON, or the form that a hook of that content type sends. */
@@ -45,24 +45,25 @@ function parse({ source, text }: Saved): Payload {
 export function readSaved(saved: Saved, { settings: load, rulebook, system }: Surroundings): Reading {
   const payload = parse(saved);
   const name = saved.forge?.toLowerCase() ??
-    Object.keys(ENVELOPES).find((name) => ENVELOPES[name].recognises(payload));
+    // GitHub comes first, and others' payloads resemble its own.
+    FORGE_KINDS.findLast((kind) => kind.savedPayloads.recognises(payload))?.dialect.name;
   const kind = FORGE_KINDS.find(({ dialect }) => dialect.name === name);
   if (!name || !kind) {
-    const names = FORGE_KINDS.map(({ dialect }) => dialect.name).join(", ");
+    const names = FORGE_NAMES.join(", ");
     throw new UsageError(
       saved.forge
         ? `--forge: expected one of ${names}, got ${JSON.stringify(saved.forge)}`
         : `${saved.source}: cannot tell which forge sent it; give --forge, one of ${names}`,
     );
   }
-  const connect = (overrides: Values, webhooks: boolean): Forge | undefined => {
+  const connect = (overrides: Values, webhook: boolean): Forge | undefined => {
     const settings = load(overrides);
-    const forge = kind.connect({ settings, rulebook, system, webhooks });
+    const forge = kind.configure({ settings, rulebook, system, doors: { webhook } });
     settings.check();
     return forge;
   };
-  const { signing, standIn, eventOf, headers } = ENVELOPES[name];
-  const live = saved.offline ? undefined : connect({}, false);
+  const { signing, standIn, eventOf, headers } = kind.savedPayloads;
+  const live = saved.offline ? undefined : connect({}, false)?.connections[0];
   const { receiver } = connect({ ...signing, ...!live && standIn }, true)!;
 
   const event = saved.event ?? eventOf(payload);

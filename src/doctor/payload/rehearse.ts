@@ -1,5 +1,5 @@
 // Takes an event through the gate without a store, so nothing is queued or remembered.
-import { type Forge, ForgeError } from "../../forges/forge.ts";
+import { type Connection, ForgeError } from "../../forges/forge.ts";
 import { decide } from "../../gate/decide.ts";
 import type { Event } from "../../gate/event.ts";
 import type { Facts, Need } from "../../gate/facts.ts";
@@ -25,7 +25,7 @@ export const ignored = (reason: Refusal): Rehearsal => (
 );
 
 /** With `forge`, the gate's questions go to it. Without, each gets the likely answer, and that is noted. */
-export async function rehearse(delivered: Event, policy: Policy, forge?: Forge): Promise<Rehearsal> {
+export async function rehearse(delivered: Event, policy: Policy, forge?: Connection): Promise<Rehearsal> {
   const first = match(delivered, policy);
   if (typeof first === "string") return ignored(first);
   const facts: Facts = {
@@ -72,7 +72,7 @@ async function lookUp(
   event: Event,
   facts: Facts,
   { lookedUp }: Notes,
-  forge: Forge,
+  forge: Connection,
 ): Promise<void> {
   if (need.fact === "writer") {
     const writes = await forge.hasWrite(event, need.actor);

@@ -1,16 +1,9 @@
 import { ForgeError } from "../../forges/forge.ts";
+import type { Failure } from "../../forges/polling/source.ts";
 import { MINUTE } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 
 const LONGEST_BACKOFF = 30 * MINUTE;
-
-/** A repository or one of its feeds that could not be read. */
-export interface Failure {
-  reason: string;
-  since: number;
-  count: number;
-  retryAt: number;
-}
 
 /** What is gone, blocked or forbidden is tried less and less often; anything else in every cycle. */
 export function failedAgain(

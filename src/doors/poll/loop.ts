@@ -2,7 +2,6 @@ import { SECOND } from "../../system/clock.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { Lease, RENEW_EVERY } from "./lease.ts";
 import { Poller, type PollParts } from "./poller.ts";
-import type { PollSettings } from "./settings.ts";
 
 const LONGEST_JITTER = 30 * SECOND;
 
@@ -13,10 +12,10 @@ export class PollLoop {
   #poller: Poller;
   #lease: Lease;
 
-  constructor(parts: PollParts, settings: PollSettings) {
+  constructor(parts: PollParts, interval: number) {
     this.#parts = parts;
-    this.#interval = settings.interval;
-    this.#poller = new Poller(parts, settings);
+    this.#interval = interval;
+    this.#poller = new Poller(parts, interval);
     this.#lease = new Lease(this.#poller.set, parts.store, parts.system.clock);
   }
 
@@ -62,18 +61,18 @@ export class PollLoop {
   }
 
   async #cycle(signal: AbortSignal): Promise<void> {
-    const { api: { limits }, rulebook, system: { log } } = this.#parts;
+    const { connection: { budget }, rulebook, system: { log } } = this.#parts;
     rulebook.reload(log);
-    limits.pollInterval = 0;
+    budget.pollInterval = 0;
     await this.#poller.cycle(signal);
-    if (limits.paused) log.warn("poll_rate_limited", { resetAt: new Date(limits.pause.until).toISOString() });
+    if (budget.paused) log.warn("poll_rate_limited", { resetAt: new Date(budget.pause.until).toISOString() });
   }
 
   #delayAfter(started: number): number {
-    const { api: { limits }, system: { clock } } = this.#parts;
-    const jitter = limits.pause.primary ? SECOND + Math.random() * (LONGEST_JITTER - SECOND) : 0;
-    const pause = limits.paused ? limits.pause.until + jitter - clock.now() : 0;
-    return Math.max(started + this.#interval - clock.now(), limits.pollInterval, pause, SECOND);
+    const { connection: { budget }, system: { clock } } = this.#parts;
+    const jitter = budget.pause.primary ? SECOND + Math.random() * (LONGEST_JITTER - SECOND) : 0;
+    const pause = budget.paused ? budget.pause.until + jitter - clock.now() : 0;
+    return Math.max(started + this.#interval - clock.now(), budget.pollInterval, pause, SECOND);
   }
 
   async #holdingLease(work: () => Promise<void>): Promise<void> {

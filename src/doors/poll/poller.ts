@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { Rulebook } from "../../config/rulebook.ts";
-import { type GitHubApi, TokenFailure } from "../../forges/github/api.ts";
-import { Unavailable } from "../../forges/github/limits.ts";
+import { type Connection, TokenFailure, Unavailable } from "../../forges/forge.ts";
+import type { Source } from "../../forges/polling/source.ts";
 import type { Intake } from "../../intake/intake.ts";
 import { REMEMBERED } from "../../intake/ledger.ts";
 import type { Decision } from "../../history/decision.ts";
@@ -10,11 +10,8 @@ import { MINUTE, SECOND } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
 import { digest } from "../../system/text.ts";
-import { readHints } from "../../forges/github/poll/hint.ts";
 import { type Cycle, PolledRepo } from "./repo.ts";
 import { Roster } from "./roster.ts";
-import type { PollSettings } from "./settings.ts";
-import { feedsFor } from "../../forges/github/poll/state.ts";
 import type { Summary, Watch } from "./watch.ts";
 
 /** Up to this many repositories are simply all read each cycle: a 304 costs no quota, and a hint does. */
@@ -24,7 +21,8 @@ const REPOS_AT_ONCE = 16;
 const PROGRESS_EVERY = 5 * SECOND;
 
 export interface PollParts {
-  api: GitHubApi;
+  connection: Connection;
+  source: Source;
   store: Store;
   intake: Intake;
   rulebook: Rulebook;
@@ -41,32 +39,32 @@ export class Poller {
   /** Since when new repositories have been wanted, if no cycle has got as far as recording that. */
   #wantedSince?: number;
 
-  constructor(parts: PollParts, { repos, interval }: PollSettings) {
-    const { api, system } = parts;
-    const installation = api.credential.source === "app" && api.credential.installationId;
-    this.set = digest(
-      `${api.url.hostname} ${repos?.map((name) => name.toLowerCase()).sort() ?? installation}`,
-    );
+  constructor(parts: PollParts, interval: number) {
+    const { connection, source, system } = parts;
+    const repos = connection.polling?.repos;
+    this.set = digest(`${source.host} ${repos?.map((name) => name.toLowerCase()).sort() ?? source.scope}`);
     this.#parts = parts;
     this.#interval = interval;
-    this.#roster = new Roster(api, repos, system.log);
+    this.#roster = new Roster(source, repos, system.log);
     this.#wantedSince = system.clock.now();
   }
 
   /** Reads what is due, settles what it finds, and logs a summary. `signal` ends it after the visits under way. */
   async cycle(signal?: AbortSignal): Promise<Watch> {
-    const { api, store, intake, rulebook, system: { clock, log } } = this.#parts;
+    const { connection: { forge, budget }, source, store, intake, rulebook, system: { clock, log } } =
+      this.#parts;
     const at = clock.now();
-    const floor = api.limits.onGitHub(this.#wantedSince ??= at);
+    const floor = budget.onForge(this.#wantedSince ??= at);
     const key = `watch:${this.set}`;
     const last = (await store.read<Watch>(key))?.value;
     const settling: (Promise<Decision | undefined> | undefined)[] = await intake.settler.sweep("all");
     const cycle: Cycle = {
-      api,
+      source,
+      budget,
       store,
       log,
       floor,
-      feeds: feedsFor(rulebook.topics("github")),
+      feeds: source.feedsFor(rulebook.topics(forge)),
       interval: this.#interval,
       counts: { fetched: 0, notModified: 0 },
       async admit(events) {
@@ -91,7 +89,7 @@ export class Poller {
       ms: clock.now() - at,
     };
     log.info("poll_cycle", { ...summary });
-    const { quota } = api.limits;
+    const { quota } = budget;
     const watch: Watch = {
       at,
       interval: this.#interval,
@@ -116,7 +114,7 @@ export class Poller {
     const listed = await this.#roster.next();
     const names = listed.map(({ name }) => name);
     const hints = names.length > HANDFUL && cycle.feeds.size
-      ? await readHints(cycle.api, names, cycle.log)
+      ? await cycle.source.hints?.(names, cycle.log)
       : undefined;
     return await Promise.all(listed.map(async (entry) => {
       const repo = new PolledRepo(cycle, entry.name);
@@ -127,7 +125,7 @@ export class Poller {
 
   /** The repositories with news, then this cycle's share of the sweep; in each, the longest unread first. */
   #plan(all: PolledRepo[], elapsed: number): Visit[] {
-    const now = this.#parts.api.limits.now();
+    const now = this.#parts.connection.budget.now();
     // An old and a new name may both be listed.
     const distinct = new Map(all.toReversed().map((repo) => [repo.id ?? repo.name, repo]));
     const repos = [...distinct.values()].reverse().map((repo) => ({
@@ -147,13 +145,13 @@ export class Poller {
   }
 
   async #visit(visits: Visit[], signal?: AbortSignal): Promise<Pick<Watch, "deferred" | "interrupted">> {
-    const { api: { limits }, system: { clock, log } } = this.#parts;
+    const { connection: { budget }, system: { clock, log } } = this.#parts;
     let [done, deferred, reportedAt] = [0, 0, clock.now()];
     let obstacle: unknown;
     await pLimit(REPOS_AT_ONCE).map(visits, async ({ repo, urgent, sweep }) => {
       if (signal?.aborted || obstacle) return;
-      if (!limits.paused && !(urgent ? limits.aboveReserve : limits.spare)) return void deferred++;
-      await repo.visit(sweep && limits.spare).catch((error) => obstacle ??= error);
+      if (!budget.paused && !(urgent ? budget.aboveReserve : budget.spare)) return void deferred++;
+      await repo.visit(sweep && budget.spare).catch((error) => obstacle ??= error);
       done++;
       if (clock.now() - reportedAt < PROGRESS_EVERY) return;
       reportedAt = clock.now();
@@ -161,7 +159,7 @@ export class Poller {
     });
     if (deferred) {
       const message = `API quota is short, so ${deferred} repositories wait for a later cycle`;
-      log.warn("poll_sweep_slowed", { message, deferred, remaining: limits.quota?.remaining });
+      log.warn("poll_sweep_slowed", { message, deferred, remaining: budget.quota?.remaining });
     }
     if (obstacle instanceof TokenFailure) log.warn("poll_token_failed", { reason: obstacle.message });
     else if (obstacle && !(obstacle instanceof Unavailable)) throw obstacle;

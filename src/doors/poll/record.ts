@@ -1,21 +1,19 @@
-import type { GitHubApi } from "../../forges/github/api.ts";
+import type { Budget } from "../../forges/budget.ts";
+import type { Failure, RepoIds, RepoState, Source, Watched } from "../../forges/polling/source.ts";
 import { REMEMBERED } from "../../intake/ledger.ts";
 import type { Change, Store, Version } from "../../store/store.ts";
 import { HOUR, wholeSecond } from "../../system/clock.ts";
 import type { Log } from "../../system/log.ts";
-import type { Failure } from "./failure.ts";
-import type { Source } from "../../forges/github/poll/feed.ts";
-import type { RepoIds } from "./roster.ts";
-import { arm, type FeedName, type RepoState } from "../../forges/github/poll/state.ts";
 
 /** A name can pass to another repository. Without a hint, it is looked up again this often. */
 const NAME_LASTS = 6 * HOUR;
 
 export interface Watching {
-  api: GitHubApi;
+  source: Source;
+  budget: Budget;
   store: Store;
   log: Log;
-  feeds: Set<FeedName>;
+  feeds: Set<string>;
   /** Where anything newly watched starts from. */
   floor: number;
 }
@@ -33,7 +31,7 @@ interface Name {
 export class RepoRecord {
   named!: Name;
   /** Absent until the name has led to a repository. */
-  source?: Source;
+  watched?: Watched;
   #watching: Watching;
   #name: string;
   #version?: Version;
@@ -47,7 +45,7 @@ export class RepoRecord {
     return this.#now() - this.named.checkedAt > NAME_LASTS;
   }
 
-  /** Also fixes the starting point of whatever is new. `told` is where GitHub has just said the name leads. */
+  /** Also fixes the starting point of whatever is new. `told` is where the forge has just said the name leads. */
   async load(told?: RepoIds): Promise<void> {
     const { store, floor } = this.#watching;
     const row = await store.read<Name>(this.#nameKey());
@@ -64,7 +62,7 @@ export class RepoRecord {
     const since = before.ids && before.ids.id !== ids.id ? floor : before.since;
     this.named = { since, ids, checkedAt: this.#now() };
     // The state first: a name that leads to none would start its feeds from a later cycle.
-    if (ids.id !== this.source?.id) await this.#loadState(before.ids ? floor : since);
+    if (ids.id !== this.watched?.id) await this.#loadState(before.ids ? floor : since);
     await this.saveName();
   }
 
@@ -74,18 +72,23 @@ export class RepoRecord {
 
   /** If another poller has saved meanwhile, its position stands; the ledger absorbs what both have read. */
   async saveState(): Promise<void> {
-    const key = this.#key("repo", this.source!.id);
-    this.#version = await this.#save(key, this.source!.state, [[key, this.#version]]) ?? this.#version;
+    const key = this.#key("repo", this.watched!.id);
+    this.#version = await this.#save(key, this.watched!.state, [[key, this.#version]]) ?? this.#version;
   }
 
   async #loadState(floor: number): Promise<void> {
-    const { api, store, feeds, log } = this.#watching;
+    const { source, store, feeds, log } = this.#watching;
     const ids = this.named.ids!;
     const row = await store.read<RepoState>(this.#key("repo", ids.id));
-    const state = row?.value ?? { name: this.#name, cursors: {}, failures: {}, pulls: {} };
-    const armed = arm(state, feeds, wholeSecond(floor));
+    const state = row?.value ?? source.newState(this.#name);
+    const changed = source.feeds.filter((feed) => feeds.has(feed.name) !== feed.isArmed(state));
+    for (const feed of changed) {
+      delete state.failures[feed.name];
+      feed.arm(state, feeds.has(feed.name) ? wholeSecond(floor) : undefined);
+    }
+    const armed = changed.map((feed) => feed.name);
     this.#version = row?.version;
-    this.source = { api, ...ids, listedAs: this.#name, state, armed };
+    this.watched = { ...ids, listedAs: this.#name, state, armed };
     if (!armed.length) return;
     await this.saveState();
     const started = armed.filter((feed) => feeds.has(feed));
@@ -97,7 +100,7 @@ export class RepoRecord {
   }
 
   #now(): number {
-    return this.#watching.api.limits.now();
+    return this.#watching.budget.now();
   }
 
   #nameKey(): string {
@@ -105,6 +108,6 @@ export class RepoRecord {
   }
 
   #key(kind: string, name: string): string {
-    return `poll:${this.#watching.api.url.hostname}:${kind}:${name}`;
+    return `poll:${this.#watching.source.host}:${kind}:${name}`;
   }
 }

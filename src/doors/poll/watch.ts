@@ -1,5 +1,5 @@
 // What a poller publishes after each cycle, for the next cycle and for whoever asks how polling is doing.
-import type { Quota } from "../../forges/github/limits.ts";
+import type { Quota } from "../../forges/budget.ts";
 
 export interface RepoHealth {
   name: string;

@@ -1,6 +1,6 @@
 import { Hono } from "hono/tiny";
 import { type Delivery, type Forge, type Receiver, Rejection, type Verified } from "../../forges/forge.ts";
-import { FORGE_KINDS } from "../../forges/kinds.ts";
+import { FORGE_KINDS } from "../../forges/registry.ts";
 import type { Event } from "../../gate/event.ts";
 import type { Admission, Intake } from "../../intake/intake.ts";
 import type { Outcome } from "../../history/decision.ts";

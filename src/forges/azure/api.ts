@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import type { Actor, Event } from "../../gate/event.ts";
+import type { System } from "../../system/system.ts";
 import { ForgeError, type Identity } from "../forge.ts";
 import { Id } from "../payload.ts";
 import { Rest } from "../rest.ts";
@@ -44,14 +45,14 @@ export class AzureApi {
   readonly org: Rest;
   #identities: Rest;
 
-  constructor(fetcher: typeof fetch, url: string, token: string) {
+  constructor(system: System, url: string, token: string) {
     const headers = {
       authorization: `Basic ${new TextEncoder().encode(`:${token}`).toBase64()}`,
       // Or else a bad token gets the sign-in page.
       "x-tfs-fedauthredirect": "Suppress",
     };
-    this.org = new Rest(fetcher, url, headers);
-    this.#identities = new Rest(fetcher, identityUrl(url), headers);
+    this.org = new Rest(system, url, headers);
+    this.#identities = new Rest(system, identityUrl(url), headers);
   }
 
   async identify(): Promise<Identity> {

@@ -70,7 +70,7 @@ const Comment = v.object({
   lastContentUpdatedDate: v.optional(Time),
 });
 
-type Common = Pick<Event, "forge" | "door" | "delivery" | "action" | "trigger">;
+type Common = Pick<Event, "forge" | "door" | "delivery" | "trigger">;
 
 const resource = <T>(read: Read, schema: v.GenericSchema<unknown, T>): T =>
   read(v.object({ resource: schema })).resource as T;
@@ -80,7 +80,7 @@ export const webhookReader = (host: string, rulebook: Rulebook): Reader => (deli
   if (!action) return { ...delivery, events: "unhandled-event" };
   const read: Read = (schema) => readPayload(schema, parse(), delivery);
   const trigger = { event: delivery.name, action };
-  const common: Common = { forge: "azure", door: "webhook", delivery: delivery.id, action, trigger };
+  const common: Common = { forge: "azure", door: "webhook", delivery: delivery.id, trigger };
   const found = delivery.name.startsWith("workitem.")
     ? ofWorkItem(read, common, host, rulebook)
     : ofPull(read, common, host);
@@ -88,7 +88,7 @@ export const webhookReader = (host: string, rulebook: Rulebook): Reader => (deli
 };
 
 function ofWorkItem(read: Read, common: Common, host: string, { policy }: Rulebook): Event | Refusal {
-  const { action } = common;
+  const { action } = common.trigger;
   const tags = action === "updated" ? resource(read, TagChange).fields["System.Tags"] : undefined;
   const gained = tags?.newValue.filter((tag) => !hasName(tags.oldValue, tag));
   if (gained?.length === 0) return "no-label-change";
@@ -124,7 +124,7 @@ function ofWorkItem(read: Read, common: Common, host: string, { policy }: Rulebo
 }
 
 function ofPull(read: Read, common: Common, host: string): Event | Refusal {
-  const { pullRequest: pull, comment } = common.action === "commented"
+  const { pullRequest: pull, comment } = common.trigger.action === "commented"
     ? resource(read, v.object({ pullRequest: Pull, comment: Comment }))
     : { pullRequest: resource(read, Pull), comment: undefined };
   const { pullRequestId: number, repository: { id, name, project }, createdBy: author } = pull;
@@ -144,7 +144,7 @@ function ofPull(read: Read, common: Common, host: string): Event | Refusal {
     ...about,
     item: { ...item, author, head: pull.sourceRefName, base: pull.targetRefName },
   };
-  if (common.action === "created") {
+  if (common.trigger.action === "created") {
     return { ...branches, kind: "opened", id: `pr${number}-opened`, at: pull.creationDate, actor: author };
   }
   if (pull.status !== "active") return "not-a-push";

@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import type { Rulebook } from "../../config/rulebook.ts";
 import type { Topic } from "../../gate/rule.ts";
-import { checkHooks, namedRepos, SAMPLE } from "../diagnosis.ts";
-import { fail, type Finding, warn } from "../finding.ts";
+import { checkHooks, namedRepos, SAMPLE } from "../doctor/hooks.ts";
+import { fail, type Finding, warn } from "../doctor/finding.ts";
 import type { Rest } from "../rest.ts";
 import { Account, repoPath } from "./lookups.ts";
 

@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import type { Actor, Event, Item, Kind } from "../../gate/event.ts";
+import type { Actor, Event, Item } from "../../gate/event.ts";
+import type { Kind } from "../../gate/kinds.ts";
 import { type Clock, SECOND } from "../../system/clock.ts";
 import type { Reader } from "../hub-signature.ts";
 import { Body, Id, type Read, readPayload, Time } from "../payload.ts";
@@ -68,7 +69,6 @@ export const webhookReader = (host: string, clock: Clock): Reader => (delivery, 
     door: "webhook",
     delivery: delivery.id,
     kind,
-    action,
     trigger: { event: delivery.name, action },
     actor: sender,
     repo: { host, id: String(repository.id), name: repository.full_name },

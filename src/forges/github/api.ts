@@ -3,10 +3,12 @@ import * as v from "valibot";
 import { MINUTE, SECOND } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
-import { ForgeError } from "../forge.ts";
+import { digest } from "../../system/text.ts";
+import { ForgeError, TokenFailure, Unavailable } from "../forge.ts";
 import { type Answer, request } from "../http.ts";
 import { Time } from "../payload.ts";
-import { Limits, Unavailable } from "./limits.ts";
+import type { Page } from "../polling/cursor.ts";
+import { Limits } from "./limits.ts";
 import type { Credential, Endpoints } from "./settings.ts";
 
 type Schema<T> = v.GenericSchema<unknown, T>;
@@ -20,15 +22,6 @@ export interface Options {
   /** Signs as the App itself rather than as its installation. */
   asApp?: boolean;
 }
-
-export interface Page<Row> {
-  rows: Row[];
-  next?: string;
-  etag?: string;
-}
-
-/** There is no token that GitHub accepts. */
-export class TokenFailure extends Unavailable {}
 
 const TOKEN_MARGIN = 2 * MINUTE;
 const Token = v.object({ token: v.string(), expires_at: Time });
@@ -57,7 +50,8 @@ export class GitHubApi {
 
   constructor(endpoints: Endpoints, credential: Credential, system: System) {
     this.credential = credential;
-    this.limits = new Limits(system.clock);
+    const owner = credential.source === "app" ? String(credential.installationId) : credential.token;
+    this.limits = new Limits(digest(owner), system.clock);
     this.url = new URL(endpoints.rest);
     this.#endpoints = endpoints;
     this.#system = system;
@@ -142,7 +136,7 @@ export class GitHubApi {
     if (answer.status === 401 && token === this.#token?.token) this.#token = undefined;
     this.limits.observe(answer, false);
     if (answer.status === 401 && asApp) {
-      this.#signingSkew = Math.round(this.limits.onGitHub(0) / SECOND);
+      this.#signingSkew = Math.round(this.limits.onForge(0) / SECOND);
     }
     return answer;
   }

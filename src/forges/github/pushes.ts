@@ -2,11 +2,10 @@
 import * as v from "valibot";
 import type { Event } from "../../gate/event.ts";
 import type { Change } from "../../gate/facts.ts";
-import { ForgeError } from "../forge.ts";
+import { ForgeError, Unavailable } from "../forge.ts";
 import { Time } from "../payload.ts";
 import type { GitHubApi } from "./api.ts";
 import type { ItemState } from "./item-query.ts";
-import { Unavailable } from "./limits.ts";
 import { User } from "./rows.ts";
 
 const Push = v.object({

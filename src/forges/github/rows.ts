@@ -1,6 +1,7 @@
 // The parts of GitHub's objects that postern reads, which are the same in webhooks and in the REST API.
 import * as v from "valibot";
-import type { Actor, Event, Item, ItemType, Kind } from "../../gate/event.ts";
+import type { Actor, Event, Item, ItemType } from "../../gate/event.ts";
+import type { Kind } from "../../gate/kinds.ts";
 import { Body, Id, Time } from "../payload.ts";
 
 /** GitHub shows a deleted account as `null`, or as the shared user `ghost`. */
@@ -76,20 +77,19 @@ export const ids = {
   pull: (repoId: string, number: number, what: string): string => `poll-pr${repoId}-${number}-${what}`,
 };
 
-/** GitHub's words for an event, as a webhook has them and as a rule does. */
-export function wordsFor(kind: Kind, type: ItemType): Pick<Event, "kind" | "action" | "trigger"> {
+/** GitHub's words for an event, as a webhook has them. */
+export function wordsFor(kind: Kind, type: ItemType): Pick<Event, "kind" | "trigger"> {
   if (kind === "comment") {
-    return { kind, action: "created", trigger: { event: "issue_comment", action: "created" } };
+    return { kind, trigger: { event: "issue_comment", action: "created" } };
   }
   if (kind === "review") {
     return {
       kind,
-      action: "review_submitted",
       trigger: { event: "pull_request_review", action: "submitted" },
     };
   }
   const action = kind === "pushed" ? "synchronize" : kind;
-  return { kind, action, trigger: { event: type === "issue" ? "issues" : "pull_request", action } };
+  return { kind, trigger: { event: type === "issue" ? "issues" : "pull_request", action } };
 }
 
 export const issueItem = (

@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import type { Event, Item, ItemType, Kind } from "../../gate/event.ts";
+import type { Event, Item, ItemType } from "../../gate/event.ts";
+import type { Kind } from "../../gate/kinds.ts";
 import type { Topic } from "../../gate/rule.ts";
 import type { Delivery } from "../forge.ts";
 import type { Reader } from "../hub-signature.ts";

@@ -2,8 +2,8 @@ import * as v from "valibot";
 import type { Rulebook } from "../../config/rulebook.ts";
 import type { Topic } from "../../gate/rule.ts";
 import { DAY } from "../../system/clock.ts";
-import { checkHooks, leadsTo, namedRepos, SAMPLE } from "../diagnosis.ts";
-import { fail, type Finding, ok, warn } from "../finding.ts";
+import { checkHooks, leadsTo, namedRepos, SAMPLE } from "../doctor/hooks.ts";
+import { fail, type Finding, ok, warn } from "../doctor/finding.ts";
 import type { Rest } from "../rest.ts";
 import type { Mode } from "./verify.ts";
 

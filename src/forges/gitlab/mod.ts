@@ -1,9 +1,11 @@
 import * as v from "valibot";
 import type { Actor, Event } from "../../gate/event.ts";
-import type { ForgeKind } from "../forge.ts";
+import type { Connection, ForgeKind } from "../forge.ts";
 import { Id } from "../payload.ts";
 import { Rest } from "../rest.ts";
 import { isSwitchedOn, needsOf } from "../switches.ts";
+import { addresses } from "./addresses.ts";
+import { savedPayloads } from "./saved.ts";
 import { gitlabReceiver, readVerifier } from "./verify.ts";
 import { webhookReader } from "./webhook.ts";
 
@@ -18,28 +20,34 @@ export const gitlab: ForgeKind = {
   dialect: {
     name: "gitlab",
     jobPrefix: "gl-",
-    pullActions: {
-      open: ["opened"],
-      update: ["pushed", "updated"],
-      reopen: ["reopened"],
-      approved: ["review"],
-      close: ["closed"],
+    actions: {
+      issue: { close: ["closed"] },
+      pull_request: {
+        open: ["opened"],
+        update: ["pushed", "updated"],
+        reopen: ["reopened"],
+        approved: ["review"],
+        close: ["closed"],
+      },
     },
-    issueClose: "close",
+    phrasePlaces: ["comment"],
     pullLabels: "added",
   },
+  title: "GitLab",
+  addresses,
+  savedPayloads,
   route: "/gitlab",
   needs: needsOf(SWITCHES),
 
-  connect(context) {
+  configure(context) {
     if (!isSwitchedOn("gitlab", SWITCHES, context)) return undefined;
-    const { settings, rulebook, system, webhooks } = context;
+    const { settings, rulebook, system, doors } = context;
     const url = settings.url("GITLAB_URL") ?? "https://gitlab.com";
-    const api = new Rest(system.fetch, `${url}/api/v4`, { "private-token": settings.token("GITLAB_TOKEN")! });
-    const verifier = webhooks ? readVerifier(settings, system.clock) : undefined;
-    return {
-      name: "gitlab",
-      receiver: verifier && gitlabReceiver(verifier, webhookReader(new URL(url).hostname, system.clock)),
+    const api = new Rest(system, `${url}/api/v4`, { "private-token": settings.token("GITLAB_TOKEN")! });
+    const verifier = doors.webhook ? readVerifier(settings, system.clock) : undefined;
+    const connection: Connection = {
+      forge: "gitlab",
+      budget: api.budget,
       async identify() {
         const advice = "check GITLAB_TOKEN, which needs the scope read_api, and GITLAB_URL";
         const { id, username } = await api.account("/user", Account, "GitLab", advice);
@@ -50,6 +58,11 @@ export const gitlab: ForgeKind = {
         const { diagnose } = await import("./diagnose.ts");
         yield* diagnose(api, rulebook, system.clock.now(), verifier?.mode);
       },
+    };
+    return {
+      name: "gitlab",
+      receiver: verifier && gitlabReceiver(verifier, webhookReader(new URL(url).hostname, system.clock)),
+      connections: [connection],
     };
   },
 };

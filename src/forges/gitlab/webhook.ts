@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import type { Actor, Event, Item, ItemType, Kind } from "../../gate/event.ts";
+import type { Actor, Event, Item, ItemType } from "../../gate/event.ts";
+import type { Kind } from "../../gate/kinds.ts";
 import type { Refusal } from "../../gate/reasons.ts";
 import type { Clock } from "../../system/clock.ts";
 import { digest, hasName } from "../../system/text.ts";
@@ -80,7 +81,6 @@ export const webhookReader = (host: string, clock: Clock): Reader => (delivery, 
     delivery: delivery.id,
     id: `p${project.id}-${id}`,
     covers: covers && `p${project.id}-${covers}`,
-    action,
     trigger: { event, action },
     actor: user,
     repo: { host, id: String(project.id), name: project.path_with_namespace },

@@ -1,10 +1,10 @@
 // The credential, and whose it is.
 import { readValue } from "../../config/settings.ts";
-import { warn } from "../../forges/finding.ts";
+import { warn } from "../../forges/doctor/finding.ts";
 import { checkSelf } from "../../forges/github/doctor/credential.ts";
 import { listed } from "../../doctor/words.ts";
 import { GitHubApi } from "../../forges/github/api.ts";
-import { GitHubForge } from "../../forges/github/github.ts";
+import { identify } from "../../forges/github/connection.ts";
 import { readCredential, readEndpoints } from "../../forges/github/settings.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
@@ -18,7 +18,7 @@ export interface Account {
 }
 
 export async function identified(api: GitHubApi): Promise<Account> {
-  return { api, login: (await new GitHubForge(api).identify()).login };
+  return { api, login: (await identify(api)).login };
 }
 
 /** A token as somebody typed it. */

@@ -1,6 +1,6 @@
 import { deadRules } from "../../doctor/dead-rules.ts";
 import { gather, type Result } from "../../doctor/findings.ts";
-import { ok, warn } from "../../forges/finding.ts";
+import { ok, warn } from "../../forges/doctor/finding.ts";
 import { MOST_REPOS } from "../../forges/github/doctor/mod.ts";
 import { checkRepository } from "../../forges/github/doctor/repository.ts";
 import { condition, effect, listed } from "../../doctor/words.ts";

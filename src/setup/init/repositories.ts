@@ -1,5 +1,5 @@
 import { notFound } from "../../forges/github/doctor/repository.ts";
-import { isRepoName } from "../../doors/poll/settings.ts";
+import { isRepoName } from "../../forges/polling/settings.ts";
 import { UsageError } from "../../system/errors.ts";
 import { originRepo, repoName } from "../checkout.ts";
 import { askUntil, type Dialogue, splitList } from "../dialogue.ts";

@@ -1,5 +1,5 @@
 import { gather, type Result } from "../../doctor/findings.ts";
-import { fail, ok, warn } from "../../forges/finding.ts";
+import { fail, ok, warn } from "../../forges/doctor/finding.ts";
 import { rulesFor } from "../../forges/github/doctor/repository.ts";
 import { listed } from "../../doctor/words.ts";
 import { ForgeError } from "../../forges/forge.ts";

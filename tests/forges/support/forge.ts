@@ -65,7 +65,7 @@ export class SimulatedForge {
 
   /** What `postern doctor` would list, but for the checks that pass. */
   async problems() {
-    const findings = await Array.fromAsync(this.rig.plan.forges[0].diagnose());
+    const findings = await Array.fromAsync(this.rig.plan.connections[0].diagnose());
     return findings.filter(({ fix }) => fix).map(({ level, message }) => `${level}: ${message}`);
   }
 }

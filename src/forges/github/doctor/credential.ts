@@ -4,7 +4,7 @@ import type { Policy } from "../../../gate/rule.ts";
 import { PERMISSIONS, siteOf } from "../setup/site.ts";
 import { DAY } from "../../../system/clock.ts";
 import type { Result } from "../../../doctor/findings.ts";
-import { fail, ok, warn } from "../../finding.ts";
+import { fail, ok, warn } from "../../doctor/finding.ts";
 import { listed } from "../../../doctor/words.ts";
 
 const EXPIRY_NOTICE = 14 * DAY;

@@ -1,14 +1,14 @@
 import pLimit from "p-limit";
 import { hookEvents } from "../webhook.ts";
 import { wantedTopics } from "../../../gate/rule.ts";
-import { installedRepos } from "../../../doors/poll/roster.ts";
-import { isRepoName } from "../../../doors/poll/settings.ts";
-import type { Plan } from "../../../service/plan.ts";
-import type { GitHubApi } from "../api.ts";
-import { findRepository, type Repository, siteOf } from "../setup/site.ts";
+import { installedRepos } from "../poll/source.ts";
+import { isRepoName } from "../../polling/settings.ts";
+import type { Rulebook } from "../../../config/rulebook.ts";
+import type { GitHubConnection } from "../connection.ts";
+import { adminApi, findRepository, type Repository, siteOf } from "../setup/site.ts";
 import { hasName } from "../../../system/text.ts";
 import { gather, type Result } from "../../../doctor/findings.ts";
-import { fail, ok, warn } from "../../finding.ts";
+import { type Examination, fail, ok, warn } from "../../doctor/finding.ts";
 import { listed } from "../../../doctor/words.ts";
 import { checkCredential, checkSelf } from "./credential.ts";
 import { checkQuota } from "./quota.ts";
@@ -19,25 +19,15 @@ import { HookChecks } from "./webhook.ts";
 export const MOST_REPOS = 50;
 const REPOS_AT_ONCE = 8;
 
-export interface GitHubOptions {
-  /** Check every repository, however many. */
-  all?: boolean;
-  admin?: GitHubApi;
-  hookUrl?: string;
-}
-
-/** Everything about GitHub, once it has accepted the credential as `login`. */
 export async function* checkGitHub(
-  plan: Plan,
-  login: string,
-  options: GitHubOptions,
+  { api, polling: poll }: GitHubConnection,
+  rulebook: Rulebook,
+  { settings, system, login, all, alone, receives, pollInterval }: Examination,
 ): AsyncGenerator<Result> {
-  const { github, poll, forges, rulebook } = plan;
-  const { api, receiver } = github!;
   const { policy } = rulebook;
   const asApp = api.credential.source === "app";
   yield* await gather("github", checkCredential(api));
-  yield* await gather("self", checkSelf(api, login, policy.self, forges.length === 1));
+  yield* await gather("self", checkSelf(api, login, policy.self, alone));
 
   const polled = poll ? poll.repos ?? (await installedRepos(api)).map(({ name }) => name) : [];
   if (poll && !polled.length) {
@@ -58,7 +48,7 @@ export async function* checkGitHub(
   }
 
   const names = [...polled, ...unpolled].filter(isRepoName);
-  const checked = options.all ? names : names.slice(0, MOST_REPOS);
+  const checked = all ? names : names.slice(0, MOST_REPOS);
   const repos = new Map<string, Repository>();
   const inquiry: Inquiry = { api, login, policy };
   async function* visit(name: string): AsyncGenerator<Result> {
@@ -82,10 +72,12 @@ export async function* checkGitHub(
   );
   const hooks = asApp
     ? new HookChecks(api).ofApp(hookEvents(topics))
-    : new HookChecks(options.admin ?? api, options.hookUrl).ofRepositories(needs);
-  if (receiver) yield* await gather("webhook", hooks);
+    : new HookChecks(adminApi(settings, system) ?? api, settings.url("POSTERN_WEBHOOK_URL")).ofRepositories(
+      needs,
+    );
+  if (receives) yield* await gather("webhook", hooks);
   else yield ok("webhook", "off, as there is no WEBHOOK_SECRET; polling finds every event");
 
-  const polling = poll && { repos: polled.length, interval: poll.interval, topics, asApp };
+  const polling = poll && { repos: polled.length, interval: pollInterval, topics, asApp };
   yield* await gather("quota", checkQuota(api, polling));
 }

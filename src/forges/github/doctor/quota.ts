@@ -1,16 +1,16 @@
 import * as v from "valibot";
 import type { GitHubApi } from "../api.ts";
-import { RESERVE, SWEEP_SHARE } from "../limits.ts";
+import { RESERVE, SWEEP_SHARE } from "../../budget.ts";
 import type { Topic } from "../../../gate/rule.ts";
 import { DEEP_SWEEP } from "../poll/pulls.ts";
 import { HINT_BATCH } from "../poll/hint.ts";
 import { HANDFUL, SWEEP_PERIOD } from "../../../doors/poll/poller.ts";
-import { feedsFor, LISTS } from "../poll/state.ts";
+import { feedsFor } from "../poll/source.ts";
 import { grouped } from "../../../reports/units.js";
 import { HOUR, SECOND } from "../../../system/clock.ts";
 import { plural } from "../../../system/text.ts";
 import type { Result } from "../../../doctor/findings.ts";
-import { ok, warn } from "../../finding.ts";
+import { ok, warn } from "../../doctor/finding.ts";
 
 /** What GitHub charges for one batch of hints. */
 const HINT_POINTS = 2;
@@ -30,7 +30,7 @@ export function idleCost(
   { repos, interval, topics, asApp }: Polling,
 ): { requests: number; charged: number; points: number } {
   const feeds = feedsFor(topics);
-  const lists = repos * LISTS.filter((list) => feeds.has(list)).length;
+  const lists = repos * [...feeds].filter((feed) => feed !== "reviews").length;
   const cycles = HOUR / interval;
   const hinted = repos > HANDFUL && lists > 0;
   const requests = Math.ceil(lists * (hinted ? Math.min(cycles, HOUR / SWEEP_PERIOD) : cycles));

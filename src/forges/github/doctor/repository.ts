@@ -4,7 +4,7 @@ import { type Policy, type Rule, type Topic, wantedTopics } from "../../../gate/
 import { isDenied, PERMISSIONS, type Repository, siteOf } from "../setup/site.ts";
 import { hasName, sameName } from "../../../system/text.ts";
 import type { Problem, Result } from "../../../doctor/findings.ts";
-import { fail, ok, warn } from "../../finding.ts";
+import { fail, ok, warn } from "../../doctor/finding.ts";
 import { listed, quoted } from "../../../doctor/words.ts";
 
 /** Who is asking, and under which rules. */

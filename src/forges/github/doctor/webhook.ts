@@ -15,7 +15,7 @@ import {
 import { isoSecond } from "../../../system/clock.ts";
 import { plural } from "../../../system/text.ts";
 import type { Result } from "../../../doctor/findings.ts";
-import { fail, ok, warn } from "../../finding.ts";
+import { fail, ok, warn } from "../../doctor/finding.ts";
 import { listed } from "../../../doctor/words.ts";
 
 const SUBJECT = "webhook";

@@ -2,8 +2,11 @@ import * as v from "valibot";
 import { ids, IssueEvent } from "../rows.ts";
 import { isTimelineKind } from "../../timeline.ts";
 import { Id } from "../../payload.ts";
-import { readList } from "../../../doors/poll/cursor.ts";
-import { type Feed, noteName, polled } from "./feed.ts";
+import { listFeed } from "../../polling/cursor.ts";
+import type { Feed } from "../../polling/source.ts";
+import type { GitHubApi } from "../api.ts";
+import type { GitHubRepoState } from "./state.ts";
+import { noteName, polled, readGitHubList } from "./feed.ts";
 
 const Rows = v.array(v.object({
   ...IssueEvent.entries,
@@ -13,27 +16,26 @@ const Rows = v.array(v.object({
 }));
 
 /** Labels, closes and reopens, on issues and pull requests alike. */
-export const readEvents: Feed = async (source) => {
-  const { state } = source;
-  const { rows, fresh, cursor, ...result } = await readList(source.api, {
-    path: `/repositories/${source.id}/issues/events?per_page=100`,
-    rows: Rows,
-    id: (row) => row.id,
-    time: (row) => row.created_at,
-  }, state.cursors.events!);
-  state.cursors.events = cursor;
-  noteName(state, rows.at(-1)?.issue?.repository_url);
+export const eventsFeed = (api: GitHubApi): Feed<GitHubRepoState> =>
+  listFeed("events", async (repo, cursor) => {
+    const { rows, fresh, ...result } = await readGitHubList(api, {
+      path: `/repositories/${repo.id}/issues/events?per_page=100`,
+      rows: Rows,
+      id: (row) => row.id,
+      time: (row) => row.created_at,
+    }, cursor);
+    noteName(repo.state, rows.at(-1)?.issue?.repository_url);
 
-  const events = fresh.flatMap(({ id, node_id, event: kind, created_at, actor, label, issue }) =>
-    !issue || !isTimelineKind(kind) ? [] : polled(source, {
-      id: ids.event(id),
-      kind,
-      at: created_at,
-      actor,
-      item: { type: issue.pull_request ? "pull_request" : "issue", number: issue.number },
-      added: kind === "labeled" ? [label?.name ?? ""] : undefined,
-      clues: { step: node_id },
-    })
-  );
-  return { events, ...result };
-};
+    const events = fresh.flatMap(({ id, node_id, event: kind, created_at, actor, label, issue }) =>
+      !issue || !isTimelineKind(kind) ? [] : polled(api, repo, {
+        id: ids.event(id),
+        kind,
+        at: created_at,
+        actor,
+        item: { type: issue.pull_request ? "pull_request" : "issue", number: issue.number },
+        added: kind === "labeled" ? [label?.name ?? ""] : undefined,
+        clues: { step: node_id },
+      })
+    );
+    return { events, ...result };
+  });

@@ -1,33 +1,36 @@
+import type * as v from "valibot";
 import type { GitHubApi } from "../api.ts";
 import type { Clues } from "../confirm.ts";
 import { wordsFor } from "../rows.ts";
-import type { Event, Item, Kind } from "../../../gate/event.ts";
-import type { FeedName, RepoState } from "./state.ts";
+import type { Event, Item } from "../../../gate/event.ts";
+import type { Kind } from "../../../gate/kinds.ts";
+import { type Cursor, type List, type ListRead, readList } from "../../polling/cursor.ts";
+import type { RepoState, Watched } from "../../polling/source.ts";
+import type { GitHubRepoState } from "./state.ts";
 
-/** A repository as one cycle sees it. */
-export interface Source {
-  api: GitHubApi;
-  id: string;
-  nodeId: string;
-  /** The name it is configured or listed under. */
-  listedAs: string;
-  /** A feed moves its position here; the caller saves that once the events are stored. */
-  state: RepoState;
-  /** The feeds that start or end with this cycle. */
-  armed: FeedName[];
+/** A repository as GitHub's feeds see it. */
+export type Polled = Watched<GitHubRepoState>;
+
+/** GitHub's repository-wide lists end here, however much is older. */
+const LAST_PAGE = /[?&]page=300\b/;
+
+export function readGitHubList<Row>(
+  api: GitHubApi,
+  list: Omit<List<Row>, "pages"> & { rows: v.GenericSchema<unknown, Row[]> },
+  cursor: Cursor,
+): Promise<ListRead<Row>> {
+  return readList(
+    {
+      ...list,
+      pages: (target, etag) => api.pages(target, list.rows, { etag, paced: true }),
+      isCutOffAt: (target) => LAST_PAGE.test(target),
+    },
+    cursor,
+    api.limits.now(),
+  );
 }
 
-export interface FeedResult {
-  events: Event[];
-  notModified?: boolean;
-  gap?: boolean;
-  /** What cut the read short. The events and the position are good as far as they go. */
-  error?: unknown;
-}
-
-export type Feed = (source: Source) => Promise<FeedResult>;
-
-type Polled = Omit<Partial<Event>, "item" | "clues"> & {
+type Found = Omit<Partial<Event>, "item" | "clues"> & {
   id: string;
   kind: Kind;
   at: number;
@@ -36,7 +39,8 @@ type Polled = Omit<Partial<Event>, "item" | "clues"> & {
 };
 
 /** A partial event. Its text and labels are read when it is confirmed, together with who changed them. */
-export function polled({ api, id, nodeId, listedAs, state: { name } }: Source, event: Polled): Event {
+export function polled(api: GitHubApi, repo: Polled, event: Found): Event {
+  const { id, nodeId = "", listedAs, state: { name } } = repo;
   return {
     forge: "github",
     door: "poll",

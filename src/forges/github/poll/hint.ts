@@ -4,6 +4,7 @@ import type { GitHubApi } from "../api.ts";
 import { Id, Time } from "../../payload.ts";
 import { messageOf } from "../../../system/errors.ts";
 import type { Log } from "../../../system/log.ts";
+import type { Hint } from "../../polling/source.ts";
 
 export const HINT_BATCH = 100;
 const LATEST = "(first: 1, orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { updatedAt } }";
@@ -13,10 +14,17 @@ const Latest = v.pipe(
   v.object({ nodes: v.array(v.object({ updatedAt: Time })) }),
   v.transform(({ nodes }) => nodes[0]?.updatedAt ?? 0),
 );
-const Hint = v.object({ id: v.string(), databaseId: Id, issues: Latest, pullRequests: Latest });
-/** `issues` and `pullRequests` are the times at which one last moved. */
-export type Hint = v.InferOutput<typeof Hint>;
-const Hints = v.record(v.string(), v.fallback(v.nullable(Hint), null));
+const RepoHint = v.pipe(
+  v.object({ id: v.string(), databaseId: Id, issues: Latest, pullRequests: Latest }),
+  v.transform(({ id, databaseId, issues, pullRequests }): Hint => {
+    const either = Math.max(issues, pullRequests);
+    return {
+      ids: { id: String(databaseId), nodeId: id },
+      movedAt: { events: either, comments: either, pulls: pullRequests },
+    };
+  }),
+);
+const Hints = v.record(v.string(), v.fallback(v.nullable(RepoHint), null));
 
 /** A repository that is missing from the result has to be read to find out. */
 export async function readHints(api: GitHubApi, names: string[], log: Log): Promise<Map<string, Hint>> {
@@ -29,7 +37,10 @@ export async function readHints(api: GitHubApi, names: string[], log: Log): Prom
     const parameters = batch.map((_, i) => `$o${i}: String!, $n${i}: String!`);
     const fields = batch.map((_, i) => `r${i}: repository(owner: $o${i}, name: $n${i}) { ...hint }`);
     const variables = Object.fromEntries(
-      batch.flatMap((name, i) => name.split("/").map((part, j) => ["on"[j] + i, part])),
+      batch.flatMap((fullName, i) => {
+        const [owner, name] = fullName.split("/");
+        return [[`o${i}`, owner], [`n${i}`, name]];
+      }),
     );
     const ask = (): Promise<Record<string, Hint | null>> =>
       api.graphql(

@@ -4,8 +4,11 @@ import { ids, Review, reviewPart } from "../rows.ts";
 import type { Event } from "../../../gate/event.ts";
 import { REMEMBERED } from "../../../intake/ledger.ts";
 import { SECOND } from "../../../system/clock.ts";
-import { type OpenPull, type RepoState, stillWatched } from "./state.ts";
-import { type Feed, polled, type Source } from "./feed.ts";
+import { stillWatched } from "../../polling/cursor.ts";
+import type { Feed, FeedResult } from "../../polling/source.ts";
+import type { GitHubApi } from "../api.ts";
+import { type Polled, polled } from "./feed.ts";
+import type { GitHubRepoState, OpenPull } from "./state.ts";
 import { DEEP_SWEEP } from "./pulls.ts";
 
 /** More pull requests than this wait for the next visit. */
@@ -19,12 +22,25 @@ const Rows = v.array(v.object({ ...Review.entries, node_id: v.string() }));
 const hasMoved = ({ updated, reviews }: OpenPull, floor: number): boolean =>
   stillWatched(updated, reviews?.readAt ?? floor);
 
-export const hasMovedPulls = ({ pulls, reviewsFloor }: RepoState): boolean =>
+const hasMovedPulls = ({ pulls, reviewsFloor }: GitHubRepoState): boolean =>
   reviewsFloor !== undefined && Object.values(pulls).some((pull) => hasMoved(pull, reviewsFloor));
 
 /** The reviews of the open pull requests that moved, and in turn of those that did not. */
-export const readReviews: Feed = async (source) => {
-  const { api: { limits }, state } = source;
+export const reviewsFeed = (api: GitHubApi): Feed<GitHubRepoState> => ({
+  name: "reviews",
+  follows: "pulls",
+  isArmed: (state) => state.reviewsFloor !== undefined,
+  arm(state, floor) {
+    state.reviewsFloor = floor;
+    for (const pull of Object.values(state.pulls)) delete pull.reviews;
+  },
+  isDue: hasMovedPulls,
+  read: (source) => readReviews(api, source),
+});
+
+async function readReviews(api: GitHubApi, source: Polled): Promise<FeedResult> {
+  const { limits } = api;
+  const { state } = source;
   const floor = state.reviewsFloor!;
   const now = limits.now();
   const pulls = Object.entries(state.pulls);
@@ -43,11 +59,11 @@ export const readReviews: Feed = async (source) => {
   // What exists at the first read was there before watching began, even if it shares that second.
   const from = source.armed.includes("reviews") ? floor + SECOND : floor;
   const results = await Promise.allSettled(
-    due.slice(0, MOST_PER_VISIT).map(([number, pull]) => readPull(source, Number(number), pull, from)),
+    due.slice(0, MOST_PER_VISIT).map(([number, pull]) => readPull(api, source, Number(number), pull, from)),
   );
   const events = results.flatMap((result) => result.status === "fulfilled" ? result.value : []);
   return { events, error: results.find((result) => result.status === "rejected")?.reason };
-};
+}
 
 /** One pull request that has been deleted, or is too new to show, must not put off the reviews of the others. */
 function noneIfGone(error: unknown): never[] {
@@ -55,8 +71,14 @@ function noneIfGone(error: unknown): never[] {
   throw error;
 }
 
-async function readPull(source: Source, number: number, pull: OpenPull, from: number): Promise<Event[]> {
-  const { api, state } = source;
+async function readPull(
+  api: GitHubApi,
+  source: Polled,
+  number: number,
+  pull: OpenPull,
+  from: number,
+): Promise<Event[]> {
+  const { state } = source;
   const readAt = api.limits.now();
   const before = pull.reviews!;
   const path = `/repositories/${source.id}/pulls/${number}/reviews?per_page=${PAGE}`;
@@ -80,7 +102,7 @@ async function readPull(source: Source, number: number, pull: OpenPull, from: nu
   return unseen.filter((review) => review.submitted_at! >= from && review.state !== "dismissed").map((
     review,
   ) =>
-    polled(source, {
+    polled(api, source, {
       id: ids.review(review.id),
       kind: "review",
       at: review.submitted_at!,

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import * as v from "valibot";
-import { ok, warn } from "../../../finding.ts";
+import { ok, warn } from "../../../doctor/finding.ts";
 import { ForgeError } from "../../../forge.ts";
 import { GitHubApi } from "../../api.ts";
 import { type Endpoints, readEndpoints } from "../../settings.ts";

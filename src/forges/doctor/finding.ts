@@ -1,3 +1,21 @@
+import type { Settings } from "../../config/settings.ts";
+import type { System } from "../../system/system.ts";
+
+/** What `postern doctor` tells a connection whose credential has been accepted. */
+export interface Examination {
+  settings: Settings;
+  system: System;
+  /** The credential's own. */
+  login: string;
+  /** Check every repository, however many. */
+  all?: boolean;
+  /** No other forge is configured. */
+  alone: boolean;
+  /** Whether the forge's webhooks are received. */
+  receives: boolean;
+  pollInterval: number;
+}
+
 /** One result of `postern doctor`. */
 export type Finding =
   | { level: "ok"; subject: string; message: string }

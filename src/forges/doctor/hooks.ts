@@ -1,5 +1,5 @@
 // What the `diagnose` of every webhook-only forge does.
-import type { Policy, Topic } from "../gate/rule.ts";
+import type { Policy, Topic } from "../../gate/rule.ts";
 import { fail, type Finding, ok, warn } from "./finding.ts";
 
 /** With no repository named, this many of those that the token lists are examined. */

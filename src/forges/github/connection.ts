@@ -1,10 +1,14 @@
 import * as v from "valibot";
+import type { Rulebook } from "../../config/rulebook.ts";
 import type { Actor, Event } from "../../gate/event.ts";
 import type { Confirmation } from "../../gate/facts.ts";
 import type { Rule } from "../../gate/rule.ts";
 import { UsageError } from "../../system/errors.ts";
-import { type Forge, ForgeError, type Identity, type Receiver } from "../forge.ts";
+import type { Budget } from "../budget.ts";
+import type { Examination, Finding } from "../doctor/finding.ts";
+import { type Connection, ForgeError, type Identity } from "../forge.ts";
 import { Id } from "../payload.ts";
+import type { Polling } from "../polling/source.ts";
 import type { GitHubApi } from "./api.ts";
 import { confirmPolled } from "./confirm.ts";
 import { nameEvent } from "./name-event.ts";
@@ -17,35 +21,46 @@ const conditionsOf = (
   { on: { action, any = [], all = [], none = [] } }: Rule,
 ): string[] => [...all, ...none, ...action?.some((word) => word !== "labeled") ? any : []];
 
-export class GitHubForge implements Forge {
-  readonly name = "github";
-  readonly api: GitHubApi;
-  readonly receiver?: Receiver;
-  #rules: () => Rule[];
+/** The credential's own account. */
+export async function identify(api: GitHubApi): Promise<Identity> {
+  const { source } = api.credential;
+  try {
+    const app = source === "app" && await api.json("/app", v.object({ slug: v.string() }), { asApp: true });
+    const { id, login } = await api.json(
+      app ? `/users/${encodeURIComponent(`${app.slug}[bot]`)}` : "/user",
+      Account,
+    );
+    return { ids: [id], login, source };
+  } catch (error) {
+    if (!(error instanceof ForgeError) || ![401, 403, 404].includes(error.status!)) throw error;
+    const suspects = source === "app" ? "the App's id, private key and installation id" : "the token";
+    throw new UsageError(
+      `GitHub rejected the credential (${error.message}): check ${suspects} and GITHUB_API_URL`,
+    );
+  }
+}
 
-  constructor(api: GitHubApi, receiver?: Receiver, rules: () => Rule[] = () => []) {
+export class GitHubConnection implements Connection {
+  readonly forge = "github";
+  readonly api: GitHubApi;
+  readonly budget: Budget;
+  readonly polling?: Polling;
+  #rulebook: Rulebook;
+
+  constructor(api: GitHubApi, rulebook: Rulebook, polling?: Polling) {
     this.api = api;
-    this.receiver = receiver;
-    this.#rules = rules;
+    this.budget = api.limits;
+    this.polling = polling;
+    this.#rulebook = rulebook;
   }
 
-  async identify(): Promise<Identity> {
-    const { api } = this;
-    const { source } = api.credential;
-    try {
-      const app = source === "app" && await api.json("/app", v.object({ slug: v.string() }), { asApp: true });
-      const { id, login } = await api.json(
-        app ? `/users/${encodeURIComponent(`${app.slug}[bot]`)}` : "/user",
-        Account,
-      );
-      return { ids: [id], login, source };
-    } catch (error) {
-      if (!(error instanceof ForgeError) || ![401, 403, 404].includes(error.status!)) throw error;
-      const suspects = source === "app" ? "the App's id, private key and installation id" : "the token";
-      throw new UsageError(
-        `GitHub rejected the credential (${error.message}): check ${suspects} and GITHUB_API_URL`,
-      );
-    }
+  identify(): Promise<Identity> {
+    return identify(this.api);
+  }
+
+  async *diagnose(examination: Examination): AsyncGenerator<Finding> {
+    const { checkGitHub } = await import("./doctor/mod.ts");
+    yield* checkGitHub(this, this.#rulebook, examination);
   }
 
   async hasWrite(event: Event, actor: Actor): Promise<boolean> {
@@ -61,8 +76,8 @@ export class GitHubForge implements Forge {
   }
 
   confirm(event: Event, received: number): Promise<Confirmation> {
-    if (!event.id) return nameEvent(this.api, event, this.api.limits.onGitHub(received));
-    return confirmPolled(this.api, event, this.#rules().flatMap(conditionsOf));
+    if (!event.id) return nameEvent(this.api, event, this.api.limits.onForge(received));
+    return confirmPolled(this.api, event, this.#rulebook.policy.rules.flatMap(conditionsOf));
   }
 
   /** `undefined` when the login belongs to nobody, or to somebody else. */

@@ -1,17 +1,14 @@
 // Reading a newest-first list up to where the last read ended, losing nothing.
-import type * as v from "valibot";
-import { ForgeError, READ_LAG } from "../../forges/forge.ts";
-import type { GitHubApi } from "../../forges/github/api.ts";
+import { ForgeError, READ_LAG } from "../forge.ts";
+import type { Feed, FeedResult, RepoState, Watched } from "./source.ts";
 import { SECOND } from "../../system/clock.ts";
 
 /** A row may appear this much later than newer ones. */
 export const OVERLAP = READ_LAG;
 /** A longer backlog continues in the next cycle. */
 const PAGES_PER_READ = 50;
-/** GitHub's repository-wide lists end here, however much is older. */
-const LAST_PAGE = /[?&]page=300\b/;
 
-/** All times are on GitHub's clock. */
+/** All times are on the forge's clock. */
 export interface Cursor {
   /** The second in which watching began. Nothing before it counts. */
   floor: number;
@@ -30,18 +27,49 @@ export interface Cursor {
   unfinished?: boolean;
 }
 
-export const cursorFrom = (floor: number): Cursor => ({ floor, since: floor, seen: {}, readAt: floor });
+/** Whatever moved at `movedAt` stays watched until it has been read a whole overlap later. */
+export const stillWatched = (movedAt: number, readAt: number): boolean => movedAt > readAt - OVERLAP;
+
+/** A feed whose position is a cursor under its name. `read` gives the cursor's next value. */
+export function listFeed<State extends RepoState>(
+  name: string,
+  read: (repo: Watched<State>, cursor: Cursor) => Promise<FeedResult & { cursor: Cursor }>,
+): Feed<State> {
+  return {
+    name,
+    isArmed: ({ cursors }) => name in cursors,
+    arm({ cursors }, floor) {
+      if (floor === undefined) delete cursors[name];
+      else cursors[name] = { floor, since: floor, seen: {}, readAt: floor };
+    },
+    async read(repo) {
+      const { cursors } = repo.state;
+      const { cursor, ...result } = await read(repo, cursors[name]!);
+      cursors[name] = cursor;
+      return result;
+    },
+  };
+}
+
+export interface Page<Row> {
+  rows: Row[];
+  next?: string;
+  etag?: string;
+}
 
 export interface List<Row> {
   path: string;
-  rows: v.GenericSchema<unknown, Row[]>;
+  /** The pages from `target` on, or none if `etag` is still current. */
+  pages(target: string, etag?: string): AsyncIterable<Page<Row>>;
+  /** Whether the forge ends the list at this page, however much is older. */
+  isCutOffAt?(target: string): boolean;
   id(row: Row): string | number;
   time(row: Row): number;
   /** Read past the cursor, to the end. */
   whole?: boolean;
 }
 
-export interface Reading<Row> {
+export interface ListRead<Row> {
   /** Every row received, oldest first. */
   rows: Row[];
   /** Those not seen before. */
@@ -50,7 +78,7 @@ export interface Reading<Row> {
   cursor: Cursor;
   /** The pass got to the end of the list. */
   ended?: boolean;
-  /** GitHub would not go back as far as the cursor. */
+  /** The forge would not go back as far as the cursor. */
   gap?: boolean;
   notModified?: boolean;
   /** What cut the read short, after at least one page. */
@@ -61,9 +89,13 @@ export interface Reading<Row> {
 export const countsFrom = ({ since, mark, resume }: Cursor): number =>
   mark === undefined && !resume ? since + SECOND : since;
 
-export async function readList<Row>(api: GitHubApi, list: List<Row>, cursor: Cursor): Promise<Reading<Row>> {
-  const started = api.limits.now();
-  const { rows, pages, etag, stop, at, error } = await fetchRows(api, list, cursor);
+/** `started` is the time now. */
+export async function readList<Row>(
+  list: List<Row>,
+  cursor: Cursor,
+  started: number,
+): Promise<ListRead<Row>> {
+  const { rows, pages, etag, stop, at, error } = await fetchRows(list, cursor);
   if (!pages) return { rows, fresh: [], cursor: { ...cursor, readAt: started }, notModified: true };
 
   const seen = { ...cursor.seen };
@@ -116,18 +148,18 @@ interface Fetched<Row> {
   error?: unknown;
 }
 
-async function fetchRows<Row>(api: GitHubApi, list: List<Row>, cursor: Cursor): Promise<Fetched<Row>> {
+async function fetchRows<Row>(list: List<Row>, cursor: Cursor): Promise<Fetched<Row>> {
   let target = cursor.resume ?? list.path;
   const fetched: Fetched<Row> = { rows: [], pages: 0, at: target };
   try {
     for await (
-      const page of api.pages(target, list.rows, { etag: list.whole ? undefined : cursor.etag, paced: true })
+      const page of list.pages(target, list.whole ? undefined : cursor.etag)
     ) {
       if (!fetched.pages++) fetched.etag = page.etag;
       fetched.rows.push(...page.rows);
       fetched.at = target;
       const reached = !list.whole && page.rows.length > 0 && list.time(page.rows.at(-1)!) < cursor.since;
-      if (!page.next) fetched.stop = !reached && LAST_PAGE.test(target) ? "gap" : "end";
+      if (!page.next) fetched.stop = !reached && list.isCutOffAt?.(target) ? "gap" : "end";
       else if (reached) fetched.stop = "cursor";
       if (fetched.stop || fetched.pages === PAGES_PER_READ) break;
       target = page.next!;
