@@ -5,33 +5,59 @@ import { VERSION } from "../version.ts";
 import { ForgeError, type Outlook } from "./forge.ts";
 
 const TIMEOUT = 10 * SECOND;
+const LONGEST_MESSAGE = 200;
 
 const OUTLOOKS: Record<number, Outlook> = { 301: "never", 404: "missing", 410: "never", 451: "never" };
+
+/** What the TLS library's names for a certificate's faults mean for the operator. */
+const CERTIFICATE_FAULTS = Object.entries({
+  CaUsedAsEndEntity: "the server's certificate is marked as an authority (CA:TRUE), which is refused even " +
+    "with DENO_CERT; issue it again with basicConstraints=CA:FALSE",
+  UnknownIssuer: "the server's certificate is from an unknown authority; name that authority's PEM file in " +
+    "DENO_CERT, or set DENO_TLS_CA_STORE=system",
+});
+
+const Complaint = v.pipe(v.string(), v.parseJson(), v.object({ message: v.string() }));
+
+export interface Outgoing {
+  method?: string;
+  headers: Record<string, string>;
+  body?: string;
+  timeout?: number;
+  /** A login in the path. Errors end up in logs, so they leave it out. */
+  login?: string;
+}
 
 /** A forge's whole answer to one request. */
 export class Answer {
   readonly status: number;
   readonly headers: Headers;
   readonly text: string;
-  #request: string;
-  #secrets: string[];
+  #url: string;
+  #outgoing: Outgoing;
 
-  constructor(request: string, secrets: string[], response: Response, text: string) {
+  constructor(url: string, outgoing: Outgoing, response: Response, text: string) {
     this.status = response.status;
     this.headers = response.headers;
     this.text = text;
-    this.#request = request;
-    this.#secrets = secrets;
+    this.#url = url;
+    this.#outgoing = outgoing;
   }
 
   /** The forge's own words for an error. A proxy may echo the credential, so that is taken out. */
   get message(): string {
-    const said = v.safeParse(v.pipe(v.string(), v.parseJson(), v.object({ message: v.string() })), this.text);
+    const said = v.safeParse(Complaint, this.text);
     if (!said.success) return "";
-    return this.#secrets.reduce((text, secret) => text.replaceAll(secret, "…"), said.output.message).slice(
-      0,
-      200,
-    );
+    let { message } = said.output;
+    for (const [header, value] of Object.entries(this.#outgoing.headers)) {
+      if (/authorization|token/i.test(header)) message = message.replaceAll(value.replace(/^.* /, ""), "…");
+    }
+    return message.slice(0, LONGEST_MESSAGE);
+  }
+
+  /** The address of a list's next page. */
+  get next(): string | undefined {
+    return /<([^>]+)>;\s*rel="next"/.exec(this.headers.get("link") ?? "")?.[1];
   }
 
   /** The body of a successful answer. Throws a `ForgeError` for any other status or shape. */
@@ -39,42 +65,47 @@ export class Answer {
     if (this.status >= 300) throw this.failure();
     const body = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), this.text, { abortEarly: true });
     if (body.success) return body.output;
-    throw new ForgeError(`${this.#request} gave an unexpected ${v.getDotPath(body.issues[0]) ?? "body"}`);
+    const place = v.getDotPath(body.issues[0]) ?? "body";
+    throw new ForgeError(describe(this.#url, this.#outgoing, `gave an unexpected ${place}`));
   }
 
-  failure(): ForgeError {
-    const { status, message } = this;
-    return new ForgeError(`${this.#request} answered ${status} ${message}`.trim(), OUTLOOKS[status], status);
+  failure(outlook: Outlook | undefined = OUTLOOKS[this.status]): ForgeError {
+    const outcome = `answered ${this.status} ${this.message}`.trim();
+    return new ForgeError(describe(this.#url, this.#outgoing, outcome), outlook, this.status);
   }
-}
-
-export interface Outgoing {
-  method?: string;
-  headers: Record<string, string>;
-  body?: string;
 }
 
 /** One request, with a time limit. It follows no redirect, so a credential reaches only the address given. */
 export async function request(fetcher: typeof fetch, url: string, outgoing: Outgoing): Promise<Answer> {
-  const name = `${outgoing.method ?? "GET"} ${new URL(url).pathname}`;
-  const secrets = Object.entries(outgoing.headers).filter(([header]) => /authorization|token/i.test(header))
-    .map(([, value]) => value.split(" ").at(-1)!);
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), TIMEOUT);
+  const { method, headers, body, timeout = TIMEOUT } = outgoing;
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), timeout);
   try {
     const response = await fetcher(url, {
-      ...outgoing,
-      headers: { "user-agent": `postern/${VERSION}`, ...outgoing.headers },
+      method,
+      body,
+      headers: { "user-agent": `postern/${VERSION}`, ...headers },
       redirect: "manual",
-      signal: timeout.signal,
+      signal: late.signal,
     });
-    return new Answer(name, secrets, response, await response.text());
+    return new Answer(url, outgoing, response, await response.text());
   } catch (error) {
-    const cause = error instanceof Error && error.cause ? error.cause : error;
-    throw new ForgeError(
-      `${name} failed: ${timeout.signal.aborted ? "no answer in 10 s" : messageOf(cause)}`,
-    );
+    const cause = late.signal.aborted ? `no answer in ${timeout / SECOND} s` : causeOf(error);
+    throw new ForgeError(describe(url, outgoing, `failed: ${cause}`));
   } finally {
     clearTimeout(timer);
   }
+}
+
+function causeOf(error: unknown): string {
+  const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
+  return CERTIFICATE_FAULTS.find(([name]) => cause.includes(name))?.[1] ?? cause;
+}
+
+/** The request and its `outcome`, which may repeat the address or the login. */
+function describe(url: string, { method = "GET", login }: Outgoing, outcome: string): string {
+  const text = `${new URL(url).pathname} ${outcome}`;
+  if (!login) return `${method} ${text}`;
+  const spellings = [encodeURIComponent(login), login].map((spelling) => RegExp.escape(spelling));
+  return `${method} ${text.replace(new RegExp(`(?<![\\w-])(${spellings.join("|")})(?![\\w-])`, "gi"), "…")}`;
 }

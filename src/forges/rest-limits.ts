@@ -1,0 +1,65 @@
+import { HOUR, MINUTE, SECOND } from "../system/clock.ts";
+import { Budget, type Quota, RESERVE } from "./budget.ts";
+import { Unavailable } from "./forge.ts";
+import type { Answer } from "./http.ts";
+
+/** A paced request sits out a window this short. In a longer one it fails, so that the cycle ends. */
+const LONGEST_WAIT = MINUTE + 5 * SECOND;
+
+/** The limits that a forge states in standard headers. */
+export class RestLimits extends Budget {
+  #strikes = 0;
+
+  /** Throws while the credential is paused. A `paced` request leaves the last of a quota to the others. */
+  async admit(paced: boolean): Promise<void> {
+    this.refuseIfPaused();
+    const { quota } = this;
+    if (!paced || !quota || quota.remaining > quota.limit * RESERVE) return;
+    const wait = quota.resetAt - this.clock.now();
+    if (wait > LONGEST_WAIT) throw new Unavailable("the rest of the rate limit is kept for webhooks");
+    if (wait > 0) await this.wait(wait);
+  }
+
+  /** Learns from an answer, and throws if it says that the credential is limited. */
+  observe({ status, headers }: Answer): void {
+    const now = this.clock.now();
+    this.readClock(headers);
+    this.quota = this.#readQuota(headers) ?? this.quota;
+
+    // Azure DevOps also asks for a rest in answers that succeed.
+    const rest = this.#readRetryAfter(headers) ?? (status === 429 ? this.#guessRest() : undefined);
+    if (rest !== undefined) this.extend({ until: now + Math.min(rest, HOUR), primary: false });
+    else if (!this.paused) this.#strikes = 0;
+    if (status === 429) throw this.limited();
+  }
+
+  #readRetryAfter(headers: Headers): number | undefined {
+    const value = headers.get("retry-after") ?? "";
+    const rest = /^\d+(\.\d+)?$/.test(value) ? Number(value) * SECOND : Date.parse(value) - this.now();
+    return Number.isNaN(rest) ? undefined : Math.max(rest, SECOND);
+  }
+
+  #guessRest(): number {
+    const untilReset = this.quota?.remaining === 0 ? this.quota.resetAt - this.clock.now() : 0;
+    if (untilReset > 0) return untilReset;
+    // Requests that were under way together count as one strike.
+    return this.paused ? 0 : MINUTE * 2 ** this.#strikes++;
+  }
+
+  /** In GitLab's three headers, or in the two of the IETF's draft, which a proxy may add. */
+  #readQuota(headers: Headers): Quota | undefined {
+    const header = (name: string): number => Number(headers.get(name) ?? NaN);
+    const parameter = (name: string, key: string): number =>
+      Number(new RegExp(`;\\s*${key}=(\\d+)`).exec(headers.get(name) ?? "")?.[1]);
+    const quotas = [{
+      limit: header("ratelimit-limit"),
+      remaining: header("ratelimit-remaining"),
+      resetAt: header("ratelimit-reset") * SECOND - this.onForge(0),
+    }, {
+      limit: parameter("ratelimit-policy", "q"),
+      remaining: parameter("ratelimit", "r"),
+      resetAt: this.clock.now() + parameter("ratelimit", "t") * SECOND,
+    }];
+    return quotas.find((quota) => Object.values(quota).every(Number.isFinite));
+  }
+}
