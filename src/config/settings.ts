@@ -1,5 +1,5 @@
 import { parseEnv } from "node:util";
-import { UsageError } from "../system/errors.ts";
+import { type Mistake, UsageError } from "../system/errors.ts";
 import { mayAccess, readUserFile } from "../system/files.ts";
 
 export type Values = Record<string, string | undefined>;
@@ -38,19 +38,24 @@ export function readValue<T>(
  */
 export class Settings {
   #values: Values;
-  #faults = new Set<string>();
+  #mistakes = new Map<string, Mistake>();
 
   constructor(values: Values) {
     this.#values = values;
+  }
+
+  /** These settings behind `overrides`, with no faults noted yet. */
+  with(overrides: Values): Settings {
+    return new Settings({ ...this.#values, ...overrides });
   }
 
   text(name: string): string | undefined {
     return this.#values[name]?.trim() || undefined;
   }
 
-  /** Exactly as given, since spaces may be part of a secret. */
+  /** Spaces may be part of a secret. A line break at its end is not: `echo` and editors add one. */
   secret(name: string): string | undefined {
-    return this.text(name) && this.#values[name];
+    return this.text(name) && this.#values[name]?.replace(/[\r\n]+$/, "");
   }
 
   /** A secret that travels in a header. */
@@ -97,12 +102,12 @@ export class Settings {
     this.fault(`${name}: expected ${expectation}, got ${JSON.stringify(got)}`);
   }
 
-  fault(message: string): void {
-    this.#faults.add(message);
+  fault(problem: string, fix?: string): void {
+    this.#mistakes.set(problem, { problem, fix });
   }
 
   get faultCount(): number {
-    return this.#faults.size;
+    return this.#mistakes.size;
   }
 
   /** Runs `read`, and notes the faults that it throws. */
@@ -111,12 +116,12 @@ export class Settings {
       return read();
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      for (const fault of error.faults) this.fault(fault);
+      for (const { problem, fix } of error.mistakes) this.fault(problem, fix);
     }
   }
 
   /** Throws a `UsageError` with every fault so far. */
   check(): void {
-    if (this.#faults.size) throw new UsageError(...this.#faults);
+    if (this.#mistakes.size) throw new UsageError(...this.#mistakes.values());
   }
 }

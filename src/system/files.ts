@@ -6,7 +6,8 @@ export const mayAccess = (name: "read" | "write", path: string): boolean =>
 
 /** Throws a `UsageError` that ends with `wayOut` unless postern may use `path`. */
 export function requireAccess(name: "read" | "write", path: string, wayOut: string): void {
-  if (!mayAccess(name, path)) throw new UsageError(`postern is not permitted to ${name} ${path}: ${wayOut}`);
+  if (mayAccess(name, path)) return;
+  throw new UsageError({ problem: `postern is not permitted to ${name} ${path}`, fix: wayOut });
 }
 
 /** Reads a file that a person saved, in UTF-8 or in the encoding its BOM names. `undefined` if missing. */

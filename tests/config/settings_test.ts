@@ -97,3 +97,9 @@ Deno.test("the credential is implied by whichever setting holds one", () => {
   const key = new GitHub({ app: true }).app.privateKey.replaceAll("\n", "\\n");
   equal(used({ ...APP, GITHUB_APP_PRIVATE_KEY: key, GH_TOKEN: "b" }).source, "app");
 });
+
+Deno.test("a secret keeps its spaces, and loses the line break that it was saved with", () => {
+  const saved = [" a b ", " a b \n", " a b \r\n", " a b \r", " a b \n\n"];
+  equal(new Set(saved.map((text) => new Settings({ S: text }).secret("S"))), new Set([" a b "]));
+  equal(new Settings({ S: "\r\n" }).secret("S"), undefined);
+});
