@@ -35,6 +35,11 @@ export class Budget {
     this.clock = clock;
   }
 
+  /** Itself, and whatever of the credential is paused apart from it. */
+  get parts(): Budget[] {
+    return [this];
+  }
+
   /** The time on the forge's clock, which is the one that events and feeds go by. */
   now(): number {
     return this.onForge(this.clock.now());

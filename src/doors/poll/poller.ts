@@ -12,7 +12,7 @@ import type { System } from "../../system/system.ts";
 import { digest } from "../../system/text.ts";
 import { type Cycle, PolledRepo } from "./repo.ts";
 import { Roster } from "./roster.ts";
-import type { Summary, Watch } from "./watch.ts";
+import type { Summary, Watch } from "../../forges/polling/watch.ts";
 
 /** Up to this many repositories are simply all read each cycle: a 304 costs no quota, and a hint does. */
 export const HANDFUL = 10;
@@ -42,7 +42,9 @@ export class Poller {
   constructor(parts: PollParts, interval: number) {
     const { connection, source, system } = parts;
     const repos = connection.polling?.repos;
-    this.set = digest(`${source.host} ${repos?.map((name) => name.toLowerCase()).sort() ?? source.scope}`);
+    this.set = digest(
+      `${source.host} ${repos?.map((name) => name.toLowerCase()).sort() ?? source.grant?.id}`,
+    );
     this.#parts = parts;
     this.#interval = interval;
     this.#roster = new Roster(source, repos, system.log);
@@ -91,6 +93,8 @@ export class Poller {
     log.info("poll_cycle", { ...summary });
     const { quota } = budget;
     const watch: Watch = {
+      forge,
+      connection: this.#parts.connection.id,
       at,
       interval: this.#interval,
       summary,
@@ -114,7 +118,7 @@ export class Poller {
     const listed = await this.#roster.next();
     const names = listed.map(({ name }) => name);
     const hints = names.length > HANDFUL && cycle.feeds.size
-      ? await cycle.source.hints?.(names, cycle.log)
+      ? await cycle.source.hints?.(listed, 0)
       : undefined;
     return await Promise.all(listed.map(async (entry) => {
       const repo = new PolledRepo(cycle, entry.name);

@@ -24,13 +24,13 @@ export class Roster {
     if (!this.#discovers || --this.#cyclesLeft > 0) return this.#repos!;
     let found: Listed[];
     try {
-      found = await this.#source.discover();
+      found = await this.#source.grant!.list();
     } catch (error) {
       this.#log.warn("poll_discovery_failed", { reason: messageOf(error) });
       if (!this.#repos) throw error;
       return this.#repos;
     }
-    if (!found.length && !this.#repos) throw new UsageError(this.#source.noneDiscovered);
+    if (!found.length && !this.#repos) throw new UsageError(this.#source.grant!.whenEmpty);
     if (found.length) this.#log.info("poll_repos_discovered", { repos: found.length });
     else this.#log.warn("poll_discovery_empty");
     this.#cyclesLeft = REDISCOVER_EVERY;

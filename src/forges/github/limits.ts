@@ -10,6 +10,14 @@ export class Limits extends Budget {
   #strikes = 0;
   #starts = new Map<string, number[]>();
 
+  /** Makes a request if the limits allow, and learns from its answer. Throws if that says they did not. */
+  async spend(endpoint: string, paced: boolean, request: () => Promise<Answer>): Promise<Answer> {
+    await this.admit(endpoint, paced);
+    const answer = await request();
+    this.observe(answer, endpoint.endsWith("graphql") && /"type":\s*"RATE_LIMIT/.test(answer.text));
+    return answer;
+  }
+
   /** Throws while the credential is paused. A `paced` request first waits for its endpoint to have room. */
   async admit(endpoint: string, paced: boolean): Promise<void> {
     this.refuseIfPaused();

@@ -1,16 +1,61 @@
 import type { ForgeContext } from "../forge.ts";
+import type { Wanted } from "./source.ts";
 
-export const isRepoName = (name: string): boolean => /^[\w-][\w.-]*\/(?!\.\.?$)[\w.-]+$/.test(name);
+const OWNER = String.raw`[\w-][\w.-]*`;
+const NAME = String.raw`(?!\.\.?$)[\w.-]+`;
+const REPO_NAME = new RegExp(`^${OWNER}/${NAME}$`);
+const FLAT = new RegExp(`^${OWNER}/(${NAME}|\\*)$`);
+const NESTED = new RegExp(`^(${OWNER}/)+(${NAME}|\\*)$`);
 
-/** The repositories that `--repo` names, or else the forge's own `setting`. */
-export function readPolledRepos({ settings, rulebook }: ForgeContext, setting: string): string[] | undefined {
-  const fromFlags = rulebook.policy.repos;
-  const repos = fromFlags ?? settings.list(setting);
-  for (const name of repos?.filter((name) => !isRepoName(name)) ?? []) {
-    settings.expected(fromFlags ? "--repo" : setting, "owner/name", name);
-  }
-  if (repos?.length === 0) {
-    settings.fault(`${setting}: expected owner/name[,owner/name...], got an empty list`);
-  }
-  return repos;
+export const isRepoName = (name: string): boolean => REPO_NAME.test(name);
+
+/** `acme` for `acme/*`, and nothing for the name of one repository. */
+export const wildcardOwner = (entry: string): string | undefined =>
+  entry.endsWith("/*") ? entry.slice(0, -"/*".length) : undefined;
+
+/** Whether `entry`, a name or `owner/*`, stands for the repository `name`. */
+export function standsFor(entry: string, name: string): boolean {
+  const [wanted, found] = [entry.toLowerCase(), name.toLowerCase()];
+  const owner = wildcardOwner(wanted);
+  return owner === undefined ? wanted === found : found.startsWith(`${owner}/`);
 }
+
+export interface PollSetting {
+  forge: string;
+  /** Such as `POLL_REPOS`. */
+  setting: string;
+  /** Owners contain others, as in `group/subgroup/name`. */
+  nested?: boolean;
+}
+
+/** The repositories that `--repo` names, or else the forge's own setting. `undefined` if neither has any for it. */
+export function readWanted(
+  context: ForgeContext,
+  { forge, setting, nested }: PollSetting,
+): Wanted | undefined {
+  const { settings, rulebook: { policy } } = context;
+  const form = nested ? NESTED : FLAT;
+  const check = (source: string, entries: string[], form: RegExp): void => {
+    for (const entry of entries.filter((entry) => !form.test(entry))) {
+      settings.expected(source, "owner/name or owner/*", entry);
+    }
+  };
+
+  if (!policy.repos) {
+    const repos = settings.list(setting);
+    if (!repos) return undefined;
+    if (!repos.length) settings.fault(`${setting}: expected owner/name[,owner/name...], got an empty list`);
+    check(setting, repos, form);
+    return { repos };
+  }
+
+  // `--repo` does not say where a repository is, so it is looked for on each forge that has rules.
+  const ruled = new Set(policy.rules.map((rule) => rule.dialect.name));
+  if (ruled.size && !ruled.has(forge)) return undefined;
+  const shared = ruled.size > 1;
+  check("--repo", policy.repos, shared ? NESTED : form);
+  return { repos: shared ? policy.repos.filter((entry) => form.test(entry)) : policy.repos, shared };
+}
+
+export const readPolledRepos = (context: ForgeContext, setting: string): string[] | undefined =>
+  readWanted(context, { forge: "github", setting })?.repos;

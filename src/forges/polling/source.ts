@@ -1,34 +1,53 @@
 // What a forge supplies to the poll door. The door decides when to read, and keeps the state.
 import type { Event } from "../../gate/event.ts";
 import type { Topic } from "../../gate/rule.ts";
-import type { Log } from "../../system/log.ts";
 import type { Cursor } from "./cursor.ts";
 
-/** That a connection is polled. The source is loaded only when polling starts. */
-export interface Polling {
-  /** As configured. Absent when the source lists them. */
+/** Which repositories a connection polls. */
+export interface Wanted {
+  /** Names and `owner/*`, as configured. Absent when the source discovers them. */
   repos?: string[];
+  /** Other connections are given the same `repos`, so this one polls those that it has, and misses no others. */
+  shared?: boolean;
+}
+
+/** That a connection is polled. The source is loaded only when polling starts. */
+export interface Polling extends Wanted {
   open(): Promise<Source>;
 }
 
 export interface Source<State extends RepoState = RepoState> {
   /** The forge's host name, as in `Repo.host`. */
   readonly host: string;
-  /** Names the repositories that `discover` lists, the same in every process. */
-  readonly scope: string;
+  /** What its rows in the store are filed under, if not the forge's name and `host`. */
+  readonly keyPrefix?: string;
   readonly feeds: Feed<State>[];
   /** The names of the feeds that carry these topics. No others are read. */
   feedsFor(topics: Set<Topic>): Set<string>;
   /** The state of a repository that has never been read. */
   newState(name: string): State;
-  /** Every repository that the credential is meant to poll. */
-  discover(): Promise<Listed[]>;
-  /** What to tell the operator when that is none. */
-  readonly noneDiscovered: string;
   /** Where a name leads now. */
   resolve(name: string): Promise<RepoIds>;
-  /** Which of many repositories changed, cheaply. One that is missing from the result is read to find out. */
-  hints?(names: string[], log: Log): Promise<Map<string, Hint>>;
+  /** What `owner/*` stands for now: the repositories of a user, an organisation, or a group and its subgroups. */
+  reposOf(owner: string): Promise<Listed[]>;
+  /** Present if the credential is granted certain repositories, as an App's installation is. */
+  readonly grant?: Grant;
+  /**
+   * Which of many repositories changed, cheaply, by name. One that is missing from the result is read to find out.
+   * The door remembers the answers, so a list that spans repositories need only be read from `since` on, which
+   * is on the forge's clock and includes the overlap.
+   */
+  hints?(repos: Listed[], since: number): Promise<Map<string, Hint>>;
+  /** How many repositories `hints` can afford in each `interval`, where its cost grows with their number. */
+  hintsPer?(interval: number): number;
+}
+
+export interface Grant {
+  /** The same in every process. */
+  id: string;
+  list(): Promise<Listed[]>;
+  /** What to tell the operator when the list is empty. */
+  whenEmpty: string;
 }
 
 export interface RepoIds {
@@ -39,12 +58,16 @@ export interface RepoIds {
 
 export interface Listed {
   name: string;
+  /** Absent until the name has been resolved. */
   ids?: RepoIds;
+  /** A repository made since the last listing is watched from this time on. */
+  createdAt?: number;
 }
 
 export interface Hint {
-  ids: RepoIds;
-  /** By feed, when anything in it last moved. */
+  /** Where the name leads, if the answer shows that. */
+  ids?: RepoIds;
+  /** By feed, when anything in it last moved. A feed that is left out has not moved from `since` on. */
   movedAt: Record<string, number>;
 }
 

@@ -2,8 +2,6 @@
 import * as v from "valibot";
 import type { GitHubApi } from "../api.ts";
 import { Id, Time } from "../../payload.ts";
-import { messageOf } from "../../../system/errors.ts";
-import type { Log } from "../../../system/log.ts";
 import type { Hint } from "../../polling/source.ts";
 
 export const HINT_BATCH = 100;
@@ -27,13 +25,13 @@ const RepoHint = v.pipe(
 const Hints = v.record(v.string(), v.fallback(v.nullable(RepoHint), null));
 
 /** A repository that is missing from the result has to be read to find out. */
-export async function readHints(api: GitHubApi, names: string[], log: Log): Promise<Map<string, Hint>> {
+export async function readHints(api: GitHubApi, names: string[]): Promise<Map<string, Hint>> {
   const hints = new Map<string, Hint>();
   const batches = Array.from(
     { length: Math.ceil(names.length / HINT_BATCH) },
     (_, i) => names.slice(i * HINT_BATCH, (i + 1) * HINT_BATCH),
   );
-  const results = await Promise.allSettled(batches.map(async (batch) => {
+  await Promise.allSettled(batches.map(async (batch) => {
     const parameters = batch.map((_, i) => `$o${i}: String!, $n${i}: String!`);
     const fields = batch.map((_, i) => `r${i}: repository(owner: $o${i}, name: $n${i}) { ...hint }`);
     const variables = Object.fromEntries(
@@ -53,9 +51,5 @@ export async function readHints(api: GitHubApi, names: string[], log: Log): Prom
     const found = await ask().catch(ask);
     batch.forEach((name, i) => found[`r${i}`] && hints.set(name, found[`r${i}`]!));
   }));
-  const failed = results.filter((result) => result.status === "rejected");
-  if (failed.length && !api.limits.paused) {
-    log.warn("poll_hint_failed", { batches: failed.length, reason: messageOf(failed[0].reason) });
-  }
   return hints;
 }

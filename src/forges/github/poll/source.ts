@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import type { Topic } from "../../../gate/rule.ts";
 import { Id } from "../../payload.ts";
-import type { Listed, Source } from "../../polling/source.ts";
+import { standsFor } from "../../polling/settings.ts";
+import type { Grant, Listed, Source } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
 import { commentsFeed } from "./comments.ts";
 import { eventsFeed } from "./events.ts";
@@ -35,16 +36,38 @@ export function feedsFor(topics: Set<Topic>): Set<string> {
   );
 }
 
+async function reposOf(api: GitHubApi, owner: string): Promise<Listed[]> {
+  const list = (path: string): Promise<Listed[]> =>
+    api.list(`${path}per_page=100`, v.array(Repository), { paced: true });
+  const isOwned = ({ name }: Listed): boolean => standsFor(`${owner}/*`, name);
+  if (api.credential.source === "app") return (await installedRepos(api)).filter(isOwned);
+
+  const { type } = await api.json(`/users/${owner}`, v.object({ type: v.string() }), { paced: true });
+  if (type === "Organization") return await list(`/orgs/${owner}/repos?`);
+  // A user's own list leaves out what is private; the token's has those that it can reach.
+  const lists = await Promise.all([list(`/users/${owner}/repos?`), list("/user/repos?visibility=private&")]);
+  return lists.flat().filter(isOwned);
+}
+
+function grantOf(api: GitHubApi): Grant | undefined {
+  if (api.credential.source !== "app") return undefined;
+  return {
+    id: String(api.credential.installationId),
+    list: () => installedRepos(api),
+    whenEmpty:
+      "the App installation grants no repositories -- install the GitHub App on the repos to poll, " +
+      "or set POLL_REPOS=owner/name[,owner/name...] explicitly",
+  };
+}
+
 export const githubSource = (api: GitHubApi): Source<GitHubRepoState> => ({
   host: api.url.hostname,
-  scope: api.credential.source === "app" ? String(api.credential.installationId) : "",
+  keyPrefix: api.url.hostname,
   feeds: [eventsFeed(api), commentsFeed(api), pullsFeed(api), reviewsFeed(api)],
   feedsFor,
   newState: (name) => ({ name, cursors: {}, failures: {}, pulls: {} }),
-  discover: () => installedRepos(api),
-  noneDiscovered:
-    "the App installation grants no repositories -- install the GitHub App on the repos to poll, " +
-    "or set POLL_REPOS=owner/name[,owner/name...] explicitly",
   resolve: async (name) => (await api.repository(name, { paced: true })).json(Repository).ids,
-  hints: (names, log) => readHints(api, names, log),
+  reposOf: (owner) => reposOf(api, owner),
+  grant: grantOf(api),
+  hints: (repos) => readHints(api, repos.map(({ name }) => name)),
 });

@@ -1,0 +1,60 @@
+// What a poller publishes after each cycle, for the next cycle and for whoever asks how polling is doing.
+import type { Quota } from "../budget.ts";
+
+export interface RepoHealth {
+  name: string;
+  renamedTo?: string;
+  /** When watching began. */
+  since: number;
+  /** When one of its lists was last read. A hint may have shown since then that nothing changed. */
+  readAt?: number;
+  failing?: { feed: string; reason: string; since: number; retryAt: number }[];
+}
+
+export interface Summary {
+  repos: number;
+  /** Lists that had changed, and lists that had not. */
+  fetched: number;
+  notModified: number;
+  enqueued: number;
+  failing: number;
+  waiting: number;
+  held: number;
+  ms: number;
+}
+
+/** The longest that a request waits to be found, in ms, when there is too little budget to ask about everything. */
+export interface Delay {
+  /** In a repository that was active in the last hour. */
+  active: number;
+  /** In a dormant one, or in one whose webhooks arrive. */
+  dormant: number;
+}
+
+/** One row on the `watches` shelf for each set of repositories, written after every cycle, also one that failed. */
+export interface Watch {
+  /** Absent from a row that was written when only GitHub was polled. */
+  forge?: string;
+  connection?: string;
+  /** The names and `owner/*` that are configured. Absent when the credential's grant decides. */
+  wanted?: string[];
+  /** Those of `wanted` that this connection lacks and another may have. One that all lack is a mistake. */
+  absent?: string[];
+  /** When the last cycle began. */
+  at: number;
+  interval: number;
+  summary: Summary;
+  /** After a failed cycle, as last known. An `owner/*` that cannot be listed is here too, as failing. */
+  repos: RepoHealth[];
+  quota?: Quota;
+  /** How many repositories had to wait for a later cycle to save quota. */
+  deferred: number;
+  /** Absent while every repository is asked about in every cycle. */
+  delay?: Delay;
+  /** Why the cycle failed or ended early, if it did. */
+  interrupted?: string;
+  /** When the first of the cycles began that have all ended so. */
+  interruptedSince?: number;
+  /** When the repositories were last all listed, on the forge's clock. */
+  listedAt?: number;
+}
