@@ -1,7 +1,7 @@
 // Who is running, and what polling last found.
 import type { Quota } from "../forges/budget.ts";
 import type { RepoHealth, Watch } from "../doors/poll/watch.ts";
-import { type Instance, SILENT_AFTER } from "../service/heartbeat.ts";
+import { type Instance, liveInstances } from "../health/heartbeat.ts";
 import { shelved, type Store } from "../store/store.ts";
 
 export type PolledRepo = RepoHealth & { polledAt?: number };
@@ -17,11 +17,6 @@ export interface Presence {
   repos: PolledRepo[];
   quota?: Quota;
   pausedUntil?: number;
-}
-
-export async function liveInstances(store: Store, now: number): Promise<Instance[]> {
-  const rows = await shelved<Instance>(store, "instances");
-  return rows.map((row) => row.value).filter(({ beatAt }) => now - beatAt < SILENT_AFTER);
 }
 
 const overdueAt = ({ at, interval, summary }: Watch): number => at + 3 * Math.max(interval, summary.ms);
@@ -41,14 +36,14 @@ export async function readPresence(store: Store, now: number): Promise<Presence>
   );
 
   const rejected: Presence["rejected"] = {};
-  for (const [status, count] of instances.flatMap((instance) => Object.entries(instance.rejected))) {
+  for (const [status, count] of instances.flatMap((instance) => Object.entries(instance.rejected ?? {}))) {
     rejected[status] = (rejected[status] ?? 0) + count;
   }
   const quotas = [...instances, ...watches].flatMap(({ quota }) => quota && quota.resetAt > now ? quota : []);
   const pausedUntil = Math.max(...instances.map((instance) => instance.pausedUntil ?? 0));
   return {
     instances,
-    receives: [...new Set(instances.flatMap((instance) => instance.receives))],
+    receives: [...new Set(instances.flatMap((instance) => instance.receives ?? []))],
     rejected,
     polling: latest && {
       at: latest.at,

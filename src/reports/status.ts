@@ -1,7 +1,7 @@
 // How postern is doing: what `postern status` prints, the page shows and /api/webhook/status answers.
 import { FORGE_KINDS } from "../forges/registry.ts";
 import type { Entry } from "../intake/entry.ts";
-import type { Instance } from "../service/heartbeat.ts";
+import type { Instance } from "../health/heartbeat.ts";
 import { type Outcome, outcomeTerm, type Recorded } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { QueueState } from "../store/queue.ts";

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { SILENT_AFTER } from "../../src/service/heartbeat.ts";
+import { SILENT_AFTER } from "../../src/health/heartbeat.ts";
 import { QueueFile } from "../../src/store/embedded/queue-file.ts";
 import { SqliteStore } from "../../src/store/embedded/store.ts";
 import { equal, match, ok } from "../support/assert.ts";

@@ -1,5 +1,4 @@
-import { liveInstances } from "../../reports/presence.ts";
-import { SILENT_AFTER } from "../../service/heartbeat.ts";
+import { liveInstances, SILENT_AFTER } from "../../health/heartbeat.ts";
 import { SECOND, systemClock } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import { printable } from "../../system/text.ts";

@@ -3,7 +3,7 @@ import type { InboxRow } from "../../intake/entry.ts";
 import { Inbox } from "../../intake/inbox.ts";
 import { Journal } from "../../history/journal.ts";
 import { type Filter, readFilter } from "../../reports/filter.ts";
-import { liveInstances } from "../../reports/presence.ts";
+import { liveInstances } from "../../health/heartbeat.ts";
 import { shellWord } from "../../reports/sentences.ts";
 import { stories } from "../../reports/stories.ts";
 import { subjectName } from "../../reports/subject.ts";

@@ -1,0 +1,85 @@
+// What a running postern publishes about itself with each heartbeat. Every time is on that postern's clock.
+import type { RuleFlags } from "../config/rulebook.ts";
+import type { Quota } from "../forges/budget.ts";
+import type { Finding } from "../forges/doctor/finding.ts";
+import type { On, Policy } from "../gate/rule.ts";
+
+export type Mode = "serve" | "poll" | "once" | "run";
+
+export interface Evidence {
+  mode: Mode;
+  version: string;
+  startedAt: number;
+  forges: ForgeEvidence[];
+  rules: RulesEvidence;
+  /** What the store has found wrong with itself. */
+  storeDamage?: string;
+  /** Since it started, because nothing read its output. */
+  droppedLogLines: number;
+  feedback?: FeedbackEvidence;
+}
+
+export interface ForgeEvidence {
+  name: string;
+  /** Where people browse it, such as `https://github.com`, with no final slash. */
+  webUrl?: string;
+  /** Absent unless its webhooks are received. */
+  webhooks?: WebhookEvidence;
+  connections: ConnectionEvidence[];
+}
+
+/** Something that has gone wrong every time since `since`. */
+export interface Outage {
+  reason: string;
+  since: number;
+}
+
+export interface ConnectionEvidence {
+  id?: string;
+  /** Whether this postern is to poll it. */
+  polled: boolean;
+  /** The credential's own account, once the forge has named it. */
+  login?: string;
+  /** When the forge last accepted the credential. */
+  answeredAt?: number;
+  /** `rejected` means that the forge answered, and refused the credential. */
+  outage?: Outage & { rejected: boolean };
+  quota?: Quota;
+  pausedUntil?: number;
+  /** The warnings and failures of its latest `checkUp`. */
+  findings: Exclude<Finding, { level: "ok" }>[];
+}
+
+export interface WebhookEvidence {
+  /** The latest delivery that had the secret. */
+  verifiedAt?: number;
+  /** One for each status. */
+  rejections: Rejections[];
+}
+
+/** The requests that were turned away unverified with one status. */
+export interface Rejections {
+  status: number;
+  /** What the latest was told, and when. */
+  reason: string;
+  at: number;
+  total: number;
+  sinceVerified: number;
+}
+
+/** The policy in force. */
+export interface RulesEvidence extends Omit<Policy, "rules"> {
+  /** The rules file, or the flag or setting that stands in for it. */
+  source: string;
+  flags: RuleFlags;
+  inForce: { id: string; index: number; forge: string; on: On; flow?: string }[];
+  /** Why the file as it is now cannot be used. */
+  invalid?: string;
+}
+
+export interface FeedbackEvidence {
+  /** `POSTERN_FEEDBACK` */
+  mode: string;
+  /** `forbidden` means that the credential may not write there, which is how a read-only one is meant to be. */
+  failures: (Outage & { forge: string; forbidden: boolean })[];
+}
