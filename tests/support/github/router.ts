@@ -1,17 +1,29 @@
 import type { Access } from "./credentials.ts";
 import { graphqlRoutes } from "./graphql/execute.ts";
 import { appRoutes } from "./rest/app.ts";
+import { commentRoutes } from "./rest/comments.ts";
 import { hookRoutes } from "./rest/hooks.ts";
 import { browserRoutes, conversionRoutes } from "./rest/manifest.ts";
+import { reactionRoutes } from "./rest/reactions.ts";
 import type { Routes } from "./rest/reply.ts";
 import { repoRoutes } from "./rest/repos.ts";
+import { teamRoutes } from "./rest/teams.ts";
 import { userRoutes } from "./rest/users.ts";
 
 const REPO = "(?:/repos/(?<repoName>[^/]+/[^/]+)|/repositories/(?<repoId>\\d+))(?=(?<tail>.*))";
-const NUMERIC = ["id", "number", "attempt"];
+const NUMERIC = ["id", "number", "attempt", "reaction"];
 const OPEN_TO_ANYONE = ["GET /users/{login}", "GET /rate_limit", ...Object.keys(conversionRoutes)];
 
-const restRoutes = { ...repoRoutes, ...userRoutes, ...appRoutes, ...hookRoutes, ...conversionRoutes };
+const restRoutes = {
+  ...repoRoutes,
+  ...commentRoutes,
+  ...reactionRoutes,
+  ...teamRoutes,
+  ...userRoutes,
+  ...appRoutes,
+  ...hookRoutes,
+  ...conversionRoutes,
+};
 const api = compile({ ...graphqlRoutes, ...restRoutes }, false);
 const rest = api.filter(({ endpoint }) => endpoint in restRoutes);
 const browser = compile(browserRoutes, true);
@@ -52,5 +64,5 @@ function compile(routes: Routes, isPage: boolean) {
 
 function accessTo(endpoint: string): Access {
   if (OPEN_TO_ANYONE.includes(endpoint)) return "anyone";
-  return /^\w+ \/app(\/|$)/.test(endpoint) ? "jwt" : "token";
+  return /^\w+ \/app(\/|$)|\/installation$/.test(endpoint) ? "jwt" : "token";
 }

@@ -97,7 +97,31 @@ Deno.test("every REST endpoint answers as GitHub's OpenAPI description says", as
   pull.push({ force: true });
   pull.draftReview();
   pull.review({ state: "approved" }).review.dismiss();
+  const [{ commentId: lineId }] = pull.commentOnLine("Why?").lineComments;
+  issue.assign(github.writer, { by: github.stranger });
+  pull.requestReview(github.writer);
+  pull.requestReview(github.createTeam("core", { members: [github.writer] }));
   pull.merge();
+  for (const path of ["/orgs/acme", "/users/acme", "/user"]) await check(`${path}/repos`);
+  for (const path of ["", "/memberships/wendy"]) await check(`/orgs/acme/teams/core${path}`);
+  for (const path of ["issues/1", `issues/comments/${commentId}`, `pulls/comments/${lineId}`]) {
+    const { id } = await check(`${base}/${path}/reactions`, { method: "POST", body: { content: "eyes" } });
+    await check(`${base}/${path}/reactions`);
+    await check(`${base}/${path}/reactions/${id}`, { method: "DELETE" });
+  }
+  const posted = await check(`${base}/issues/1/comments`, { method: "POST", body: { body: "Queued" } });
+  await check(`${base}/issues/comments/${posted.id}`, { method: "PATCH", body: { body: "Done" } });
+  for (
+    const path of [
+      "issues",
+      "issues/1/comments",
+      "pulls/comments",
+      `pulls/comments/${lineId}`,
+      "pulls/2/comments",
+    ]
+  ) {
+    await check(`${base}/${path}`);
+  }
   for (const path of ["", "/labels", "/activity", "/collaborators/wendy/permission"]) {
     await check(base + path);
   }
@@ -129,7 +153,9 @@ Deno.test("every REST endpoint answers as GitHub's OpenAPI description says", as
 
   const jwt = await jwtFor(github.app);
   const installation = `/app/installations/${github.app.installation.id}`;
-  for (const path of ["/app", "/app/installations", installation]) await check(path, { token: jwt });
+  for (const path of ["/app", "/app/installations", installation, `${base}/installation`]) {
+    await check(path, { token: jwt });
+  }
   await checkHook("/app/hook", jwt, github.app.hook);
   const { token } = await check(`${installation}/access_tokens`, { token: jwt, method: "POST" });
   await check("/installation/repositories", { token });

@@ -4,13 +4,16 @@ import type { Account } from "../model/account.ts";
 import { Comment } from "../model/comment.ts";
 import { seconds, timestamp, type View } from "../model/history.ts";
 import { type IssueEvent, Item } from "../model/item.ts";
+import { LineComment } from "../model/line-comment.ts";
 import { listItems, phaseOf, shown } from "../model/lists.ts";
 import type { Pull } from "../model/pull.ts";
 import { type Label, Repo } from "../model/repo.ts";
 import type { Review } from "../model/review.ts";
+import { Team } from "../model/team.ts";
 import type { Text } from "../model/text.ts";
 import { association, htmlUrl, pullId } from "../rest/rows.ts";
 import { connection, TypedError } from "./connection.ts";
+import { mutations } from "./mutations.ts";
 
 export type Context = { view: View; caller: Caller; connections: number };
 
@@ -25,11 +28,17 @@ const TIMELINE = {
   base_ref_changed: ["BaseRefChangedEvent", "BASE_REF_CHANGED_EVENT"],
   merged: ["MergedEvent", "MERGED_EVENT"],
   ready_for_review: ["ReadyForReviewEvent", "READY_FOR_REVIEW_EVENT"],
+  convert_to_draft: ["ConvertToDraftEvent", "CONVERT_TO_DRAFT_EVENT"],
+  assigned: ["AssignedEvent", "ASSIGNED_EVENT"],
+  unassigned: ["UnassignedEvent", "UNASSIGNED_EVENT"],
+  review_requested: ["ReviewRequestedEvent", "REVIEW_REQUESTED_EVENT"],
+  review_request_removed: ["ReviewRequestRemovedEvent", "REVIEW_REQUEST_REMOVED_EVENT"],
   review_dismissed: ["ReviewDismissedEvent", "REVIEW_DISMISSED_EVENT"],
   head_ref_force_pushed: ["HeadRefForcePushedEvent", "HEAD_REF_FORCE_PUSHED_EVENT"],
 };
 
 export const root = {
+  ...mutations,
   viewer: (_, { caller, view }: Context) => actorNode(caller.account ?? view.world.app.bot, view),
   repository: ({ owner, name }, context: Context) =>
     repoNode(context.view.world.repoNames.get(`${owner}/${name}`.toLowerCase()), context) ??
@@ -57,6 +66,7 @@ function anyNode(thing, context: Context) {
   if (!isReachable(item.repo, context) || !isShown(item, context.view)) return null;
   if (thing === item) return itemNode(item, context);
   if (!thing.stateIn(context.view)) return null;
+  if (thing instanceof LineComment) return lineCommentNode(thing, context);
   return thing instanceof Comment ? commentNode(thing, context) : reviewNode(thing, context);
 }
 
@@ -69,7 +79,7 @@ function isShown(item: Item | undefined, view: View) {
 }
 
 function actorNode(account: Account, view: View) {
-  const login = account.loginIn(view)?.replace(/\[bot\]$/, "");
+  const login = account.appSlug ?? account.loginIn(view)?.replace(/\[bot\]$/, "");
   return login ? { __typename: account.type, id: account.nodeId, databaseId: account.id, login } : null;
 }
 
@@ -117,7 +127,12 @@ function repoNode(repo: Repo | undefined, context: Context) {
 }
 
 /** What items, comments and reviews share. Once a body is edited, its creation is listed as an edit too. */
-function authoredNode(thing: Item | Comment | Review, repo: Repo, text: Text, context: Context) {
+function authoredNode(
+  thing: Item | Comment | Review | LineComment,
+  repo: Repo,
+  text: Text,
+  context: Context,
+) {
   const { view } = context;
   const edits = text.revisions.length > 1 ? text.revisions : [];
   return {
@@ -173,7 +188,7 @@ function pullFields(pull: Pull, state, context: Context) {
     headRefOid: state.sha,
     headRefName: pull.branch,
     baseRefOid: pull.baseSha,
-    baseRefName: pull.base,
+    baseRefName: state.base,
     isCrossRepository: pull.headRepo !== pull.repo,
     headRepository: () => repoNode(pull.headRepo, context),
     baseRepository: () => repoNode(pull.repo, context),
@@ -198,7 +213,26 @@ function reviewNode(review: Review, context: Context) {
     submittedAt: timestamp(state.submittedAt),
     commit: { oid: state.sha },
     pullRequest: () => itemNode(review.item, context),
+    comments: connection(() => present(review.comments, context.view), lineCommentNode),
   });
+}
+
+function lineCommentNode(comment: LineComment, context: Context) {
+  const { view } = context;
+  return Object.assign(authoredNode(comment, comment.item.repo, comment.stateIn(view)!, context), {
+    __typename: "PullRequestReviewComment",
+    updatedAt: () => timestamp(comment.updatedAtIn(view)),
+    path: comment.path,
+    line: comment.lineIn(view),
+    originalLine: comment.line,
+    pullRequest: () => itemNode(comment.item, context),
+    pullRequestReview: () => reviewNode(comment.review, context),
+  });
+}
+
+function reviewerNode(reviewer: Account | Team, view: View) {
+  if (!(reviewer instanceof Team)) return actorNode(reviewer, view);
+  return { __typename: "Team", slug: reviewer.slug, combinedSlug: reviewer.fullName };
 }
 
 function eventNode(event: IssueEvent, { view }: Context) {
@@ -206,7 +240,12 @@ function eventNode(event: IssueEvent, { view }: Context) {
     __typename: TIMELINE[event.type][0],
     id: event.nodeId,
     createdAt: timestamp(event.createdAt),
-    actor: actorNode(event.actor, view),
+    // Nothing says that GraphQL names the assigner, so it too gives the assignee.
+    actor: actorNode(event.assignee ?? event.actor, view),
+    assignee: event.assignee && actorNode(event.assignee, view),
+    requestedReviewer: event.reviewer && reviewerNode(event.reviewer, view),
+    previousRefName: event.retarget?.from,
+    currentRefName: event.retarget?.to,
     label: event.label && labelNode(event.label),
     previousTitle: event.rename?.from,
     currentTitle: event.rename?.to,

@@ -12,6 +12,8 @@ export class Account {
   /** For an organisation: who may manage its hooks. */
   owners = new Set<Account>();
   hooks: Hook[] = [];
+  /** For a bot whose login is not its App's name. Reviews and GraphQL go by this. */
+  appSlug?: string;
   #history: History<{ login: string; deleted: boolean }>;
 
   constructor(private world: World, login: string, public type: AccountType = "User") {

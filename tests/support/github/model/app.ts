@@ -5,8 +5,16 @@ import { Account } from "./account.ts";
 import type { Repo } from "./repo.ts";
 import type { World } from "./world.ts";
 
-/** `repos` is undefined when the App is installed on all of the account's repositories. */
-export type Installation = { id: number; account: Account; repos?: Set<Repo>; suspended: boolean };
+export type Permissions = Record<string, string>;
+
+/** `repos` is undefined for all of the account's repositories, and `permissions` for the App's own. */
+export type Installation = {
+  id: number;
+  account: Account;
+  repos?: Set<Repo>;
+  suspended: boolean;
+  permissions?: Permissions;
+};
 
 const JWT_MAX_SECONDS = 600;
 
@@ -27,10 +35,12 @@ export class App {
   clientId = "Iv1.0123456789abcdef";
   name = "postern";
   slug = "postern";
-  permissions = { metadata: "read", contents: "read", issues: "read", pull_requests: "read" };
+  permissions: Permissions = { metadata: "read", contents: "read", issues: "read", pull_requests: "read" };
   owner: Account;
   bot: Account;
-  hook = new Hook(1, { events: ["issues", "issue_comment", "pull_request", "pull_request_review"] });
+  hook = new Hook(1, {
+    events: ["issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment"],
+  });
   installations = new Map<number, Installation>();
   /** The manifest it was last registered from, and those whose code is not yet exchanged. */
   manifest?: Record<string, unknown>;

@@ -3,6 +3,7 @@ import { delivery } from "../webhooks/delivery.ts";
 import type { Account } from "./account.ts";
 import { History, type View } from "./history.ts";
 import type { By, Item } from "./item.ts";
+import { Reactions } from "./reactions.ts";
 import { written } from "./text.ts";
 
 /** A comment in an item's conversation. Editing or deleting it leaves the item's `updated_at` alone. */
@@ -11,6 +12,7 @@ export class Comment {
   nodeId: string;
   createdAt: number;
   history;
+  reactions: Reactions;
   #showsAt: number;
 
   constructor(public item: Item, public author: Account, body: string) {
@@ -19,6 +21,7 @@ export class Comment {
     this.nodeId = `IC_${this.id}`;
     this.createdAt = world.time;
     this.#showsAt = world.showTime;
+    this.reactions = new Reactions(world);
     this.history = new History(world, { ...written(body, author, this.createdAt), deleted: false });
     world.nodes.set(this.nodeId, this);
   }

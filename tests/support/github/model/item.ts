@@ -1,9 +1,11 @@
 import { delivery } from "../webhooks/delivery.ts";
-import { issueRow, labelRow } from "../rest/rows.ts";
+import { issueRow, labelRow, userRow } from "../rest/rows.ts";
 import type { Account } from "./account.ts";
 import { Comment } from "./comment.ts";
 import { History, insertByTime, type View } from "./history.ts";
+import { Reactions } from "./reactions.ts";
 import type { Label, Repo } from "./repo.ts";
+import type { Team } from "./team.ts";
 import { written } from "./text.ts";
 
 /** Who acts. The simulator does not check that they may. */
@@ -18,7 +20,11 @@ export type IssueEvent = {
   createdAt: number;
   showsAt: number;
   label?: Label;
+  /** Who was assigned, or asked for a review. */
+  assignee?: Account;
+  reviewer?: Account | Team;
   rename?: { from: string; to: string };
+  retarget?: { from: string; to: string };
   commit?: string;
   dismissal?: { state: string; review_id: number; dismissal_message: string };
 };
@@ -33,6 +39,9 @@ export class Item {
   history;
   events: IssueEvent[] = [];
   comments: Comment[] = [];
+  reactions: Reactions;
+  /** It then takes no reactions, even from writers. */
+  locked = false;
 
   constructor(public repo: Repo, { by = repo.world.writer, title, body, labels = [] }: OpenOptions, more?) {
     const { world } = repo;
@@ -41,10 +50,12 @@ export class Item {
     this.number = repo.items.push(this);
     this.author = by;
     this.createdAt = world.time;
+    this.reactions = new Reactions(world);
     this.history = new History(world, {
       title: title ?? `Title ${this.number}`,
       ...written(body === undefined ? `Body ${this.number}` : body, by, this.createdAt),
       labels: labels.map((name) => repo.addLabel(name)),
+      assignees: [],
       open: true,
       deleted: false,
       closedAt: null,
@@ -92,8 +103,16 @@ export class Item {
   label(name: string, { by = this.world.writer }: By = {}) {
     this.require(!this.hasLabel(name), `already has the label ${name}`);
     const label = this.repo.addLabel(name);
-    this.change({ labels: [...this.state.labels, label] }, this.world.quirks.labelsKeepUpdatedAt);
+    const { labelsKeepUpdatedAt, updatedAtTrailsLabels: trail } = this.world.quirks;
+    const trailing = trail ? { updatedAt: this.world.time + trail } : {};
+    this.change({ labels: [...this.state.labels, label], ...trailing }, labelsKeepUpdatedAt);
     return this.#labelEvent("labeled", label, by);
+  }
+
+  /** A second `labeled` event for a label that is there, as two requests at once can cause. */
+  labelAgain(name: string, { by = this.world.writer }: By = {}) {
+    this.require(this.hasLabel(name), `does not have the label ${name}`);
+    return this.#labelEvent("labeled", this.repo.addLabel(name), by);
   }
 
   unlabel(name: string, { by = this.world.writer }: By = {}) {
@@ -102,6 +121,18 @@ export class Item {
     const labels = this.state.labels.filter((other) => other !== label);
     this.change({ labels }, this.world.quirks.labelsKeepUpdatedAt);
     return this.#labelEvent("unlabeled", label, by);
+  }
+
+  assign(assignee: Account, { by = this.world.writer }: By = {}) {
+    this.require(!this.state.assignees.includes(assignee), `is already assigned to ${assignee.login}`);
+    this.change({ assignees: [...this.state.assignees, assignee] });
+    return this.#assignEvent("assigned", assignee, by);
+  }
+
+  unassign(assignee: Account, { by = this.world.writer }: By = {}) {
+    this.require(this.state.assignees.includes(assignee), `is not assigned to ${assignee.login}`);
+    this.change({ assignees: this.state.assignees.filter((other) => other !== assignee) });
+    return this.#assignEvent("unassigned", assignee, by);
   }
 
   close({ by = this.world.writer, reason = "completed" }: By & { reason?: string } = {}) {
@@ -172,6 +203,11 @@ export class Item {
 
   protected subject(view: View): object {
     return { issue: issueRow(this, view) };
+  }
+
+  #assignEvent(type: string, assignee: Account, by: Account) {
+    const ids = this.record(type, by, { assignee });
+    return this.deliver(type, by, ids, (view) => ({ assignee: userRow(assignee, view) }));
   }
 
   #labelEvent(type: string, label: Label, by: Account) {

@@ -8,12 +8,12 @@ export function shown<Row extends { showsAt: number }>(rows: Row[], view: View) 
   return rows.filter((row) => row.showsAt <= view.at);
 }
 
-/** `states` holds some of `open`, `closed` and `merged`. */
-export function listItems(repo: Repo, view: View, filter: Order & { pulls: boolean; states: string[] }) {
+/** `states` holds some of `open`, `closed` and `merged`. Without `pulls`, both types are listed. */
+export function listItems(repo: Repo, view: View, filter: Order & { pulls?: boolean; states: string[] }) {
   const { pulls, states, byUpdate, descending } = filter;
   return repo.cached(view, `items ${pulls} ${states} ${byUpdate} ${descending}`, () => {
     const items = repo.items.filter((item) => {
-      const state = item.isPull === pulls && item.stateIn(view);
+      const state = item.isPull === (pulls ?? item.isPull) && item.stateIn(view);
       return state && states.includes(phaseOf(state));
     });
     return sorted(items, (item) => byUpdate ? item.stateIn(view).updatedAt : item.createdAt, descending);
@@ -27,6 +27,13 @@ export function listComments(repo: Repo, view: View, filter: Order & { since: nu
     const comments = repo.comments.filter((comment) => seconds(updatedAt(comment)) >= seconds(since));
     return sorted(comments, byUpdate ? updatedAt : (comment) => comment.createdAt, descending);
   });
+}
+
+export function listLineComments(repo: Repo, view: View, filter: Order & { since: number }) {
+  const { since, byUpdate, descending } = filter;
+  const comments = repo.lineComments
+    .filter((comment) => comment.stateIn(view) && seconds(comment.updatedAtIn(view)) >= seconds(since));
+  return sorted(comments, (comment) => byUpdate ? comment.updatedAtIn(view) : comment.createdAt, descending);
 }
 
 export function phaseOf(state) {

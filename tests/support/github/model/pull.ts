@@ -1,9 +1,11 @@
-import { pullDetailRow } from "../rest/rows.ts";
+import { pullDetailRow, reviewerFields } from "../rest/rows.ts";
 import type { Account } from "./account.ts";
 import type { View } from "./history.ts";
 import { type By, Item, type OpenOptions } from "./item.ts";
+import type { LineOptions } from "./line-comment.ts";
 import type { Repo } from "./repo.ts";
 import { Review, type SubmitOptions } from "./review.ts";
+import type { Team } from "./team.ts";
 
 export type PullOptions = OpenOptions & {
   /** Opens it from the author's fork, or from the fork given. */
@@ -21,23 +23,25 @@ const NO_COMMIT = "0".repeat(40);
 export class Pull extends Item {
   headRepo: Repo;
   branch: string;
-  base: string;
   baseSha: string;
   /** In the order they were drafted. */
   reviews: Review[] = [];
 
   constructor(repo: Repo, options: PullOptions) {
-    const { fork, draft = false, sha = repo.world.hex(40) } = options;
-    super(repo, options, { sha, draft });
+    const { fork, draft = false, base = "main", sha = repo.world.hex(40) } = options;
+    super(repo, options, { sha, draft, base });
     this.headRepo = fork === true ? repo.fork(this.author) : fork || repo;
     this.branch = options.branch ?? `topic-${this.number}`;
-    this.base = options.base ?? "main";
     this.baseSha = this.world.hex(40);
     this.#recordPush("branch_creation", NO_COMMIT, options.pusher ?? this.author);
   }
 
   override get isPull() {
     return true;
+  }
+
+  get base(): string {
+    return this.state.base;
   }
 
   /** Pass an earlier `sha` to push back to it. */
@@ -67,6 +71,25 @@ export class Pull extends Item {
     return this.deliver("ready_for_review", by, this.record("ready_for_review", by));
   }
 
+  convertToDraft({ by = this.author }: By = {}) {
+    this.require(!this.state.draft, "is a draft already");
+    this.change({ draft: true });
+    return this.deliver("converted_to_draft", by, this.record("convert_to_draft", by));
+  }
+
+  requestReview(reviewer: Account | Team, { by = this.world.writer }: By = {}) {
+    return this.#reviewerEvent("review_requested", reviewer, by);
+  }
+
+  removeReviewRequest(reviewer: Account | Team, { by = this.world.writer }: By = {}) {
+    return this.#reviewerEvent("review_request_removed", reviewer, by);
+  }
+
+  /** A single comment on the diff, which GitHub wraps in a review without a summary. */
+  commentOnLine(body: string, { by, ...where }: By & Partial<LineOptions> = {}) {
+    return this.review({ by, comments: [{ ...where, body }] });
+  }
+
   /** Starts a pending review, which takes its id now and causes no delivery. */
   draftReview({ by = this.world.writer, body = null }: By & SubmitOptions = {}) {
     const review = new Review(this, by, body);
@@ -75,11 +98,10 @@ export class Pull extends Item {
     return review;
   }
 
-  /** Only the timeline remembers the old base. */
   retarget(base: string, { by = this.author }: By = {}) {
-    this.base = base;
-    this.change({});
-    return this.deliver("edited", by, this.record("base_ref_changed", by));
+    const retarget = { from: this.base, to: base };
+    this.change({ base });
+    return this.deliver("edited", by, this.record("base_ref_changed", by, { retarget }));
   }
 
   review(options: By & SubmitOptions = {}) {
@@ -88,6 +110,12 @@ export class Pull extends Item {
 
   protected override subject(view: View) {
     return { number: this.number, pull_request: pullDetailRow(this, view) };
+  }
+
+  #reviewerEvent(type: string, reviewer: Account | Team, by: Account) {
+    this.change({});
+    const ids = this.record(type, by, { reviewer });
+    return this.deliver(type, by, ids, (view) => reviewerFields(reviewer, view));
   }
 
   #recordPush(type: string, before: string, actor: Account) {

@@ -3,6 +3,7 @@ import type { Account } from "./account.ts";
 import type { Comment } from "./comment.ts";
 import { History, insertByTime, type View } from "./history.ts";
 import { type IssueEvent, Item, type OpenOptions } from "./item.ts";
+import type { LineComment } from "./line-comment.ts";
 import { Pull, type PullOptions } from "./pull.ts";
 import type { World } from "./world.ts";
 
@@ -19,6 +20,7 @@ export class Repo {
   id: number;
   nodeId: string;
   parent?: Repo;
+  createdAt: number;
   history;
   /** By lower-case name. */
   labels = new Map<string, Label>();
@@ -27,6 +29,7 @@ export class Repo {
   /** These lists are oldest first. */
   events: IssueEvent[] = [];
   comments: Comment[] = [];
+  lineComments: LineComment[] = [];
   activity: Activity[] = [];
   activityByRef = new Map<string, Activity[]>();
   hooks: Hook[] = [];
@@ -40,6 +43,7 @@ export class Repo {
     this.id = 500_001 + world.repos.size;
     this.nodeId = `R_${this.id}`;
     this.parent = options.parent;
+    this.createdAt = world.time;
     const roles = new Map<Account, { role: Role; name?: string }>(
       options.parent ? [] : [
         [world.agent, { role: "write" }],

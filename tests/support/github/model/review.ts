@@ -3,16 +3,24 @@ import { delivery } from "../webhooks/delivery.ts";
 import type { Account } from "./account.ts";
 import { History, type View } from "./history.ts";
 import type { By } from "./item.ts";
+import { LineComment, type LineOptions } from "./line-comment.ts";
 import type { Pull } from "./pull.ts";
+import { Reactions } from "./reactions.ts";
 import { written } from "./text.ts";
 
-export type SubmitOptions = { state?: "approved" | "changes_requested" | "commented"; body?: string | null };
+export type SubmitOptions = {
+  state?: "approved" | "changes_requested" | "commented";
+  body?: string | null;
+  comments?: LineOptions[];
+};
 
 export class Review {
   id: number;
   nodeId: string;
   createdAt: number;
   history;
+  comments: LineComment[] = [];
+  reactions: Reactions;
   #showsAt: number;
 
   constructor(public item: Pull, public author: Account, body: string | null) {
@@ -21,6 +29,7 @@ export class Review {
     this.nodeId = `PRR_${this.id}`;
     this.createdAt = world.time;
     this.#showsAt = world.showTime;
+    this.reactions = new Reactions(world);
     this.history = new History(world, {
       ...written(body, author, this.createdAt),
       state: "pending",
@@ -35,13 +44,26 @@ export class Review {
     return this.#showsAt <= view.at && this.item.stateIn(view) ? this.history.in(view) : undefined;
   }
 
-  submit({ state = "commented", body = this.history.latest.body }: SubmitOptions = {}) {
+  /** Drafts a line comment. */
+  comment(options: LineOptions) {
+    this.item.require(this.history.latest.state === "pending", `has no pending review ${this.id}`);
+    const comment = new LineComment(this, options);
+    this.comments.push(comment);
+    this.item.repo.lineComments.push(comment);
+    return comment;
+  }
+
+  /** `lineComments` are the further deliveries that it causes, one for each. */
+  submit({ state = "commented", body = this.history.latest.body, comments = [] }: SubmitOptions = {}) {
     const { world } = this.item;
     this.item.require(this.history.latest.state === "pending", `has no pending review ${this.id}`);
+    for (const comment of comments) this.comment(comment);
     if (world.showTime > world.time) this.#showsAt = world.showTime;
     this.history.change({ state, submittedAt: world.time, ...written(body, this.author, world.time) });
     this.item.change({}, world.quirks.reviewsKeepUpdatedAt);
-    return this.#deliver("submitted", this.author);
+    const submitted = this.#deliver("submitted", this.author);
+    const lineComments = this.comments.map((comment) => comment.deliver("created", this.author));
+    return Object.assign(submitted, { lineComments });
   }
 
   edit(body: string, { by = this.author }: By = {}) {
@@ -64,10 +86,11 @@ export class Review {
   #deliver(action: string, by: Account, more?: object) {
     const { item } = this;
     const { state, body, sha } = this.history.latest;
+    const stale = item.world.quirks.staleReviewLabels ? { labels: [] } : {};
     // Unlike REST, a webhook gives the state in lower case and an empty body as null.
     const fields = (view: View) => ({
       review: { ...reviewRow(this, view), state, body },
-      pull_request: pullRow(item, view),
+      pull_request: { ...pullRow(item, view), ...stale },
       ...more,
     });
     const ids = { item, review: this, reviewId: this.id, nodeId: this.nodeId, sha };

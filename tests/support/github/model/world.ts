@@ -1,7 +1,9 @@
+import type { Delivery } from "../webhooks/delivery.ts";
 import { Account } from "./account.ts";
 import { App } from "./app.ts";
 import type { View } from "./history.ts";
 import type { Repo } from "./repo.ts";
+import { Team } from "./team.ts";
 
 /** The worse side of behaviour that GitHub does not guarantee. All are off unless set. */
 export type Quirks = {
@@ -11,6 +13,16 @@ export type Quirks = {
   /** The `closed` event is stamped one second after the item's `closed_at`. */
   lateCloseEvent?: boolean;
   activityForbidden?: boolean;
+  /** A fork's activity answers 404, or has no rows. */
+  forkActivity?: "missing" | "empty";
+  /** By how many milliseconds the item's `updated_at` is later than its `labeled` event. */
+  updatedAtTrailsLabels?: number;
+  /** A review's webhook lists no labels. */
+  staleReviewLabels?: boolean;
+  /** `permission` is the role itself, such as `maintain`. */
+  rolesAsPermissions?: boolean;
+  /** A pull request's line comments answer 502 at more than 50 a page. */
+  bigCommentPagesFail?: boolean;
 };
 
 export type WorldOptions = {
@@ -41,6 +53,11 @@ export class World {
   /** Repositories, items, comments and reviews by GraphQL id. */
   nodes = new Map<string, object>();
 
+  /** By `org/slug`, in lower case. */
+  teams = new Map<string, Team>();
+  /** The deliveries that writes through the API caused, oldest first. Nothing sends them. */
+  caused: Delivery[] = [];
+
   /** Counts changes, to order those made within one millisecond. */
   step = 0;
   /** The last change that can show in any repository's answers, such as a renamed login. */
@@ -69,7 +86,18 @@ export class World {
     this.recorded = recorded;
     this.#seed = Math.floor(random() * 2 ** 32);
     this.org.owners.add(this.admin);
+    this.copilot.appSlug = "copilot-pull-request-reviewer";
     if (app) this.app.install(this.org);
+  }
+
+  createTeam(
+    slug: string,
+    { org = this.org, members = [] as Account[], parent = undefined as Team | undefined } = {},
+  ) {
+    const team = new Team(this, org, slug);
+    for (const member of members) team.add(member);
+    parent?.children.push(team);
+    return team;
   }
 
   /** When the action being taken happens. */

@@ -13,6 +13,10 @@ export const appRoutes: Routes = {
 
   "GET /app/installations/{id}": (call) => ({ json: installationRow(installationOf(call), call.view) }),
 
+  "GET /repos/{repo}/installation": ({ github, repo, view }) => ({
+    json: installationRow(found(github.app.installationOn(repo))!, view),
+  }),
+
   "POST /app/installations/{id}/access_tokens": (call) => {
     const installation = installationOf(call);
     if (installation.suspended) throw new Refusal(403, "This installation has been suspended");
@@ -20,7 +24,7 @@ export const appRoutes: Routes = {
     const json = {
       token,
       expires_at: timestamp(expiresAt),
-      permissions: call.github.app.permissions,
+      permissions: installation.permissions ?? call.github.app.permissions,
       repository_selection: selection(installation),
     };
     return { status: 201, json };
@@ -80,7 +84,7 @@ function installationRow(installation: Installation, view: View) {
     target_id: account.id,
     target_type: account.type,
     repository_selection: selection(installation),
-    permissions: app.permissions,
+    permissions: installation.permissions ?? app.permissions,
     events: app.hook.events,
     access_tokens_url: `${url}/app/installations/${id}/access_tokens`,
     repositories_url: `${url}/installation/repositories`,

@@ -20,6 +20,18 @@ export const PROFILE = {
   ...all("created_at updated_at", LONG_AGO),
 };
 
+export const ORGANIZATION = {
+  ...links("avatar events hooks html issues members public_members repos"),
+  ...all("followers following public_gists public_repos", 0),
+  ...all("has_organization_projects has_repository_projects", false),
+  ...all("archived_at description", null),
+  ...all("created_at updated_at", LONG_AGO),
+  url: LINK,
+  type: "Organization",
+};
+
+export const TEAM = { ...links("html members repositories"), url: LINK, description: null, parent: null };
+
 export const REPO = {
   ...links(`
     archive assignees blobs branches clone collaborators comments commits compare contents contributors

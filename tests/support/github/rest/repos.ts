@@ -1,17 +1,21 @@
 import { canPush, canSee } from "../credentials.ts";
-import { listComments, listItems, shown } from "../model/lists.ts";
+import { seconds } from "../model/history.ts";
+import { listItems, shown } from "../model/lists.ts";
 import type { Role } from "../model/repo.ts";
 import { cursorPage, page } from "./paging.ts";
 import { type Call, found, Refusal, type Routes } from "./reply.ts";
 import * as rows from "./rows.ts";
+import { notAccessible } from "./writes.ts";
 
-const PULL_STATES = { open: ["open"], closed: ["closed", "merged"], all: ["open", "closed", "merged"] };
+const STATES = { open: ["open"], closed: ["closed", "merged"], all: ["open", "closed", "merged"] };
 const LEGACY_PERMISSION = { maintain: "write", triage: "read" };
 const ROLES = ["none", "read", "triage", "write", "maintain", "admin"];
 
 export const repoRoutes: Routes = {
   "GET /repos/{repo}": ({ repo, view, caller }) => {
-    const permissions = caller.account && permissionFlags(repo.roleOf(caller.account, view).role);
+    const permissions = caller.installation
+      ? undefined
+      : permissionFlags(repo.roleOf(caller.account, view).role);
     return { json: { ...rows.repoRow(repo, view), permissions } };
   },
 
@@ -28,25 +32,16 @@ export const repoRoutes: Routes = {
     }, github.feedReach);
   },
 
-  "GET /repos/{repo}/issues/comments": (call) => {
-    const { repo, view, query, github } = call;
+  "GET /repos/{repo}/issues": (call) => {
+    const { repo, view, query } = call;
     requireIssues(call);
-    const since = query.has("since") ? Date.parse(query.get("since")!) : -Infinity;
-    if (Number.isNaN(since)) throw new Refusal(422, "The since parameter needs to be in ISO 8601 format");
-    // `direction` is ignored without `sort`.
-    const descending = query.has("sort") && query.get("direction") === "desc";
-    const comments = listComments(repo, view, {
-      since,
+    const since = seconds(sinceOf(call));
+    const items = listItems(repo, view, {
+      states: STATES[query.get("state") ?? "open"] ?? STATES.open,
       byUpdate: query.get("sort") === "updated",
-      descending,
+      descending: query.get("direction") !== "asc",
     });
-    return page(call, comments, rows.commentRow, github.feedReach);
-  },
-
-  "GET /repos/{repo}/issues/comments/{id}": ({ repo, view, params }) => {
-    const comment = view.world.nodes.get(`IC_${params.id}`);
-    found(comment?.item.repo === repo && comment.stateIn(view));
-    return { json: rows.commentRow(comment, view) };
+    return page(call, items.filter((item) => seconds(item.stateIn(view).updatedAt) >= since), rows.issueRow);
   },
 
   "GET /repos/{repo}/issues/{number}": (call) => ({ json: rows.issueRow(itemOf(call), call.view) }),
@@ -59,7 +54,7 @@ export const repoRoutes: Routes = {
     found(repo.history.in(view)!.hasPulls);
     const byUpdate = query.get("sort") === "updated";
     const descending = (query.get("direction") ?? (byUpdate ? "asc" : "desc")) === "desc";
-    const states = PULL_STATES[query.get("state") ?? "open"] ?? PULL_STATES.open;
+    const states = STATES[query.get("state") ?? "open"] ?? STATES.open;
     return page(call, listItems(repo, view, { pulls: true, states, byUpdate, descending }), rows.pullRow);
   },
 
@@ -71,10 +66,12 @@ export const repoRoutes: Routes = {
   "GET /repos/{repo}/activity": (call) => {
     const { repo, view, query, github } = call;
     if (github.quirks.activityForbidden) throw inaccessible(call);
+    const hidden = repo.parent && github.quirks.forkActivity;
+    found(hidden !== "missing");
     const ref = query.get("ref")?.replace(/^(refs\/heads\/)?/, "refs/heads/");
     const type = query.get("activity_type");
     const entries = shown(ref ? repo.activityByRef.get(ref) ?? [] : repo.activity, view)
-      .filter((entry) => !type || entry.type === type);
+      .filter((entry) => !hidden && (!type || entry.type === type));
     if (query.get("direction") !== "asc") entries.reverse();
     return cursorPage(call, entries, rows.activityRow, "after");
   },
@@ -91,7 +88,8 @@ export const repoRoutes: Routes = {
     }
     const { role, name = role === "none" ? "" : role } = repo.roleOf(account, view);
     const user = { ...rows.userRow(account, view), role_name: name, permissions: permissionFlags(role) };
-    return { json: { permission: LEGACY_PERMISSION[role] ?? role, role_name: name, user } };
+    const permission = github.quirks.rolesAsPermissions ? role : LEGACY_PERMISSION[role] ?? role;
+    return { json: { permission, role_name: name, user } };
   },
 };
 
@@ -111,15 +109,20 @@ export function resolveRepo({ github, params, view, caller, method, url }: Call)
 }
 
 export function inaccessible({ caller }: Call) {
-  const by = caller.installation ? "integration" : "personal access token";
-  return new Refusal(403, `Resource not accessible by ${by}`);
+  return new Refusal(403, notAccessible(caller));
 }
 
-function requireIssues({ repo, view }: Call) {
+export function sinceOf({ query }: Call) {
+  const since = query.has("since") ? Date.parse(query.get("since")!) : -Infinity;
+  if (Number.isNaN(since)) throw new Refusal(422, "The since parameter needs to be in ISO 8601 format");
+  return since;
+}
+
+export function requireIssues({ repo, view }: Call) {
   if (!repo.history.in(view)!.hasIssues) throw new Refusal(410, "Issues are disabled for this repo");
 }
 
-function itemOf(call: Call) {
+export function itemOf(call: Call) {
   const item = found(call.repo.items[Number(call.params.number) - 1]);
   const state = found(item.history.in(call.view));
   if (!item.isPull) requireIssues(call);
@@ -127,7 +130,7 @@ function itemOf(call: Call) {
   return item;
 }
 
-function pullOf({ repo, params, view }: Call) {
+export function pullOf({ repo, params, view }: Call) {
   const item = repo.items[Number(params.number) - 1];
   found(item?.isPull && item.stateIn(view) && repo.history.in(view)!.hasPulls);
   return item;

@@ -3,9 +3,11 @@ import type { Account } from "../model/account.ts";
 import type { Comment } from "../model/comment.ts";
 import { timestamp, type View } from "../model/history.ts";
 import type { IssueEvent, Item } from "../model/item.ts";
+import type { LineComment } from "../model/line-comment.ts";
 import type { Pull } from "../model/pull.ts";
 import type { Activity, Label, Repo } from "../model/repo.ts";
 import type { Review } from "../model/review.ts";
+import { Team } from "../model/team.ts";
 import * as filler from "./filler.ts";
 
 export const apiUrl = (repo: Repo, view: View) => `${view.world.url}/repos/${repo.fullNameIn(view)}`;
@@ -18,9 +20,27 @@ export function htmlUrl(item: Item, view: View) {
 
 export function userRow(account: Account | undefined, view: View) {
   const login = account?.loginIn(view);
-  return account && login
-    ? { ...filler.USER, login, id: account.id, node_id: account.nodeId, type: account.type }
-    : null;
+  if (!account || !login) return null;
+  const html_url = account.appSlug ? `${view.world.webUrl}/apps/${account.appSlug}` : filler.LINK;
+  return { ...filler.USER, login, id: account.id, node_id: account.nodeId, type: account.type, html_url };
+}
+
+export function teamRow({ id, slug }: Team) {
+  return {
+    ...filler.TEAM,
+    id,
+    node_id: `T_${id}`,
+    slug,
+    name: slug.toUpperCase(),
+    permission: "pull",
+    type: "organization",
+  };
+}
+
+/** A deleted reviewer is left out. */
+export function reviewerFields(reviewer: Account | Team, view: View) {
+  if (reviewer instanceof Team) return { requested_team: teamRow(reviewer) };
+  return { requested_reviewer: userRow(reviewer, view) ?? undefined };
 }
 
 export function repoRow(repo: Repo, view: View) {
@@ -40,6 +60,7 @@ export function repoRow(repo: Repo, view: View) {
     has_pull_requests: state.hasPulls,
     url: apiUrl(repo, view),
     html_url: `${view.world.webUrl}/${fullName}`,
+    created_at: timestamp(repo.createdAt),
     pushed_at: timestamp(state.pushedAt) ?? filler.LONG_AGO,
   };
 }
@@ -75,6 +96,8 @@ function itemFields(item: Item, view: View) {
     user: userRow(item.author, view),
     author_association: association(item.author, item.repo, view),
     labels: state.labels.map((label) => labelRow(label, item.repo, view)),
+    assignees: state.assignees.map((account) => userRow(account, view)).filter(Boolean),
+    locked: item.locked,
     created_at: timestamp(item.createdAt),
     updated_at: timestamp(state.updatedAt),
     closed_at: timestamp(state.closedAt),
@@ -122,7 +145,7 @@ export function pullRow(pull: Pull, view: View) {
     url: `${repoUrl}/pulls/${pull.number}`,
     issue_url: `${repoUrl}/issues/${pull.number}`,
     head: branchRow(pull.headRepo, pull.branch, state.sha, view),
-    base: branchRow(pull.repo, pull.base, pull.baseSha, view),
+    base: branchRow(pull.repo, state.base, pull.baseSha, view),
     merged_at: state.merge ? timestamp(state.closedAt) : null,
     merge_commit_sha: state.merge?.sha ?? null,
   };
@@ -137,12 +160,16 @@ export function pullDetailRow(pull: Pull, view: View) {
   });
 }
 
+/** The `actor` of an assignment is the assignee. Only `assigner` says who did it. */
 export function eventRow(event: IssueEvent, view: View) {
+  const { actor, assignee, reviewer } = event;
   return {
     id: event.id,
     node_id: event.nodeId,
     url: `${apiUrl(event.item.repo, view)}/issues/events/${event.id}`,
-    actor: userRow(event.actor, view),
+    actor: userRow(assignee ?? actor, view),
+    ...assignee && { assignee: userRow(assignee, view), assigner: userRow(actor, view) },
+    ...reviewer && { review_requester: userRow(actor, view), ...reviewerFields(reviewer, view) },
     event: event.type,
     commit_id: event.commit ?? null,
     commit_url: event.commit ? filler.LINK : null,
@@ -182,13 +209,45 @@ export function reviewRow(review: Review, view: View) {
     node_id: review.nodeId,
     html_url: html,
     pull_request_url: pullUrl,
-    user: userRow(author, view),
+    user: author.appSlug
+      ? { ...userRow(author, view), login: `${author.appSlug}[bot]` }
+      : userRow(author, view),
     author_association: association(author, item.repo, view),
     body: body ?? "",
     state: state.toUpperCase(),
     commit_id: sha,
     submitted_at: timestamp(submittedAt) ?? undefined,
     _links: { html: { href: html }, pull_request: { href: pullUrl } },
+  };
+}
+
+export function lineCommentRow(comment: LineComment, view: View) {
+  const { item, id, author, sha } = comment;
+  const repoUrl = apiUrl(item.repo, view);
+  const url = `${repoUrl}/pulls/comments/${id}`;
+  const html = `${htmlUrl(item, view)}#discussion_r${id}`;
+  const pullUrl = `${repoUrl}/pulls/${item.number}`;
+  const line = comment.lineIn(view);
+  return {
+    id,
+    node_id: comment.nodeId,
+    url,
+    html_url: html,
+    pull_request_url: pullUrl,
+    pull_request_review_id: comment.review.id,
+    in_reply_to_id: comment.replyTo?.id,
+    user: userRow(author, view),
+    author_association: association(author, item.repo, view),
+    body: comment.history.in(view)!.body,
+    path: comment.path,
+    line,
+    original_line: comment.line,
+    diff_hunk: "@@ -1 +1 @@",
+    commit_id: sha,
+    original_commit_id: sha,
+    created_at: timestamp(comment.createdAt),
+    updated_at: timestamp(comment.updatedAtIn(view)),
+    _links: { self: { href: url }, html: { href: html }, pull_request: { href: pullUrl } },
   };
 }
 
