@@ -1,62 +1,83 @@
-import MarkdownIt from "markdown-it";
-
-// Strangers' comments reach this parser before any access check; markdown-it takes linear time on any input.
-const markdown = new MarkdownIt({ html: true });
-
-/** Stands for left-out text, so that its neighbours neither join nor read as a phrase and its next word. */
-const GAP = " \0 ";
-const NOT_PROSE = new Set(["blockquote", "code", "pre", "tt", "kbd", "samp", "q"]);
-const HTML_MARKUP = /<!--[^]*?(?:-->|$)|<(\/?)([a-z][a-z\d]*)(?![a-z\d])[^<>]*>/gi;
-
-/** What the commenter said themselves: the text as rendered, without quotes, code and HTML comments. */
-function ownProse(body: string): string {
-  let prose = "";
-  let quoted = 0;
-  let inMarkup = 0;
-  const say = (text: string): void => void (prose += quoted || inMarkup ? GAP : text);
-  const sayHtml = (source: string): void => {
-    // Rich-text editors write this for a space after a mention.
-    const html = source.replaceAll("&nbsp;", " ");
-    let from = 0;
-    for (const { 0: markup, 1: closing, 2: tag, index } of html.matchAll(HTML_MARKUP)) {
-      say(html.slice(from, index) + " ");
-      if (NOT_PROSE.has(tag?.toLowerCase())) inMarkup = Math.max(0, inMarkup + (closing ? -1 : 1));
-      from = index + markup.length;
-    }
-    say(html.slice(from));
-  };
-  for (const token of markdown.parse(body, {}).flatMap((block) => block.children ?? [block])) {
-    if (token.tag === "blockquote") quoted += token.nesting;
-    if (token.type === "text") say(token.content);
-    else if (token.type.startsWith("html_")) sayHtml(token.content);
-    else if (token.tag === "code" || token.tag === "img") say(GAP);
-    else if (token.block || token.tag === "br") say("\n");
-  }
-  return prose;
-}
-
-/** These scripts put no space around a word, so their letters continue no name. */
-const UNSPACED = String.raw`[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}\p{scx=Thai}]`;
-const NAME = String.raw`[[\p{L}\p{N}\p{M}_\-]--${UNSPACED}]`;
-const ENDS_IN_NAME = new RegExp(`${NAME}$`, "v");
-
-/** The phrase, but not inside a longer name, a path, an address or a team such as `@agent/reviewers`. */
-function wholeWord(phrase: string): RegExp {
-  const end = ENDS_IN_NAME.test(phrase) ? String.raw`(?!${NAME}|[.\/][\p{L}\p{N}])` : "";
-  return new RegExp(`(?<!${NAME}|[\\/@=])${RegExp.escape(phrase)}${end}(?=(?:\\s+(\\S+))?)`, "gv");
-}
-
-const patterns = new Map<string, RegExp>();
+// Hears the rules' phrases in a text: as whole words, in any letter case, in its writer's own prose.
+import { LRUCache } from "lru-cache";
+import { type Patterns, patternsFor } from "./prose/patterns.ts";
+import { voicesOf } from "./prose/voices.ts";
 
 export interface Mention {
-  /** The first word that follows the phrase, which may name a flow. */
+  /** As it was given. */
+  phrase: string;
+  /** Nothing but white space comes before it in the text. */
+  opens: boolean;
+  /** The word that follows, which may name a flow: in lower case, without the punctuation around it. */
   nextWord?: string;
 }
 
+export type NearMiss = "quoted" | "in-code" | "in-email" | "in-longer-name" | "misspelt";
+
+export interface Hearing {
+  /** In order of appearance. Where one phrase contains another, only the longer is mentioned there. */
+  mentions: Mention[];
+  /** Why there is no mention, if the text comes close to one. */
+  nearMiss?: NearMiss;
+}
+
+/** Stays within the sentence and the paragraph, and takes no `@name`, `/command` or `#4` for a word. */
+const PUNCTUATION = /[\p{Pd}\p{Ps}\p{Pe}\p{Pi}\p{Pf}:,;!"'*：，、 ]{0,8}/u.source;
+const WORD = /[\p{L}\p{N}](?:[-_./'’]{0,2}[\p{L}\p{N}\p{M}]){0,99}/u.source;
+const NEXT_WORD = new RegExp(`${PUNCTUATION}(?:\\n ?)?(${WORD})`, "uy");
+
+/** A rich-text editor wraps even a plain line in these. */
+const LEADING_SPACE = /^(?:\s|&nbsp;|<(?:div|p|span|br)\b[^<>]*>)*/i;
+
+const compiled = new LRUCache<string, Patterns>({ max: 256 });
+
+/** Takes time in proportion to the length of `text`, whatever its shape. */
+export function hear(text: string, phrases: string[]): Hearing {
+  if (!phrases.length) return { mentions: [] };
+  const patterns = compile(phrases);
+  if (!patterns.trace.test(text)) return { mentions: [] };
+
+  const { own, quoted, code, email } = voicesOf(text);
+  const mentions = mentionsIn(own, text, patterns);
+  if (mentions.length) return { mentions };
+
+  const has = (voice: string): boolean => !wholeWords(voice, patterns).next().done;
+  if (has(email)) return { mentions, nearMiss: "in-email" };
+  if (has(quoted)) return { mentions, nearMiss: "quoted" };
+  if (has(code)) return { mentions, nearMiss: "in-code" };
+  if (patterns.anywhere.test(own)) return { mentions, nearMiss: "in-longer-name" };
+  return patterns.misspelt.test(own) ? { mentions, nearMiss: "misspelt" } : { mentions };
+}
+
+function compile(phrases: string[]): Patterns {
+  const key = phrases.join("\0");
+  const patterns = compiled.get(key) ?? patternsFor(phrases);
+  compiled.set(key, patterns);
+  return patterns;
+}
+
+/** Each place where a phrase stands as a whole word, with every spelling in which that phrase was given. */
+function* wholeWords(prose: string, { whole, spellings }: Patterns): Generator<[RegExpExecArray, string[]]> {
+  for (const found of prose.matchAll(whole)) {
+    const given = spellings.find((_, i) => found[i + 1] !== undefined);
+    if (given) yield [found, given];
+  }
+}
+
+function mentionsIn(own: string, text: string, patterns: Patterns): Mention[] {
+  const mentions: Mention[] = [];
+  for (const [{ 0: words, index }, given] of wholeWords(own, patterns)) {
+    const opens = !mentions.length && !own.slice(0, index).trim() &&
+      text.replace(LEADING_SPACE, "").startsWith(words[0]);
+    NEXT_WORD.lastIndex = index + words.length;
+    const nextWord = NEXT_WORD.exec(own)?.[1].toLowerCase();
+    for (const phrase of given) mentions.push(nextWord ? { phrase, opens, nextWord } : { phrase, opens });
+  }
+  return mentions;
+}
+
 /** Finds `phrase` as a whole word in the commenter's own prose. */
-export function findPhrase(body: string, phrase: string): Mention | undefined {
-  const wanted = phrase.trim();
-  if (!body.includes(wanted)) return undefined;
-  const mentions = [...ownProse(body).matchAll(patterns.getOrInsertComputed(wanted, wholeWord))];
-  return mentions.length ? { nextWord: mentions.find((mention) => mention[1])?.[1] } : undefined;
+export function findPhrase(body: string, phrase: string): Pick<Mention, "nextWord"> | undefined {
+  const { mentions } = hear(body, [phrase]);
+  return mentions.find((mention) => mention.nextWord) ?? mentions[0];
 }
