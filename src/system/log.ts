@@ -1,4 +1,4 @@
-import { paint, type Style, writeAll } from "./stdio.ts";
+import { Outlet, paint, type Style } from "./stdio.ts";
 import { printable } from "./text.ts";
 
 /** Never a title, a body, a login or a secret. A terminal shows `message`, if any, in place of the rest. */
@@ -6,7 +6,6 @@ export type Fields = { message?: string; [name: string]: unknown };
 type Level = "info" | "warn";
 export type Log = Record<Level, (event: string, fields?: Fields) => void>;
 
-const FLUSH_MS = 10;
 const STYLES: Record<Level, Style> = { info: "cyan", warn: "yellow" };
 
 function forPeople(level: Level, event: string, { message, ...fields }: Fields): string {
@@ -24,30 +23,28 @@ let stamp = { at: 0, text: "" };
 function forMachines(level: Level, event: string, fields: Fields): string {
   const at = Date.now();
   if (at !== stamp.at) stamp = { at, text: new Date(at).toISOString() };
+  const start = `{"event":"${event}","level":"${level}","time":"${stamp.text}"`;
   const rest = JSON.stringify(fields);
-  return `{"event":"${event}","level":"${level}","time":"${stamp.text}"${rest === "{}" ? "" : ","}${
-    rest.slice(1)
-  }`;
+  return rest === "{}" ? `${start}}` : `${start},${rest.slice(1)}`;
 }
 
-/** Logs to standard output: readable on a terminal, JSON lines otherwise. Lines share a write. */
+let stdout: Outlet | undefined;
+
+/** Logs to standard output, and never waits for it: readable on a terminal, JSON lines otherwise. */
 export function stdoutLog(): Log {
   const format = Deno.stdout.isTerminal() ? forPeople : forMachines;
-  let pending = "";
-  const flush = (): void => {
-    try {
-      writeAll(Deno.stdout, pending);
-    } catch {
-      // A closed pipe or a full disk under the log must not stop events from becoming jobs.
-    }
-    pending = "";
-  };
-  addEventListener("unload", flush);
-  const at = (level: Level) => (event: string, fields: Fields = {}): void => {
-    if (!pending) setTimeout(flush, FLUSH_MS);
-    pending += format(level, event, fields) + "\n";
-  };
-  return { info: at("info"), warn: at("warn") };
+  const outlet = stdout ??= new Outlet(Deno.stdout, (count) => log.warn("log_lines_dropped", { count }));
+  addEventListener("unload", () => outlet.flushIfIdle());
+  const at = (level: Level) => (event: string, fields: Fields = {}) =>
+    outlet.add(format(level, event, fields));
+  const log: Log = { info: at("info"), warn: at("warn") };
+  return log;
 }
+
+/** How many lines this process could not write, because nothing read them. */
+export const droppedLogLines = (): number => stdout?.dropped ?? 0;
+
+/** Await this before an exit, or the last lines may be lost. It gives up on a reader that takes nothing. */
+export const drainLog = async (): Promise<void> => await stdout?.drain();
 
 export const silentLog: Log = { info() {}, warn() {} };
