@@ -1,13 +1,11 @@
 import pLimit from "p-limit";
 import * as v from "valibot";
-import { MINUTE, SECOND } from "../../system/clock.ts";
-import { messageOf } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
 import { digest } from "../../system/text.ts";
-import { ForgeError, TokenFailure, Unavailable } from "../forge.ts";
+import { ForgeError } from "../forge.ts";
 import { type Answer, request } from "../http.ts";
-import { Time } from "../payload.ts";
 import type { Page } from "../polling/cursor.ts";
+import { AppAuth } from "./app-auth.ts";
 import { Limits } from "./limits.ts";
 import type { Credential, Endpoints } from "./settings.ts";
 
@@ -21,40 +19,44 @@ export interface Options {
   paced?: boolean;
   /** Signs as the App itself rather than as its installation. */
   asApp?: boolean;
+  /** A login in the path, which errors leave out. */
+  login?: string;
+  /** In place of the credential's, for requests whose limit must pause no others. */
+  limits?: Limits;
 }
 
-const TOKEN_MARGIN = 2 * MINUTE;
-const Token = v.object({ token: v.string(), expires_at: Time });
-const GraphqlErrors = v.optional(
-  v.array(v.object({ type: v.optional(v.string()), message: v.string() })),
-  [],
-);
+const GraphqlErrors = v.object({
+  errors: v.optional(v.array(v.object({ type: v.optional(v.string()), message: v.string() })), []),
+});
+
+const NAMES_IN_PATH = /\/(repos\/[^/]+|collaborators|users|memberships)\/[^/]+/g;
 
 /** Paths that differ only in names and numbers share one secondary limit. */
-const endpointOf = (url: URL): string =>
-  url.pathname.replace(/\/(repos\/[^/]+|collaborators|users)\/[^/]+/g, "/_").replace(/\/\d+/g, "/_");
+const endpointOf = (url: URL): string => url.pathname.replace(NAMES_IN_PATH, "/_").replace(/\/\d+/g, "/_");
 
 /** GitHub's REST and GraphQL APIs under one credential. */
 export class GitHubApi {
   readonly credential: Credential;
+  /** As in `Event.connection`: the installation's id, where there are several. */
+  readonly connection?: string;
   readonly limits: Limits;
   readonly url: URL;
   #endpoints: Endpoints;
   #system: System;
+  /** An App's, or the personal token. */
+  #auth: AppAuth | string;
   // GitHub allows 100 requests at once.
   #lanes = { paced: pLimit(16), urgent: pLimit(48) };
-  #token?: v.InferOutput<typeof Token>;
-  #minting?: Promise<string>;
-  /** Seconds by which GitHub's clock was ahead when it last refused the App's signature. */
-  #signingSkew = 0;
 
-  constructor(endpoints: Endpoints, credential: Credential, system: System) {
+  constructor(endpoints: Endpoints, credential: Credential, system: System, connection?: string) {
     this.credential = credential;
+    this.connection = connection;
     const owner = credential.source === "app" ? String(credential.installationId) : credential.token;
     this.limits = new Limits(digest(owner), system.clock);
     this.url = new URL(endpoints.rest);
     this.#endpoints = endpoints;
     this.#system = system;
+    this.#auth = credential.source === "app" ? new AppAuth(credential, this) : credential.token;
   }
 
   /** `target` is a path under the API, or a link from an earlier answer. Throws only if there is no answer. */
@@ -69,7 +71,8 @@ export class GitHubApi {
       return answer.status === 401 && this.credential.source === "app" ? this.#send(url, options) : answer;
     };
     // The App's own requests take no lane: every lane may be waiting for the token that one of them mints.
-    return await (options.asApp ? ask() : this.#lanes[options.paced ? "paced" : "urgent"](ask));
+    if (options.asApp) return await ask();
+    return await this.#lanes[options.paced ? "paced" : "urgent"](ask);
   }
 
   /** Asks for the repository that has this name now, or that had it last. */
@@ -87,8 +90,7 @@ export class GitHubApi {
   async page<Row>(target: string, rows: Schema<Row[]>, options?: Options): Promise<Page<Row> | undefined> {
     const answer = await this.send(target, options);
     if (answer.status === 304) return undefined;
-    const next = /<([^>]+)>;\s*rel="next"/.exec(answer.headers.get("link") ?? "")?.[1];
-    return { rows: answer.json(rows), next, etag: answer.headers.get("etag") ?? undefined };
+    return { rows: answer.json(rows), next: answer.next, etag: answer.headers.get("etag") ?? undefined };
   }
 
   /** Every page of a list, for as long as the caller reads on. */
@@ -96,10 +98,11 @@ export class GitHubApi {
     let page = await this.page(target, rows, options);
     while (page) {
       yield page;
-      if (!page.next) return;
+      const { next } = page;
+      if (!next) return;
       // Without a second try, a long list would rarely get through a spell of errors.
       const read = (): Promise<Page<Row> | undefined> =>
-        this.page(page!.next!, rows, { ...options, etag: undefined });
+        this.page(next, rows, { ...options, etag: undefined });
       page = await read().catch(read);
     }
   }
@@ -108,58 +111,51 @@ export class GitHubApi {
     return (await Array.fromAsync(this.pages(target, rows, options))).flatMap((page) => page.rows);
   }
 
-  /** What was not found comes back as `null`. With `lenient`, so does whatever else failed in part. */
-  async graphql<T>(query: string, variables: object, data: Schema<T>, lenient: boolean = false): Promise<T> {
-    const body = { query, variables };
-    const answer = await this.send(this.#endpoints.graphql, { method: "POST", body, paced: true });
-    const { errors } = answer.json(v.object({ errors: GraphqlErrors }));
-    if (errors.some(({ type }) => type?.startsWith("RATE_LIMIT"))) this.limits.observe(answer, true);
-    const error = errors.find(({ type }) => type !== "NOT_FOUND");
-    if (error && !lenient) throw new ForgeError(`GraphQL failed: ${error.message.slice(0, 200)}`);
+  /** GraphQL's answer as it came, with whatever failed in part. */
+  query(query: string, variables: object, options?: Options): Promise<Answer> {
+    return this.send(this.#endpoints.graphql, { ...options, method: "POST", body: { query, variables } });
+  }
+
+  /** What was not found comes back as `null`. Any other error is thrown. */
+  async graphql<T>(
+    query: string,
+    variables: object,
+    data: Schema<T>,
+    options: Options | true = {},
+  ): Promise<T> {
+    const lenient = options === true;
+    const answer = await this.query(query, variables, lenient ? { paced: true } : options);
+    const error = answer.json(GraphqlErrors).errors.find(({ type }) => type !== "NOT_FOUND");
+    if (error && !lenient) {
+      const status = ["FORBIDDEN", "INSUFFICIENT_SCOPES"].includes(error.type ?? "") ? 403 : undefined;
+      throw new ForgeError(`GraphQL failed: ${error.message.slice(0, 200)}`, "transient", status);
+    }
     return answer.json(v.object({ data })).data as T;
   }
 
-  async #send(url: URL, { method, body, etag, paced = false, asApp }: Options): Promise<Answer> {
-    await this.limits.admit(endpointOf(url), paced);
-    const token = await (asApp ? this.#appToken() : this.#accessToken());
-    const answer = await request(this.#system.fetch, url.href, {
-      method,
-      body: body === undefined ? undefined : JSON.stringify(body),
-      headers: {
-        accept: "application/vnd.github+json",
-        authorization: `Bearer ${token}`,
-        "x-github-api-version": "2022-11-28",
-        ...body !== undefined && { "content-type": "application/json" },
-        ...etag && { "if-none-match": etag },
-      },
-    });
-    if (answer.status === 401 && token === this.#token?.token) this.#token = undefined;
-    this.limits.observe(answer, false);
-    if (answer.status === 401 && asApp) {
-      this.#signingSkew = Math.round(this.limits.onForge(0) / SECOND);
+  async #send(url: URL, options: Options): Promise<Answer> {
+    const { method, body, etag, login, paced = false, asApp = false, limits = this.limits } = options;
+    const token = await this.#token(asApp);
+    const headers = {
+      accept: "application/vnd.github+json",
+      authorization: `Bearer ${token}`,
+      "x-github-api-version": "2022-11-28",
+      ...body !== undefined && { "content-type": "application/json" },
+      ...etag && { "if-none-match": etag },
+    };
+    const outgoing = { method, headers, login, body: body === undefined ? undefined : JSON.stringify(body) };
+    const ask = (): Promise<Answer> => request(this.#system.fetch, url.href, outgoing);
+    const answer = await limits.spend(endpointOf(url), paced, ask);
+    if (answer.status === 401 && this.#auth instanceof AppAuth) {
+      if (asApp) this.#auth.signatureRefused();
+      else this.#auth.tokenRefused(token);
     }
     return answer;
   }
 
-  #accessToken(): string | Promise<string> {
-    const { credential } = this;
-    if (credential.source === "pat") return credential.token;
-    if (this.#token && this.#token.expires_at - TOKEN_MARGIN > this.limits.now()) return this.#token.token;
-    const path = `/app/installations/${credential.installationId}/access_tokens`;
-    return this.#minting ??= this.json(path, Token, { method: "POST", asApp: true })
-      .then((token) => (this.#token = token).token, (error) => {
-        throw error instanceof Unavailable
-          ? error
-          : new TokenFailure(messageOf(error), "transient", error.status);
-      })
-      .finally(() => this.#minting = undefined);
-  }
-
-  async #appToken(): Promise<string> {
-    if (this.credential.source !== "app") throw new ForgeError("only an App can ask this", "never");
-    const { appId, privateKey } = this.credential;
-    const { createAppAuth } = await import("@octokit/auth-app");
-    const sign = createAppAuth({ appId, privateKey, timeDifference: this.#signingSkew });
-    return (await sign({ type: "app" })).token;
+  #token(asApp: boolean): string | Promise<string> {
+    if (this.#auth instanceof AppAuth) return asApp ? this.#auth.signature() : this.#auth.token();
+    if (asApp) throw new ForgeError("only an App can ask this", "never");
+    return this.#auth;
   }
 }

@@ -4,20 +4,12 @@ import type { Change, Confirmation } from "../../gate/facts.ts";
 import { hasName } from "../../system/text.ts";
 import { ForgeError } from "../forge.ts";
 import type { GitHubApi } from "./api.ts";
+import type { Clues } from "./clues.ts";
 import { type ItemState, queryItem, type Text } from "./item-query.ts";
-import { type Branch, pushesSince, pushOf } from "./pushes.ts";
+import { pushesSince, pushOf } from "./pushes.ts";
 import { explains, isTimelineKind, isUndone, labelsAfter, resembles } from "../timeline.ts";
 
-/** What a feed knew about an event. `repo`, `step` and `remark` are node ids. */
-export interface Clues {
-  repo: string;
-  step?: string;
-  remark?: string;
-  /** The head commit that the event is known to have been about. */
-  sha?: string;
-  /** For a push: where to look for it, and the earliest that it can count from. */
-  push?: { branch?: Branch; notBefore: number };
-}
+export type { Clues };
 
 type Changes = Change[] | "unknown";
 

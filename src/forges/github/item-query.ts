@@ -123,5 +123,5 @@ export function queryItem(
   since: number,
 ): Promise<v.InferOutput<typeof Result>> {
   const variables = { repo, number, since: isoSecond(since - SECOND), remarks: remark ? [remark] : [] };
-  return api.graphql(QUERY, variables, Result);
+  return api.graphql(QUERY, variables, Result, { paced: true });
 }

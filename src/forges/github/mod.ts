@@ -1,12 +1,13 @@
 import { hubAddresses } from "../addresses.ts";
 import type { ForgeContext, ForgeKind } from "../forge.ts";
 import { hubReceiver } from "../hub-signature.ts";
-import { readPolledRepos } from "../polling/settings.ts";
-import type { Polling } from "../polling/source.ts";
+import { readWanted } from "../polling/settings.ts";
+import type { Polling, Wanted } from "../polling/source.ts";
 import { GitHubApi } from "./api.ts";
 import { GitHubConnection } from "./connection.ts";
+import { Installations } from "./installations.ts";
 import { savedPayloads } from "./saved.ts";
-import { NEEDS_CREDENTIAL, readCredential, readEndpoints, readWebhookSecrets } from "./settings.ts";
+import { NEEDS_CREDENTIAL, readCredentials, readEndpoints, readWebhookSecrets } from "./settings.ts";
 import { webhookReader } from "./webhook.ts";
 
 export const github: ForgeKind = {
@@ -38,29 +39,49 @@ export const github: ForgeKind = {
     // A token that is only in the environment for other programs does not switch GitHub on beside other forges.
     const onlyOthers = rulebook.policy.rules.length > 0 && !rulebook.topics("github").size;
     if (onlyOthers && !settings.text("GITHUB_AUTH_SOURCE")) return undefined;
-    const credential = readCredential(settings);
-    if (!credential) return undefined;
+    const credentials = readCredentials(settings);
+    if (!credentials.length) return undefined;
 
-    const api = new GitHubApi(readEndpoints(settings), credential, system);
+    const endpoints = readEndpoints(settings);
+    const installed = credentials.flatMap((credential) =>
+      credential.source === "app" ? [String(credential.installationId)] : []
+    );
+    const apis = credentials.map((credential, i) =>
+      new GitHubApi(endpoints, credential, system, installed.length > 1 ? installed[i] : undefined)
+    );
     const secrets = doors.webhook ? readWebhookSecrets(settings) : [];
     if (!secrets.length && doors.webhook && !doors.poll) {
       settings.fault("WEBHOOK_SECRET: expected the webhook's secret; without one, use postern poll");
     }
-    const installationId = credential.source === "app" ? credential.installationId : undefined;
-    const reader = webhookReader(api.url.hostname, () => rulebook.topics("github"), installationId);
-    const receiver = secrets.length ? hubReceiver(secrets, reader) : undefined;
-    const polling = doors.poll ? readPolling(context, api) : undefined;
-    return { name: "github", receiver, connections: [new GitHubConnection(api, rulebook, polling)] };
+    const reader = webhookReader(
+      new URL(endpoints.rest).hostname,
+      () => rulebook.topics("github"),
+      installed,
+    );
+    const wanted = doors.poll ? readPolled(context, installed.length) : undefined;
+    const shared = { rulebook, installations: new Installations(apis), clock: system.clock };
+    return {
+      name: "github",
+      receiver: secrets.length ? hubReceiver(secrets, reader) : undefined,
+      connections: apis.map((api) => new GitHubConnection(api, shared, wanted && polling(api, wanted))),
+    };
   },
 };
 
-function readPolling(context: ForgeContext, api: GitHubApi): Polling {
-  const repos = readPolledRepos(context, "POLL_REPOS");
-  if (!repos && api.credential.source !== "app") {
-    context.settings.fault(
-      "nothing to poll: set POLL_REPOS=owner/name[,owner/name...] or pass --repo, or use GITHUB_AUTH_SOURCE=app " +
-        "so the poller can list the App installation's repositories",
-    );
-  }
-  return { repos, open: async () => (await import("./poll/source.ts")).githubSource(api) };
+function readPolled(context: ForgeContext, installations: number): Wanted | undefined {
+  const wanted = readWanted(context, { forge: "github", setting: "POLL_REPOS" });
+  if (wanted) return installations > 1 ? { ...wanted, shared: true } : wanted;
+  // `--repo` then names the repositories of other forges.
+  if (context.rulebook.policy.repos) return undefined;
+  if (installations) return {};
+  context.settings.fault(
+    "nothing to poll",
+    "set POLL_REPOS=owner/name[,owner/name...] or pass --repo, or use GITHUB_AUTH_SOURCE=app " +
+      "so the poller can list the App installation's repositories",
+  );
 }
+
+const polling = (api: GitHubApi, wanted: Wanted): Polling => ({
+  ...wanted,
+  open: async () => (await import("./poll/source.ts")).githubSource(api),
+});

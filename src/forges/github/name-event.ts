@@ -4,7 +4,7 @@ import type { Confirmation } from "../../gate/facts.ts";
 import { MINUTE, SECOND } from "../../system/clock.ts";
 import { ForgeError } from "../forge.ts";
 import type { GitHubApi } from "./api.ts";
-import type { Clues } from "./confirm.ts";
+import type { Clues } from "./clues.ts";
 import { ids, IssueEvent } from "./rows.ts";
 import { isUndone, resembles } from "../timeline.ts";
 

@@ -5,6 +5,7 @@ import type { Change } from "../../gate/facts.ts";
 import { ForgeError, Unavailable } from "../forge.ts";
 import { Time } from "../payload.ts";
 import type { GitHubApi } from "./api.ts";
+import type { Branch } from "./clues.ts";
 import type { ItemState } from "./item-query.ts";
 import { User } from "./rows.ts";
 
@@ -17,12 +18,6 @@ const Push = v.object({
 });
 export type Push = v.InferOutput<typeof Push>;
 const Pushes = v.array(Push);
-
-export interface Branch {
-  /** Of the head repository, which may be a fork. */
-  repoId: number;
-  ref: string;
-}
 
 /** The latest push that made `sha` the head of `branch`. */
 export async function pushOf(api: GitHubApi, branch: Branch, sha: string): Promise<Push> {

@@ -14,6 +14,12 @@ export const User = v.pipe(
   ),
 );
 
+export const Account = v.object({ id: Id, login: v.string() });
+export type Account = v.InferOutput<typeof Account>;
+
+/** GraphQL leaves out the suffix that an App's login has everywhere else. */
+export const appLogin = (slug: string): string => slug.endsWith("[bot]") ? slug : `${slug}[bot]`;
+
 export const Label = v.pipe(v.object({ name: v.string() }), v.transform((label) => label.name));
 const Association = v.optional(v.string());
 
@@ -59,6 +65,13 @@ export const Review = v.object({
   submitted_at: v.nullish(Time),
 });
 
+/** Who was assigned, or asked for a review. */
+export const Invitation = v.object({
+  assignee: User,
+  requested_reviewer: User,
+  requested_team: v.nullish(v.object({ slug: v.string() })),
+});
+
 export const IssueEvent = v.object({
   id: Id,
   node_id: v.optional(v.string()),
@@ -66,7 +79,11 @@ export const IssueEvent = v.object({
   actor: User,
   created_at: Time,
   label: v.nullish(v.object({ name: v.nullish(v.string()) })),
+  assigner: User,
+  review_requester: User,
+  ...Invitation.entries,
 });
+export type IssueEvent = v.InferOutput<typeof IssueEvent>;
 
 /** Identities are the stand-ins of pi-dispatch's poller, so the two make the same job id while they overlap. */
 export const ids = {
@@ -75,7 +92,63 @@ export const ids = {
   review: (id: number): string => `poll-rv${id}`,
   /** `what` is a head sha, or `opened`. */
   pull: (repoId: string, number: number, what: string): string => `poll-pr${repoId}-${number}-${what}`,
+  /** Its opening. */
+  issue: (repoId: string, number: number): string => `poll-i${repoId}-${number}-opened`,
 };
+
+/** Where GitHub's word is not postern's. */
+const ACTIONS: Partial<Record<Kind, string>> = {
+  pushed: "synchronize",
+  ready: "ready_for_review",
+  reviewRequested: "review_requested",
+};
+
+/** The kinds that an item's timeline lists, by their word there and in webhooks. */
+export const STEP_KINDS = new Map<string, Kind>(
+  (["labeled", "unlabeled", "closed", "reopened", "assigned", "reviewRequested", "ready"] as const)
+    .map((kind) => [ACTIONS[kind] ?? kind, kind]),
+);
+
+/** A login, or a team as `org/team`. */
+export function invitedIn(
+  invitation: v.InferOutput<typeof Invitation>,
+  repoName: string,
+): string | undefined {
+  const { assignee, requested_reviewer: reviewer, requested_team: team } = invitation;
+  return team ? `${repoName.split("/")[0]}/${team.slug}` : (assignee ?? reviewer)?.login;
+}
+
+/** Who did it. In an assignment, `actor` is the assignee, who may have had no say. */
+export function doerOf(row: IssueEvent): Actor | null {
+  if (row.event === "assigned" || row.event === "unassigned") return row.assigner;
+  return row.review_requester ?? row.actor;
+}
+
+/** The label that an event of this kind added or took back. */
+export function labelParts(kind: Kind, label: string | null | undefined): Pick<Event, "added" | "removed"> {
+  const labels = label ? [label] : [];
+  if (kind === "labeled") return { added: labels };
+  return kind === "unlabeled" ? { removed: labels } : {};
+}
+
+type StepEvent = Pick<Event, "kind" | "at" | "actor" | "added" | "removed" | "invited"> & {
+  id: string;
+  clues: { step?: string };
+};
+
+/** What a row of the timeline says of its event, or `undefined` if it is of no kind that postern knows. */
+export function stepOf(row: IssueEvent, repoName: string): StepEvent | undefined {
+  const kind = STEP_KINDS.get(row.event);
+  return kind && {
+    id: ids.event(row.id),
+    kind,
+    at: row.created_at,
+    actor: doerOf(row),
+    ...labelParts(kind, row.label?.name),
+    invited: invitedIn(row, repoName),
+    clues: { step: row.node_id },
+  };
+}
 
 /** GitHub's words for an event, as a webhook has them. */
 export function wordsFor(kind: Kind, type: ItemType): Pick<Event, "kind" | "trigger"> {
@@ -88,7 +161,7 @@ export function wordsFor(kind: Kind, type: ItemType): Pick<Event, "kind" | "trig
       trigger: { event: "pull_request_review", action: "submitted" },
     };
   }
-  const action = kind === "pushed" ? "synchronize" : kind;
+  const action = ACTIONS[kind] ?? kind;
   return { kind, trigger: { event: type === "issue" ? "issues" : "pull_request", action } };
 }
 

@@ -49,7 +49,7 @@ const OfReview = v.object({ pull_request: rows.Pull, review: rows.Review });
 
 type Particulars = Partial<Event> & { item: Item; at: number };
 
-export function webhookReader(host: string, topics: () => Set<Topic>, installationId?: number): Reader {
+export function webhookReader(host: string, topics: () => Set<Topic>, installed: string[]): Reader {
   const wanted = new WeakMap<Set<Topic>, Set<string>>();
   return (delivery, parse, body): Delivery => {
     const { id, name } = delivery;
@@ -68,7 +68,8 @@ export function webhookReader(host: string, topics: () => Set<Topic>, installati
     const kind = KINDS.get(name)!.get(action);
     if (!kind) return answer("unhandled-event");
     const { repository, sender, installation, label } = read(Envelope);
-    if (installationId && installation && installation.id !== installationId) {
+    const connection = installation?.id.toString();
+    if (installed.length && connection && !installed.includes(connection)) {
       return answer("other-installation");
     }
 
@@ -76,6 +77,7 @@ export function webhookReader(host: string, topics: () => Set<Topic>, installati
     const rest = particulars(name, kind, repo.id, read);
     return answer([{
       forge: "github",
+      connection: installed.length > 1 ? connection : undefined,
       door: "webhook",
       delivery: id,
       ...rows.wordsFor(kind, rest.item.type),
@@ -92,12 +94,24 @@ function particulars(name: string, kind: Kind, repoId: string, read: Read): Part
   if (kind === "comment") {
     const { issue, comment } = read(OfComment);
     const id = rows.ids.comment(comment.id);
-    return { id, at: comment.created_at, item: rows.issueItem(issue), comment: rows.commentPart(comment) };
+    return {
+      id,
+      at: comment.created_at,
+      item: rows.issueItem(issue),
+      comment: rows.commentPart(comment),
+      anchor: { comment: comment.id },
+    };
   }
   if (kind === "review") {
     const { pull_request: pull, review } = read(OfReview);
     const at = review.submitted_at ?? pull.updated_at;
-    return { id: rows.ids.review(review.id), at, item: rows.pullItem(pull), review: rows.reviewPart(review) };
+    return {
+      id: rows.ids.review(review.id),
+      at,
+      item: rows.pullItem(pull),
+      review: rows.reviewPart(review),
+      anchor: { review: review.node_id },
+    };
   }
   // A label, a close and a reopen come without an id or a time: the item's timeline has to name them.
   if (name === "issues") {

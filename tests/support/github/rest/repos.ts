@@ -1,9 +1,9 @@
-import { canPush, canSee } from "../credentials.ts";
+import { accountOf, canPush, canSee, isGranted } from "../credentials.ts";
 import { seconds } from "../model/history.ts";
 import { listItems, shown } from "../model/lists.ts";
 import type { Role } from "../model/repo.ts";
 import { cursorPage, page } from "./paging.ts";
-import { type Call, found, Refusal, type Routes } from "./reply.ts";
+import { type Call, found, parseBody, Refusal, type Routes } from "./reply.ts";
 import * as rows from "./rows.ts";
 import { notAccessible } from "./writes.ts";
 
@@ -55,7 +55,23 @@ export const repoRoutes: Routes = {
     const byUpdate = query.get("sort") === "updated";
     const descending = (query.get("direction") ?? (byUpdate ? "asc" : "desc")) === "desc";
     const states = STATES[query.get("state") ?? "open"] ?? STATES.open;
-    return page(call, listItems(repo, view, { pulls: true, states, byUpdate, descending }), rows.pullRow);
+    const pulls = listItems(repo, view, { pulls: true, states, byUpdate, descending });
+    const head = query.get("head");
+    return page(call, head ? pulls.filter((pull) => headOf(pull) === head) : pulls, rows.pullRow);
+  },
+
+  "POST /repos/{repo}/pulls": (call) => {
+    const { repo, view, caller, github } = call;
+    if (!isGranted(caller, view, "pull_requests", "write")) throw inaccessible(call);
+    const { title, body = null, head, base, draft } = parseBody(call);
+    const branch = head?.split(":").at(-1);
+    const isTaken = repo.items.some((item) =>
+      item.isPull && item.state.open && headOf(item) === `${repo.owner.login}:${branch}`
+    );
+    if (!title || !branch || !base || isTaken) throw new Refusal(422, "Validation Failed");
+    const opened = repo.openPull({ by: accountOf(caller, view), title, body, branch, base, draft });
+    github.caused.push(opened);
+    return { status: 201, json: rows.pullDetailRow(opened.item, github.snapshot()) };
   },
 
   "GET /repos/{repo}/pulls/{number}": (call) => ({ json: rows.pullDetailRow(pullOf(call), call.view) }),
@@ -135,6 +151,8 @@ export function pullOf({ repo, params, view }: Call) {
   found(item?.isPull && item.stateIn(view) && repo.history.in(view)!.hasPulls);
   return item;
 }
+
+const headOf = (pull) => `${pull.headRepo.owner.login}:${pull.branch}`;
 
 function permissionFlags(role: Role) {
   const has = (least: Role) => ROLES.indexOf(role) >= ROLES.indexOf(least);

@@ -1,0 +1,80 @@
+import type { createAppAuth, InstallationAccessTokenAuthentication } from "@octokit/auth-app";
+import * as v from "valibot";
+import { MINUTE, SECOND } from "../../system/clock.ts";
+import { messageOf } from "../../system/errors.ts";
+import { ForgeError, TokenFailure, Unavailable } from "../forge.ts";
+import type { GitHubApi } from "./api.ts";
+import type { AppCredential } from "./settings.ts";
+
+type Strategy = ReturnType<typeof createAppAuth>;
+type StrategyOptions = Parameters<typeof createAppAuth>[0];
+
+const RENEW_EARLY = 2 * MINUTE;
+const Minted = v.object({ token: v.string(), expires_at: v.string() });
+
+/** An App's signatures and its installation's tokens, which `@octokit/auth-app` makes and keeps. */
+export class AppAuth {
+  #credential: AppCredential;
+  #api: GitHubApi;
+  #strategy?: Promise<Strategy>;
+  #latest?: InstallationAccessTokenAuthentication;
+  #refusedToken?: string;
+  #secondsAhead = 0;
+
+  constructor(credential: AppCredential, api: GitHubApi) {
+    this.#credential = credential;
+    this.#api = api;
+  }
+
+  async signature(): Promise<string> {
+    const auth = await this.#load();
+    return (await auth({ type: "app" })).token;
+  }
+
+  async token(): Promise<string> {
+    const auth = await this.#load();
+    const { installationId } = this.#credential;
+    try {
+      this.#latest = await auth({ type: "installation", installationId, refresh: this.#isSpent() });
+      return this.#latest.token;
+    } catch (error) {
+      if (error instanceof Unavailable) throw error;
+      throw new TokenFailure(
+        messageOf(error),
+        "transient",
+        error instanceof ForgeError ? error.status : undefined,
+      );
+    }
+  }
+
+  tokenRefused(token: string): void {
+    if (token === this.#latest?.token) this.#refusedToken = token;
+  }
+
+  /** GitHub refuses a signature from the future, so the next one goes by its clock. */
+  signatureRefused(): void {
+    this.#secondsAhead = Math.round(this.#api.limits.onForge(0) / SECOND);
+    this.#strategy = undefined;
+  }
+
+  /** The library keeps a token for 59 minutes by this machine's clock, whatever becomes of it. */
+  #isSpent(): boolean {
+    if (!this.#latest) return false;
+    const { token, expiresAt } = this.#latest;
+    return token === this.#refusedToken || Date.parse(expiresAt) - RENEW_EARLY <= this.#api.limits.now();
+  }
+
+  #load(): Promise<Strategy> {
+    const { appId, privateKey } = this.#credential;
+    // The library's own client would follow redirects, and know nothing of limits.
+    const request = (() => this.#mint()) as unknown as StrategyOptions["request"];
+    return this.#strategy ??= import("@octokit/auth-app").then(({ createAppAuth }) =>
+      createAppAuth({ appId, privateKey, request, timeDifference: this.#secondsAhead })
+    );
+  }
+
+  async #mint(): Promise<{ data: unknown }> {
+    const path = `/app/installations/${this.#credential.installationId}/access_tokens`;
+    return { data: await this.#api.json(path, Minted, { method: "POST", asApp: true }) };
+  }
+}

@@ -1,0 +1,89 @@
+import * as v from "valibot";
+import type { Request } from "../../history/decision.ts";
+import { type Clock, isoSecond } from "../../system/clock.ts";
+import type { Feedback, Reaction } from "../feedback.ts";
+import { ForgeError, READ_LAG } from "../forge.ts";
+import { Id } from "../payload.ts";
+import type { GitHubApi } from "./api.ts";
+import type { Anchor } from "./clues.ts";
+import { Comment, User } from "./rows.ts";
+import { Writer } from "./writer.ts";
+
+const Reactions = v.array(v.object({ id: Id, user: User }));
+const Changed = v.object({ changed: v.nullable(v.object({})) });
+
+const issues = ({ repo }: Request): string => `/repositories/${repo.id}/issues`;
+const anchorOf = ({ anchor }: Request): Anchor => anchor as Anchor | undefined ?? {};
+
+function reactionsPath(request: Request): string {
+  const { comment, lineComment } = anchorOf(request);
+  if (lineComment) return `/repositories/${request.repo.id}/pulls/comments/${lineComment}/reactions`;
+  if (comment) return `${issues(request)}/comments/${comment}/reactions`;
+  // A pull request takes this path too.
+  return `${issues(request)}/${request.number}/reactions`;
+}
+
+export class GitHubFeedback implements Feedback {
+  #apiFor: (request: Request) => Promise<GitHubApi>;
+  #clock: Clock;
+  #writers = new Map<GitHubApi, Writer>();
+
+  constructor(apiFor: (request: Request) => Promise<GitHubApi>, clock: Clock) {
+    this.#apiFor = apiFor;
+    this.#clock = clock;
+  }
+
+  async react(request: Request, reaction: Reaction): Promise<void> {
+    const writer = await this.#writerFor(request);
+    const { review } = anchorOf(request);
+    if (review) await onReview(writer, "addReaction", review, reaction);
+    else await writer.write("POST", reactionsPath(request), { content: reaction });
+  }
+
+  async unreact(request: Request, reaction: Reaction): Promise<void> {
+    const writer = await this.#writerFor(request);
+    const { review } = anchorOf(request);
+    if (review) return await onReview(writer, "removeReaction", review, reaction);
+    const path = reactionsPath(request);
+    const [own] = await writer.listOwn(`${path}?content=${reaction}&per_page=100`, Reactions);
+    if (own) await writer.write("DELETE", `${path}/${own.id}`);
+  }
+
+  async post(request: Request, text: string): Promise<string> {
+    const writer = await this.#writerFor(request);
+    const answer = await writer.write("POST", `${issues(request)}/${request.number}/comments`, {
+      body: text,
+    });
+    return String(answer.json(Comment).id);
+  }
+
+  async edit(request: Request, comment: string, text: string): Promise<void> {
+    const writer = await this.#writerFor(request);
+    await writer.write("PATCH", `${issues(request)}/comments/${comment}`, { body: text });
+  }
+
+  async find(request: Request, marker: string, since: number): Promise<string | undefined> {
+    const writer = await this.#writerFor(request);
+    // Clocks differ, and the marker decides, so it is safe to look further back.
+    const from = isoSecond(Math.min(since, writer.api.limits.onForge(since)) - READ_LAG);
+    const path = `${issues(request)}/${request.number}/comments?since=${from}&per_page=100`;
+    const comments = await writer.listOwn(path, v.array(Comment));
+    return comments.find(({ body }) => body.includes(marker))?.id.toString();
+  }
+
+  async #writerFor(request: Request): Promise<Writer> {
+    return this.#writers.getOrInsertComputed(
+      await this.#apiFor(request),
+      (api) => new Writer(api, this.#clock),
+    );
+  }
+}
+
+/** A review takes reactions only through GraphQL. */
+async function onReview(writer: Writer, change: string, id: string, reaction: Reaction): Promise<void> {
+  const mutation = `mutation ($id: ID!, $content: ReactionContent!) {
+    changed: ${change}(input: { subjectId: $id, content: $content }) { clientMutationId }
+  }`;
+  const { changed } = await writer.mutate(mutation, { id, content: reaction.toUpperCase() }, Changed);
+  if (!changed) throw new ForgeError("GitHub does not show the review", "missing", 404);
+}
