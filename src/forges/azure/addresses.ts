@@ -1,4 +1,10 @@
-import { type Addresses, findItem } from "../addresses.ts";
+import { type Addresses, findItem, findRepo, repoPath } from "../addresses.ts";
+
+/** Azure leaves the project out, after the organisation, when the repository has the project's name. */
+function namesOf(gitPath: string): string[] {
+  const [project, , repo] = gitPath.split("/");
+  return [`${project}/${repo}`, `${repo}/${repo}`];
+}
 
 export const addresses: Addresses = {
   pullMark: "!",
@@ -7,9 +13,18 @@ export const addresses: Addresses = {
       findItem(url, /([^/]+)\/_(?:boards|backlogs|sprints|queries|workitems)\b.*[?&]workitem=(\d+)/);
     if (workItem) return { repos: [workItem.repo], number: workItem.number, mark: "#" };
     const pull = findItem(url, /([^/]+\/_git\/[^/]+)\/pullrequest\/(\d+)/i);
-    if (!pull) return undefined;
-    const [project, , repo] = pull.repo.split("/");
-    // Azure leaves the project out, after the organisation, when the repository has the project's name.
-    return { repos: [`${project}/${repo}`, `${repo}/${repo}`], number: pull.number, mark: "!" };
+    return pull && { repos: namesOf(pull.repo), number: pull.number, mark: "!" };
+  },
+  readRepo(url) {
+    const gitPath = findRepo(url, /([^/]+\/_git\/[^/]+)/);
+    if (gitPath) return namesOf(gitPath);
+    const project = findRepo(url, /([^/]+)\/_(?:boards|backlogs|sprints|queries|workitems)\b/);
+    return project ? [project] : [];
+  },
+  itemPath(name, type, number) {
+    const [project, repo] = repoPath(name).split("/");
+    return type === "issue"
+      ? `${project}/_workitems/edit/${number}`
+      : `${project}/_git/${repo}/pullrequest/${number}`;
   },
 };

@@ -1,13 +1,21 @@
-import { type Addresses, findItem } from "../addresses.ts";
+import { type Addresses, findItem, findRepo, repoPath } from "../addresses.ts";
+
+/** A GitLab of one's own may be served under a path. */
+const namesOf = (path: string, { hostname }: URL): string[] =>
+  hostname === "gitlab.com" ? [path] : [path, path.replace(/^[^/]+\//, "")];
 
 export const addresses: Addresses = {
   pullMark: "!",
   read(url) {
     const mergeRequest = findItem(url, /^\/(.+?)(?:\/-)?\/merge_requests\/(\d+)/);
     const item = mergeRequest ?? findItem(url, /^\/(.+?)\/-\/(?:issues|work_items)\/(\d+)/);
-    if (!item) return undefined;
-    // A GitLab of one's own may be served under a path.
-    const underPath = url.hostname === "gitlab.com" ? [] : [item.repo.replace(/^[^/]+\//, "")];
-    return { repos: [item.repo, ...underPath], number: item.number, mark: mergeRequest ? "!" : "#" };
+    return item && { repos: namesOf(item.repo, url), number: item.number, mark: mergeRequest ? "!" : "#" };
   },
+  readRepo(url) {
+    // No group or project begins with an underscore, as the pages of Azure do.
+    const path = findRepo(url, /^\/(?!.*\/_)([^/]+\/.+?)(?:$|\/-\/)/);
+    return path ? namesOf(path, url).filter((name) => name.includes("/")) : [];
+  },
+  itemPath: (repo, type, number) =>
+    `${repoPath(repo)}/-/${type === "issue" ? "issues" : "merge_requests"}/${number}`,
 };
