@@ -2,7 +2,7 @@ import type { Finding } from "../forges/doctor/finding.ts";
 import { type Connection, TokenFailure } from "../forges/forge.ts";
 import { type Clock, MINUTE, SECOND, stopwatch } from "../system/clock.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
-import type { ConnectionEvidence } from "./evidence.ts";
+import { type ConnectionEvidence, watchName } from "./evidence.ts";
 
 export const PROBE_EVERY = MINUTE;
 const PROBE_IN_OUTAGE = 15 * SECOND;
@@ -14,19 +14,24 @@ type Checkable = Connection & { checkUp?(): Promise<Finding[]> };
 export class ConnectionMonitor {
   #connection: Checkable;
   #clock: Clock;
-  #known: Pick<ConnectionEvidence, "login" | "answeredAt" | "outage" | "findings"> = { findings: [] };
+  #watch?: string;
+  #known: Pick<ConnectionEvidence, "login" | "source" | "answeredAt" | "outage" | "findings"> = {
+    findings: [],
+  };
   #sinceAsked?: () => number;
   #sinceCheckUp?: () => number;
 
   constructor(connection: Checkable, clock: Clock) {
     this.#connection = connection;
     this.#clock = clock;
+    const { forge, id, polling } = connection;
+    this.#watch = polling && watchName(forge, id, polling.repos);
   }
 
   /** The forge has just named the credential's account. */
-  identified(login: string): void {
+  identified(login: string, source?: string): void {
     this.#sinceAsked = stopwatch(this.#clock);
-    this.#known = { ...this.#known, login, answeredAt: this.#clock.now(), outage: undefined };
+    this.#known = { ...this.#known, login, source, answeredAt: this.#clock.now(), outage: undefined };
   }
 
   /** The forge would not name it. */
@@ -50,9 +55,9 @@ export class ConnectionMonitor {
   }
 
   evidence(): ConnectionEvidence {
-    const { id, polling, budget } = this.#connection;
+    const { id, budget } = this.#connection;
     const pausedUntil = budget.paused ? budget.pause.until : undefined;
-    return { id, polled: !!polling, ...this.#known, quota: budget.quota, pausedUntil };
+    return { id, watch: this.#watch, ...this.#known, quota: budget.quota, pausedUntil };
   }
 
   #isDue(elapsed: (() => number) | undefined, interval: number): boolean {
@@ -61,7 +66,8 @@ export class ConnectionMonitor {
 
   async #probe(): Promise<void> {
     try {
-      this.identified((await this.#connection.identify()).login);
+      const { login, source } = await this.#connection.identify();
+      this.identified(login, source);
     } catch (error) {
       this.failed(error);
     }

@@ -3,6 +3,7 @@ import type { RuleFlags } from "../config/rulebook.ts";
 import type { Quota } from "../forges/budget.ts";
 import type { Finding } from "../forges/doctor/finding.ts";
 import type { On, Policy } from "../gate/rule.ts";
+import { digest } from "../system/text.ts";
 
 export type Mode = "serve" | "poll" | "once" | "run";
 
@@ -36,10 +37,12 @@ export interface Outage {
 
 export interface ConnectionEvidence {
   id?: string;
-  /** Whether this postern is to poll it. */
-  polled: boolean;
+  /** The `watchName` of what this postern is to poll with it, if anything. */
+  watch?: string;
   /** The credential's own account, once the forge has named it. */
   login?: string;
+  /** The kind of credential, such as `pat` or `app`. */
+  source?: string;
   /** When the forge last accepted the credential. */
   answeredAt?: number;
   /** `rejected` means that the forge answered, and refused the credential. */
@@ -65,12 +68,15 @@ export interface Rejections {
   at: number;
   total: number;
   sinceVerified: number;
+  /** How often they have begun again after a verified delivery, with no quiet hour between. */
+  relapses: number;
 }
 
 /** The policy in force. */
 export interface RulesEvidence extends Omit<Policy, "rules"> {
   /** The rules file, or the flag or setting that stands in for it. */
   source: string;
+  file?: string;
   flags: RuleFlags;
   inForce: { id: string; index: number; forge: string; on: On; flow?: string }[];
   /** Why the file as it is now cannot be used. */
@@ -83,3 +89,7 @@ export interface FeedbackEvidence {
   /** `forbidden` means that the credential may not write there, which is how a read-only one is meant to be. */
   failures: (Outage & { forge: string; forbidden: boolean })[];
 }
+
+/** Ties a connection to the `Watch` that its poller publishes, whichever instance that is. */
+export const watchName = (forge: string, connection?: string, wanted: string[] = []): string =>
+  digest([forge, connection, ...wanted.map((name) => name.toLowerCase()).sort()].join("\n"));

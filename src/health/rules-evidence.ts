@@ -3,7 +3,7 @@ import type { RulesEvidence } from "./evidence.ts";
 
 /** `invalid` is why the latest edit of the rules file was not taken. */
 export function rulesEvidence(
-  { source, policy }: Rulebook,
+  { source, file, policy }: Rulebook,
   flags: RuleFlags,
   invalid?: string,
 ): RulesEvidence {
@@ -11,5 +11,5 @@ export function rulesEvidence(
     { id, index, forge: dialect.name, on, flow: run.flow ?? run.command }
   ));
   const { rules: _, ...limits } = policy;
-  return { ...limits, source, flags, inForce, invalid };
+  return { ...limits, source, file, flags, inForce, invalid };
 }

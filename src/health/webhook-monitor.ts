@@ -1,4 +1,4 @@
-import type { Clock } from "../system/clock.ts";
+import { type Clock, HOUR } from "../system/clock.ts";
 import type { Rejections, WebhookEvidence } from "./evidence.ts";
 
 /** Counts what arrives at one forge's webhook door. Its size is fixed, whatever strangers send. */
@@ -18,9 +18,18 @@ export class WebhookMonitor {
 
   /** `reason` must be postern's own words, with nothing of the request in them. */
   rejected(status: number, reason: string): void {
-    const { total = 0, sinceVerified = 0 } = this.#rejections.get(status) ?? {};
     const at = this.#clock.now();
-    this.#rejections.set(status, { status, reason, at, total: total + 1, sinceVerified: sinceVerified + 1 });
+    const { at: lastAt = at, total = 0, sinceVerified = 0, relapses = 0 } = this.#rejections.get(status) ??
+      {};
+    const isRelapse = total > 0 && sinceVerified === 0;
+    this.#rejections.set(status, {
+      status,
+      reason,
+      at,
+      total: total + 1,
+      sinceVerified: sinceVerified + 1,
+      relapses: at - lastAt > HOUR ? 0 : relapses + Number(isRelapse),
+    });
   }
 
   evidence(): WebhookEvidence {
