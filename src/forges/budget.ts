@@ -1,33 +1,45 @@
-import { type Clock, HOUR, SECOND } from "../system/clock.ts";
+import { type Clock, HOUR, SECOND, stopwatch } from "../system/clock.ts";
 import { Unavailable } from "./forge.ts";
 
+/** `resetAt` here, and `until` in a `Pause`, are on postern's clock as it is set at the moment. */
 export interface Quota {
   limit: number;
   remaining: number;
   resetAt: number;
+  /** How long `limit` has to last, if not an hour. */
+  window?: number;
 }
 
 export interface Pause {
   until: number;
-  /** The hourly quota is spent, so everyone who shares it will come back in the same second. */
+  /** The quota is spent, so everyone who shares it will come back in the same second. */
   primary: boolean;
 }
 
+/** The shares of a quota: what the sweep may use, and what polling leaves to webhooks and the worker. */
 export const SWEEP_SHARE = 0.5;
-const SWEEP_HEAD_START = 0.25;
 export const RESERVE = 0.1;
+const SWEEP_HEAD_START = 0.25;
+const FIRST_LOOK_SHARE = 0.3;
+/** The `Date` header has whole seconds and has travelled, so a difference up to this says nothing. */
+export const CLOCK_TOLERANCE = 5 * SECOND;
 
 /** What one credential may still ask of a forge, and what time it is there. */
 export class Budget {
   /** The same in every process that uses the credential, and no secret. */
   readonly key: string;
-  /** As last reported; a forge may have none. */
-  quota?: Quota;
-  pause: Pause = { until: 0, primary: false };
   /** The least time between polls that the forge has asked for. */
   pollInterval = 0;
+  /** Where a forge limits the time that its answers take: how much of it polling may plan with, in ms. */
+  readonly timePerMinute: number = Infinity;
+  /** How much of that time all requests have taken so far. */
+  timeSpent = 0;
+  /** The `timeSpent` at which the cycle under way has used its share. */
+  timeCap = Infinity;
   protected clock: Clock;
-  #skew = 0;
+  #quota?: { reported: Quota; left: () => number };
+  #pause?: { primary: boolean; left: () => number };
+  #forgeTime?: () => number;
   #stopping = new AbortController();
 
   constructor(key: string, clock: Clock) {
@@ -42,42 +54,70 @@ export class Budget {
 
   /** The time on the forge's clock, which is the one that events and feeds go by. */
   now(): number {
-    return this.onForge(this.clock.now());
+    return this.#forgeTime?.() ?? this.clock.now();
   }
 
   /** What the forge's clock showed when postern's showed `time`. */
   onForge(time: number): number {
-    return time + this.#skew;
-  }
-
-  get paused(): boolean {
-    return this.pause.until > this.clock.now();
-  }
-
-  /** Whether polling may read what is likely to have changed. */
-  get aboveReserve(): boolean {
-    const quota = this.#currentQuota();
-    return !quota || quota.remaining > quota.limit * RESERVE;
-  }
-
-  /** Whether polling may also read what probably has not: it spreads half of the quota over the hour. */
-  get spare(): boolean {
-    const quota = this.#currentQuota();
-    if (!quota) return true;
-    const elapsed = Math.max(0, 1 - (quota.resetAt - this.clock.now()) / HOUR);
-    return quota.limit - quota.remaining <
-      quota.limit * SWEEP_SHARE * Math.min(1, elapsed + SWEEP_HEAD_START);
+    return time + this.now() - this.clock.now();
   }
 
   /** Learns the forge's time from the headers of an answer. */
   readClock(headers: Headers): void {
-    // The header has whole seconds and has travelled, so a small difference says nothing.
-    const skew = Date.parse(headers.get("date") ?? "") - this.clock.now();
-    if (!Number.isNaN(skew)) this.#skew = Math.abs(skew) > 5 * SECOND ? skew : 0;
+    const [stated, own] = [Date.parse(headers.get("date") ?? ""), this.clock.now()];
+    if (Number.isNaN(stated)) return;
+    const time = Math.abs(stated - own) > CLOCK_TOLERANCE ? stated : own;
+    const elapsed = stopwatch(this.clock);
+    this.#forgeTime = () => time + Math.floor(elapsed());
   }
 
-  extend(pause: Pause): void {
-    if (pause.until > this.pause.until) this.pause = pause;
+  /** As last reported; a forge may have none. */
+  get quota(): Quota | undefined {
+    return this.#quota && { ...this.#quota.reported, resetAt: this.clock.now() + this.#quota.left() };
+  }
+
+  set quota(reported: Quota | undefined) {
+    this.#quota = reported && { reported, left: this.#countdownTo(reported.resetAt) };
+  }
+
+  /** Whether polling may read what is likely to have changed. */
+  get aboveReserve(): boolean {
+    return this.#usedShare() < 1 - RESERVE;
+  }
+
+  get hasTime(): boolean {
+    return this.timeSpent < this.timeCap;
+  }
+
+  /** Whether polling may take a first look at a repository, which costs a request and is soon over. */
+  get affordsFirstLook(): boolean {
+    return this.spare || (this.hasTime && this.#usedShare() < FIRST_LOOK_SHARE);
+  }
+
+  /** Whether polling may read what has probably not changed: it spreads half of the quota over its window. */
+  get spare(): boolean {
+    const { left, reported } = this.#quota ?? {};
+    const elapsed = Math.max(0, 1 - (left?.() ?? 0) / (reported?.window ?? HOUR));
+    return this.hasTime && this.#usedShare() < SWEEP_SHARE * Math.min(1, elapsed + SWEEP_HEAD_START);
+  }
+
+  get pause(): Pause {
+    if (!this.#pause) return { until: 0, primary: false };
+    return { until: this.clock.now() + this.#pause.left(), primary: this.#pause.primary };
+  }
+
+  /** How much of the pause is left. */
+  get pausedFor(): number {
+    return Math.max(0, this.#pause?.left() ?? 0);
+  }
+
+  get paused(): boolean {
+    return this.pausedFor > 0;
+  }
+
+  extend({ until, primary }: Pause): void {
+    const left = this.#countdownTo(until);
+    if (left() > this.pausedFor) this.#pause = { primary, left };
   }
 
   refuseIfPaused(): void {
@@ -93,14 +133,23 @@ export class Budget {
 
   /** Ends every `wait`. */
   stop(): void {
-    this.#stopping.abort();
+    for (const part of this.parts) part.#stopping.abort();
   }
 
   limited(): Unavailable {
     return new Unavailable(`rate limited until ${new Date(this.pause.until).toISOString()}`);
   }
 
-  #currentQuota(): Quota | undefined {
-    return this.quota && this.quota.resetAt > this.clock.now() ? this.quota : undefined;
+  #usedShare(): number {
+    if (!this.#quota || this.#quota.left() <= 0) return 0;
+    const { limit, remaining } = this.#quota.reported;
+    return (limit - remaining) / limit;
+  }
+
+  /** A clock that is set back does not lengthen it. One that jumps ahead shortens it, as the machine may have slept. */
+  #countdownTo(time: number): () => number {
+    const length = time - this.clock.now();
+    const elapsed = stopwatch(this.clock);
+    return () => length - Math.floor(elapsed());
   }
 }

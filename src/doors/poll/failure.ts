@@ -2,6 +2,7 @@ import { ForgeError } from "../../forges/forge.ts";
 import type { Failure } from "../../forges/polling/source.ts";
 import { MINUTE } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
+import type { Watching } from "./watching.ts";
 
 const LONGEST_BACKOFF = 30 * MINUTE;
 
@@ -9,17 +10,20 @@ const LONGEST_BACKOFF = 30 * MINUTE;
 export function failedAgain(
   before: Failure | undefined,
   error: unknown,
-  now: number,
-  interval: number,
+  { budget, interval }: Watching,
 ): Failure {
-  const lasting = error instanceof ForgeError && (error.outlook !== "transient" || error.status === 403);
+  const now = budget.now();
+  const lasts = error instanceof ForgeError && (error.outlook !== "transient" || error.status === 403);
   const count = (before?.count ?? 0) + 1;
   // The next cycle always tries again once; half an interval keeps a retry from just missing its cycle.
-  const backoff = lasting ? Math.min(interval * (2 ** (count - 1) - 1.5), LONGEST_BACKOFF) : 0;
-  return {
-    reason: messageOf(error),
-    since: before?.since ?? now,
-    count,
-    retryAt: now + Math.max(0, backoff),
-  };
+  const cycles = lasts ? Math.max(0, 2 ** (count - 1) - 1.5) : 0;
+  const backoff = Math.min(cycles * interval, LONGEST_BACKOFF);
+  return { reason: messageOf(error), since: before?.since ?? now, count, retryAt: now + backoff, backoff };
+}
+
+/** A retry that is further off than its backoff was timed by a clock that has since been put right. */
+export function mayRetry(failure: Failure | undefined, { budget }: Watching): boolean {
+  if (!failure) return true;
+  const wait = failure.retryAt - budget.now();
+  return wait <= 0 || wait > (failure.backoff ?? LONGEST_BACKOFF);
 }

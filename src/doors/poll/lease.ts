@@ -1,22 +1,27 @@
-import type { Store, Version } from "../../store/store.ts";
-import { type Clock, DAY, SECOND } from "../../system/clock.ts";
+import type { Row, Store, Version } from "../../store/store.ts";
+import { type Clock, DAY, HOUR, SECOND } from "../../system/clock.ts";
 
 export const RENEW_EVERY = 3 * SECOND;
-const LASTS = 4 * RENEW_EVERY;
+const LASTS = 3 * RENEW_EVERY;
+/** Instances' clocks are taken to agree this well, and no better. */
+const WORST_SKEW = 2 * HOUR;
 
 interface Holder {
   id: string;
+  /** On the holder's clock. */
   until: number;
 }
 
 /** Lets one instance poll a set of repositories. It only saves requests: two pollers would still double nothing. */
 export class Lease {
-  /** Changes whenever the holder renews, which shows that it is alive. */
-  version?: Version;
+  /** Whether another holder has been seen to renew, which shows that it is alive. */
+  contested = false;
   #key: string;
   #store: Store;
   #clock: Clock;
   #id = crypto.randomUUID();
+  /** The other holder's row, and since when it has not changed, on the monotonic clock. */
+  #seen?: { version: Version; since: number };
 
   constructor(set: string, store: Store, clock: Clock) {
     this.#key = `lease:${set}`;
@@ -28,11 +33,10 @@ export class Lease {
   async acquire(): Promise<boolean> {
     const key = this.#key;
     const row = await this.#store.read<Holder>(key);
+    if (row && row.value.id !== this.#id && !this.#isAbandoned(row)) return false;
     const now = this.#clock.now();
-    this.version = row?.version;
-    if (row && row.value.id !== this.#id && row.value.until > now) return false;
     const put = [{ key, value: { id: this.#id, until: now + LASTS }, expires: now + DAY }];
-    return !!await this.#store.commit({ expect: [[key, row?.version]], put });
+    return await this.#store.commit({ expect: [[key, row?.version]], put }) !== undefined;
   }
 
   async release(): Promise<void> {
@@ -40,5 +44,16 @@ export class Lease {
     if (row?.value.id === this.#id) {
       await this.#store.commit({ expect: [[this.#key, row.version]], remove: [this.#key] });
     }
+  }
+
+  /** Goes by how long this instance has seen no renewal, since the holder's clock may be wrong, or its own. */
+  #isAbandoned({ value, version }: Row<Holder>): boolean {
+    const now = this.#clock.monotonic();
+    if (this.#seen?.version !== version) {
+      this.contested = this.#seen !== undefined;
+      this.#seen = { version, since: now };
+    }
+    const longOver = !this.contested && this.#clock.now() - value.until > WORST_SKEW;
+    return longOver || now - this.#seen.since >= LASTS;
   }
 }

@@ -1,89 +1,95 @@
 import { SECOND } from "../../system/clock.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { Lease, RENEW_EVERY } from "./lease.ts";
-import { Poller, type PollParts } from "./poller.ts";
+import { type CycleOptions, Poller, type PollParts } from "./poller.ts";
 
 const LONGEST_JITTER = 30 * SECOND;
+const STANDBY = "another instance is polling these repositories";
+
+export interface LoopParts extends PollParts {
+  /** `false` if there are other connections, which a fault of this one must not end. */
+  alone?: boolean;
+}
 
 /** Runs cycles for as long as this instance holds the lease, and stands by while another does. */
 export class PollLoop {
-  #parts: PollParts;
+  #parts: LoopParts;
   #interval: number;
   #poller: Poller;
   #lease: Lease;
 
-  constructor(parts: PollParts, interval: number) {
+  constructor(parts: LoopParts, interval: number) {
     this.#parts = parts;
     this.#interval = interval;
     this.#poller = new Poller(parts, interval);
     this.#lease = new Lease(this.#poller.set, parts.store, parts.system.clock);
   }
 
-  /** Until `signal` aborts. Throws only a `UsageError`. */
+  /** Until `signal` aborts. Throws only a `UsageError`, and only when alone. */
   async forever(signal: AbortSignal): Promise<void> {
     const { clock, log } = this.#parts.system;
     let standingBy = false;
-    while (!signal.aborted) {
-      const leads = await this.#lease.acquire().catch(() => undefined);
-      if (leads === false && !standingBy) log.info("poll_standby", { message: STANDBY });
-      standingBy = leads === false;
-      if (!leads) {
-        if (standingBy) this.#poller.standBy();
-        await clock.sleep(RENEW_EVERY, signal);
-        continue;
+    try {
+      while (!signal.aborted) {
+        // `undefined` while the store does not answer.
+        const leads = await this.#lease.acquire().catch(() => undefined);
+        if (leads === false && !standingBy) log.info("poll_standby", { message: STANDBY });
+        standingBy = leads === false;
+        if (standingBy) this.#poller.standBy(this.#lease.contested);
+        if (leads) await this.#holdingLease(() => this.#cycleAndRest(signal));
+        else await clock.sleep(RENEW_EVERY, signal);
       }
-      await this.#holdingLease(async () => {
-        const started = clock.now();
-        await this.#cycle(signal).catch((error) => {
-          if (error instanceof UsageError) throw error;
-          log.warn("poll_cycle_failed", { reason: messageOf(error) });
-        });
-        await clock.sleep(this.#delayAfter(started), signal);
-      });
+    } finally {
+      await this.#lease.release().catch(() => {});
     }
-    await this.#lease.release().catch(() => {});
   }
 
-  /** One cycle, unless a live instance is polling these repositories. Waits out the lease of a dead one. */
+  /** Tries every waiting event, and runs one cycle, unless a live instance is polling these repositories. */
   async once(signal: AbortSignal): Promise<void> {
-    const { clock, log } = this.#parts.system;
-    for (let seen; !await this.#lease.acquire(); seen = this.#lease.version) {
-      if (signal.aborted || (seen && seen !== this.#lease.version)) {
-        return log.info("poll_standby", { message: STANDBY });
-      }
+    const { intake, system: { clock, log } } = this.#parts;
+    while (!await this.#lease.acquire()) {
+      if (signal.aborted || this.#lease.contested) return log.info("poll_standby", { message: STANDBY });
       await clock.sleep(SECOND / 2, signal);
     }
     try {
-      await this.#holdingLease(() => this.#cycle(signal));
+      await this.#holdingLease(async () => {
+        const earlier = await intake.settler.sweep("all");
+        await this.#cycle({ signal, unhurried: true, earlier });
+      });
     } finally {
       await this.#lease.release();
     }
   }
 
-  async #cycle(signal: AbortSignal): Promise<void> {
-    const { connection: { budget }, rulebook, system: { log } } = this.#parts;
-    rulebook.reload(log);
-    budget.pollInterval = 0;
-    await this.#poller.cycle(signal);
-    if (budget.paused) log.warn("poll_rate_limited", { resetAt: new Date(budget.pause.until).toISOString() });
+  async #cycleAndRest(signal: AbortSignal): Promise<void> {
+    const { alone = true, connection: { forge }, system: { clock, log } } = this.#parts;
+    const started = clock.monotonic();
+    await this.#cycle({ signal, earlier: [] }).catch((error) => {
+      if (alone && error instanceof UsageError) throw error;
+      log.warn("poll_cycle_failed", { forge, reason: messageOf(error) });
+    });
+    await clock.sleep(this.#restAfter(clock.monotonic() - started), signal);
   }
 
-  #delayAfter(started: number): number {
-    const { connection: { budget }, system: { clock } } = this.#parts;
+  async #cycle(options: CycleOptions): Promise<void> {
+    const { connection: { forge, budget }, rulebook, system: { log } } = this.#parts;
+    rulebook.reload(log);
+    budget.pollInterval = 0;
+    await this.#poller.cycle(options);
+    const paused = budget.parts.find((part) => part.paused);
+    if (paused) log.warn("poll_rate_limited", { forge, resetAt: new Date(paused.pause.until).toISOString() });
+  }
+
+  #restAfter(took: number): number {
+    const { budget } = this.#parts.connection;
     const jitter = budget.pause.primary ? SECOND + Math.random() * (LONGEST_JITTER - SECOND) : 0;
-    const pause = budget.paused ? budget.pause.until + jitter - clock.now() : 0;
-    return Math.max(started + this.#interval - clock.now(), budget.pollInterval, pause, SECOND);
+    const pause = budget.paused ? budget.pausedFor + jitter : 0;
+    return Math.max(this.#interval - took, budget.pollInterval, pause, SECOND);
   }
 
   async #holdingLease(work: () => Promise<void>): Promise<void> {
     const done = new AbortController();
-    const renewing = (async () => {
-      for (;;) {
-        await this.#parts.system.clock.sleep(RENEW_EVERY, done.signal);
-        if (done.signal.aborted) return;
-        await this.#lease.acquire().catch(() => {});
-      }
-    })();
+    const renewing = this.#renewUntil(done.signal);
     try {
       await work();
     } finally {
@@ -91,6 +97,13 @@ export class PollLoop {
       await renewing;
     }
   }
-}
 
-const STANDBY = "another instance is polling these repositories";
+  async #renewUntil(done: AbortSignal): Promise<void> {
+    const { clock } = this.#parts.system;
+    await clock.sleep(RENEW_EVERY, done);
+    while (!done.aborted) {
+      await this.#lease.acquire().catch(() => {});
+      await clock.sleep(RENEW_EVERY, done);
+    }
+  }
+}

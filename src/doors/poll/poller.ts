@@ -1,24 +1,23 @@
-import pLimit from "p-limit";
 import type { Rulebook } from "../../config/rulebook.ts";
 import { type Connection, TokenFailure, Unavailable } from "../../forges/forge.ts";
 import type { Source } from "../../forges/polling/source.ts";
+import type { Summary, Watch } from "../../forges/polling/watch.ts";
 import type { Intake } from "../../intake/intake.ts";
 import { REMEMBERED } from "../../intake/ledger.ts";
-import type { Decision } from "../../history/decision.ts";
 import type { Store } from "../../store/store.ts";
-import { MINUTE, SECOND } from "../../system/clock.ts";
+import { HOUR } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
 import { digest } from "../../system/text.ts";
-import { type Cycle, PolledRepo } from "./repo.ts";
+import { Allowance } from "./allowance.ts";
+import { Cycle } from "./cycle.ts";
+import { Harvest, type Settling } from "./harvest.ts";
+import { healthOf } from "./health.ts";
 import { Roster } from "./roster.ts";
-import type { Summary, Watch } from "../../forges/polling/watch.ts";
+import { Rota } from "./rota.ts";
+import type { Watching } from "./watching.ts";
 
-/** Up to this many repositories are simply all read each cycle: a 304 costs no quota, and a hint does. */
-export const HANDFUL = 10;
-export const SWEEP_PERIOD = 30 * MINUTE;
-const REPOS_AT_ONCE = 16;
-const PROGRESS_EVERY = 5 * SECOND;
+export { HANDFUL, SWEEP_PERIOD } from "../../forges/polling/schedule.ts";
 
 export interface PollParts {
   connection: Connection;
@@ -29,150 +28,180 @@ export interface PollParts {
   system: System;
 }
 
+export interface CycleOptions {
+  /** Ends the cycle after the visits under way. */
+  signal?: AbortSignal;
+  /** No cycle follows, so it leaves nothing for later to save time, and waits for the forge's limits instead. */
+  unhurried?: boolean;
+  /** Tries that the caller has begun, which count in the summary. */
+  earlier?: Settling[];
+}
+
+type Outcome = Pick<Watch, "repos" | "absent" | "deferred" | "unread" | "delay" | "interrupted"> & {
+  counts: Pick<Summary, "fetched" | "notModified">;
+};
+
 /** The poll door: one cycle at a time over one set of repositories. */
 export class Poller {
   /** Names the set of repositories. */
   readonly set: string;
   #parts: PollParts;
-  #interval: number;
+  #watching: Watching;
   #roster: Roster;
-  /** Since when new repositories have been wanted, if no cycle has got as far as recording that. */
-  #wantedSince?: number;
+  #rota: Rota;
+  #allowance: Allowance;
+  /** Since when whatever is new has been wanted. Like the next, on the monotonic clock. */
+  #wantedSince: number;
+  #warnedAt = -Infinity;
+  /** Whether the last cycle got as far as recording what was new to it. */
+  #caughtUp = false;
 
   constructor(parts: PollParts, interval: number) {
-    const { connection, source, system } = parts;
-    const repos = connection.polling?.repos;
-    this.set = digest(
-      `${source.host} ${repos?.map((name) => name.toLowerCase()).sort() ?? source.grant?.id}`,
-    );
+    const { connection: { forge, id, budget, polling }, source, store, system: { clock, log } } = parts;
+    const { repos, shared = false } = polling ?? {};
+    const site = source.keyPrefix ?? `${forge}:${source.host}`;
+    const scope = repos?.map((name) => name.toLowerCase()).sort() ?? source.grant?.id;
+    this.set = digest(`${site} ${scope}${repos && shared ? ` ${id}` : ""}`);
     this.#parts = parts;
-    this.#interval = interval;
-    this.#roster = new Roster(source, repos, system.log);
-    this.#wantedSince = system.clock.now();
-  }
-
-  /** Reads what is due, settles what it finds, and logs a summary. `signal` ends it after the visits under way. */
-  async cycle(signal?: AbortSignal): Promise<Watch> {
-    const { connection: { forge, budget }, source, store, intake, rulebook, system: { clock, log } } =
-      this.#parts;
-    const at = clock.now();
-    const floor = budget.onForge(this.#wantedSince ??= at);
-    const key = `watch:${this.set}`;
-    const last = (await store.read<Watch>(key))?.value;
-    const settling: (Promise<Decision | undefined> | undefined)[] = await intake.settler.sweep("all");
-    const cycle: Cycle = {
+    this.#wantedSince = clock.monotonic();
+    const floor = (): number => budget.now() - Math.ceil(clock.monotonic() - this.#wantedSince);
+    this.#watching = {
       source,
       budget,
       store,
       log,
+      prefix: `poll:${site}`,
+      interval,
+      shared,
+      feeds: new Set(),
       floor,
-      feeds: source.feedsFor(rulebook.topics(forge)),
-      interval: this.#interval,
-      counts: { fetched: 0, notModified: 0 },
-      async admit(events) {
-        for (const admission of await Promise.all(events.map((event) => intake.admit(event)))) {
-          if (admission.stored) settling.push(admission.settled);
-        }
-      },
     };
+    this.#roster = new Roster(this.#watching, { repos, shared });
+    this.#rota = new Rota(interval);
+    this.#allowance = new Allowance(budget, interval);
+  }
 
-    const repos = await this.#load(cycle);
-    this.#wantedSince = undefined;
-    const { deferred, interrupted } = await this.#visit(this.#plan(repos, last ? at - last.at : 0), signal);
-    const decisions = await Promise.all(settling);
-    const health = repos.map((repo) => repo.health());
-    const summary: Summary = {
-      repos: repos.length,
-      ...cycle.counts,
-      enqueued: decisions.filter((decision) => decision?.outcome === "queued").length,
-      failing: health.filter((repo) => repo.failing).length,
-      waiting: await store.count("waiting"),
-      held: await store.count("held"),
-      ms: clock.now() - at,
-    };
-    log.info("poll_cycle", { ...summary });
-    const { quota } = budget;
-    const watch: Watch = {
-      forge,
-      connection: this.#parts.connection.id,
-      at,
-      interval: this.#interval,
-      summary,
-      repos: health,
-      quota,
-      deferred,
-      interrupted,
-    };
-    await store.commit({
-      put: [{ key, value: watch, expires: at + REMEMBERED, place: { shelf: "watches", rank: at } }],
+  /** Reads what is due, settles what it finds, and publishes how that went, also if it throws. */
+  async cycle(options: CycleOptions = {}): Promise<Watch> {
+    const { store, intake, system: { clock } } = this.#parts;
+    const began = { at: clock.now(), monotonic: clock.monotonic() };
+    if (this.#caughtUp) this.#wantedSince = began.monotonic;
+    this.#caughtUp = false;
+    const last = (await store.read<Watch>(this.#key))?.value;
+    const elapsed = last ? began.at - last.at : 0;
+
+    const harvest = new Harvest(intake);
+    for (const settling of options.earlier ?? await intake.settler.sweep("all")) harvest.follow(settling);
+    let outcome: Outcome;
+    try {
+      // The last cycle's clock may have been ahead of this one's.
+      outcome = await this.#read(harvest, elapsed < 0 ? this.#watching.interval : elapsed, options);
+    } catch (error) {
+      // Positions may have moved in memory past events that were not stored.
+      this.#roster.forget();
+      const { repos = [], absent } = last ?? {};
+      const counts = { fetched: 0, notModified: 0 };
+      const failed = { repos, absent, counts, deferred: 0, interrupted: messageOf(error) };
+      await this.#publish(failed, harvest, began, last).catch(() => {});
+      throw error;
+    } finally {
+      this.#allowance.end();
+    }
+    const watch = await this.#publish(outcome, harvest, began, last);
+    this.#parts.system.log.info("poll_cycle", {
+      ...watch.summary,
+      forge: watch.forge,
+      connection: watch.connection,
     });
     return watch;
   }
 
-  /** Another instance is polling, so what is new when this one takes over has been wanted only since now. */
-  standBy(): void {
-    this.#wantedSince = this.#parts.system.clock.now();
+  /** Another instance has the lease. While that one is `alive`, it is the one that records what is new. */
+  standBy(alive: boolean): void {
+    this.#roster.forget();
+    this.#caughtUp = false;
+    if (alive) this.#wantedSince = this.#parts.system.clock.monotonic();
   }
 
-  async #load(cycle: Cycle): Promise<PolledRepo[]> {
-    const listed = await this.#roster.next();
-    const names = listed.map(({ name }) => name);
-    const hints = names.length > HANDFUL && cycle.feeds.size
-      ? await cycle.source.hints?.(listed, 0)
-      : undefined;
-    return await Promise.all(listed.map(async (entry) => {
-      const repo = new PolledRepo(cycle, entry.name);
-      await repo.load(entry, hints?.get(entry.name));
-      return repo;
-    }));
+  get #key(): string {
+    return `watch:${this.set}`;
   }
 
-  /** The repositories with news, then this cycle's share of the sweep; in each, the longest unread first. */
-  #plan(all: PolledRepo[], elapsed: number): Visit[] {
-    const now = this.#parts.connection.budget.now();
-    // An old and a new name may both be listed.
-    const distinct = new Map(all.toReversed().map((repo) => [repo.id ?? repo.name, repo]));
-    const repos = [...distinct.values()].reverse().map((repo) => ({
-      repo,
-      urgent: repo.urgent,
-      sweptAt: repo.sweptAt,
-    }))
-      .sort((a, b) => a.sweptAt - b.sweptAt || 0);
-    // A turn that comes up just after a cycle waits for the next, which under `--once` may be long in coming.
-    const untilNext = Math.max(elapsed, this.#interval) + this.#interval / 2;
-    const period = Math.max(SWEEP_PERIOD - untilNext, this.#interval / 2);
-    const share = Math.ceil(repos.length * Math.min(elapsed, this.#interval) / period);
-    return repos.map(({ repo, urgent, sweptAt }, place) => {
-      const sweep = sweptAt < Infinity && (place < share || now - sweptAt >= period);
-      return { repo, urgent, sweep };
-    }).filter(({ urgent, sweep }) => urgent || sweep).sort((a, b) => +b.urgent - +a.urgent);
+  async #read(harvest: Harvest, elapsed: number, { signal, unhurried }: CycleOptions): Promise<Outcome> {
+    const { connection: { forge }, source, rulebook, system: { clock, log } } = this.#parts;
+    const feeds = source.feedsFor(rulebook.topics(forge));
+    if (feeds.symmetricDifference(this.#watching.feeds).size) this.#roster.forget();
+    this.#watching.feeds = feeds;
+
+    const hintTime = unhurried ? Infinity : this.#allowance.begin(elapsed);
+    await this.#roster.update();
+    this.#caughtUp = true;
+    const cycle = new Cycle(this.#watching, this.#roster.repos, harvest, clock, signal);
+    const room = unhurried ? undefined : source.hintsPer?.(this.#watching.interval, hintTime);
+    await cycle.askHints(this.#rota, room ?? Infinity);
+
+    const { news = [], others = [] } = Object.groupBy(
+      cycle.plan(elapsed),
+      ({ need }) => need === "news" ? need : "others",
+    );
+    await this.#allowance.readingNews(() => cycle.visit(news));
+    await cycle.visit(others);
+    await harvest.store();
+
+    const { obstacle, counts, delay, deferred, hintsRefused } = cycle;
+    if (obstacle && !(obstacle instanceof Unavailable)) throw obstacle;
+    const setback = obstacle ?? hintsRefused;
+    if (setback instanceof TokenFailure) log.warn("poll_token_failed", { reason: setback.message });
+    if (deferred.length) this.#warnOfShortage(deferred.length);
+    const unlisted = this.#roster.sought.find(({ listing }) => !listing.entry)?.failure;
+    return {
+      ...healthOf(this.#roster),
+      counts,
+      delay,
+      deferred: deferred.length,
+      unread: deferred.filter((need) => need === "news" || need === "unhinted").length,
+      interrupted: setback ? messageOf(setback) : unlisted?.reason,
+    };
   }
 
-  async #visit(visits: Visit[], signal?: AbortSignal): Promise<Pick<Watch, "deferred" | "interrupted">> {
-    const { connection: { budget }, system: { clock, log } } = this.#parts;
-    let [done, deferred, reportedAt] = [0, 0, clock.now()];
-    let obstacle: unknown;
-    await pLimit(REPOS_AT_ONCE).map(visits, async ({ repo, urgent, sweep }) => {
-      if (signal?.aborted || obstacle) return;
-      if (!budget.paused && !(urgent ? budget.aboveReserve : budget.spare)) return void deferred++;
-      await repo.visit(sweep && budget.spare).catch((error) => obstacle ??= error);
-      done++;
-      if (clock.now() - reportedAt < PROGRESS_EVERY) return;
-      reportedAt = clock.now();
-      log.info("poll_progress", { done, of: visits.length });
-    });
-    if (deferred) {
-      const message = `API quota is short, so ${deferred} repositories wait for a later cycle`;
-      log.warn("poll_sweep_slowed", { message, deferred, remaining: budget.quota?.remaining });
-    }
-    if (obstacle instanceof TokenFailure) log.warn("poll_token_failed", { reason: obstacle.message });
-    else if (obstacle && !(obstacle instanceof Unavailable)) throw obstacle;
-    return { deferred, interrupted: obstacle ? messageOf(obstacle) : undefined };
+  /** At most hourly, since with very many repositories the sweep is always behind. */
+  #warnOfShortage(deferred: number): void {
+    const { connection: { forge, budget }, system: { clock, log } } = this.#parts;
+    if (clock.monotonic() - this.#warnedAt < HOUR) return;
+    this.#warnedAt = clock.monotonic();
+    const message = `the API's limits are near, so ${deferred} repositories wait for a later cycle`;
+    log.warn("poll_sweep_slowed", { message, forge, deferred, remaining: budget.quota?.remaining });
   }
-}
 
-interface Visit {
-  repo: PolledRepo;
-  urgent: boolean;
-  sweep: boolean;
+  async #publish(
+    { counts, ...outcome }: Outcome,
+    harvest: Harvest,
+    { at, monotonic }: { at: number; monotonic: number },
+    last?: Watch,
+  ): Promise<Watch> {
+    const { connection: { forge, id, budget, polling }, store, system: { clock } } = this.#parts;
+    const summary: Summary = {
+      repos: outcome.repos.length,
+      ...counts,
+      enqueued: await harvest.queued(),
+      failing: outcome.repos.filter((repo) => repo.failing).length,
+      waiting: await store.count("waiting"),
+      held: await store.count("held"),
+      ms: Math.round(clock.monotonic() - monotonic),
+    };
+    const watch: Watch = {
+      forge,
+      connection: id,
+      wanted: polling?.repos,
+      at,
+      interval: this.#watching.interval,
+      summary,
+      quota: budget.quota,
+      ...outcome,
+      interruptedSince: outcome.interrupted ? last?.interruptedSince ?? at : undefined,
+    };
+    const place = { shelf: "watches", rank: at } as const;
+    await store.commit({ put: [{ key: this.#key, value: watch, expires: at + REMEMBERED, place }] });
+    return watch;
+  }
 }

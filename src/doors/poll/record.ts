@@ -1,22 +1,11 @@
-import type { Budget } from "../../forges/budget.ts";
-import type { Failure, RepoIds, RepoState, Source, Watched } from "../../forges/polling/source.ts";
-import { REMEMBERED } from "../../intake/ledger.ts";
-import type { Change, Store, Version } from "../../store/store.ts";
+import { CLOCK_TOLERANCE } from "../../forges/budget.ts";
+import type { Failure, Feed, RepoIds, RepoState, Watched } from "../../forges/polling/source.ts";
+import type { Version } from "../../store/store.ts";
 import { HOUR, wholeSecond } from "../../system/clock.ts";
-import type { Log } from "../../system/log.ts";
+import { lasting, type Watching } from "./watching.ts";
 
-/** A name can pass to another repository. Without a hint, it is looked up again this often. */
+/** A name can pass to another repository, so it is looked up again this often. */
 const NAME_LASTS = 6 * HOUR;
-
-export interface Watching {
-  source: Source;
-  budget: Budget;
-  store: Store;
-  log: Log;
-  feeds: Set<string>;
-  /** Where anything newly watched starts from. */
-  floor: number;
-}
 
 /** State is kept by repository id, so that it survives a rename. This row leads there from a name. */
 interface Name {
@@ -25,61 +14,94 @@ interface Name {
   ids?: RepoIds;
   checkedAt: number;
   failure?: Failure;
+  /** The failure is no fault: the name is one that another connection may have. */
+  absent?: boolean;
 }
 
 /** What the store has on one watched name. Makes no request. */
 export class RepoRecord {
-  named!: Name;
+  named: Name;
   /** Absent until the name has led to a repository. */
   watched?: Watched;
   #watching: Watching;
   #name: string;
   #version?: Version;
 
-  constructor(watching: Watching, name: string) {
+  private constructor(watching: Watching, name: string, named: Name) {
     this.#watching = watching;
     this.#name = name;
+    this.named = named;
+  }
+
+  /** Also fixes the starting point of whatever is new: `since` for a new name, and the floor for a new feed. */
+  static async load(watching: Watching, name: string, since: number, told?: RepoIds): Promise<RepoRecord> {
+    const row = await watching.store.read<Name>(nameKey(watching, name));
+    const record = new RepoRecord(watching, name, row?.value ?? { since, checkedAt: 0 });
+    const { ids } = record.named;
+    if (told && told.id !== ids?.id) await record.bind(told, since);
+    else if (ids) await record.#loadState(ids, watching.floor());
+    else if (!row) await record.saveName();
+    return record;
   }
 
   get nameIsOld(): boolean {
-    return this.#now() - this.named.checkedAt > NAME_LASTS;
+    return Math.abs(this.#watching.budget.now() - this.named.checkedAt) > NAME_LASTS;
   }
 
-  /** Also fixes the starting point of whatever is new. `told` is where the forge has just said the name leads. */
-  async load(told?: RepoIds): Promise<void> {
-    const { store, floor } = this.#watching;
-    const row = await store.read<Name>(this.#nameKey());
-    this.named = row?.value ?? { since: floor, checkedAt: 0 };
-    if (told && (told.id !== this.named.ids?.id || this.nameIsOld || this.named.failure)) {
-      await this.bind(told);
-    } else if (!row) await this.saveName();
-    else if (this.named.ids) await this.#loadState(floor);
+  /** Whether it would be worth saving that the name leads to `ids`. */
+  isNews(ids: RepoIds): boolean {
+    return ids.id !== this.named.ids?.id || this.nameIsOld || this.named.failure !== undefined;
   }
 
-  async bind(ids: RepoIds): Promise<void> {
-    const { floor } = this.#watching;
+  /** The name leads to `ids`. If it led elsewhere before, it is watched anew from `floor`. */
+  async bind(ids: RepoIds, floor: number = this.#watching.floor()): Promise<void> {
     const before = this.named;
-    const since = before.ids && before.ids.id !== ids.id ? floor : before.since;
-    this.named = { since, ids, checkedAt: this.#now() };
+    const passedOn = before.ids !== undefined && before.ids.id !== ids.id;
+    const since = passedOn ? floor : Math.min(before.since, floor);
+    this.named = { since, ids, checkedAt: this.#watching.budget.now() };
     // The state first: a name that leads to none would start its feeds from a later cycle.
-    if (ids.id !== this.watched?.id) await this.#loadState(before.ids ? floor : since);
+    if (ids.id !== this.watched?.id) await this.#loadState(ids, since);
     await this.saveName();
   }
 
   async saveName(): Promise<void> {
-    await this.#save(this.#nameKey(), this.named);
+    const watching = this.#watching;
+    await watching.store.commit({ put: [lasting(watching, nameKey(watching, this.#name), this.named)] });
+  }
+
+  /** Takes in what another poller of the same repository has saved. */
+  async refresh(): Promise<void> {
+    if (this.named.ids) await this.#loadState(this.named.ids, this.#watching.floor());
   }
 
   /** If another poller has saved meanwhile, its position stands; the ledger absorbs what both have read. */
   async saveState(): Promise<void> {
-    const key = this.#key("repo", this.watched!.id);
-    this.#version = await this.#save(key, this.watched!.state, [[key, this.#version]]) ?? this.#version;
+    if (!this.watched) return;
+    const key = stateKey(this.#watching, this.watched.id);
+    const put = [lasting(this.#watching, key, this.watched.state)];
+    const version = await this.#watching.store.commit({ expect: [[key, this.#version]], put });
+    this.#version = version ?? this.#version;
   }
 
-  async #loadState(floor: number): Promise<void> {
+  /** Until the forge has answered, a clock that jumped ahead passes for a sleep. This takes back what it stamped. */
+  rewind({ state }: Watched): void {
+    const { source, budget } = this.#watching;
+    const now = budget.now();
+    const startsLater = ({ name, follows }: Feed): boolean =>
+      (state.cursors[follows ?? name]?.floor ?? now) > now + CLOCK_TOLERANCE;
+    for (const feed of source.feeds.filter((feed) => feed.isArmed(state) && startsLater(feed))) {
+      feed.arm(state, wholeSecond(this.#watching.floor()));
+    }
+    for (const cursor of Object.values(state.cursors)) {
+      if (cursor) cursor.readAt = Math.min(cursor.readAt, now);
+    }
+  }
+
+  async #loadState(ids: RepoIds, floor: number): Promise<void> {
     const { source, store, feeds, log } = this.#watching;
-    const ids = this.named.ids!;
-    const row = await store.read<RepoState>(this.#key("repo", ids.id));
+    const row = await store.read<RepoState>(stateKey(this.#watching, ids.id));
+    if (row && row.version === this.#version && ids.id === this.watched?.id) return;
+
     const state = row?.value ?? source.newState(this.#name);
     const changed = source.feeds.filter((feed) => feeds.has(feed.name) !== feed.isArmed(state));
     for (const feed of changed) {
@@ -89,25 +111,11 @@ export class RepoRecord {
     const armed = changed.map((feed) => feed.name);
     this.#version = row?.version;
     this.watched = { ...ids, listedAs: this.#name, state, armed };
-    if (!armed.length) return;
-    await this.saveState();
+    if (armed.length) await this.saveState();
     const started = armed.filter((feed) => feeds.has(feed));
     if (started.length) log.info("poll_armed", { repo: this.#name, endpoint: started.join(",") });
   }
-
-  #save(key: string, value: unknown, expect?: Change["expect"]): Promise<Version | undefined> {
-    return this.#watching.store.commit({ expect, put: [{ key, value, expires: this.#now() + REMEMBERED }] });
-  }
-
-  #now(): number {
-    return this.#watching.budget.now();
-  }
-
-  #nameKey(): string {
-    return this.#key("name", this.#name.toLowerCase());
-  }
-
-  #key(kind: string, name: string): string {
-    return `poll:${this.#watching.source.host}:${kind}:${name}`;
-  }
 }
+
+const nameKey = ({ prefix }: Watching, name: string): string => `${prefix}:name:${name.toLowerCase()}`;
+const stateKey = ({ prefix }: Watching, id: string): string => `${prefix}:repo:${id}`;

@@ -1,107 +1,165 @@
 import { ForgeError, TokenFailure, Unavailable } from "../../forges/forge.ts";
-import { stillWatched } from "../../forges/polling/cursor.ts";
-import type { Failure, Feed, Hint, Listed, Watched } from "../../forges/polling/source.ts";
+import { type Cursor, OVERLAP } from "../../forges/polling/cursor.ts";
+import { isMissing } from "../../forges/polling/listing.ts";
+import type { Failure, Feed, Hint, RepoIds, Watched } from "../../forges/polling/source.ts";
+import type { Summary } from "../../forges/polling/watch.ts";
 import type { Event } from "../../gate/event.ts";
 import { messageOf } from "../../system/errors.ts";
-import { sameName } from "../../system/text.ts";
-import { failedAgain } from "./failure.ts";
-import { RepoRecord, type Watching } from "./record.ts";
-import type { RepoHealth } from "./watch.ts";
+import { failedAgain, mayRetry } from "./failure.ts";
+import { Movement } from "./movement.ts";
+import { affords, type Need, NEEDS } from "./need.ts";
+import type { RepoRecord } from "./record.ts";
+import type { Watching } from "./watching.ts";
 
 const GAP = "the forge does not list as far back as the last read, so older requests here were missed";
 
-/** What the repositories of one cycle share. */
-export interface Cycle extends Watching {
-  interval: number;
-  /** Resolves once the events are durable. */
-  admit(events: Event[]): Promise<void>;
-  counts: { fetched: number; notModified: number };
+/** What decides a repository's needs in one cycle. */
+export interface Turn {
+  /** There are hints, or else everything is read. */
+  hinting: boolean;
+  /** It is this repository's turn in the sweep. */
+  sweep: boolean;
 }
 
-/** One repository during one cycle. */
+/** Where a visit puts what it finds. */
+export interface Findings {
+  events: Event[];
+  counts: Pick<Summary, "fetched" | "notModified">;
+}
+
+interface List {
+  feed: Feed;
+  cursor: Cursor;
+}
+
+/** One watched name: what there is reason to read in it, and the reading. */
 export class PolledRepo {
   readonly name: string;
-  #cycle: Cycle;
-  #hint?: Hint;
-  #record: RepoRecord;
+  readonly record: RepoRecord;
+  movement = new Movement();
+  #watching: Watching;
 
-  constructor(cycle: Cycle, name: string) {
-    this.#cycle = cycle;
+  constructor(watching: Watching, name: string, record: RepoRecord) {
+    this.#watching = watching;
     this.name = name;
-    this.#record = new RepoRecord(cycle, name);
+    this.record = record;
   }
 
-  get #watched(): Watched | undefined {
-    return this.#record.watched;
-  }
-
-  get id(): string | undefined {
-    return this.#watched?.id;
-  }
-
-  /** When its least recently read list was read. */
+  /** When the list was read that the sweep has left alone for longest. `Infinity` if it has none to read. */
   get sweptAt(): number {
-    return Math.min(...this.#readyLists().map((list) => this.#watched!.state.cursors[list.name]!.readAt));
+    return Math.min(...this.#lists().map(({ feed, cursor }) => feed.hintSuffices ? Infinity : cursor.readAt));
   }
 
-  load({ ids }: Listed, hint?: Hint): Promise<void> {
-    this.#hint = hint;
-    return this.#record.load(hint?.ids ?? ids);
+  /** How far back a hint has to reach. */
+  get hintFrom(): number {
+    const readAt = Math.min(...this.#lists().map(({ cursor }) => cursor.readAt));
+    return Math.max(readAt, this.movement.hintedAt ?? -Infinity) - OVERLAP;
   }
 
-  /** Whether there is reason to read it now, as opposed to its turn in the sweep. */
-  get urgent(): boolean {
-    if (this.#needsResolving()) return true;
-    if (!this.#watched) return false;
-    const { state } = this.#watched;
-    return this.#readyLists().some((list) => this.#mayHaveNews(list)) ||
-      this.#readyFollowers().some((feed) => feed.isDue?.(state));
+  /** When anything in it last moved, as far as is known. */
+  get activeAt(): number {
+    if (this.movement.hintedAt !== undefined) return this.movement.activeAt;
+    return Math.max(...this.#lists().map(({ cursor: { mark = 0, floor } }) => mark > floor ? mark : 0));
   }
 
-  /** Reads the feeds that may have news, or with `sweep` all of them. Throws if the cycle cannot go on. */
-  async visit(sweep: boolean): Promise<void> {
-    if (this.#needsResolving()) await this.#resolve();
-    if (!this.#watched) return;
-    const lists = this.#readyLists().filter((list) => sweep || this.#mayHaveNews(list));
-    const events: Event[] = [];
+  /** The forge has just said where the name leads. */
+  async leadsTo(ids: RepoIds, floor?: number): Promise<void> {
+    if (this.record.watched && this.record.watched.id !== ids.id) this.movement = new Movement();
+    await this.record.bind(ids, floor);
+  }
+
+  async hear(hint: Hint, since: number, askedAt: number): Promise<void> {
+    if (hint.ids && this.record.isNews(hint.ids)) await this.leadsTo(hint.ids);
+    this.movement.hear(hint, [...this.#watching.feeds], since, askedAt);
+  }
+
+  /** The most pressing reason to visit it, if there is any. */
+  need(turn: Turn): Need | undefined {
+    const needs = this.#lists().map((list) => this.#needOf(list, turn));
+    needs.push(this.#needOfName(turn));
+    const state = this.record.watched?.state;
+    for (const feed of this.#followers()) {
+      if (state?.failures[feed.name]) needs.push("news");
+      else if (state && feed.isDue?.(state)) needs.push(turn.hinting ? "recheck" : "news");
+    }
+    return NEEDS.find((need) => needs.includes(need));
+  }
+
+  /** Reads what there is reason and budget for. Throws if the cycle cannot go on; what it found is still good. */
+  async visit(turn: Turn, findings: Findings): Promise<void> {
+    await this.record.refresh();
+    if (this.#needOfName(turn)) await this.#resolve();
+    const { watched } = this.record;
+    if (!watched) return;
+
+    const due = this.#lists().filter((list) => {
+      const need = this.#needOf(list, turn);
+      return need && affords(this.#watching.budget, need);
+    });
     try {
-      const reads = await Promise.allSettled(lists.map((list) => this.#read(list, events)));
+      const reads = await Promise.allSettled(due.map(({ feed }) => this.#read(feed, watched, findings)));
       for (const read of reads) if (read.status === "rejected") throw read.reason;
-      for (const feed of this.#readyFollowers()) await this.#read(feed, events);
+      for (const feed of this.#followers()) await this.#read(feed, watched, findings);
+      if (due.length) this.movement.unhinted = false;
+      watched.armed = [];
     } finally {
-      await this.#cycle.admit(events.sort((a, b) => a.at - b.at));
-      await this.#record.saveState();
+      this.record.rewind(watched);
     }
   }
 
-  health(): RepoHealth {
-    const state = this.#watched?.state;
-    const failures = Object.entries(
-      this.#record.named.failure ? { repository: this.#record.named.failure } : state?.failures ?? {},
-    );
-    const read = Object.values(state?.cursors ?? {}).flatMap((cursor) =>
-      cursor?.mark === undefined ? [] : cursor
-    );
-    return {
-      name: this.name,
-      renamedTo: state && !sameName(state.name, this.name) ? state.name : undefined,
-      since: this.#record.named.since,
-      readAt: read.length ? Math.max(...read.map((cursor) => cursor.readAt)) : undefined,
-      failing: failures.length
-        ? failures.map(([feed, { reason, since, retryAt }]) => ({ feed, reason, since, retryAt }))
-        : undefined,
-    };
+  #needOf({ feed, cursor }: List, { hinting, sweep }: Turn): Need | undefined {
+    const state = this.record.watched?.state;
+    if (!hinting || cursor.unfinished || state?.failures[feed.name]) return "news";
+    const hinted = this.movement.need(feed.name, cursor, this.#watching.budget.now());
+    if (hinted) return hinted;
+    if (state && feed.isDue?.(state)) return "firstLook";
+    return sweep && !feed.hintSuffices ? "sweep" : undefined;
   }
 
-  async #read(feed: Feed, events: Event[]): Promise<void> {
-    const { log, counts } = this.#cycle;
-    const { failures } = this.#watched!.state;
+  /** Why to look up where the name leads. A hint that tells it saves that. */
+  #needOfName({ hinting, sweep }: Turn): Need | undefined {
+    const { named, watched, nameIsOld } = this.record;
+    if (!mayRetry(named.failure, this.#watching)) return undefined;
+    // When every list fails, the repository may have been deleted and made again.
+    const allFail = watched !== undefined && this.#lists().length > 0 &&
+      Object.keys(watched.state.cursors).every((list) => list in watched.state.failures);
+    if (watched && !named.failure && !allFail && !nameIsOld) return undefined;
+    if (!hinting) return "news";
+    if (this.movement.unhinted) return "unhinted";
+    if (this.movement.hintedAt === undefined) return undefined;
+    if (!watched || named.failure || allFail) return "news";
+    return sweep ? "sweep" : undefined;
+  }
+
+  async #resolve(): Promise<void> {
+    const { named } = this.record;
+    let ids: RepoIds;
     try {
-      const result = await feed.read(this.#watched!);
+      ids = await this.#watching.source.resolve(this.name);
+    } catch (error) {
+      named.absent = this.#watching.shared && !named.ids && isMissing(error);
+      named.failure = named.absent
+        ? failedAgain(named.failure, error, this.#watching)
+        : this.#failed("repository", error, named.failure);
+      return await this.record.saveName();
+    }
+    const isAnother = ids.id !== this.record.watched?.id;
+    await this.leadsTo(ids);
+    // A hint that was given without the repository's id may not have been about it.
+    if (isAnother) this.movement.unhinted = true;
+  }
+
+  async #read(feed: Feed, watched: Watched, { events, counts }: Findings): Promise<void> {
+    const { failures } = watched.state;
+    try {
+      const result = await feed.read(watched);
       for (const event of result.events) events.push(event);
       if (!feed.follows) counts[result.notModified ? "notModified" : "fetched"]++;
-      if (result.gap) log.warn("poll_events_gap", { repo: this.name, endpoint: feed.name, message: GAP });
+      if (result.gap) {
+        this.#watching.log.warn("poll_events_gap", { repo: this.name, endpoint: feed.name, message: GAP });
+      }
       if (result.error) throw result.error;
+      this.movement.hasRead(feed.name);
       delete failures[feed.name];
     } catch (error) {
       failures[feed.name] = this.#failed(feed.name, error, failures[feed.name]);
@@ -112,51 +170,27 @@ export class PolledRepo {
     if (error instanceof Unavailable) throw error;
     // Every other repository would answer the same, and a forge may lock out those who keep trying.
     if (error instanceof ForgeError && error.status === 401) throw new TokenFailure(error.message);
-    const { budget, log, interval } = this.#cycle;
-    log.warn("poll_repo_failed", { repo: this.name, endpoint, reason: messageOf(error) });
-    return failedAgain(before, error, budget.now(), interval);
+    this.#watching.log.warn("poll_repo_failed", { repo: this.name, endpoint, reason: messageOf(error) });
+    return failedAgain(before, error, this.#watching);
   }
 
-  #isReady(failure?: Failure): boolean {
-    return !failure || failure.retryAt <= this.#cycle.budget.now();
+  /** The lists that are armed and not backing off. */
+  #lists(): List[] {
+    const state = this.record.watched?.state;
+    const lists: List[] = [];
+    for (const feed of this.#watching.source.feeds) {
+      const cursor = feed.follows ? undefined : state?.cursors[feed.name];
+      if (cursor && mayRetry(state?.failures[feed.name], this.#watching)) lists.push({ feed, cursor });
+    }
+    return lists;
   }
 
-  #readyFeeds(): Feed[] {
-    const state = this.#watched?.state;
+  #followers(): Feed[] {
+    const state = this.record.watched?.state;
     if (!state) return [];
-    return this.#cycle.source.feeds.filter((feed) =>
-      feed.isArmed(state) && this.#isReady(state.failures[feed.name])
+    return this.#watching.source.feeds.filter((feed) =>
+      feed.follows && feed.isArmed(state) && !state.failures[feed.follows] &&
+      mayRetry(state.failures[feed.name], this.#watching)
     );
-  }
-
-  #readyLists(): Feed[] {
-    return this.#readyFeeds().filter((feed) => !feed.follows);
-  }
-
-  #readyFollowers(): Feed[] {
-    return this.#readyFeeds().filter(({ follows }) => follows && !this.#watched?.state.failures[follows]);
-  }
-
-  #mayHaveNews(list: Feed): boolean {
-    const { state } = this.#watched!;
-    const { readAt, unfinished } = state.cursors[list.name]!;
-    if (!this.#hint || unfinished || state.failures[list.name] || list.isDue?.(state)) return true;
-    return stillWatched(this.#hint.movedAt[list.name], readAt);
-  }
-
-  #needsResolving(): boolean {
-    if (this.#hint || !this.#isReady(this.#record.named.failure)) return false;
-    const state = this.#watched?.state;
-    if (!state || this.#record.named.failure || this.#record.nameIsOld) return true;
-    const lists = this.#readyLists();
-    // When every list fails, the repository may have been deleted and made again.
-    return lists.length > 0 && Object.keys(state.cursors).every((list) => list in state.failures);
-  }
-
-  async #resolve(): Promise<void> {
-    const ids = await this.#cycle.source.resolve(this.name).catch((error) => {
-      this.#record.named.failure = this.#failed("repository", error, this.#record.named.failure);
-    });
-    await (ids ? this.#record.bind(ids) : this.#record.saveName());
   }
 }

@@ -5,13 +5,24 @@ import type { Answer } from "../http.ts";
 /** GitHub allows 900 a minute on each REST endpoint and 2,000 on GraphQL. The rest is left to the worker. */
 const PER_MINUTE = { rest: 800, graphql: 1500 };
 
+/** For a request that takes far longer than most. `spend` fills in `took`, without any wait for its turn. */
+export interface Timing {
+  expected: number;
+  took?: number;
+}
+
 /** GitHub's primary and secondary rate limits. */
 export class Limits extends Budget {
   #strikes = 0;
   #starts = new Map<string, number[]>();
 
   /** Makes a request if the limits allow, and learns from its answer. Throws if that says they did not. */
-  async spend(endpoint: string, paced: boolean, request: () => Promise<Answer>): Promise<Answer> {
+  async spend(
+    endpoint: string,
+    paced: boolean,
+    request: () => Promise<Answer>,
+    _timing?: Timing,
+  ): Promise<Answer> {
     await this.admit(endpoint, paced);
     const answer = await request();
     this.observe(answer, endpoint.endsWith("graphql") && /"type":\s*"RATE_LIMIT/.test(answer.text));

@@ -7,6 +7,7 @@ import { SECOND } from "../../system/clock.ts";
 export const OVERLAP = READ_LAG;
 /** A longer backlog continues in the next cycle. */
 const PAGES_PER_READ = 50;
+const TEXT_PER_READ = 8_000_000;
 
 /** All times are on the forge's clock. */
 export interface Cursor {
@@ -44,7 +45,9 @@ export function listFeed<State extends RepoState>(
     },
     async read(repo) {
       const { cursors } = repo.state;
-      const { cursor, ...result } = await read(repo, cursors[name]!);
+      const before = cursors[name];
+      if (!before) return { events: [] };
+      const { cursor, ...result } = await read(repo, before);
       cursors[name] = cursor;
       return result;
     },
@@ -65,6 +68,8 @@ export interface List<Row> {
   isCutOffAt?(target: string): boolean;
   id(row: Row): string | number;
   time(row: Row): number;
+  /** How many characters of text a row holds, where that can be many. */
+  size?(row: Row): number;
   /** Read past the cursor, to the end. */
   whole?: boolean;
 }
@@ -151,18 +156,22 @@ interface Fetched<Row> {
 async function fetchRows<Row>(list: List<Row>, cursor: Cursor): Promise<Fetched<Row>> {
   let target = cursor.resume ?? list.path;
   const fetched: Fetched<Row> = { rows: [], pages: 0, at: target };
+  let text = 0;
   try {
-    for await (
-      const page of list.pages(target, list.whole ? undefined : cursor.etag)
-    ) {
-      if (!fetched.pages++) fetched.etag = page.etag;
+    for await (const page of list.pages(target, list.whole ? undefined : cursor.etag)) {
+      if (!fetched.pages) fetched.etag = page.etag;
+      fetched.pages++;
+      for (const row of page.rows) text += list.size?.(row) ?? 0;
       fetched.rows.push(...page.rows);
       fetched.at = target;
-      const reached = !list.whole && page.rows.length > 0 && list.time(page.rows.at(-1)!) < cursor.since;
+      const oldest = page.rows.at(-1);
+      const reached = !list.whole && oldest !== undefined && list.time(oldest) < cursor.since;
       if (!page.next) fetched.stop = !reached && list.isCutOffAt?.(target) ? "gap" : "end";
       else if (reached) fetched.stop = "cursor";
-      if (fetched.stop || fetched.pages === PAGES_PER_READ) break;
-      target = page.next!;
+      // A pass goes on at its last page, so it takes two to get anywhere.
+      const enough = fetched.pages === PAGES_PER_READ || (fetched.pages > 1 && text > TEXT_PER_READ);
+      if (!page.next || reached || enough) break;
+      target = page.next;
     }
   } catch (error) {
     if (!fetched.pages) throw error;

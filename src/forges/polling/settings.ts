@@ -20,6 +20,15 @@ export function standsFor(entry: string, name: string): boolean {
   return owner === undefined ? wanted === found : found.startsWith(`${owner}/`);
 }
 
+/** Tells which of `entries` stand for a name, without going through thousands of them each time. */
+export function entriesFor(entries: string[]): (name: string) => string[] {
+  const wildcards = entries.filter((entry) => wildcardOwner(entry) !== undefined);
+  const byName = Map.groupBy(entries, (entry) => entry.toLowerCase());
+  return (
+    name,
+  ) => [...byName.get(name.toLowerCase()) ?? [], ...wildcards.filter((entry) => standsFor(entry, name))];
+}
+
 export interface PollSetting {
   forge: string;
   /** Such as `POLL_REPOS`. */

@@ -1,6 +1,7 @@
 // What a forge supplies to the poll door. The door decides when to read, and keeps the state.
 import type { Event } from "../../gate/event.ts";
 import type { Topic } from "../../gate/rule.ts";
+import type { Log } from "../../system/log.ts";
 import type { Cursor } from "./cursor.ts";
 
 /** Which repositories a connection polls. */
@@ -37,9 +38,9 @@ export interface Source<State extends RepoState = RepoState> {
    * The door remembers the answers, so a list that spans repositories need only be read from `since` on, which
    * is on the forge's clock and includes the overlap.
    */
-  hints?(repos: Listed[], since: number): Promise<Map<string, Hint>>;
-  /** How many repositories `hints` can afford in each `interval`, where its cost grows with their number. */
-  hintsPer?(interval: number): number;
+  hints?(repos: Listed[], since: number, log: Log): Promise<Map<string, Hint>>;
+  /** How many repositories `hints` can afford in each `interval` and in `time`, where each one costs. */
+  hintsPer?(interval: number, time: number): number;
 }
 
 export interface Grant {
@@ -77,6 +78,8 @@ export interface Failure {
   since: number;
   count: number;
   retryAt: number;
+  /** How long before `retryAt` it failed. */
+  backoff?: number;
 }
 
 /** What polling remembers about one repository. A forge may add to it. */
@@ -85,6 +88,8 @@ export interface RepoState {
   /** By feed. */
   cursors: Partial<Record<string, Cursor>>;
   failures: Record<string, Failure>;
+  /** The last request that polling found here had come by webhook already. */
+  byWebhook?: boolean;
 }
 
 /** A repository as one cycle sees it. */
@@ -93,7 +98,7 @@ export interface Watched<State extends RepoState = RepoState> extends RepoIds {
   listedAs: string;
   /** A feed moves its position here; the door saves that once the events are stored. */
   state: State;
-  /** The feeds that start or end with this cycle. */
+  /** The feeds that have started or ended since the repository was last read. */
   armed: string[];
 }
 
@@ -102,10 +107,12 @@ export interface Feed<State extends RepoState = RepoState> {
   name: string;
   /** Set if it is no list, but is read after that feed, from what that one found. */
   follows?: string;
+  /** A hint cannot miss anything in it, so it takes no turn in the sweep. */
+  hintSuffices?: boolean;
   isArmed(state: State): boolean;
   /** Starts it at `floor`, or ends it for `undefined`. */
   arm(state: State, floor: number | undefined): void;
-  /** Whether it must be read, whatever the hint says. */
+  /** Whether it is to be read whatever the hint says, as soon as the budget allows. */
   isDue?(state: State): boolean;
   read(repo: Watched<State>): Promise<FeedResult>;
 }

@@ -3,11 +3,14 @@ import type { Quota } from "../budget.ts";
 
 export interface RepoHealth {
   name: string;
+  id?: string;
   renamedTo?: string;
   /** When watching began. */
   since: number;
-  /** When one of its lists was last read. A hint may have shown since then that nothing changed. */
+  /** When one of its lists was last read. */
   readAt?: number;
+  /** When a hint last told whether it had changed. */
+  hintedAt?: number;
   failing?: { feed: string; reason: string; since: number; retryAt: number }[];
 }
 
@@ -47,14 +50,14 @@ export interface Watch {
   /** After a failed cycle, as last known. An `owner/*` that cannot be listed is here too, as failing. */
   repos: RepoHealth[];
   quota?: Quota;
-  /** How many repositories had to wait for a later cycle to save quota. */
+  /** How many repositories had to wait for a later cycle to save the budget, mostly for their turn in the sweep. */
   deferred: number;
+  /** How many of those have or may have news, so that a request may be waiting. */
+  unread?: number;
   /** Absent while every repository is asked about in every cycle. */
   delay?: Delay;
   /** Why the cycle failed or ended early, if it did. */
   interrupted?: string;
   /** When the first of the cycles began that have all ended so. */
   interruptedSince?: number;
-  /** When the repositories were last all listed, on the forge's clock. */
-  listedAt?: number;
 }

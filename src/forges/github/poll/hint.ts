@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import type { GitHubApi } from "../api.ts";
 import { Id, Time } from "../../payload.ts";
+import type { Log } from "../../../system/log.ts";
 import type { Hint } from "../../polling/source.ts";
 
 export const HINT_BATCH = 100;
@@ -25,13 +26,13 @@ const RepoHint = v.pipe(
 const Hints = v.record(v.string(), v.fallback(v.nullable(RepoHint), null));
 
 /** A repository that is missing from the result has to be read to find out. */
-export async function readHints(api: GitHubApi, names: string[]): Promise<Map<string, Hint>> {
+export async function readHints(api: GitHubApi, names: string[], log: Log): Promise<Map<string, Hint>> {
   const hints = new Map<string, Hint>();
   const batches = Array.from(
     { length: Math.ceil(names.length / HINT_BATCH) },
     (_, i) => names.slice(i * HINT_BATCH, (i + 1) * HINT_BATCH),
   );
-  await Promise.allSettled(batches.map(async (batch) => {
+  const results = await Promise.allSettled(batches.map(async (batch) => {
     const parameters = batch.map((_, i) => `$o${i}: String!, $n${i}: String!`);
     const fields = batch.map((_, i) => `r${i}: repository(owner: $o${i}, name: $n${i}) { ...hint }`);
     const variables = Object.fromEntries(
@@ -51,5 +52,6 @@ export async function readHints(api: GitHubApi, names: string[]): Promise<Map<st
     const found = await ask().catch(ask);
     batch.forEach((name, i) => found[`r${i}`] && hints.set(name, found[`r${i}`]!));
   }));
+  if (results.some(({ status }) => status === "rejected")) log.warn("poll_hint_failed");
   return hints;
 }

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Topic } from "../../../gate/rule.ts";
-import { Id } from "../../payload.ts";
+import { Id, Time } from "../../payload.ts";
 import { standsFor } from "../../polling/settings.ts";
 import type { Grant, Listed, Source } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
@@ -12,10 +12,11 @@ import { reviewsFeed } from "./reviews.ts";
 import type { GitHubRepoState } from "./state.ts";
 
 const Repository = v.pipe(
-  v.object({ id: Id, node_id: v.string(), full_name: v.string() }),
-  v.transform(({ id, node_id, full_name }) => ({
+  v.object({ id: Id, node_id: v.string(), full_name: v.string(), created_at: v.fallback(Time, 0) }),
+  v.transform(({ id, node_id, full_name, created_at }) => ({
     name: full_name,
     ids: { id: String(id), nodeId: node_id },
+    createdAt: created_at,
   })),
 );
 const Installed = v.pipe(
@@ -69,5 +70,5 @@ export const githubSource = (api: GitHubApi): Source<GitHubRepoState> => ({
   resolve: async (name) => (await api.repository(name, { paced: true })).json(Repository).ids,
   reposOf: (owner) => reposOf(api, owner),
   grant: grantOf(api),
-  hints: (repos) => readHints(api, repos.map(({ name }) => name)),
+  hints: (repos, _since, log) => readHints(api, repos.map(({ name }) => name), log),
 });

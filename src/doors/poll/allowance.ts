@@ -1,0 +1,44 @@
+import type { Budget } from "../../forges/budget.ts";
+import { MINUTE } from "../../system/clock.ts";
+
+/** How much one cycle counts in a running average. */
+const WEIGHT = 0.2;
+
+/**
+ * Shares out the time that a forge allows its answers to take. Reading news and looking up requests come first,
+ * and are expected to take what they lately took. Hints get what is left, and the sweep what they leave.
+ */
+export class Allowance {
+  #budget: Budget;
+  #interval: number;
+  #news = 0;
+  #lookups = 0;
+  /** The budget's `timeSpent` when the last cycle stopped reading. */
+  #spentAtEnd?: number;
+
+  constructor(budget: Budget, interval: number) {
+    this.#budget = budget;
+    this.#interval = interval;
+  }
+
+  /** Caps a cycle that begins `elapsed` after the last, and gives the time that its hints may take. */
+  begin(elapsed: number): number {
+    const { timeSpent, timePerMinute } = this.#budget;
+    const sinceLast = timeSpent - (this.#spentAtEnd ?? timeSpent);
+    this.#lookups += WEIGHT * (sinceLast * Math.min(1, this.#interval / (elapsed || 1)) - this.#lookups);
+    const forReading = timePerMinute * this.#interval / MINUTE - this.#lookups;
+    this.#budget.timeCap = timeSpent + forReading;
+    return forReading - this.#news;
+  }
+
+  async readingNews(work: () => Promise<void>): Promise<void> {
+    const before = this.#budget.timeSpent;
+    await work();
+    this.#news += WEIGHT * (this.#budget.timeSpent - before - this.#news);
+  }
+
+  end(): void {
+    this.#spentAtEnd = this.#budget.timeSpent;
+    this.#budget.timeCap = Infinity;
+  }
+}

@@ -1,0 +1,149 @@
+import { Unavailable } from "../../forges/forge.ts";
+import { HANDFUL, SWEEP_PERIOD } from "../../forges/polling/schedule.ts";
+import type { Hint } from "../../forges/polling/source.ts";
+import type { Delay } from "../../forges/polling/watch.ts";
+import type { Event } from "../../gate/event.ts";
+import { type Clock, DAY, SECOND } from "../../system/clock.ts";
+import { messageOf } from "../../system/errors.ts";
+import type { Harvest } from "./harvest.ts";
+import { affords, type Need, NEEDS } from "./need.ts";
+import type { PolledRepo, Turn } from "./repo.ts";
+import type { Rota } from "./rota.ts";
+import type { Watching } from "./watching.ts";
+
+const REPOS_AT_ONCE = 16;
+const PROGRESS_EVERY = 5 * SECOND;
+/** What is found waits no longer than this for a sweep that may find something older. */
+const SWEEP_HOLDS_UP = 15 * SECOND;
+
+export interface Visit {
+  repo: PolledRepo;
+  need: Need;
+  turn: Turn;
+}
+
+/** The reading of one cycle: hints, then visits to the repositories in order of need. */
+export class Cycle {
+  readonly counts = { fetched: 0, notModified: 0 };
+  /** The visits that the budget did not allow. */
+  readonly deferred: Need[] = [];
+  delay?: Delay;
+  /** Why there are no hints, if the forge is not to be asked for now. */
+  hintsRefused?: Unavailable;
+  /** What ended the visits early. */
+  obstacle?: unknown;
+  #watching: Watching;
+  #repos: PolledRepo[];
+  #harvest: Harvest;
+  #clock: Clock;
+  #signal?: AbortSignal;
+  #progress: { done: number; of: number; reportedAt: number };
+
+  constructor(watching: Watching, repos: PolledRepo[], harvest: Harvest, clock: Clock, signal?: AbortSignal) {
+    this.#watching = watching;
+    this.#repos = repos;
+    this.#harvest = harvest;
+    this.#clock = clock;
+    this.#signal = signal;
+    this.#progress = { done: 0, of: 0, reportedAt: clock.monotonic() };
+    if (watching.budget.paused) this.obstacle = watching.budget.limited();
+  }
+
+  get #hinting(): boolean {
+    const { source, feeds } = this.#watching;
+    return source.hints !== undefined && feeds.size > 0 && this.#repos.length > HANDFUL;
+  }
+
+  /** Asks which repositories have moved, for as many as there is `room`. */
+  async askHints(rota: Rota, room: number): Promise<void> {
+    const { source, budget, log } = this.#watching;
+    if (!this.#hinting || this.obstacle) return;
+    const { asked, delay } = rota.choose(this.#repos, room, budget.now());
+    this.delay = delay;
+
+    const started = this.#clock.monotonic();
+    const needed = asked.reduce((since, repo) => Math.min(since, repo.hintFrom), budget.now());
+    const since = Math.max(needed, budget.now() - DAY);
+    let hints: Map<string, Hint> | undefined;
+    try {
+      hints = await source.hints?.(
+        asked.map(({ name, record }) => ({ name, ids: record.named.ids })),
+        since,
+        log,
+      );
+    } catch (error) {
+      if (error instanceof Unavailable) return void (this.hintsRefused = error);
+      log.warn("poll_hint_failed", { unanswered: asked.length, reason: messageOf(error) });
+    }
+    // Worked out afterwards, as the answers may have put the forge's time right.
+    const askedAt = budget.now() - Math.ceil(this.#clock.monotonic() - started);
+    await Promise.all(asked.map(async (repo) => {
+      const hint = hints?.get(repo.name);
+      if (hint) await repo.hear(hint, since, askedAt);
+      else repo.movement.unhinted = true;
+    }));
+  }
+
+  /** The repositories that there is reason to visit: by need, and in each the longest unread first. */
+  plan(elapsed: number): Visit[] {
+    const { budget, interval } = this.#watching;
+    // An old and a new name may both be listed.
+    const byId = new Map<string, PolledRepo>();
+    for (const repo of this.#repos) byId.getOrInsert(repo.record.watched?.id ?? repo.name, repo);
+    const repos = [...byId.values()].map((repo) => ({ repo, sweptAt: repo.sweptAt }))
+      .sort((a, b) => a.sweptAt - b.sweptAt || 0);
+
+    // A turn that comes up just after a cycle waits for the next, which under `--once` may be long in coming.
+    const untilNext = Math.max(elapsed, interval) + interval / 2;
+    const period = Math.max(SWEEP_PERIOD - untilNext, interval / 2);
+    const share = Math.ceil(repos.length * Math.min(elapsed, interval) / period);
+    const overdue = budget.now() - period;
+    const visits = repos.flatMap(({ repo, sweptAt }, place) => {
+      const turn = { hinting: this.#hinting, sweep: place < share || sweptAt <= overdue };
+      const need = repo.need(turn);
+      return need ? [{ repo, need, turn }] : [];
+    });
+    this.#progress.of = visits.length;
+    return visits.sort((a, b) => NEEDS.indexOf(a.need) - NEEDS.indexOf(b.need));
+  }
+
+  /** Makes those visits that the budget allows, until the signal or an obstacle ends them. */
+  async visit(visits: Visit[]): Promise<void> {
+    const waiting = visits.values();
+    let storedAt = this.#clock.monotonic();
+    const visitInTurn = async (): Promise<void> => {
+      for (const { repo, need, turn } of waiting) {
+        if (this.#signal?.aborted || this.obstacle) return;
+        if (!affords(this.#watching.budget, need)) {
+          this.deferred.push(need);
+          continue;
+        }
+        const events: Event[] = [];
+        await repo.visit(turn, { events, counts: this.counts }).catch((error) => this.#stop(error));
+        this.#harvest.add(repo, events);
+        this.#reportProgress();
+
+        const now = this.#clock.monotonic();
+        if (!this.#harvest.isFull && (need === "news" || now - storedAt < SWEEP_HOLDS_UP)) continue;
+        storedAt = now;
+        await this.#harvest.store().catch((error) => this.#stop(error));
+      }
+    };
+    await Promise.all(Array.from({ length: REPOS_AT_ONCE }, visitInTurn));
+  }
+
+  /** A failure of postern's own outranks one of the forge's, as it means that something was not stored. */
+  #stop(error: unknown): void {
+    if (!this.obstacle || this.obstacle instanceof Unavailable && !(error instanceof Unavailable)) {
+      this.obstacle = error;
+    }
+  }
+
+  #reportProgress(): void {
+    const progress = this.#progress;
+    progress.done++;
+    if (this.#clock.monotonic() - progress.reportedAt < PROGRESS_EVERY) return;
+    progress.reportedAt = this.#clock.monotonic();
+    this.#watching.log.info("poll_progress", { done: progress.done, of: progress.of });
+  }
+}

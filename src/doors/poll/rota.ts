@@ -1,0 +1,47 @@
+import { ACTIVE_FOR, delayWith, shareOut } from "../../forges/polling/schedule.ts";
+import type { Delay } from "../../forges/polling/watch.ts";
+import type { PolledRepo } from "./repo.ts";
+
+/** Chooses whom the hints ask about, when they cannot ask about all. */
+export class Rota {
+  #interval: number;
+  #round = 0;
+  #askedIn = new WeakMap<PolledRepo, number>();
+
+  constructor(interval: number) {
+    this.#interval = interval;
+  }
+
+  /** At most `room` of them: the active ones, and of the others those that have waited longest. */
+  choose(repos: PolledRepo[], room: number, now: number): { asked: PolledRepo[]; delay?: Delay } {
+    const { asked, delay } = repos.length <= room
+      ? { asked: repos, delay: undefined }
+      : this.#ration(repos, room, now);
+    this.#round++;
+    for (const repo of asked) this.#askedIn.set(repo, this.#round);
+    return { asked, delay };
+  }
+
+  #ration(repos: PolledRepo[], room: number, now: number): { asked: PolledRepo[]; delay?: Delay } {
+    // Where webhooks arrive, polling only makes up for a lost one, so it can wait.
+    const isActive = (repo: PolledRepo): boolean =>
+      now - repo.activeAt < ACTIVE_FOR && !repo.record.watched?.state.byWebhook;
+    // Among those never asked the clock picks the start, so that a process that keeps restarting gets round too.
+    const start = Math.floor(now / this.#interval) * room % repos.length;
+    const inTurn = [...repos.slice(start), ...repos.slice(0, start)]
+      .map((repo) => ({ repo, askedIn: this.#askedIn.get(repo) ?? 0 }))
+      .sort((a, b) => a.askedIn - b.askedIn)
+      .map(({ repo }) => repo);
+    const { active = [], dormant = [] } = Object.groupBy(
+      inTurn,
+      (repo) => isActive(repo) ? "active" : "dormant",
+    );
+
+    const counts = { active: active.length, dormant: dormant.length };
+    const share = shareOut(room, counts);
+    return {
+      asked: [...active.slice(0, share.active), ...dormant.slice(0, share.dormant)],
+      delay: delayWith(room, counts, this.#interval),
+    };
+  }
+}

@@ -1,0 +1,40 @@
+import { type Clock, MINUTE } from "../system/clock.ts";
+
+/** One request's part of a limit. It may be corrected once the request is over. */
+export interface Charge {
+  /** On the monotonic clock. */
+  readonly at: number;
+  amount: number;
+}
+
+/** A limit on what may be spent in any 60 seconds. */
+export class SlidingMinute {
+  #limit: number;
+  #clock: Clock;
+  #charges: Charge[] = [];
+
+  constructor(limit: number, clock: Clock) {
+    this.#limit = limit;
+    this.#clock = clock;
+  }
+
+  /** How long until `amount` more fits. */
+  waitFor(amount: number): number {
+    const now = this.#forgetOld();
+    let room = this.#limit - amount;
+    const inTheWay = this.#charges.findLast((charge) => (room -= charge.amount) < 0);
+    return inTheWay ? inTheWay.at + MINUTE - now : 0;
+  }
+
+  charge(amount: number): Charge {
+    const charge = { at: this.#forgetOld(), amount };
+    this.#charges.push(charge);
+    return charge;
+  }
+
+  #forgetOld(): number {
+    const now = this.#clock.monotonic();
+    while (this.#charges.length && this.#charges[0].at <= now - MINUTE) this.#charges.shift();
+    return now;
+  }
+}
