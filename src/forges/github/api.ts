@@ -6,7 +6,7 @@ import { ForgeError } from "../forge.ts";
 import { type Answer, request } from "../http.ts";
 import type { Page } from "../polling/cursor.ts";
 import { AppAuth } from "./app-auth.ts";
-import { Limits } from "./limits.ts";
+import { Limits, type Timing } from "./limits.ts";
 import type { Credential, Endpoints } from "./settings.ts";
 
 type Schema<T> = v.GenericSchema<unknown, T>;
@@ -21,6 +21,7 @@ export interface Options {
   asApp?: boolean;
   /** A login in the path, which errors leave out. */
   login?: string;
+  timing?: Timing;
   /** In place of the credential's, for requests whose limit must pause no others. */
   limits?: Limits;
 }
@@ -134,7 +135,7 @@ export class GitHubApi {
   }
 
   async #send(url: URL, options: Options): Promise<Answer> {
-    const { method, body, etag, login, paced = false, asApp = false, limits = this.limits } = options;
+    const { method, body, etag, login, timing, paced = false, asApp = false, limits = this.limits } = options;
     const token = await this.#token(asApp);
     const headers = {
       accept: "application/vnd.github+json",
@@ -145,7 +146,7 @@ export class GitHubApi {
     };
     const outgoing = { method, headers, login, body: body === undefined ? undefined : JSON.stringify(body) };
     const ask = (): Promise<Answer> => request(this.#system.fetch, url.href, outgoing);
-    const answer = await limits.spend(endpointOf(url), paced, ask);
+    const answer = await limits.spend(endpointOf(url), paced, ask, timing);
     if (answer.status === 401 && this.#auth instanceof AppAuth) {
       if (asApp) this.#auth.signatureRefused();
       else this.#auth.tokenRefused(token);
