@@ -10,7 +10,7 @@ import { hanging } from "../print.ts";
 
 const OUTCOME_WIDTH = "coalesced".length;
 
-const STYLES: Record<Outcome, Style> = {
+const STYLES: Partial<Record<string, Style>> = {
   queued: "green",
   ignored: "dim",
   refused: "red",
@@ -24,7 +24,7 @@ const STYLES: Record<Outcome, Style> = {
 };
 
 export const outcomeCell = (outcome: Outcome): string =>
-  paint(STYLES[outcome], outcome.padEnd(OUTCOME_WIDTH));
+  paint(STYLES[outcome] ?? "cyan", outcome.padEnd(OUTCOME_WIDTH));
 
 const adviceLines = (advice: string | undefined, indent: number): string[] =>
   advice ? hanging(`${" ".repeat(indent)}${paint("cyan", "→")} `, indent + 2, advice) : [];
