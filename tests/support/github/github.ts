@@ -1,6 +1,7 @@
 import { answer } from "./answer.ts";
 import { Credentials } from "./credentials.ts";
-import { type LimitOptions, Limits, type Resource } from "./limits.ts";
+import { faults } from "./faults.ts";
+import { type LimitOptions, Limits, QUERY_TIMEOUT, type Resource } from "./limits.ts";
 import { Account, type AccountType } from "./model/account.ts";
 import { Repo, type RepoOptions } from "./model/repo.ts";
 import { World, type WorldOptions } from "./model/world.ts";
@@ -221,7 +222,10 @@ export class GitHub extends World {
     const substitute = this.intercept && await unlessAborted(this.intercept(request), request.signal);
     if (substitute instanceof Response) return substitute;
     if (this.betweenPages && isLaterPage(request.url)) await this.betweenPages(request);
-    return await answer(this, request, match, concurrent);
+    const response = await answer(this, request, match, concurrent);
+    const time = response.headers.has("retry-after") ? 0 : this.limits.timeOf(request);
+    if (time > 0) await unlessAborted(this.sleep(Math.min(time, QUERY_TIMEOUT)), request.signal);
+    return time > QUERY_TIMEOUT ? faults.serverError() : response;
   }
 }
 

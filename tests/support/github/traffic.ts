@@ -10,6 +10,8 @@ export class Traffic {
   /** Requests refused by a rate limit. */
   limited = { primary: 0, secondary: 0 };
   peakConcurrent = 0;
+  /** The most milliseconds of answering that one caller was charged in 60 seconds. */
+  busiestMinute = { all: 0, graphql: 0 };
   /** In order of arrival. `status` is undefined until a request is answered. */
   log: (Incoming & { at: number; status?: number })[] = [];
 

@@ -1,5 +1,6 @@
 import { timestamp } from "../model/history.ts";
 import { parseBody, type Routes } from "../rest/reply.ts";
+import { TypedError } from "./connection.ts";
 import { root } from "./nodes.ts";
 
 const DOCUMENTS_KEPT = 2000;
@@ -32,7 +33,12 @@ export const graphqlRoutes: Routes = {
       const quota = limits.quota(caller.key, "graphql");
       return { ...quota, cost, resetAt: timestamp(quota.reset * 1000) };
     };
-    const rootValue = { ...root, rateLimit };
+    let repos = 0;
+    const repository = (args, context) =>
+      ++repos > limits.reposPerQuery
+        ? new TypedError("RESOURCE_LIMITS_EXCEEDED", "Resource limits for this query exceeded.")
+        : root.repository(args, context);
+    const rootValue = { ...root, rateLimit, repository };
     const request = { schema, document, rootValue, contextValue: context, variableValues, operationName };
     const result = graphql.executeSync(request);
     limits.charge(caller.key, "graphql", cost());
