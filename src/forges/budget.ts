@@ -10,6 +10,11 @@ export interface Quota {
   window?: number;
 }
 
+export interface QuotaLeft extends Required<Omit<Quota, "resetAt">> {
+  /** How long until the reset. */
+  lasts: number;
+}
+
 export interface Pause {
   until: number;
   /** The quota is spent, so everyone who shares it will come back in the same second. */
@@ -34,6 +39,8 @@ export class Budget {
   readonly timePerMinute: number = Infinity;
   /** How much of that time all requests have taken so far. */
   timeSpent = 0;
+  /** How much of it one usually takes. */
+  requestTime = 0;
   /** The `timeSpent` at which the cycle under way has used its share. */
   timeCap = Infinity;
   protected clock: Clock;
@@ -80,13 +87,32 @@ export class Budget {
     this.#quota = reported && { reported, left: this.#countdownTo(reported.resetAt) };
   }
 
+  /** What is left of the quota and for how long, also once the last report is out of date. */
+  get quotaLeft(): QuotaLeft | undefined {
+    if (!this.#quota) return undefined;
+    const { limit, remaining, window = HOUR } = this.#quota.reported;
+    const lasts = this.#quota.left();
+    return lasts > 0
+      ? { limit, remaining, window, lasts }
+      : { limit, remaining: limit, window, lasts: window };
+  }
+
   /** Whether polling may read what is likely to have changed. */
   get aboveReserve(): boolean {
     return this.#usedShare() < 1 - RESERVE;
   }
 
+  /** How much of the forge's time was spent in the last `ms`, up to a minute. */
+  timeSpentWithin(_ms: number): number {
+    return 0;
+  }
+
+  get timeLeft(): number {
+    return this.timeCap - this.timeSpent;
+  }
+
   get hasTime(): boolean {
-    return this.timeSpent < this.timeCap;
+    return this.timeLeft > 0;
   }
 
   /** Whether polling may take a first look at a repository, which costs a request and is soon over. */
@@ -96,8 +122,8 @@ export class Budget {
 
   /** Whether polling may read what has probably not changed: it spreads half of the quota over its window. */
   get spare(): boolean {
-    const { left, reported } = this.#quota ?? {};
-    const elapsed = Math.max(0, 1 - (left?.() ?? 0) / (reported?.window ?? HOUR));
+    const { lasts, window } = this.quotaLeft ?? { lasts: 0, window: HOUR };
+    const elapsed = Math.max(0, 1 - lasts / window);
     return this.hasTime && this.#usedShare() < SWEEP_SHARE * Math.min(1, elapsed + SWEEP_HEAD_START);
   }
 
@@ -141,9 +167,8 @@ export class Budget {
   }
 
   #usedShare(): number {
-    if (!this.#quota || this.#quota.left() <= 0) return 0;
-    const { limit, remaining } = this.#quota.reported;
-    return (limit - remaining) / limit;
+    const quota = this.quotaLeft;
+    return quota ? (quota.limit - quota.remaining) / quota.limit : 0;
   }
 
   /** A clock that is set back does not lengthen it. One that jumps ahead shortens it, as the machine may have slept. */

@@ -26,6 +26,11 @@ export class SlidingMinute {
     return inTheWay ? inTheWay.at + MINUTE - now : 0;
   }
 
+  spentWithin(ms: number): number {
+    const from = this.#forgetOld() - ms;
+    return this.#charges.reduce((sum, { at, amount }) => at > from ? sum + amount : sum, 0);
+  }
+
   charge(amount: number): Charge {
     const charge = { at: this.#forgetOld(), amount };
     this.#charges.push(charge);

@@ -5,6 +5,7 @@ import { rule, test } from "../support/site.ts";
 import { anIssue, aPull, HOUR, logged, MINUTE, requestsOf, SECOND, watching } from "./helpers.ts";
 
 const LABELS_ONLY = [rule({ type: "label", any: ["agent"] }, "fix")];
+const LISTS = 4;
 const failingIn = ({ repos }) =>
   repos.flatMap(({ name, failing = [] }) => failing.map(({ feed }) => `${name} ${feed}`));
 
@@ -16,7 +17,7 @@ test("an idle cycle is all 304s, with the ETags as given", async () => {
   await using rig = await watching({}, aPull);
   await rig.poll(10 * MINUTE);
   const requests = await requestsOf(rig, () => rig.poll(MINUTE));
-  equal(requests.map(({ status }) => status), [304, 304, 304]);
+  equal(requests.map(({ status }) => status), Array(LISTS).fill(304));
   ok(requests.every(({ headers }) => headers.get("if-none-match").startsWith('W/"')));
 });
 
@@ -119,7 +120,7 @@ for (
     ["gone", { deleted: true }, ["repository"]],
     ["blocked", { blocked: true }, ["repository"]],
     ["without issues", { hasIssues: false }, ["events", "comments"]],
-    ["without pull requests", { hasPulls: false }, ["pulls"]],
+    ["without pull requests", { hasPulls: false }, ["pulls", "lineComments"]],
   ]
 ) {
   test(`a repository ${what} backs off and shows as failing, and loses nothing`, async () => {
@@ -135,7 +136,7 @@ for (
       for (let cycle = 0; cycle < 60; cycle++) watch = await rig.poll(MINUTE);
     });
     const refused = requests.filter(({ status }) => status >= 400).length;
-    ok(refused <= 32, `${refused} refused requests in 60 cycles`);
+    ok(refused <= 8 * (LISTS + 1), `${refused} refused requests in 60 cycles`);
     equal(failingIn(watch).sort(), feeds.map((feed) => `acme/web ${feed}`).sort());
     api.openIssue().item.comment("@agent go");
     await rig.poll(MINUTE);

@@ -7,7 +7,7 @@ import { logged, MINUTE, requestsOf, SECOND, watching } from "./helpers.ts";
 
 const COUNT = 30;
 const names = Array.from({ length: COUNT }, (_, i) => `acme/repo-${i}`);
-const isList = ({ endpoint }) => /\/(events|comments|pulls)$/.test(endpoint);
+const isList = ({ endpoint }) => /\/(issues\/events|issues\/comments|pulls)$/.test(endpoint);
 
 /** Each repository has an issue and a pull request. */
 const watchingMany = (github) =>
@@ -88,9 +88,9 @@ test("on a short quota the sweep slows and says so, news goes on, and a tenth is
 });
 
 test("only the lists that a rule needs are read", async () => {
-  await using rig = await watching({ triggers: [rule({ type: "comment", phrase: "@agent" }, "reply")] });
+  await using rig = await watching({ triggers: [rule({ type: "label", any: ["agent"] }, "fix")] });
   const requests = await requestsOf(rig, () => rig.poll(MINUTE));
-  equal(requests.map(({ endpoint }) => endpoint), ["GET /repos/{repo}/issues/comments"]);
+  equal(requests.map(({ endpoint }) => endpoint), ["GET /repos/{repo}/issues/events"]);
 });
 
 test("an App finds new repositories within ten cycles, and keeps its list when that fails", async () => {

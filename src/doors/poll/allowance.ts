@@ -1,8 +1,10 @@
 import type { Budget } from "../../forges/budget.ts";
-import { MINUTE } from "../../system/clock.ts";
+import { MINUTE, SECOND } from "../../system/clock.ts";
 
 /** How much one cycle counts in a running average. */
 const WEIGHT = 0.2;
+/** A cycle that waits for nothing is over by then. */
+const USUAL_CYCLE = 15 * SECOND;
 
 /**
  * Shares out the time that a forge allows its answers to take. Reading news and looking up requests come first,
@@ -26,7 +28,9 @@ export class Allowance {
     const { timeSpent, timePerMinute } = this.#budget;
     const sinceLast = timeSpent - (this.#spentAtEnd ?? timeSpent);
     this.#lookups += WEIGHT * (sinceLast * Math.min(1, this.#interval / (elapsed || 1)) - this.#lookups);
-    const forReading = timePerMinute * this.#interval / MINUTE - this.#lookups;
+    // What the last cycle spent late still counts against this one, which would be late in turn, and so on.
+    const spentLate = this.#budget.timeSpentWithin(Math.min(this.#interval, MINUTE) - USUAL_CYCLE);
+    const forReading = timePerMinute * this.#interval / MINUTE - Math.max(this.#lookups, spentLate);
     this.#budget.timeCap = timeSpent + forReading;
     return forReading - this.#news;
   }

@@ -12,13 +12,15 @@ import type { Rota } from "./rota.ts";
 import type { Watching } from "./watching.ts";
 
 const REPOS_AT_ONCE = 16;
+const SWEEP_OVERDUE = 4 * SWEEP_PERIOD;
 const PROGRESS_EVERY = 5 * SECOND;
 /** What is found waits no longer than this for a sweep that may find something older. */
 const SWEEP_HOLDS_UP = 15 * SECOND;
 
 export interface Visit {
   repo: PolledRepo;
-  need: Need;
+  /** At least one, the most pressing first. */
+  needs: Need[];
   turn: Turn;
 }
 
@@ -37,6 +39,7 @@ export class Cycle {
   #harvest: Harvest;
   #clock: Clock;
   #signal?: AbortSignal;
+  #storedAt = 0;
   #progress: { done: number; of: number; reportedAt: number };
 
   constructor(watching: Watching, repos: PolledRepo[], harvest: Harvest, clock: Clock, signal?: AbortSignal) {
@@ -97,39 +100,46 @@ export class Cycle {
     const untilNext = Math.max(elapsed, interval) + interval / 2;
     const period = Math.max(SWEEP_PERIOD - untilNext, interval / 2);
     const share = Math.ceil(repos.length * Math.min(elapsed, interval) / period);
-    const overdue = budget.now() - period;
+    const now = budget.now();
     const visits = repos.flatMap(({ repo, sweptAt }, place) => {
-      const turn = { hinting: this.#hinting, sweep: place < share || sweptAt <= overdue };
-      const need = repo.need(turn);
-      return need ? [{ repo, need, turn }] : [];
+      const turn: Turn = { hinting: this.#hinting };
+      if (now - sweptAt >= SWEEP_OVERDUE) turn.sweep = "overdue";
+      else if (place < share || now - sweptAt >= period) turn.sweep = "sweep";
+      const needs = repo.needs(turn);
+      return needs.length ? [{ repo, needs, turn }] : [];
     });
     this.#progress.of = visits.length;
-    return visits.sort((a, b) => NEEDS.indexOf(a.need) - NEEDS.indexOf(b.need));
+    return visits.sort((a, b) => NEEDS.indexOf(a.needs[0]) - NEEDS.indexOf(b.needs[0]));
   }
 
   /** Makes those visits that the budget allows, until the signal or an obstacle ends them. */
   async visit(visits: Visit[]): Promise<void> {
-    const waiting = visits.values();
-    let storedAt = this.#clock.monotonic();
-    const visitInTurn = async (): Promise<void> => {
-      for (const { repo, need, turn } of waiting) {
-        if (this.#signal?.aborted || this.obstacle) return;
-        if (!affords(this.#watching.budget, need)) {
-          this.deferred.push(need);
-          continue;
-        }
-        const events: Event[] = [];
-        await repo.visit(turn, { events, counts: this.counts }).catch((error) => this.#stop(error));
-        this.#harvest.add(repo, events);
-        this.#reportProgress();
-
-        const now = this.#clock.monotonic();
-        if (!this.#harvest.isFull && (need === "news" || now - storedAt < SWEEP_HOLDS_UP)) continue;
-        storedAt = now;
-        await this.#harvest.store().catch((error) => this.#stop(error));
+    const { budget, feeds } = this.#watching;
+    let next = 0;
+    this.#storedAt = this.#clock.monotonic();
+    const work = async (_: unknown, others: number): Promise<void> => {
+      while (next < visits.length && !this.#signal?.aborted && !this.obstacle) {
+        // As time runs out, fewer visits are under way at once, so that together they do not overrun it.
+        const isNews = visits[next].needs[0] === "news";
+        if (others && !isNews && budget.timeLeft < others * feeds.size * budget.requestTime) return;
+        await this.#visitOne(visits[next++]).catch((error) => this.#stop(error));
       }
     };
-    await Promise.all(Array.from({ length: REPOS_AT_ONCE }, visitInTurn));
+    await Promise.all(Array.from({ length: REPOS_AT_ONCE }, work));
+  }
+
+  async #visitOne({ repo, needs, turn }: Visit): Promise<void> {
+    if (!needs.some((need) => affords(this.#watching.budget, need))) return void this.deferred.push(needs[0]);
+    const events: Event[] = [];
+    await repo.visit(turn, { events, counts: this.counts }).catch((error) => this.#stop(error));
+    this.#harvest.add(repo, events);
+    this.#reportProgress();
+
+    const now = this.#clock.monotonic();
+    const heldUp = needs[0] !== "news" && now - this.#storedAt >= SWEEP_HOLDS_UP;
+    if (!heldUp && !this.#harvest.isFull) return;
+    this.#storedAt = now;
+    await this.#harvest.store();
   }
 
   /** A failure of postern's own outranks one of the forge's, as it means that something was not stored. */

@@ -73,6 +73,7 @@ export class Poller {
       prefix: `poll:${site}`,
       interval,
       shared,
+      topics: new Set(),
       feeds: new Set(),
       floor,
     };
@@ -129,7 +130,8 @@ export class Poller {
 
   async #read(harvest: Harvest, elapsed: number, { signal, unhurried }: CycleOptions): Promise<Outcome> {
     const { connection: { forge }, source, rulebook, system: { clock, log } } = this.#parts;
-    const feeds = source.feedsFor(rulebook.topics(forge));
+    const topics = this.#watching.topics = rulebook.topics(forge);
+    const feeds = source.feedsFor(topics);
     if (feeds.symmetricDifference(this.#watching.feeds).size) this.#roster.forget();
     this.#watching.feeds = feeds;
 
@@ -142,7 +144,7 @@ export class Poller {
 
     const { news = [], others = [] } = Object.groupBy(
       cycle.plan(elapsed),
-      ({ need }) => need === "news" ? need : "others",
+      ({ needs }) => needs[0] === "news" ? "news" : "others",
     );
     await this.#allowance.readingNews(() => cycle.visit(news));
     await cycle.visit(others);

@@ -17,8 +17,8 @@ const GAP = "the forge does not list as far back as the last read, so older requ
 export interface Turn {
   /** There are hints, or else everything is read. */
   hinting: boolean;
-  /** It is this repository's turn in the sweep. */
-  sweep: boolean;
+  /** Set if it is this repository's turn in the sweep. */
+  sweep?: "sweep" | "overdue";
 }
 
 /** Where a visit puts what it finds. */
@@ -73,16 +73,16 @@ export class PolledRepo {
     this.movement.hear(hint, [...this.#watching.feeds], since, askedAt);
   }
 
-  /** The most pressing reason to visit it, if there is any. */
-  need(turn: Turn): Need | undefined {
-    const needs = this.#lists().map((list) => this.#needOf(list, turn));
+  /** The reasons to visit it, the most pressing first. */
+  needs(turn: Turn): Need[] {
+    const needs = this.#lists().flatMap((list) => this.#needsOf(list, turn));
     needs.push(this.#needOfName(turn));
     const state = this.record.watched?.state;
     for (const feed of this.#followers()) {
       if (state?.failures[feed.name]) needs.push("news");
       else if (state && feed.isDue?.(state)) needs.push(turn.hinting ? "recheck" : "news");
     }
-    return NEEDS.find((need) => needs.includes(need));
+    return NEEDS.filter((need) => needs.includes(need));
   }
 
   /** Reads what there is reason and budget for. Throws if the cycle cannot go on; what it found is still good. */
@@ -92,10 +92,10 @@ export class PolledRepo {
     const { watched } = this.record;
     if (!watched) return;
 
-    const due = this.#lists().filter((list) => {
-      const need = this.#needOf(list, turn);
-      return need && affords(this.#watching.budget, need);
-    });
+    const { budget } = this.#watching;
+    const due = this.#lists().filter((list) =>
+      this.#needsOf(list, turn).some((need) => need && affords(budget, need))
+    );
     try {
       const reads = await Promise.allSettled(due.map(({ feed }) => this.#read(feed, watched, findings)));
       for (const read of reads) if (read.status === "rejected") throw read.reason;
@@ -107,13 +107,12 @@ export class PolledRepo {
     }
   }
 
-  #needOf({ feed, cursor }: List, { hinting, sweep }: Turn): Need | undefined {
+  #needsOf({ feed, cursor }: List, { hinting, sweep }: Turn): (Need | undefined)[] {
     const state = this.record.watched?.state;
-    if (!hinting || cursor.unfinished || state?.failures[feed.name]) return "news";
+    if (!hinting || cursor.unfinished || state?.failures[feed.name]) return ["news"];
     const hinted = this.movement.need(feed.name, cursor, this.#watching.budget.now());
-    if (hinted) return hinted;
-    if (state && feed.isDue?.(state)) return "firstLook";
-    return sweep && !feed.hintSuffices ? "sweep" : undefined;
+    const firstLook = state && feed.isDue?.(state) ? "firstLook" : undefined;
+    return [hinted, firstLook, feed.hintSuffices ? undefined : sweep];
   }
 
   /** Why to look up where the name leads. A hint that tells it saves that. */
@@ -128,7 +127,7 @@ export class PolledRepo {
     if (this.movement.unhinted) return "unhinted";
     if (this.movement.hintedAt === undefined) return undefined;
     if (!watched || named.failure || allFail) return "news";
-    return sweep ? "sweep" : undefined;
+    return sweep;
   }
 
   async #resolve(): Promise<void> {
@@ -152,7 +151,7 @@ export class PolledRepo {
   async #read(feed: Feed, watched: Watched, { events, counts }: Findings): Promise<void> {
     const { failures } = watched.state;
     try {
-      const result = await feed.read(watched);
+      const result = await feed.read(watched, this.#watching.topics);
       for (const event of result.events) events.push(event);
       if (!feed.follows) counts[result.notModified ? "notModified" : "fetched"]++;
       if (result.gap) {

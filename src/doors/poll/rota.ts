@@ -1,4 +1,4 @@
-import { ACTIVE_FOR, delayWith, shareOut } from "../../forges/polling/schedule.ts";
+import { ACTIVE_FOR, delayWith, shareOut, spread } from "../../forges/polling/schedule.ts";
 import type { Delay } from "../../forges/polling/watch.ts";
 import type { PolledRepo } from "./repo.ts";
 
@@ -27,9 +27,13 @@ export class Rota {
     const isActive = (repo: PolledRepo): boolean =>
       now - repo.activeAt < ACTIVE_FOR && !repo.record.watched?.state.byWebhook;
     // Among those never asked the clock picks the start, so that a process that keeps restarting gets round too.
-    const start = Math.floor(now / this.#interval) * room % repos.length;
-    const inTurn = [...repos.slice(start), ...repos.slice(0, start)]
-      .map((repo) => ({ repo, askedIn: this.#askedIn.get(repo) ?? 0 }))
+    // Neighbours in the list tend to be busy together, so they are spread over the cycles.
+    const start = Math.floor(now / this.#interval) * room / repos.length % 1;
+    const firstTurn = (place: number): number => -((spread(place) + start) % 1);
+    const inTurn = repos.map((repo, place) => ({
+      repo,
+      askedIn: this.#askedIn.get(repo) ?? firstTurn(place),
+    }))
       .sort((a, b) => a.askedIn - b.askedIn)
       .map(({ repo }) => repo);
     const { active = [], dormant = [] } = Object.groupBy(

@@ -1,5 +1,6 @@
 import type { Budget } from "../../forges/budget.ts";
 import type { Source } from "../../forges/polling/source.ts";
+import type { Topic } from "../../gate/rule.ts";
 import { REMEMBERED } from "../../intake/ledger.ts";
 import type { Put, Store } from "../../store/store.ts";
 import type { Log } from "../../system/log.ts";
@@ -15,7 +16,8 @@ export interface Watching {
   interval: number;
   /** A name that the forge does not know is another connection's. */
   shared: boolean;
-  /** The names of the feeds that the rules need. */
+  /** What the rules listen for, and the names of the feeds that carry it. */
+  topics: Set<Topic>;
   feeds: Set<string>;
   /** Where anything newly watched starts from. */
   floor(): number;

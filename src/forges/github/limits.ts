@@ -1,9 +1,17 @@
-import { HOUR, MINUTE, SECOND } from "../../system/clock.ts";
+import * as v from "valibot";
+import { type Clock, HOUR, MINUTE, SECOND } from "../../system/clock.ts";
 import { Budget } from "../budget.ts";
 import type { Answer } from "../http.ts";
+import { SlidingMinute } from "../sliding-minute.ts";
 
-/** GitHub allows 900 a minute on each REST endpoint and 2,000 on GraphQL. The rest is left to the worker. */
-const PER_MINUTE = { rest: 800, graphql: 1500 };
+/** In a minute GitHub allows 900 requests on each REST endpoint and 2,000 on GraphQL. The rest is left to others. */
+const REQUESTS = { rest: 800, graphql: 1500 };
+/** It also allows 90 s of its own time, 60 s of it on GraphQL, and suggests response time as the measure. */
+const TIME = { all: 84 * SECOND, graphql: 58 * SECOND };
+/** A cycle plans with less, so that it seldom has to wait. */
+export const PLANNED_TIME = 77 * SECOND;
+/** Assumed until an answer has been timed. */
+export const REQUEST_TIME = 200;
 
 /** For a request that takes far longer than most. `spend` fills in `took`, without any wait for its turn. */
 export interface Timing {
@@ -11,59 +19,112 @@ export interface Timing {
   took?: number;
 }
 
-/** GitHub's primary and secondary rate limits. */
-export class Limits extends Budget {
-  #strikes = 0;
-  #starts = new Map<string, number[]>();
+const Errors = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({ errors: v.array(v.object({ type: v.optional(v.string()) })) }),
+);
 
-  /** Makes a request if the limits allow, and learns from its answer. Throws if that says they did not. */
+/** GitHub's primary and secondary rate limits. The quota and the pause that it inherits are the REST API's. */
+export class Limits extends Budget {
+  override readonly timePerMinute = PLANNED_TIME;
+  override requestTime = REQUEST_TIME;
+  /** GraphQL has a quota of its own, so one may be spent while the other goes on. */
+  readonly graphql: Budget;
+  #strikes = 0;
+  #requests = new Map<string, SlidingMinute>();
+  #time: { all: SlidingMinute; graphql: SlidingMinute };
+
+  constructor(key: string, clock: Clock) {
+    super(key, clock);
+    this.graphql = new Budget(`${key}:graphql`, clock);
+    this.#time = { all: new SlidingMinute(TIME.all, clock), graphql: new SlidingMinute(TIME.graphql, clock) };
+  }
+
+  override get parts(): Budget[] {
+    return [this, this.graphql];
+  }
+
+  override timeSpentWithin(ms: number): number {
+    return this.#time.all.spentWithin(ms);
+  }
+
+  /**
+   * Makes a request and learns from its answer. Throws while the credential is paused, and if the answer pauses it.
+   * A `paced` request first waits until the secondary limits have room for it.
+   */
   async spend(
     endpoint: string,
     paced: boolean,
     request: () => Promise<Answer>,
-    _timing?: Timing,
+    timing?: Timing,
   ): Promise<Answer> {
-    await this.admit(endpoint, paced);
-    const answer = await request();
-    this.observe(answer, endpoint.endsWith("graphql") && /"type":\s*"RATE_LIMIT/.test(answer.text));
+    const isGraphql = endpoint.endsWith("graphql");
+    const budget = isGraphql ? this.graphql : this;
+    const requests = this.#requests.getOrInsertComputed(
+      endpoint,
+      () => new SlidingMinute(isGraphql ? REQUESTS.graphql : REQUESTS.rest, this.clock),
+    );
+    const times = isGraphql ? [this.#time.all, this.#time.graphql] : [this.#time.all];
+    const expected = timing?.expected ?? this.requestTime;
+    const untilRoom = (): number =>
+      Math.max(requests.waitFor(1), ...times.map((time) => time.waitFor(expected)));
+
+    budget.refuseIfPaused();
+    while (paced && untilRoom() > 0) await budget.wait(untilRoom());
+
+    const { at } = requests.charge(1);
+    const charges = times.map((time) => time.charge(expected));
+    this.timeSpent += expected;
+    const answer = await request().finally(() => {
+      const took = this.clock.monotonic() - at;
+      for (const charge of charges) charge.amount = took;
+      this.timeSpent += took - expected;
+      if (timing) timing.took = took;
+      else this.requestTime += (took - this.requestTime) / 10;
+    });
+    this.#observe(answer, budget);
     return answer;
   }
 
-  /** Throws while the credential is paused. A `paced` request first waits for its endpoint to have room. */
-  async admit(endpoint: string, paced: boolean): Promise<void> {
-    this.refuseIfPaused();
-    const starts = this.#starts.getOrInsert(endpoint, []);
-    const full = starts.length >= PER_MINUTE[endpoint.endsWith("graphql") ? "graphql" : "rest"];
-    const free = full ? starts.shift()! + MINUTE : 0;
-    const wait = paced ? Math.max(0, free - this.clock.now()) : 0;
-    starts.push(this.clock.now() + wait);
-    if (wait) await this.wait(wait);
-  }
-
-  /** Learns from an answer, and throws if it says that the credential is limited. */
-  observe(answer: Answer, limitedInBody: boolean): void {
+  #observe(answer: Answer, budget: Budget): void {
     const header = (name: string): number => Number(answer.headers.get(name) ?? NaN);
     const now = this.clock.now();
-    this.readClock(answer.headers);
+    for (const part of this.parts) part.readClock(answer.headers);
     this.pollInterval = header("x-poll-interval") * SECOND || this.pollInterval;
 
+    const limit = header("x-ratelimit-limit");
     const remaining = header("x-ratelimit-remaining");
     const resetAt = header("x-ratelimit-reset") * SECOND - this.onForge(0);
-    const limit = header("x-ratelimit-limit");
-    if (limit && resetAt && (answer.headers.get("x-ratelimit-resource") ?? "core") === "core") {
-      this.quota = { limit, remaining, resetAt };
+    const resource = answer.headers.get("x-ratelimit-resource") ?? "core";
+    if (limit && resetAt && resource === (budget === this ? "core" : "graphql")) {
+      budget.quota = { limit, remaining, resetAt };
     }
 
     const retryAfter = header("retry-after") * SECOND;
-    const limited = limitedInBody || answer.status === 429 ||
-      (answer.status === 403 &&
-        (retryAfter >= 0 || remaining === 0 || /rate limit|abuse/i.test(answer.message)));
-    const spent = remaining === 0 && resetAt > now;
-    if (limited && retryAfter >= 0) this.extend({ until: now + retryAfter, primary: false });
-    else if (spent) this.extend({ until: resetAt, primary: true });
-    else if (limited && !this.paused) {
-      this.extend({ until: now + Math.min(MINUTE * 2 ** this.#strikes++, HOUR), primary: false });
-    } else if (!this.paused) this.#strikes = 0;
-    if (limited) throw this.limited();
+    const namesWait = retryAfter >= 0;
+    const refused = budget === this.graphql && answer.status === 200
+      ? refusesInBody(answer, namesWait)
+      : refusesByStatus(answer, namesWait || remaining === 0);
+    if (namesWait && (refused || answer.status === 200)) this.#pauseAll(now + retryAfter);
+    else if (remaining === 0 && resetAt > now) budget.extend({ until: resetAt, primary: true });
+    else if (refused && !budget.paused) this.#pauseAll(now + Math.min(MINUTE * 2 ** this.#strikes++, HOUR));
+    else if (!budget.paused) this.#strikes = 0;
+    if (refused) throw budget.limited();
   }
+
+  /** The secondary limits span both APIs. */
+  #pauseAll(until: number): void {
+    for (const part of this.parts) part.extend({ until, primary: false });
+  }
+}
+
+const refusesByStatus = (answer: Answer, headersSaySo: boolean): boolean =>
+  answer.status === 429 ||
+  (answer.status === 403 && (headersSaySo || /rate limit|abuse/i.test(answer.message)));
+
+function refusesInBody({ text }: Answer, namesWait: boolean): boolean {
+  if (!namesWait && !text.includes("RATE_LIMIT")) return false;
+  const body = v.safeParse(Errors, text);
+  return body.success && body.output.errors.some(({ type }) => namesWait || type?.startsWith("RATE_LIMIT"));
 }

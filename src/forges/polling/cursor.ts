@@ -1,7 +1,8 @@
 // Reading a newest-first list up to where the last read ended, losing nothing.
+import type { Topic } from "../../gate/rule.ts";
+import { SECOND } from "../../system/clock.ts";
 import { ForgeError, READ_LAG } from "../forge.ts";
 import type { Feed, FeedResult, RepoState, Watched } from "./source.ts";
-import { SECOND } from "../../system/clock.ts";
 
 /** A row may appear this much later than newer ones. */
 export const OVERLAP = READ_LAG;
@@ -34,7 +35,11 @@ export const stillWatched = (movedAt: number, readAt: number): boolean => movedA
 /** A feed whose position is a cursor under its name. `read` gives the cursor's next value. */
 export function listFeed<State extends RepoState>(
   name: string,
-  read: (repo: Watched<State>, cursor: Cursor) => Promise<FeedResult & { cursor: Cursor }>,
+  read: (
+    repo: Watched<State>,
+    cursor: Cursor,
+    topics: Set<Topic>,
+  ) => Promise<FeedResult & { cursor: Cursor }>,
 ): Feed<State> {
   return {
     name,
@@ -43,11 +48,11 @@ export function listFeed<State extends RepoState>(
       if (floor === undefined) delete cursors[name];
       else cursors[name] = { floor, since: floor, seen: {}, readAt: floor };
     },
-    async read(repo) {
+    async read(repo, topics) {
       const { cursors } = repo.state;
       const before = cursors[name];
       if (!before) return { events: [] };
-      const { cursor, ...result } = await read(repo, before);
+      const { cursor, ...result } = await read(repo, before, topics);
       cursors[name] = cursor;
       return result;
     },

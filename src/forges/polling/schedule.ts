@@ -11,6 +11,11 @@ export const ACTIVE_FOR = HOUR;
 /** Active repositories go first, but never leave the others less than this share of the hints. */
 const DORMANT_SHARE = 0.25;
 
+const GOLDEN = (Math.sqrt(5) - 1) / 2;
+
+/** A place between 0 and 1. Those of successive numbers fall evenly. */
+export const spread = (number: number): number => number * GOLDEN % 1;
+
 export interface Counts {
   active: number;
   dormant: number;

@@ -107,14 +107,15 @@ export interface Feed<State extends RepoState = RepoState> {
   name: string;
   /** Set if it is no list, but is read after that feed, from what that one found. */
   follows?: string;
-  /** A hint cannot miss anything in it, so it takes no turn in the sweep. */
+  /** It takes no turn in the sweep, as a hint misses nothing in it that another feed would not find. */
   hintSuffices?: boolean;
   isArmed(state: State): boolean;
   /** Starts it at `floor`, or ends it for `undefined`. */
   arm(state: State, floor: number | undefined): void;
   /** Whether it is to be read whatever the hint says, as soon as the budget allows. */
   isDue?(state: State): boolean;
-  read(repo: Watched<State>): Promise<FeedResult>;
+  /** `topics` are those that the rules listen for. */
+  read(repo: Watched<State>, topics: Set<Topic>): Promise<FeedResult>;
 }
 
 export interface FeedResult {

@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import { ids, IssueEvent } from "../rows.ts";
-import { isTimelineKind } from "../../timeline.ts";
 import { Id } from "../../payload.ts";
 import { listFeed } from "../../polling/cursor.ts";
 import type { Feed } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
-import type { GitHubRepoState } from "./state.ts";
+import { IssueEvent, stepOf } from "../rows.ts";
 import { noteName, polled, readGitHubList } from "./feed.ts";
+import type { GitHubRepoState } from "./state.ts";
+import { isWanted } from "./topics.ts";
 
 const Rows = v.array(v.object({
   ...IssueEvent.entries,
@@ -15,9 +15,9 @@ const Rows = v.array(v.object({
   ),
 }));
 
-/** Labels, closes and reopens, on issues and pull requests alike. */
+/** The steps of every item's timeline: labels, closes, assignments and the like. */
 export const eventsFeed = (api: GitHubApi): Feed<GitHubRepoState> =>
-  listFeed("events", async (repo, cursor) => {
+  listFeed("events", async (repo, cursor, topics) => {
     const { rows, fresh, ...result } = await readGitHubList(api, {
       path: `/repositories/${repo.id}/issues/events?per_page=100`,
       rows: Rows,
@@ -26,16 +26,11 @@ export const eventsFeed = (api: GitHubApi): Feed<GitHubRepoState> =>
     }, cursor);
     noteName(repo.state, rows.at(-1)?.issue?.repository_url);
 
-    const events = fresh.flatMap(({ id, node_id, event: kind, created_at, actor, label, issue }) =>
-      !issue || !isTimelineKind(kind) ? [] : polled(api, repo, {
-        id: ids.event(id),
-        kind,
-        at: created_at,
-        actor,
-        item: { type: issue.pull_request ? "pull_request" : "issue", number: issue.number },
-        added: kind === "labeled" ? [label?.name ?? ""] : undefined,
-        clues: { step: node_id },
-      })
-    );
-    return { events, ...result };
+    const events = fresh.flatMap(({ issue, ...row }) => {
+      const step = stepOf(row, repo.state.name);
+      if (!step || !issue) return [];
+      const type = issue.pull_request ? "pull_request" : "issue";
+      return polled(api, repo, { ...step, item: { type, number: issue.number } });
+    });
+    return { events: events.filter((event) => isWanted(event, topics)), ...result };
   });

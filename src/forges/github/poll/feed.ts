@@ -1,11 +1,13 @@
+// What GitHub's feeds share.
 import type * as v from "valibot";
-import type { GitHubApi } from "../api.ts";
-import type { Clues } from "../confirm.ts";
-import { wordsFor } from "../rows.ts";
 import type { Event, Item } from "../../../gate/event.ts";
 import type { Kind } from "../../../gate/kinds.ts";
+import { DAY, isoSecond } from "../../../system/clock.ts";
 import { type Cursor, type List, type ListRead, readList } from "../../polling/cursor.ts";
 import type { RepoState, Watched } from "../../polling/source.ts";
+import type { GitHubApi } from "../api.ts";
+import type { Clues } from "../clues.ts";
+import { wordsFor } from "../rows.ts";
 import type { GitHubRepoState } from "./state.ts";
 
 /** A repository as GitHub's feeds see it. */
@@ -30,6 +32,13 @@ export function readGitHubList<Row>(
   );
 }
 
+/** Each query has its own ETag, so `since` moves only by whole days. */
+export const sinceParameter = ({ since }: Cursor): string => `since=${isoSecond(since - since % DAY)}`;
+
+/** A link to an issue or a pull request ends in its number. */
+export const ITEM_LINK = /\/\d+$/;
+export const numberIn = (link: string): number => Number(link.split("/").at(-1));
+
 type Found = Omit<Partial<Event>, "item" | "clues"> & {
   id: string;
   kind: Kind;
@@ -43,6 +52,7 @@ export function polled(api: GitHubApi, repo: Polled, event: Found): Event {
   const { id, nodeId = "", listedAs, state: { name } } = repo;
   return {
     forge: "github",
+    connection: api.connection,
     door: "poll",
     delivery: event.id,
     partial: true,
@@ -50,8 +60,13 @@ export function polled(api: GitHubApi, repo: Polled, event: Found): Event {
     repo: { host: api.url.hostname, id, name, alias: listedAs },
     ...event,
     item: { title: "", body: null, ...event.item },
-    clues: { repo: nodeId, ...event.clues } satisfies Clues,
+    clues: { repo: nodeId, earlierHead: headBefore(event, repo.state), ...event.clues } satisfies Clues,
   };
+}
+
+function headBefore({ item, at }: Found, { pulls }: GitHubRepoState): string | undefined {
+  const pull = pulls[item.number];
+  return pull && (pull.headSeenAt ?? pull.listedAt) < at ? pull.sha : undefined;
 }
 
 /** Rows link to their repository under its current name, so a rename shows without another request. */

@@ -1,13 +1,14 @@
 import * as v from "valibot";
-import { ids, Pull, pullItem } from "../rows.ts";
 import type { Event } from "../../../gate/event.ts";
 import { REMEMBERED } from "../../../intake/ledger.ts";
 import { HOUR } from "../../../system/clock.ts";
 import { countsFrom, type Cursor, listFeed } from "../../polling/cursor.ts";
 import type { Feed, FeedResult } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
+import { ids, Pull, pullItem } from "../rows.ts";
 import { type Polled, polled, readGitHubList } from "./feed.ts";
 import type { GitHubRepoState } from "./state.ts";
+import { isWanted } from "./topics.ts";
 
 /** Nothing promises that a push or a review moves `updated_at`, so this often everything is read anyway. */
 export const DEEP_SWEEP = 5.5 * HOUR;
@@ -16,7 +17,10 @@ const Rows = v.array(Pull);
 
 /** Opened pull requests and new head commits, from comparing the open ones with the last look. */
 export function pullsFeed(api: GitHubApi): Feed<GitHubRepoState> {
-  const list = listFeed<GitHubRepoState>("pulls", (source, cursor) => readPulls(api, source, cursor));
+  const list = listFeed<GitHubRepoState>("pulls", async (repo, cursor, topics) => {
+    const result = await readPulls(api, repo, cursor);
+    return { ...result, events: result.events.filter((event) => isWanted(event, topics)) };
+  });
   return {
     ...list,
     arm(state, floor) {
@@ -30,29 +34,32 @@ export function pullsFeed(api: GitHubApi): Feed<GitHubRepoState> {
 
 async function readPulls(
   api: GitHubApi,
-  source: Polled,
+  repo: Polled,
   before: Cursor,
 ): Promise<FeedResult & { cursor: Cursor }> {
-  const { state } = source;
+  const { state } = repo;
   const now = api.limits.now();
   const overdue = state.pullsListedAt === undefined ||
     (now - state.pullsListedAt > DEEP_SWEEP && api.limits.spare);
   const pass = state.pullsPass ?? { started: now, whole: overdue };
   const { rows, cursor, ended, notModified, error } = await readGitHubList(api, {
-    path: `/repositories/${source.id}/pulls?state=open&sort=updated&direction=desc&per_page=100`,
+    path: `/repositories/${repo.id}/pulls?state=open&sort=updated&direction=desc&per_page=100`,
     rows: Rows,
     id: (pull) => `${pull.number} ${pull.updated_at}`,
     time: (pull) => pull.updated_at,
+    size: (pull) => pull.body?.length ?? 0,
     whole: pass.whole,
   }, before);
   state.name = rows.at(-1)?.base.repo?.full_name ?? state.name;
 
-  const events = rows.flatMap((pull) => {
-    const found = [...differences(api, source, pull, before)];
-    const known = state.pulls[pull.number];
-    state.pulls[pull.number] = { ...known, sha: pull.head.sha, updated: pull.updated_at, listedAt: now };
-    return found;
-  });
+  const events: Event[] = [];
+  for (const pull of rows) {
+    events.push(...differences(api, repo, pull, before));
+    const { number, updated_at: updated, head: { sha } } = pull;
+    const known = state.pulls[number];
+    const headSeenAt = known?.sha === sha ? known.headSeenAt ?? known.listedAt : api.limits.now();
+    state.pulls[number] = { ...known, sha, headSeenAt, updated, listedAt: now };
+  }
   state.pullsPass = cursor.resume ? pass : undefined;
   if (pass.whole && !cursor.resume) state.pullsListedAt = pass.started;
   if (ended) {
@@ -63,27 +70,27 @@ async function readPulls(
   return { events, cursor, notModified, error };
 }
 
-function* differences(api: GitHubApi, source: Polled, pull: Pull, cursor: Cursor): Generator<Event> {
-  const { number, created_at, updated_at, head: { sha, ref, repo } } = pull;
-  const known = source.state.pulls[number];
-  const quietSinceBefore = source.state.pullsListedAt === undefined && updated_at < countsFrom(cursor);
+function* differences(api: GitHubApi, repo: Polled, pull: Pull, cursor: Cursor): Generator<Event> {
+  const { number, created_at, updated_at, head: { sha, ref, repo: headRepo } } = pull;
+  const known = repo.state.pulls[number];
+  const quietSinceBefore = repo.state.pullsListedAt === undefined && updated_at < countsFrom(cursor);
   if (known ? known.sha === sha : quietSinceBefore) return;
 
-  const item = { ...pullItem(pull), title: "", body: null, labels: undefined };
-  const push = ids.pull(source.id, number, sha);
+  const item = { ...pullItem(pull), labels: undefined, draft: undefined };
+  const push = ids.pull(repo.id, number, sha);
   if (!known && created_at >= countsFrom(cursor)) {
-    const id = ids.pull(source.id, number, "opened");
+    const id = ids.pull(repo.id, number, "opened");
     // This head need not be the one it was opened with, so it is no clue.
-    yield polled(api, source, { id, covers: push, kind: "opened", at: created_at, actor: pull.user, item });
+    yield polled(api, repo, { id, covers: push, kind: "opened", at: created_at, actor: pull.user, item });
   }
   // A head seen for the first time may be the one it was opened or closed with. The branch's activity tells.
   const notBefore = Math.max(created_at, cursor.floor, api.limits.now() - REMEMBERED);
-  yield polled(api, source, {
+  yield polled(api, repo, {
     id: push,
     kind: "pushed",
     presumed: known ? undefined : true,
     at: updated_at,
-    item,
-    clues: { sha, push: { branch: repo ? { repoId: repo.id, ref } : undefined, notBefore } },
+    item: { ...item, title: "", body: null },
+    clues: { sha, push: { branch: headRepo ? { repoId: headRepo.id, ref } : undefined, notBefore } },
   });
 }

@@ -1,29 +1,32 @@
 import * as v from "valibot";
-import { ForgeError } from "../../forge.ts";
-import { ids, Review, reviewPart } from "../rows.ts";
 import type { Event } from "../../../gate/event.ts";
 import { REMEMBERED } from "../../../intake/ledger.ts";
 import { SECOND } from "../../../system/clock.ts";
-import { stillWatched } from "../../polling/cursor.ts";
+import { ForgeError } from "../../forge.ts";
+import { type Page, stillWatched } from "../../polling/cursor.ts";
+import { spread } from "../../polling/schedule.ts";
 import type { Feed, FeedResult } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
+import type { Anchor } from "../clues.ts";
+import { ids, Review, reviewPart } from "../rows.ts";
 import { type Polled, polled } from "./feed.ts";
-import type { GitHubRepoState, OpenPull } from "./state.ts";
 import { DEEP_SWEEP } from "./pulls.ts";
+import type { GitHubRepoState, OpenPull, ReviewsRead } from "./state.ts";
 
 /** More pull requests than this wait for the next visit. */
 const MOST_PER_VISIT = 600;
 const PAGE = 100;
-/** Its multiples fall evenly between 0 and 1, which spreads the sweep over its period. */
-const GOLDEN = (Math.sqrt(5) - 1) / 2;
 
 const Rows = v.array(v.object({ ...Review.entries, node_id: v.string() }));
 
-const hasMoved = ({ updated, reviews }: OpenPull, floor: number): boolean =>
-  stillWatched(updated, reviews?.readAt ?? floor);
+interface Due {
+  number: number;
+  pull: OpenPull;
+  last: ReviewsRead;
+}
 
-const hasMovedPulls = ({ pulls, reviewsFloor }: GitHubRepoState): boolean =>
-  reviewsFloor !== undefined && Object.values(pulls).some((pull) => hasMoved(pull, reviewsFloor));
+const hasMoved = ({ updated, commentedAt = 0, reviews }: OpenPull, floor: number): boolean =>
+  stillWatched(Math.max(updated, commentedAt), reviews?.readAt ?? floor);
 
 /** The reviews of the open pull requests that moved, and in turn of those that did not. */
 export const reviewsFeed = (api: GitHubApi): Feed<GitHubRepoState> => ({
@@ -34,83 +37,87 @@ export const reviewsFeed = (api: GitHubApi): Feed<GitHubRepoState> => ({
     state.reviewsFloor = floor;
     for (const pull of Object.values(state.pulls)) delete pull.reviews;
   },
-  isDue: hasMovedPulls,
-  read: (source) => readReviews(api, source),
+  isDue: ({ pulls, reviewsFloor }) =>
+    reviewsFloor !== undefined && Object.values(pulls).some((pull) => hasMoved(pull, reviewsFloor)),
+  read: (repo) => readReviews(api, repo),
 });
 
-async function readReviews(api: GitHubApi, source: Polled): Promise<FeedResult> {
-  const { limits } = api;
-  const { state } = source;
-  const floor = state.reviewsFloor!;
-  const now = limits.now();
-  const pulls = Object.entries(state.pulls);
-  for (const [number, pull] of pulls) {
-    const turn = (Number(source.id) * 7 + Number(number)) * GOLDEN % 1;
-    pull.reviews ??= { readAt: floor, sweepAt: Math.round(now + turn * DEEP_SWEEP) };
-  }
-  const moved = pulls.filter(([, pull]) => hasMoved(pull, floor));
-  const swept = pulls.filter(([, pull]) =>
-    !hasMoved(pull, floor) && pull.reviews!.sweepAt <= now && limits.spare
-  );
-  const due = [moved, swept].flatMap((some) =>
-    some.sort(([, a], [, b]) => a.reviews!.readAt - b.reviews!.readAt)
-  );
-
-  // What exists at the first read was there before watching began, even if it shares that second.
-  const from = source.armed.includes("reviews") ? floor + SECOND : floor;
+async function readReviews(api: GitHubApi, repo: Polled): Promise<FeedResult> {
+  const floor = repo.state.reviewsFloor;
+  if (floor === undefined) return { events: [] };
   const results = await Promise.allSettled(
-    due.slice(0, MOST_PER_VISIT).map(([number, pull]) => readPull(api, source, Number(number), pull, from)),
+    duePulls(api, repo, floor).map((due) => readPull(api, repo, due, floor)),
   );
   const events = results.flatMap((result) => result.status === "fulfilled" ? result.value : []);
   return { events, error: results.find((result) => result.status === "rejected")?.reason };
 }
 
-/** One pull request that has been deleted, or is too new to show, must not put off the reviews of the others. */
-function noneIfGone(error: unknown): never[] {
-  if (error instanceof ForgeError && error.outlook !== "transient") return [];
-  throw error;
+/** Those that moved, then those whose turn it is; in each, the longest unread first. */
+function duePulls({ limits }: GitHubApi, { id, state }: Polled, floor: number): Due[] {
+  const now = limits.now();
+  const all = Object.entries(state.pulls).map(([key, pull]): Due => {
+    const number = Number(key);
+    const turn = spread(Number(id) * 7 + number);
+    pull.reviews ??= { readAt: floor, sweepAt: Math.round(now + turn * DEEP_SWEEP) };
+    return { number, pull, last: pull.reviews };
+  }).sort((a, b) => a.last.readAt - b.last.readAt);
+  const { moved = [], still = [] } = Object.groupBy(
+    all,
+    ({ pull }) => hasMoved(pull, floor) ? "moved" : "still",
+  );
+  const swept = limits.spare ? still.filter(({ last }) => last.sweepAt <= now) : [];
+  return [...moved, ...swept].slice(0, MOST_PER_VISIT);
 }
 
 async function readPull(
   api: GitHubApi,
-  source: Polled,
-  number: number,
-  pull: OpenPull,
-  from: number,
+  repo: Polled,
+  { number, pull, last }: Due,
+  floor: number,
 ): Promise<Event[]> {
-  const { state } = source;
-  const readAt = api.limits.now();
-  const before = pull.reviews!;
-  const path = `/repositories/${source.id}/pulls/${number}/reviews?per_page=${PAGE}`;
-  const pages = await Array.fromAsync(api.pages(path, Rows, { etag: before.etag, paced: true }))
-    .catch(noneIfGone);
+  const started = api.limits.now();
+  const path = `/repositories/${repo.id}/pulls/${number}/reviews?per_page=${PAGE}`;
+  const pages = await Array.fromAsync(api.pages(path, Rows, { etag: last.etag, paced: true })).catch(
+    noneIfGone,
+  );
+  // The answer may have put the forge's time right.
+  const readAt = Math.min(started, api.limits.now());
+
   // What the ledger has forgotten must not come round again.
-  const floor = Math.max(state.reviewsFloor!, readAt - REMEMBERED);
-  const unseen = pages.flatMap((page) => page.rows)
-    .filter(({ id, submitted_at }) => submitted_at && submitted_at >= floor && !before.seen?.includes(id));
+  const oldest = Math.max(floor, readAt - REMEMBERED);
+  const unseen = pages.flatMap((page) => page.rows).flatMap(({ submitted_at: at, ...review }) =>
+    at && at >= oldest && !last.seen?.includes(review.id) ? [{ ...review, at }] : []
+  );
   pull.reviews = {
     readAt,
     sweepAt: readAt + DEEP_SWEEP,
-    // New reviews go at the end, so a full first page would never change.
-    etag: !pages.length
-      ? before.etag
-      : pages[0].rows.length < PAGE && !pages[0].next
-      ? pages[0].etag
-      : undefined,
-    seen: unseen.length ? [...before.seen ?? [], ...unseen.map((review) => review.id)] : before.seen,
+    etag: pages.length ? lastingEtag(pages[0]) : last.etag,
+    seen: unseen.length ? [...last.seen ?? [], ...unseen.map((review) => review.id)] : last.seen,
   };
-  return unseen.filter((review) => review.submitted_at! >= from && review.state !== "dismissed").map((
-    review,
-  ) =>
-    polled(api, source, {
+
+  // What exists at the first read was there before watching began, even if it shares that second.
+  const from = repo.armed.includes("reviews") ? floor + SECOND : floor;
+  return unseen.filter(({ at, state }) => at >= from && state !== "dismissed").map((review) =>
+    polled(api, repo, {
       id: ids.review(review.id),
       kind: "review",
-      at: review.submitted_at!,
+      at: review.at,
       actor: review.user,
       item: { type: "pull_request", number },
       review: reviewPart(review),
+      anchor: { review: review.node_id } satisfies Anchor,
       // GitHub can move `commit_id` to a head that was force-pushed later, so it is no clue.
       clues: { remark: review.node_id },
     })
   );
+}
+
+/** New reviews go at the end, so a full first page would never change. */
+const lastingEtag = ({ rows, next, etag }: Page<unknown>): string | undefined =>
+  rows.length < PAGE && !next ? etag : undefined;
+
+/** One pull request that has been deleted, or is too new to show, must not put off the reviews of the others. */
+function noneIfGone(error: unknown): never[] {
+  if (error instanceof ForgeError && error.outlook !== "transient") return [];
+  throw error;
 }

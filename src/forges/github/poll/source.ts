@@ -1,15 +1,17 @@
 import * as v from "valibot";
-import type { Topic } from "../../../gate/rule.ts";
 import { Id, Time } from "../../payload.ts";
 import { standsFor } from "../../polling/settings.ts";
 import type { Grant, Listed, Source } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
 import { commentsFeed } from "./comments.ts";
 import { eventsFeed } from "./events.ts";
-import { readHints } from "./hint.ts";
+import { Hints } from "./hint.ts";
+import { issuesFeed } from "./issues.ts";
+import { lineCommentsFeed } from "./line-comments.ts";
 import { pullsFeed } from "./pulls.ts";
 import { reviewsFeed } from "./reviews.ts";
 import type { GitHubRepoState } from "./state.ts";
+import { feedsFor } from "./topics.ts";
 
 const Repository = v.pipe(
   v.object({ id: Id, node_id: v.string(), full_name: v.string(), created_at: v.fallback(Time, 0) }),
@@ -27,15 +29,7 @@ const Installed = v.pipe(
 export const installedRepos = (api: GitHubApi): Promise<Listed[]> =>
   api.list("/installation/repositories?per_page=100", Installed, { paced: true });
 
-export function feedsFor(topics: Set<Topic>): Set<string> {
-  return new Set(
-    topics.values().flatMap((topic) => {
-      if (topic.endsWith(".comment")) return ["comments"];
-      if (topic.endsWith(".review")) return ["pulls", "reviews"];
-      return /\.(opened|pushed)$/.test(topic) ? ["pulls"] : ["events"];
-    }),
-  );
-}
+export { feedsFor };
 
 async function reposOf(api: GitHubApi, owner: string): Promise<Listed[]> {
   const list = (path: string): Promise<Listed[]> =>
@@ -61,14 +55,20 @@ function grantOf(api: GitHubApi): Grant | undefined {
   };
 }
 
-export const githubSource = (api: GitHubApi): Source<GitHubRepoState> => ({
-  host: api.url.hostname,
-  keyPrefix: api.url.hostname,
-  feeds: [eventsFeed(api), commentsFeed(api), pullsFeed(api), reviewsFeed(api)],
-  feedsFor,
-  newState: (name) => ({ name, cursors: {}, failures: {}, pulls: {} }),
-  resolve: async (name) => (await api.repository(name, { paced: true })).json(Repository).ids,
-  reposOf: (owner) => reposOf(api, owner),
-  grant: grantOf(api),
-  hints: (repos, _since, log) => readHints(api, repos.map(({ name }) => name), log),
-});
+export function githubSource(api: GitHubApi): Source<GitHubRepoState> {
+  const hints = new Hints(api);
+  return {
+    host: api.url.hostname,
+    keyPrefix: api.url.hostname,
+    feeds: [eventsFeed, commentsFeed, issuesFeed, pullsFeed, lineCommentsFeed, reviewsFeed].map((feed) =>
+      feed(api)
+    ),
+    feedsFor,
+    newState: (name) => ({ name, cursors: {}, failures: {}, pulls: {} }),
+    resolve: async (name) => (await api.repository(name, { paced: true })).json(Repository).ids,
+    reposOf: (owner) => reposOf(api, owner),
+    grant: grantOf(api),
+    hints: (repos, _since, log) => hints.read(repos.map(({ name }) => name), log),
+    hintsPer: (interval, time) => hints.cost.reposPer(interval, time, api.limits.graphql.quotaLeft),
+  };
+}

@@ -3,17 +3,24 @@ import type { RepoState } from "../../polling/source.ts";
 
 export interface OpenPull {
   sha: string;
+  /** When that head was first seen. Absent in a state of format 1. */
+  headSeenAt?: number;
   updated: number;
+  /** When one of its line comments last changed. */
+  commentedAt?: number;
   /** When a pass last listed it as open. */
   listedAt: number;
-  reviews?: {
-    readAt: number;
-    /** When they are read even if the pull request has not moved. */
-    sweepAt: number;
-    etag?: string;
-    /** Ids are given at draft time, so the highest one would hide a review submitted later. */
-    seen?: number[];
-  };
+  reviews?: ReviewsRead;
+}
+
+/** The last read of one pull request's reviews. */
+export interface ReviewsRead {
+  readAt: number;
+  /** When they are read even if the pull request has not moved. */
+  sweepAt: number;
+  etag?: string;
+  /** Ids are given at draft time, so the highest one would hide a review submitted later. */
+  seen?: number[];
 }
 
 export interface GitHubRepoState extends RepoState {
