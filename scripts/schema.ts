@@ -29,7 +29,7 @@ export function triggersSchema(): object {
   function part(name: string, fields: Fields, variant: string): object {
     const properties = Object.entries(fields).map(([key, field]) => {
       // A check that is code, such as whether a date exists, has no JSON Schema.
-      const { $schema: _, ...schema } = toJsonSchema(field, { ignoreActions: ["check"] });
+      const { $schema: _, ...schema } = toJsonSchema(field, { ignoreActions: ["check"], typeMode: "output" });
       const place = `${name}.${key}`;
       return [key, "const" in schema ? schema : shared([place, `${variant}.${place}`], schema)];
     });

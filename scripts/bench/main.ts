@@ -1,6 +1,7 @@
 // deno task bench [--rounds N] [SUITE...]
 import { parseArgs } from "node:util";
 import { embedded } from "./embedded.ts";
+import { phrase } from "./phrase.ts";
 import { day, polling, scale } from "./polling.ts";
 import { reports } from "./reports.ts";
 import { latency, startup, throughput } from "./webhooks.ts";
@@ -14,6 +15,7 @@ const SUITES: Record<string, (rounds: number) => Promise<void>> = {
   day,
   scale,
   reports,
+  phrase,
 };
 
 const { values, positionals } = parseArgs({

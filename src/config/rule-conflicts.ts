@@ -1,5 +1,5 @@
 import type { Kind } from "../gate/kinds.ts";
-import type { Rule } from "../gate/rule.ts";
+import { ownLabels, type Rule } from "../gate/rule.ts";
 
 /** A place inside the entry, such as `on.action`, and what is wrong there. */
 export type Fault = [place: string, problem: string];
@@ -15,15 +15,22 @@ export function* conflicts(rule: Rule): Generator<Fault> {
   yield* runConflicts(rule);
 }
 
-function* onConflicts({ on, dialect }: Rule): Generator<Fault> {
-  const meanings = on.type === "pull_request"
-    ? on.action!.map((word) => dialect.actions.pull_request[word])
+function* onConflicts({ on, dialect, run }: Rule): Generator<Fault> {
+  const { type, action = [] } = on;
+  const meanings = type === "issue" || type === "pull_request"
+    ? action.map((word) => dialect.actions[type][word])
     : [];
   const lists = (kind: Kind): boolean => meanings.some((kinds) => kinds.every((other) => other === kind));
-  const closes = on.type === "issue" || lists("closed");
+  const closes = lists("closed");
 
-  if ((on.type === "label" || lists("labeled")) && !on.any?.length && !on.all?.length) {
+  if ((type === "label" || lists("labeled")) && !ownLabels(on).length) {
     yield ["on.any", "expected at least one label in on.any or on.all"];
+  }
+  for (const [field, kind] of [["reviewers", "reviewRequested"], ["assignees", "assigned"]] as const) {
+    if (on[field] && !lists(kind)) yield [`on.${field}`, "expected its action in on.action"];
+  }
+  if (on.maxPerDay && on.maxPerDay < (run.replicas ?? 1)) {
+    yield ["on.maxPerDay", "expected at least run.replicas, as each replica counts"];
   }
   if (closes && new Set(on.action).size > 1) yield ["on.action", "expected the close action to stand alone"];
   if (on.reviewState && !lists("review")) yield ["on.reviewState", "expected a review action in on.action"];
@@ -54,7 +61,9 @@ function* runConflicts({ on, run }: Rule): Generator<Fault> {
   for (const field of ["replicas", "waitFor"]) {
     if (on.once && run[field]) yield [`run.${field}`, "expected it not together with on.once"];
   }
-  if (run.secretsProfile && !run.secrets) yield ["run.secretsProfile", "expected run.secrets with it"];
+  if (run.secretsProfile && !run.secrets && !run.secretFiles) {
+    yield ["run.secretsProfile", "expected run.secrets with it"];
+  }
   for (const name of Object.keys(run.secrets ?? {}).filter((name) => RESERVED_SECRETS.includes(name))) {
     yield [`run.secrets.${name}`, "expected a name that the worker does not reserve"];
   }

@@ -27,6 +27,21 @@ const text = matching("a non-blank string", /\S/);
 const operand = matching("a string without padding or a leading -", /^(?![\s-])[^]*\S$/);
 const handle = matching("letters, digits, . _ and -", /^[\w.-]+$/);
 const labels = expecting("a list of label names", v.array(text));
+// A record alone would take a list too.
+const object = v.pipe(
+  v.unknown(),
+  v.check((value) => !Array.isArray(value)),
+  v.record(v.string(), v.unknown()),
+);
+/** pi-dispatch's worker reads the same file, and checks these itself. */
+const forWorker = expecting("a list or an object", v.union([v.array(v.unknown()), object]));
+const names = (what: string, teams?: boolean): Schema =>
+  listOf(
+    what,
+    teams
+      ? matching("a login or org/team, without @", /^[^\s/@]\S*$/)
+      : matching("a login, as this forge has no teams that postern can ask about", /^[^/]*[^\s/]$/),
+  );
 const cost = v.union([
   v.pipe(v.number(), v.gtValue(0), v.maxValue(1e6), v.check((usd) => Number(usd.toFixed(6)) === usd)),
   v.pipe(v.string(), v.regex(/^(?=.*[1-9])((0|[1-9]\d{0,5})(\.\d{1,6})?|1000000(\.0{1,6})?)$/)),
@@ -71,6 +86,20 @@ const RUN = optional({
     4,
   ),
   excludeTools: wordsOf(["read", "bash", "powershell", "edit", "write", "grep", "find", "ls"]),
+  excludeExtensions: listOf("names", text),
+  excludeExtensionTools: listOf("names", text),
+  privateEndpoints: listOf("names", text),
+  fallbackModels: listOf("models", text),
+  mcp: forWorker,
+  modelSelection: forWorker,
+  secretFiles: forWorker,
+  maxMinutes: positive,
+  idleTimeoutMinutes: positive,
+  stallTimeoutMinutes: expecting(
+    "a whole number, or 0 for off",
+    v.pipe(v.number(), v.integer(), v.minValue(0)),
+  ),
+  with: expecting("an object", object),
   provider: v.nullable(matching("1 to 64 letters, digits, . _ and -", /^[\w.-]{1,64}$/)),
   model: v.nullable(matching("a model name of 1 to 64 characters", /^(?=.{1,64}$)~?[\w.:/@-]+$/)),
   models: v.nullable(listOf("models", matching("provider/model", /^[\w.-]{1,64}\/~?[\w.:/@-]{1,64}$/), 16)),
@@ -78,10 +107,16 @@ const RUN = optional({
   maxCostUsd: v.nullable(expecting("an amount above 0 and up to 1000000, with at most 6 decimals", cost)),
 });
 
-const SCOPE = optional({
-  repos: listOf("repositories", matching("owner/name", /^[^/]*[^\s/](\/[^/]+)+$/)),
-  bots: listOf("bots", expecting("a bot's login or numeric id", v.union([text, positive]))),
-});
+const limitsOf = (dialect: Dialect): Fields =>
+  optional({
+    repos: listOf(
+      "repositories",
+      matching("owner/name, where * stands for any text", /^[^/]*[^\s/](\/[^/]+)+$/),
+    ),
+    bots: listOf("bots", expecting("a bot's login or numeric id", v.union([text, positive]))),
+    actors: names("people", dialect.teams),
+    maxPerDay: positive,
+  });
 const SELECTORS = optional({ any: labels, all: labels, none: labels });
 const CLOSE = optional({
   number: positive,
@@ -98,29 +133,31 @@ export const ruleTypes = (dialect: Dialect): On["type"][] =>
     : ["label", "comment", "pull_request"];
 
 function onFields(dialect: Dialect, type: On["type"]): Fields {
-  const kinds = Object.values(dialect.actions.pull_request).flat();
-  switch (type) {
-    case "label":
-      return SELECTORS;
-    case "comment":
-      return { phrase: text };
-    case "issue":
-      return { action: wordsOf(Object.keys(dialect.actions.issue)), ...CLOSE };
-    case "pull_request":
-      return {
-        action: wordsOf(Object.keys(dialect.actions.pull_request)),
-        ...dialect.pullLabels !== "refused" && SELECTORS,
-        ...kinds.includes("closed") && CLOSE,
-        ...dialect.reviewStates && optional({ reviewState: wordsOf(dialect.reviewStates) }),
-      };
+  const draft = dialect.drafts && optional({ draft: flag });
+  if (type === "label") return SELECTORS;
+  if (type === "comment") {
+    return { phrase: text, ...optional({ in: wordsOf(dialect.phrasePlaces) }), ...draft };
   }
+
+  const kinds = Object.values(dialect.actions[type]).flat();
+  const isPull = type === "pull_request";
+  const takesLabels = isPull ? dialect.pullLabels !== "refused" : kinds.some((kind) => kind !== "closed");
+  return {
+    action: wordsOf(Object.keys(dialect.actions[type])),
+    ...takesLabels && SELECTORS,
+    ...kinds.includes("closed") && CLOSE,
+    ...isPull && dialect.reviewStates && optional({ reviewState: wordsOf(dialect.reviewStates) }),
+    ...kinds.includes("reviewRequested") && optional({ reviewers: names("reviewers", true) }),
+    ...kinds.includes("assigned") && optional({ assignees: listOf("logins", text) }),
+    ...isPull && draft,
+  };
 }
 
 /** The keys that `on` and `run` may have in one type of rule on one forge. */
 export function ruleFields(dialect: Dialect, type: On["type"]): { on: Fields; run: Fields } {
-  const needsRepository = dialect.projectIssues && (type === "label" || type === "comment");
+  const needsRepository = dialect.projectIssues && type !== "pull_request";
   return {
-    on: { type: v.literal(type), ...onFields(dialect, type), ...SCOPE },
+    on: { type: v.literal(type), ...onFields(dialect, type), ...limitsOf(dialect) },
     run: {
       kind: v.literal(dialect.name),
       ...RUN,

@@ -8,7 +8,7 @@ import type { Settings } from "./settings.ts";
 
 /** What the command line says about rules. */
 export interface RuleFlags {
-  /** Stands for one GitHub label rule, in place of any rules file. */
+  /** Stands for one label rule, in place of any rules file. */
   labels?: string[];
   flow?: string;
   repos?: string[];
@@ -17,24 +17,39 @@ export interface RuleFlags {
 /** The ledger keeps an event for 35 days, and must not forget one that could still fire. */
 const LONGEST_MAX_AGE_HOURS = 30 * 24;
 
+/** Where the settings say that the rules are: a file, or a setting that has them `inline`. */
+export function locateRules(settings: Settings): { source: string; inline?: string } {
+  const inline = settings.text("POSTERN_TRIGGERS");
+  return inline
+    ? { source: "POSTERN_TRIGGERS", inline }
+    : { source: settings.text("PI_TRIGGERS_FILE") ?? "triggers.json" };
+}
+
+function labelRules({ labels, flow = "fix" }: RuleFlags, forge: string): { source: string; inline: string } {
+  const triggers = [{ on: { type: "label", any: labels }, run: { kind: forge, flow } }];
+  return { source: "--label", inline: JSON.stringify({ triggers }) };
+}
+
 /** The policy in force. Its rules follow their file, and outlive a bad edit. */
 export class Rulebook {
   policy: Policy;
   /** The rules file, or the flag or setting that stands in for it. */
   readonly source: string;
   readonly file?: string;
+  readonly flags: RuleFlags;
+  /** Why the file as it is now cannot be used. */
+  invalid?: string;
   #dialects: Dialect[];
   #text?: string;
   #topics = new Map<string, Set<Topic>>();
 
-  /** Notes its faults in `settings`. */
-  constructor(settings: Settings, dialects: Dialect[], { labels, flow = "fix", repos }: RuleFlags = {}) {
+  /** Notes its faults in `settings`. `--label` makes a rule for `labelForge`. */
+  constructor(settings: Settings, dialects: Dialect[], flags: RuleFlags, labelForge: string) {
+    const { labels, repos } = this.flags = flags;
     this.#dialects = dialects;
-    const inline = labels
-      ? JSON.stringify({ triggers: [{ on: { type: "label", any: labels }, run: { kind: "github", flow } }] })
-      : settings.text("POSTERN_TRIGGERS");
-    this.file = inline ? undefined : settings.text("PI_TRIGGERS_FILE") ?? "triggers.json";
-    this.source = this.file ?? (labels ? "--label" : "POSTERN_TRIGGERS");
+    const { source, inline } = labels ? labelRules(flags, labelForge) : locateRules(settings);
+    this.file = inline ? undefined : source;
+    this.source = source;
     const logins = settings.list("POSTERN_SELF") ?? (labels ? ["none"] : []);
     this.policy = {
       rules: settings.noting(() => parseRules(this.#text = inline ?? this.#read(), this.source, dialects)) ??
@@ -61,22 +76,27 @@ export class Rulebook {
       if (this.#text === before) return false;
       this.policy = { ...this.policy, rules: parseRules(this.#text, this.source, this.#dialects) };
       this.#topics.clear();
+      this.invalid = undefined;
       log.info("triggers_reloaded", { rules: this.policy.rules.length });
       return true;
     } catch (error) {
       const kept = this.policy.rules.length;
-      if (this.#text !== before) log.warn("triggers_reload_invalid", { reason: messageOf(error), kept });
+      this.invalid = messageOf(error);
+      if (this.#text !== before) log.warn("triggers_reload_invalid", { reason: this.invalid, kept });
       return false;
     }
   }
 
   #read(): string {
-    const file = this.file!;
+    const file = this.source;
     const wayOut =
       "keep it in the working directory, /config or /etc/postern, or put the rules in POSTERN_TRIGGERS";
     requireAccess("read", file, wayOut);
     const text = readUserFile(file);
     if (text !== undefined) return text;
-    throw new UsageError(`${file} does not exist: run postern init, or try --label NAME for a single rule`);
+    throw new UsageError({
+      problem: `${file} does not exist`,
+      fix: "run postern init, or try --label NAME for a single rule",
+    });
   }
 }

@@ -1,6 +1,6 @@
 import { parse, type ValueNode } from "@humanwhocodes/momoa";
 import * as v from "valibot";
-import type { Dialect, On, Rule, Run } from "../gate/rule.ts";
+import { type Dialect, type On, type Rule, type Run, topicsOf } from "../gate/rule.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
 import { digest } from "../system/text.ts";
 import { conflicts, type Fault } from "./rule-conflicts.ts";
@@ -33,11 +33,6 @@ export function parseRules(text: string, source: string, dialects: Dialect[]): R
       }
     } else if (found && !found.on.disarmed) rules.push(found);
   });
-  const commentRules = Map.groupBy(rules.filter(({ on }) => on.type === "comment"), (rule) => rule.dialect);
-  for (const [first, ...others] of commentRules.values()) {
-    const problem = `expected one comment rule per forge, and triggers[${first.index}] is one already`;
-    for (const { index } of others) faults.push([`triggers[${index}].on.type`, problem]);
-  }
   if (faults.length) {
     throw new UsageError(...faults.map(([place, problem]) => `${source}: ${place}: ${problem}`));
   }
@@ -82,23 +77,33 @@ function readEntry(entry: unknown, index: number, dialects: Dialect[]): Rule | F
   if (!type || !dialect) return faults;
 
   const fields = ruleFields(dialect, type);
-  faults.push(...fieldFaults("on", on, fields.on), ...fieldFaults("run", run, fields.run));
+  const isKnownElsewhere = (key: string): boolean =>
+    dialects.some((other) => Object.hasOwn(ruleFields(other, type).on, key));
+  faults.push(...fieldFaults("on", on, fields.on, isKnownElsewhere), ...fieldFaults("run", run, fields.run));
   if (faults.length) return faults;
   const rule = compile(index, dialect, on as unknown as On, run as Run);
   faults.push(...conflicts(rule));
   return faults.length ? faults : rule;
 }
 
-function* fieldFaults(part: string, values: Json, fields: Fields): Generator<Fault> {
+function* fieldFaults(
+  part: string,
+  values: Json,
+  fields: Fields,
+  isKnownElsewhere: (key: string) => boolean = () => false,
+): Generator<Fault> {
   for (const key of Object.keys(values).filter((key) => !Object.hasOwn(fields, key))) {
-    yield [`${part}.${key}`, `unknown key; expected ${Object.keys(fields).join(", ")}`];
+    const unknown = isKnownElsewhere(key) ? "this forge cannot tell postern that" : "unknown key";
+    yield [`${part}.${key}`, `${unknown}; expected ${Object.keys(fields).join(", ")}`];
   }
   for (const [key, schema] of Object.entries(fields)) {
     for (const issue of v.safeParse(schema, values[key], { abortPipeEarly: true }).issues ?? []) {
       const inner = issue.path?.map(({ key }) => typeof key === "number" ? `[${key}]` : `.${key}`).join("") ??
         "";
       // A mistyped reference may be the secret itself.
-      const problem = key === "secrets" ? `expected ${issue.message}` : expected(issue.message, issue.input);
+      const problem = key.startsWith("secret")
+        ? `expected ${issue.message}`
+        : expected(issue.message, issue.input);
       yield [`${part}.${key}${inner}`, problem];
     }
   }
@@ -107,5 +112,9 @@ function* fieldFaults(part: string, values: Json, fields: Fields): Generator<Fau
 function compile(index: number, dialect: Dialect, on: On, run: Run): Rule {
   // Leaves out the run's settings: tuning a spent `once` rule must not arm it again.
   const identity = [run.kind, on.type, on.action, on.any, on.all, on.number, on.repos, run.flow, run.command];
-  return { index, id: digest(JSON.stringify(identity)), dialect, on, run };
+  // Rules that differ only in these each have a daily limit of their own.
+  const narrowing = [on.phrase, on.in, on.actors, on.draft, on.reviewers, on.assignees];
+  const isNarrowed = !on.once && narrowing.some((field) => field !== undefined);
+  const id = digest(JSON.stringify(isNarrowed ? [identity, narrowing] : identity));
+  return { index, id, dialect, topics: topicsOf(on, dialect), on, run };
 }

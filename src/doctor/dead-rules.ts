@@ -1,11 +1,11 @@
 // Finds rules that can never fire, by asking the gate's own matcher about the events that suit each one best.
-import type { Actor, Event } from "../gate/event.ts";
+import type { Actor, Event, Item, ItemType } from "../gate/event.ts";
 import { match } from "../gate/match.ts";
-import type { Policy, Rule } from "../gate/rule.ts";
+import type { Policy, Rule, Topic } from "../gate/rule.ts";
 import { hasName } from "../system/text.ts";
-import type { Result } from "./findings.ts";
-import { warn } from "../forges/doctor/finding.ts";
-import type { Kind } from "../gate/kinds.ts";
+import { type Finding, warn } from "../forges/doctor/finding.ts";
+import { type Kind, KINDS } from "../gate/kinds.ts";
+import { covers } from "../gate/scope.ts";
 import { listed, quoted, ruleName } from "./words.ts";
 
 /** Stands for a label, a repository or a login that no rule names. */
@@ -13,15 +13,19 @@ const OTHER = "\0";
 /** With more excluding labels than this ahead of a rule, there are too many sets to try. */
 const MOST_EXCLUDED = 8;
 
-export const noRules = (source: string): Result =>
+export const noRules = (source: string): Finding =>
   warn("rules", `${source} has no live rule, so nothing can fire`, "Add one: postern init --label agent");
 
-export function deadRules(policy: Policy): Result[] {
+export function deadRules(policy: Policy): Finding[] {
   return policy.rules.flatMap((rule) => {
     const cause = whyDead(rule, policy);
     return cause ? [warn("rules", `${ruleName(rule)} can never fire: ${cause.problem}`, cause.fix)] : [];
   });
 }
+
+/** A rule that fires once gives way afterwards, and one with `actors` to whoever it does not list. */
+const givesWay = ({ on: { once, actors } }: Rule, { on: later }: Rule): boolean =>
+  !!once || (!!actors && !later.actors?.every((name) => hasName(actors, name)));
 
 function whyDead(rule: Rule, policy: Policy): { problem: string; fix: string } | undefined {
   const earlier = policy.rules.filter(({ index, dialect }) => index < rule.index && dialect === rule.dialect);
@@ -30,8 +34,7 @@ function whyDead(rule: Rule, policy: Policy): { problem: string; fix: string } |
   for (const event of likelyEvents(rule, policy, excluded.slice(0, MOST_EXCLUDED))) {
     const matches = match(event, policy);
     if (typeof matches === "string" || !matches.some((found) => found.rule === rule)) continue;
-    // A rule that fires once gives way afterwards.
-    const winner = matches.find((found) => found.rule === rule || !found.rule.on.once)!.rule;
+    const winner = matches.find((found) => found.rule === rule || !givesWay(found.rule, rule))?.rule ?? rule;
     if (winner === rule || excluded.length > MOST_EXCLUDED) return undefined;
     winners.add(winner);
   }
@@ -43,7 +46,7 @@ function whyDead(rule: Rule, policy: Policy): { problem: string; fix: string } |
     };
   }
   const { on } = rule;
-  if (on.repos && policy.repos && !on.repos.some((name) => hasName(policy.repos!, name))) {
+  if (on.repos && policy.repos && !on.repos.some((name) => covers(policy.repos, name))) {
     return { problem: "--repo leaves out all of its on.repos", fix: "Add one of them to --repo." };
   }
   if (on.phrase) {
@@ -69,29 +72,31 @@ function* likelyEvents(rule: Rule, policy: Policy, excluded: string[]): Generato
   const labelSets = extras.flatMap((extra) =>
     (on.any?.length ? on.any : [OTHER]).map((one) => [one, ...on.all ?? [], ...extra])
   );
-  const events = happenings(rule).values()
-    .flatMap((event) => (on.repos ?? policy.repos ?? [OTHER]).map((name) => ({ ...event, repo: { name } })))
+  const names = [...on.repos ?? [], ...policy.repos ?? []].map((name) => name.replaceAll("*", OTHER));
+  const events = rule.topics.values().flatMap((topic) => happenings(rule, topic))
+    .flatMap((event) => [...names, OTHER].map((name) => ({ ...event, repo: { name } })))
     .flatMap((event) => actors.map((actor) => ({ ...event, actor, forge: dialect.name })));
-  const type = on.type === "pull_request" ? on.type : "issue";
   for (const event of events) {
     for (const labels of labelSets) {
-      const item = { type, number: on.number ?? 0, labels };
+      const item = { ...event.item, number: on.number ?? 0, labels };
       for (const label of labels) yield { ...event, item, added: [label] } as Event;
     }
   }
 }
 
-function happenings({ on, dialect }: Rule): Partial<Event>[] {
-  if (on.type === "label") return [{ kind: "labeled" }];
-  if (on.type === "comment") return [{ kind: "comment", comment: { body: on.phrase! } }];
-  return on.action!.flatMap((action) => {
-    const kinds: Kind[] = on.type === "issue" ? ["closed"] : dialect.actions.pull_request[action];
-    return kinds.flatMap((kind): Partial<Event>[] =>
-      kind === "review"
-        ? (dialect.reviewStates ?? ["approved"]).map((state) => (
-          { kind, review: { id: 0, body: OTHER, state } }
-        ))
-        : [{ kind }]
-    );
-  });
+type Happening = Partial<Omit<Event, "item">> & { item: Partial<Item> };
+
+function* happenings({ on, dialect }: Rule, topic: Topic): Generator<Happening> {
+  const [type, kind] = topic.split(".") as [ItemType, Kind];
+  const body = on.phrase ?? OTHER;
+  const { invites } = KINDS[kind];
+  for (const draft of type === "pull_request" ? [false, true] : [undefined]) {
+    const item = { type, draft, body };
+    for (const invited of (invites && on[invites]) || [OTHER]) {
+      if (kind !== "review") yield { kind, item, invited, comment: { body } };
+      else {for (const state of dialect.reviewStates ?? ["approved"]) {
+          yield { kind, item, review: { id: 0, body, state } };
+        }}
+    }
+  }
 }

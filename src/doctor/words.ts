@@ -1,18 +1,8 @@
 // Rules and lists as a person would say them.
 import type { Rule } from "../gate/rule.ts";
+import { listed, quoted } from "../system/text.ts";
 
-const MOST_NAMED = 5;
-
-export const quoted = (text: string): string => JSON.stringify(text);
-
-/** "a, b and c". A long list ends with how many more there are. */
-export function listed(items: Iterable<string>, joint: "and" | "or" = "and"): string {
-  const all = [...items];
-  const shown = all.length > MOST_NAMED + 1
-    ? [...all.slice(0, MOST_NAMED), `${all.length - MOST_NAMED} more`]
-    : all;
-  return [shown.slice(0, -1).join(", "), shown.at(-1)].filter(Boolean).join(` ${joint} `);
-}
+export { listed, quoted };
 
 export const ruleName = ({ index }: Pick<Rule, "index">): string => `triggers[${index}]`;
 
@@ -25,18 +15,23 @@ export function condition({ on, dialect }: Rule): string {
   ].filter(Boolean).join(", and ");
   const what = {
     label: `issue labelled ${labels}`,
-    comment: `comment with ${quoted(on.phrase ?? "")}`,
-    issue: `issue ${actions}`,
+    comment: `${listed(on.in ?? dialect.phrasePlaces, "or")} with ${quoted(on.phrase ?? "")}`,
+    issue: `issue ${actions}${labels && `, with label ${labels}`}`,
     pull_request: `pull request ${actions}${labels && `, with label ${labels}`}`,
   }[on.type];
   return [
     dialect.name === "github" ? what : `${dialect.name} ${what}`,
     on.none?.length && `unless labelled ${listed(on.none.map(quoted), "or")}`,
     on.reviewState && `if ${listed(on.reviewState, "or")}`,
+    on.reviewers && `of ${listed(on.reviewers, "or")}`,
+    on.assignees && `to ${listed(on.assignees, "or")}`,
+    on.draft !== undefined && (on.draft ? "only drafts" : "no drafts"),
     on.number && `only #${on.number}`,
     on.once && "once",
     on.repos && `in ${listed(on.repos, "or")}`,
     on.bots && `also by ${listed(on.bots.map(String), "or")}`,
+    on.actors && `only by ${listed(on.actors, "or")}`,
+    on.maxPerDay && `at most ${on.maxPerDay} a day`,
   ].filter(Boolean).join(", ");
 }
 

@@ -5,6 +5,7 @@ import type { Actor, Event } from "../gate/event.ts";
 import type { Confirmation } from "../gate/facts.ts";
 import type { Refusal } from "../gate/reasons.ts";
 import type { Dialect } from "../gate/rule.ts";
+import type { Decision } from "../history/decision.ts";
 import { MINUTE } from "../system/clock.ts";
 import type { System } from "../system/system.ts";
 import type { Addresses } from "./addresses.ts";
@@ -13,6 +14,7 @@ import type { Examination, Finding } from "./doctor/finding.ts";
 import type { SavedPayloads } from "./doctor/saved.ts";
 import type { Feedback } from "./feedback.ts";
 import type { Polling } from "./polling/source.ts";
+import type { Account, Setup } from "./setup.ts";
 
 /** How long after the fact a forge's reads may still leave something out. */
 export const READ_LAG = 5 * MINUTE;
@@ -23,8 +25,12 @@ export interface ForgeKind {
   title: string;
   addresses: Addresses;
   savedPayloads: SavedPayloads;
+  /** For `postern init`, and loaded only then. */
+  setup?(): Promise<Setup>;
   /** The path its webhooks arrive on. The one kind without a route gets every other path. */
   route?: string;
+  /** The settings that hold its credential, of which one is enough. */
+  tokenSettings?: string[];
   /** The settings that switch it on, for messages. */
   needs: string;
   /** `undefined` when it is not configured. Makes no request, and notes faults in `settings`. */
@@ -47,6 +53,10 @@ export interface Doors {
 /** One forge, as the settings describe it. */
 export interface Forge {
   readonly name: string;
+  /** As in `Repo.host`. */
+  readonly host?: string;
+  /** Where people browse it, such as `https://github.com`. */
+  readonly webUrl?: string;
   /** Absent when no webhook secret is set. */
   readonly receiver?: Receiver;
   /** At least one. An event that names none belongs to the first. */
@@ -72,6 +82,10 @@ export interface Connection {
   isInTeam?(event: Event, actor: Actor, team: string): Promise<boolean>;
   /** Completes a `partial` event, which a door took in at `received`. */
   confirm?(event: Event, received: number): Promise<Confirmation>;
+  /** For `postern init` and `doctor`, on a forge that has a `setup`. */
+  account?(): Promise<Account>;
+  /** What a running postern looks at every few minutes, as no event would show it. */
+  checkUp?(): Promise<Finding[]>;
   /** Loaded only when there is something to tell. */
   feedback?(): Promise<Feedback>;
   /** Checks for `postern doctor` that only this forge knows, once its credential has been accepted. */
@@ -82,8 +96,12 @@ export interface Connection {
 export const nameOf = ({ forge, id }: Pick<Connection, "forge" | "id">): string =>
   id === undefined ? forge : `${forge} ${id}`;
 
-export function connectionFor(forges: Forge[], event: Event): Connection | undefined {
-  return forges.find(({ name }) => name === event.forge)?.connections
+export function connectionFor(
+  forges: Forge[],
+  event: Pick<Event, "forge" | "connection" | "repo">,
+): Connection | undefined {
+  return forges.find(({ name, host = event.repo.host }) => name === event.forge && host === event.repo.host)
+    ?.connections
     .find(({ id }) => id === undefined || event.connection === undefined || id === event.connection);
 }
 
@@ -107,6 +125,8 @@ export interface Delivery {
   name: string;
   /** At least one event, or why there is none. */
   events: Event[] | Refusal;
+  /** What it was about, for the history, when it has no event. */
+  about?: Pick<Decision, "repo" | "repoId" | "type" | "number" | "actor" | "connection">;
 }
 
 /** A delivery whose sender is known to have the secret. */

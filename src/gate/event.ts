@@ -1,3 +1,4 @@
+import { SECOND } from "../system/clock.ts";
 import type { Kind } from "./kinds.ts";
 
 export type Door = "webhook" | "poll";
@@ -6,6 +7,8 @@ export type ItemType = "issue" | "pull_request";
 export interface Actor {
   id: number | string;
   login: string;
+  /** Another login that the forge shows for the same account. */
+  alias?: string;
   bot?: boolean;
 }
 
@@ -98,6 +101,16 @@ export interface Event {
 
 /** An event that lacks nothing, so that it can become a job. */
 export type ConfirmedEvent = Event & { id: string; actor: Actor };
+
+export const isConfirmed = (event: Event): event is ConfirmedEvent =>
+  !event.partial && !!event.id && !!event.actor;
+
+/** The parts of one act, such as "close with comment", are separate events this close together. */
+export const ONE_ACT = 5 * SECOND;
+
+export function isOneAct(a: { at: number; by?: Actor["id"] }, { at, actor }: Event): boolean {
+  return a.by !== undefined && a.by === actor?.id && Math.abs(a.at - at) <= ONE_ACT;
+}
 
 export const itemKey = ({ forge, repo, item }: Event): string =>
   `${forge}:${repo.host}:${repo.id}:${item.type}:${item.number}`;

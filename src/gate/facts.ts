@@ -1,4 +1,5 @@
 import type { Actor, Door, Event } from "./event.ts";
+import type { Kind } from "./kinds.ts";
 import type { Hold, Refusal } from "./reasons.ts";
 
 /** A change to the text, the head commit or the base branch, at or after the approval. */
@@ -6,6 +7,8 @@ export interface Change {
   at: number;
   /** `null` when the account is deleted. */
   by: Actor | null;
+  /** `text` is the item's title or body. */
+  of?: "text" | "remark" | "head" | "base";
 }
 
 /** The forge's word on a partial event. */
@@ -20,14 +23,34 @@ export interface Confirmation {
   unverifiable?: boolean;
   /** What was read may be incomplete: it stands only if it reads the same `READ_LAG` later. */
   doubt?: string;
+  /** It may be named after an earlier, equal event, as the forge may not show this one yet. */
+  mayBeEarlier?: true;
 }
 
-/** An accepted event, as the fuses and label coalescing remember it. */
-export interface Spending {
+/** Some accepted requests or jobs at one time, as a limit counts them. */
+export interface Use {
   at: number;
+  /** 1 if absent. */
+  count?: number;
+}
+
+/** An accepted request, as its item remembers it. */
+export interface Accepted extends Use {
   job: string;
+  /** The others, if it has replicas. */
+  twins?: string[];
+  /** Absent in a store of format 1, like `by`. */
+  kind?: Kind;
+  by?: Actor["id"];
   /** The rule, if it fired on a label. */
   labelRule?: string;
+  /** It stands while the item has a label from each of these lists. */
+  labels?: string[][];
+  /** It serves whatever else came in one go with opening the item. */
+  opening?: true;
+  /** When a later request coalesced into it. */
+  askedAgain?: number;
+  withdrawn?: true;
 }
 
 /** How an event ended, kept under its identity. */
@@ -39,26 +62,52 @@ export interface Ending {
 /** What the store remembers that bears on this event. */
 export interface Ledger {
   ending?: Ending;
-  onItem: Spending[];
-  /** By the credential's own account, anywhere. */
-  bySelf: Spending[];
+  onItem: Accepted[];
   /** The ids of the `once` rules that have fired. */
   spent: string[];
 }
 
+/** A limit that many items share: the jobs of a rule with `maxPerDay`, or the requests of the credential's own account. */
+export type Meter = { rule: string } | "self";
+
+/** What an operator has approved by releasing the event. */
+export interface Waivers {
+  /** The holds, and when each was released, on the forge's clock. */
+  holds: Partial<Record<Hold, number>>;
+  /** The changes that the event was held for: how many, and the time of the latest. */
+  changes?: { count: number; until: number };
+}
+
 /** What has been looked up so far. The gate asks for whatever else it needs. */
 export interface Facts {
+  /** On the forge's clock. */
   now: number;
-  /** The holds that an operator has released, and when. */
-  waived: Partial<Record<Hold, number>>;
+  waived: Waivers;
+  /** The door that took it in had other rules, another scope or other settings. */
+  rulesDiffer?: boolean;
   ledger?: Ledger;
   /** The ids of the credential's own account. */
   ownIds?: Actor["id"][];
   /** Who has write access, by actor id. */
   writers: Map<Actor["id"], boolean>;
+  /** Whether the event's actor is in a team, by `org/team`. */
+  teams: Map<string, boolean>;
+  /** Whether a job has neither failed nor been cancelled, by id. */
+  live: Map<string, boolean>;
+  /** By `meterName`. */
+  meters: Map<string, Use[]>;
   confirmation?: Confirmation;
 }
 
+export const meterName = (meter: Meter): string => meter === "self" ? meter : meter.rule;
+
+export const noFacts = (now: number): Facts => (
+  { now, waived: { holds: {} }, writers: new Map(), teams: new Map(), live: new Map(), meters: new Map() }
+);
+
 export type Need =
   | { kind: "need"; fact: "ledger" | "ownIds" | "confirmation" }
-  | { kind: "need"; fact: "writer"; actor: Actor };
+  | { kind: "need"; fact: "writer"; actor: Actor }
+  | { kind: "need"; fact: "team"; actor: Actor; team: string }
+  | { kind: "need"; fact: "live"; job: string }
+  | { kind: "need"; fact: "meter"; meter: Meter };

@@ -1,5 +1,6 @@
-import { type Event, fullName } from "./event.ts";
+import { type ConfirmedEvent, type Event, fullName } from "./event.ts";
 import type { Match } from "./match.ts";
+import { jobFields, joined } from "./run.ts";
 
 /** A job as pi-dispatch workers expect it. `data.kind` is also its name in the queue. */
 export interface Job {
@@ -7,28 +8,30 @@ export interface Job {
   data: { kind: string; [field: string]: unknown };
 }
 
-/** The job for a confirmed event, or one for each of the rule's replicas. */
-export function jobsFor(event: Event, match: Match): Job[] {
-  const { dialect, run: { kind, replicas, flow: _, repository: __, ...settings } } = match.rule;
-  const { type, number, title, body, head, base } = event.item;
+/** The job for an event, or one for each of the rule's replicas. */
+export function jobsFor(event: ConfirmedEvent, match: Match): Job[] {
+  const { rule, named } = match;
+  const run = named ? joined(rule.run, named.run) : rule.run;
+  const { type, number, title, body, head, base, draft } = event.item;
+  const { review } = event;
   const data = {
-    kind,
+    kind: run.kind,
     repo: fullName(event.repo),
     ...event.extra,
-    target: { type, number, title, body, ...(event.comment ? {} : { head, base }) },
-    flow: match.flow,
-    ...Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== null)),
+    target: { type, number, title, body, head, base, draft },
+    ...jobFields(run),
     trigger: {
       ...event.trigger,
       deliveryId: event.delivery,
-      sender: { id: event.actor!.id },
+      sender: { id: event.actor.id },
       matched: matched(event, match),
       comment: event.comment,
-      review: event.review,
+      review: review && { ...review, comments: review.comments?.length ? review.comments : undefined },
     },
   };
   // Workers name containers after the id.
-  const id = dialect.jobPrefix + event.id!.replace(/[^\w.-]/g, "_");
+  const id = rule.dialect.jobPrefix + event.id.replace(/[^\w.-]/g, "_");
+  const { replicas } = run;
   if (!replicas) return [{ id, data }];
   return Array.from({ length: replicas }, (_, i) => ({
     id: `${id}-r${i + 1}`,

@@ -1,45 +1,73 @@
+// Which rules an event matches. Looks nothing up, and assumes the best of whatever a partial event lacks.
 import { hasName, sameName } from "../system/text.ts";
-import { type Actor, type Event, fullName, type Repo } from "./event.ts";
-import { findPhrase } from "./phrase.ts";
+import type { Actor, Event } from "./event.ts";
+import { KINDS } from "./kinds.ts";
+import { type Heard, listen } from "./listen.ts";
 import type { Refusal } from "./reasons.ts";
-import type { On, Policy, Rule } from "./rule.ts";
+import { type On, ownLabels, type Policy, type Rule, topicOf } from "./rule.ts";
+import { mayBeJoined } from "./run.ts";
+import { appliesTo, inScope } from "./scope.ts";
 
 export interface Match {
   rule: Rule;
-  /** The rule's flow, or the one that the comment named. */
-  flow?: string;
+  /** Another rule, whose flow the request named. Its limits hold too. */
+  named?: Rule;
   /** Set when adding a label is what matched. */
   label?: string;
+  /** Set when a phrase is what matched: whether it opens its text. */
+  opens?: boolean;
 }
 
-/** Every rule that `event` matches, first choice first, or why there is none. Looks nothing up. */
+/** A rule's matches, a specific reason for none, or nothing when the general reason will do. */
+type Trial = Match[] | Refusal | undefined;
+
+/** The rules whose limits a match is under. */
+export const rulesOf = ({ rule, named }: Match): Rule[] => named ? [rule, named] : [rule];
+
+export const flowOf = ({ rule, named = rule }: Match): string | undefined => named.run.flow;
+
+/** Every way in which `event` matches, first choice first, or why there is none. */
 export function match(event: Event, policy: Policy): Match[] | Refusal {
   const ofForge = policy.rules.filter((rule) => rule.dialect.name === event.forge);
-  const rules = ofForge.filter(({ on }) =>
-    inScope(event.repo, on.repos) && inScope(event.repo, policy.repos)
-  );
-  if (ofForge.length && !rules.length) return "out-of-scope";
+  const applies = (rule: Rule): boolean => appliesTo(rule, policy, event.repo);
+  const listening = ofForge.filter((rule) => listensFor(rule, event));
+  const [near, far] = [listening.filter(applies), listening.filter((rule) => !applies(rule))];
 
-  const results = rules.filter((rule) => listensFor(rule, event)).map((rule) => test(rule, event, policy));
-  const matches = results.filter((result) => typeof result === "object");
-  if (!matches.length) return results.find((result) => typeof result === "string") ?? noRuleFor(event);
-  const forBot = matches.filter(({ rule }) => listsBot(rule, event.actor ?? event.item.author));
-  return forBot.length ? forBot : matches;
+  const heard = listen(event, near);
+  const trials = near.map((rule) => tryRule(rule, event, policy, heard));
+  const matches = trials.flatMap((trial) => typeof trial === "object" ? trial : []);
+  if (matches.length) {
+    const forBot = matches.filter(({ rule }) => listsBot(rule, event.actor ?? event.item.author));
+    return forBot.length ? forBot : matches;
+  }
+
+  const specific = trials.find((trial) => typeof trial === "string");
+  if (specific) return specific;
+  if (ofForge.length && !ofForge.some(applies)) return "out-of-scope";
+  const heardFar = listen(event, far);
+  if (far.some((rule) => typeof tryRule(rule, event, policy, heardFar) === "object")) return "out-of-scope";
+  return heard.nearMiss ?? KINDS[event.kind].unmatched[event.item.type];
 }
 
-export const listsBot = ({ on }: Rule, actor?: Actor | null): boolean =>
+export const listsBot = ({ on: { bots = [] } }: Rule, actor?: Actor | null): boolean =>
   !!actor &&
-  !!on.bots?.some((bot) =>
-    bot === actor.id || (typeof bot === "string" && actor.bot && sameName(bot, actor.login))
-  );
+  bots.some((bot) => typeof bot === "string" && actor.bot ? isCalled(actor, bot) : bot === actor.id);
+
+/** People leave out the suffix that an App's login has. */
+const isLogin = (written: string, login: string): boolean =>
+  sameName(written, login) || sameName(`${written}[bot]`, login);
+
+export const isCalled = ({ login, alias = login }: Actor, written: string): boolean =>
+  isLogin(written, login) || isLogin(written, alias);
 
 /**
  * An event on a project's issue, placed in the repository of the first rule that it matches. Access is
  * checked there, so this comes before any lookup. `undefined` if no rule listens for it.
  */
 export function placeByRule(policy: Policy, eventIn: (repository: string) => Event): Event | undefined {
-  const tries = policy.rules.filter(({ run }) => run.repository)
-    .map((rule) => ({ rule, event: eventIn(rule.run.repository!) }));
+  const tries = policy.rules.flatMap((rule) =>
+    rule.run.repository ? { rule, event: eventIn(rule.run.repository) } : []
+  );
   const matching = tries.find(({ rule, event }) => {
     const matches = match(event, policy);
     return typeof matches === "object" && matches.some((found) => found.rule === rule);
@@ -47,50 +75,75 @@ export function placeByRule(policy: Policy, eventIn: (repository: string) => Eve
   return (matching ?? tries.find(({ rule, event }) => listensFor(rule, event)))?.event;
 }
 
-const inScope = (repo: Repo, scope?: string[]): boolean =>
-  !scope || hasName(scope, fullName(repo)) || (!!repo.alias && hasName(scope, repo.alias));
-
-function listensFor({ on, run, dialect }: Rule, { kind, item, repo }: Event): boolean {
+function listensFor({ topics, run }: Rule, { kind, item, repo }: Event): boolean {
   if (repo.repository && !sameName(repo.repository, run.repository ?? "")) return false;
-  if (kind === "comment" || on.type === "comment") return kind === on.type;
-  if (on.type === "label") return kind === "labeled" && item.type === "issue";
-  return on.type === item.type && on.action!.some((word) => dialect.actions[item.type][word].includes(kind));
+  return topics.includes(topicOf(item.type, kind));
 }
 
-/** A match, a specific reason for none, or `undefined` when the general reason will do. */
-function test(rule: Rule, event: Event, policy: Policy): Match | Refusal | undefined {
-  const { on, run, dialect } = rule;
-  if (event.comment) {
-    const mention = findPhrase(event.comment.body, on.phrase!);
-    if (!mention) return undefined;
-    const named = run.flow && policy.rules.find((other) => other.run.flow === mention.nextWord)?.run.flow;
-    return { rule, flow: named ?? run.flow };
-  }
-  if (on.number !== undefined && on.number !== event.item.number) return "close-number-not-matched";
+function tryRule(rule: Rule, event: Event, policy: Policy, heard: Heard): Trial {
+  if (rule.on.type === "comment") return tryPhrase(rule, event, policy, heard);
+  const { on, dialect } = rule;
   const { labels } = event.item;
-  if (labels && !holds(on, labels)) return undefined;
-  if (event.review) {
-    const { state, body } = event.review;
-    if (state === "commented" && !body?.trim()) return "no-review-body";
-    if (on.reviewState && !on.reviewState.includes(state)) return "review-state-not-matched";
-  }
+  if (on.number !== undefined && on.number !== event.item.number) return "close-number-not-matched";
+  if (labels && !labelsSatisfy(on, labels)) return undefined;
 
-  const own = [...on.any ?? [], ...on.all ?? []];
-  if (!own.length || (event.kind !== "labeled" && dialect.pullLabels !== "added")) {
-    return { rule, flow: run.flow };
-  }
-  if (event.added && !event.added.some((label) => hasName(own, label))) return undefined;
-  return { rule, flow: run.flow, label: own.find((label) => hasName(labels ?? own, label)) };
+  const own = ownLabels(on);
+  const byLabel = own.length > 0 && (event.kind === "labeled" || dialect.pullLabels === "added");
+  if (byLabel && event.added && !event.added.some((label) => hasName(own, label))) return undefined;
+  const label = byLabel ? own.find((label) => hasName(labels ?? own, label)) : undefined;
+  return reviewMisfit(rule, event) ?? inviteMisfit(on, event) ?? draftMisfit(on, event) ?? [{ rule, label }];
 }
 
-function holds({ any = [], all = [], none = [] }: On, labels: string[]): boolean {
+function tryPhrase(rule: Rule, event: Event, policy: Policy, { mentions, unread }: Heard): Trial {
+  const own = mentions.filter(({ phrase }) => phrase === rule.on.phrase);
+  if (!own.length && !unread) return undefined;
+  const misfit = draftMisfit(rule.on, event);
+  if (misfit) return misfit;
+
+  const opens = unread || own.some((mention) => mention.opens);
+  const word = own.find((mention) => mention.nextWord)?.nextWord;
+  const { flow } = rule.run;
+  const owners = flow && word && word !== flow ? rulesWithFlow(word, rule, policy) : [];
+  if (!owners.length) return [{ rule, opens }];
+  const allowing = owners.filter((named) => mayBeNamed(named, event) && mayBeJoined(rule.run, named.run));
+  return allowing.length ? allowing.map((named) => ({ rule, named, opens })) : "flow-not-allowed";
+}
+
+/** Those of the asking rule's own forge, if it has any. */
+function rulesWithFlow(flow: string, asking: Rule, { rules }: Policy): Rule[] {
+  const all = rules.filter(({ run }) => run.flow === flow);
+  const sameForge = all.filter(({ dialect }) => dialect === asking.dialect);
+  return sameForge.length ? sameForge : all;
+}
+
+/** Naming a flow stands in for whatever fires its rule, and for none of that rule's limits. */
+function mayBeNamed({ on }: Rule, event: Event): boolean {
+  const { number, labels = [] } = event.item;
+  return inScope(on.repos, event.repo) && (on.number ?? number) === number && !draftMisfit(on, event) &&
+    labelsSatisfy({ none: on.none }, labels);
+}
+
+function labelsSatisfy({ any = [], all = [], none = [] }: Partial<On>, labels: string[]): boolean {
   const present = (label: string): boolean => hasName(labels, label);
   return (!any.length || any.some(present)) && all.every(present) && !none.some(present);
 }
 
-function noRuleFor({ kind, item }: Event): Refusal {
-  if (kind === "comment") return "no-trigger-phrase";
-  if (kind === "closed") return "no-matching-close-trigger";
-  if (item.type === "pull_request") return "no-matching-pr-trigger";
-  return kind === "labeled" ? "no-allowlisted-label" : "unhandled-event";
+function reviewMisfit({ on, dialect }: Rule, { review }: Event): Refusal | undefined {
+  const reviewState = on.reviewState ?? dialect.firingReviewStates;
+  if (!review) return undefined;
+  if (review.state === "commented" && !review.body?.trim()) return "no-review-body";
+  return reviewState && !reviewState.includes(review.state) ? "review-state-not-matched" : undefined;
+}
+
+function inviteMisfit(on: On, { kind, invited, partial }: Event): Refusal | undefined {
+  const field = KINDS[kind].invites;
+  const wanted = field && on[field];
+  if (!wanted || (invited === undefined && partial)) return undefined;
+  return wanted.some((name) => isLogin(name, invited ?? "")) ? undefined : "someone-else-invited";
+}
+
+/** An issue is no draft, and is not left out by `"draft": false`. */
+function draftMisfit({ draft }: On, { item, partial }: Event): Refusal | undefined {
+  const unknown = partial && item.type === "pull_request" && item.draft === undefined;
+  return draft === undefined || unknown || draft === !!item.draft ? undefined : "draft-not-matched";
 }

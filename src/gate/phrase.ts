@@ -75,9 +75,3 @@ function mentionsIn(own: string, text: string, patterns: Patterns): Mention[] {
   }
   return mentions;
 }
-
-/** Finds `phrase` as a whole word in the commenter's own prose. */
-export function findPhrase(body: string, phrase: string): Pick<Mention, "nextWord"> | undefined {
-  const { mentions } = hear(body, [phrase]);
-  return mentions.find((mention) => mention.nextWord) ?? mentions[0];
-}

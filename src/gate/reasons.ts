@@ -5,17 +5,18 @@ export interface Explanation {
 }
 
 const NEEDS_WRITER = "Someone with write access can ask again. For a bot, list it in the rule's on.bots.";
+const ASK_AGAIN = "Write a new comment with the phrase in your own words.";
 const CHECK_RULES = "Compare it with the rules: postern check";
 
 export const REFUSALS = {
   "unhandled-event": { means: "No rule listens for this kind of event." },
   "out-of-scope": {
-    means: "No rule applies to this repository.",
+    means: "The rules that it would match do not apply to this repository.",
     advice: "Check --repo and the rules' on.repos.",
   },
   "other-installation": {
     means: "It came from another installation of the App.",
-    advice: "Only GITHUB_APP_INSTALLATION_ID counts.",
+    advice: "To serve that installation, add its id to GITHUB_APP_INSTALLATION_ID.",
   },
   "no-allowlisted-label": {
     means: "No rule names this label, or the item's other labels did not satisfy the rule.",
@@ -24,7 +25,39 @@ export const REFUSALS = {
   "no-label-change": { means: "No label was added." },
   "no-trigger-phrase": {
     means: "The comment does not have the phrase as a whole word outside quotes and code.",
-    advice: "Write a new comment with the phrase; an edit starts nothing.",
+    advice: ASK_AGAIN,
+  },
+  "phrase-quoted": { means: "The phrase is only in a quote.", advice: ASK_AGAIN },
+  "phrase-in-code": { means: "The phrase is only in code.", advice: ASK_AGAIN },
+  "phrase-in-email": { means: "The phrase is only in the earlier messages of an email.", advice: ASK_AGAIN },
+  "phrase-in-longer-name": {
+    means: "The phrase is only part of a longer name, a path or an address.",
+    advice: ASK_AGAIN,
+  },
+  "phrase-misspelt": { means: "A word is close to a rule's phrase, but is not it.", advice: ASK_AGAIN },
+  "edited-by-other": {
+    means: "Someone else edited the comment, and only its author's edit asks.",
+    advice: ASK_AGAIN,
+  },
+  "edited-too-late": {
+    means: "The comment was edited more than an hour after it was posted.",
+    advice: ASK_AGAIN,
+  },
+  "flow-not-allowed": {
+    means: "It names a flow whose own rule does not allow it here.",
+    advice: "Compare that rule's repos, number, draft, none and models with the item: postern check",
+  },
+  "someone-else-invited": {
+    means: "Whom it names is not in on.assignees or on.reviewers.",
+    advice: CHECK_RULES,
+  },
+  "draft-not-matched": {
+    means: "Whether it is a draft does not suit the rule's on.draft.",
+    advice: CHECK_RULES,
+  },
+  "withdrawal-unconfirmed": {
+    means: "It may take a waiting job back, but the forge would not confirm it.",
+    advice: "If the job is no longer wanted: postern cancel",
   },
   "no-matching-pr-trigger": { means: "No pull request rule matches.", advice: CHECK_RULES },
   "no-review-body": { means: "The review only comments, and has no text of its own." },
@@ -36,7 +69,16 @@ export const REFUSALS = {
     means: "The agent's own account did it, and the agent does not trigger itself.",
     advice: "If the token is your own, set POSTERN_SELF=none, or to the login the agent works under.",
   },
-  "author-not-allowed": { means: "Its author has no write access.", advice: NEEDS_WRITER },
+  "self-mention": {
+    means:
+      "The token's own account wrote the phrase, but not at the start of the text, as an agent's answer might.",
+    advice: "Write a new comment that begins with the phrase.",
+  },
+  "actor-not-listed": {
+    means: "Whoever did it has write access, but is not in the rule's on.actors.",
+    advice: "Someone who is listed can ask again.",
+  },
+  "author-not-allowed": { means: "Whoever did it has no write access.", advice: NEEDS_WRITER },
   "review-author-not-allowed": { means: "The reviewer has no write access.", advice: NEEDS_WRITER },
   "closer-not-allowed": { means: "Whoever closed it has no write access.", advice: NEEDS_WRITER },
   "pr-author-not-allowed": {
@@ -81,11 +123,49 @@ export const HOLDS = {
     means: "The token's own account already started 30 jobs in that hour.",
     advice: "Make sure that the agent is not triggering itself before you release it.",
   },
+  "daily-limit": {
+    means: "The rule already had its on.maxPerDay jobs in those 24 hours.",
+    advice: "Release it if the work is worth it, or raise on.maxPerDay for later requests.",
+  },
+  "rules-changed": {
+    means:
+      "It matched when it arrived, but no running postern has rules, a scope and settings that accept it.",
+    advice: "It goes on by itself once one does. To end it instead, release it with --discard.",
+  },
   "lookup-failed": {
     means: "The forge would not answer a question that the gate must ask.",
     advice: "Mend the cause (postern doctor), then release it to ask again.",
   },
 } satisfies Record<string, Explanation>;
 
+/** Why an event is still in the inbox, and will be tried again by itself. */
+export const WAITS = {
+  "lookup_failed": {
+    means: "A question to the forge went unanswered.",
+    advice: "postern keeps trying. If it goes on, run postern doctor.",
+  },
+  "enqueue_failed": {
+    means: "It was accepted, but the queue could not be written.",
+    advice: "postern keeps trying, and the job is safe until the queue is back.",
+  },
+  "looking_again": {
+    means: "The forge may not show everything about it yet.",
+    advice: "postern decides within five minutes.",
+  },
+  "asked_recently": {
+    means: "Whoever did it had no write access a moment ago, and has been looked up often since.",
+    advice: "postern asks again within a minute.",
+  },
+  "behind_another": {
+    means: "An earlier request on the item is waiting, and goes first.",
+    advice: "It waits two minutes at most.",
+  },
+  "left_to_another": {
+    means: "The postern that tried it has other rules or another scope, and left it to one that it suits.",
+    advice: "If none does, it will be held.",
+  },
+} satisfies Record<string, Explanation>;
+
+export type Wait = keyof typeof WAITS;
 export type Refusal = keyof typeof REFUSALS;
 export type Hold = keyof typeof HOLDS;

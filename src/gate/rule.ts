@@ -1,5 +1,5 @@
 import type { ItemType } from "./event.ts";
-import type { Kind, PhrasePlace } from "./kinds.ts";
+import { type Kind, KINDS, type PhrasePlace } from "./kinds.ts";
 
 /** How one forge's rules and jobs are spelled. */
 export interface Dialect {
@@ -18,6 +18,8 @@ export interface Dialect {
   pullLabels: "present" | "added" | "refused";
   /** The words of `on.reviewState`, if the forge reports them. */
   reviewStates?: string[];
+  /** The only states in which a review fires a `pull_request` rule, if not all do. */
+  firingReviewStates?: string[];
   /** Issues belong to a project, so label and comment rules name the job's repository in `run.repository`. */
   projectIssues?: boolean;
 }
@@ -30,12 +32,18 @@ export interface On {
   all?: string[];
   none?: string[];
   phrase?: string;
+  in?: PhrasePlace[];
+  reviewers?: string[];
+  assignees?: string[];
+  draft?: boolean;
   reviewState?: string[];
   number?: number;
   once?: boolean;
   disarmed?: unknown;
   repos?: string[];
   bots?: (string | number)[];
+  actors?: string[];
+  maxPerDay?: number;
 }
 
 /** A rule's `run`. The fields not named here only pass through to the job. */
@@ -54,6 +62,8 @@ export interface Rule {
   /** What the store knows the rule by; it survives reordering the file. */
   id: string;
   dialect: Dialect;
+  /** The events that can fire it. */
+  topics: Topic[];
   on: On;
   run: Run;
 }
@@ -70,20 +80,46 @@ export interface Policy {
 
 export type Topic = `${ItemType}.${Kind}`;
 
-function topicsOf({ on, dialect }: Rule): Topic[] {
+const ITEM_TYPES: ItemType[] = ["issue", "pull_request"];
+
+export const topicOf = (type: ItemType, kind: Kind): Topic => `${type}.${kind}`;
+
+/** The labels that ask for a rule's job, as opposed to those that forbid it. */
+export const ownLabels = ({ any = [], all = [] }: On): string[] => [...any, ...all];
+
+export function topicsOf(on: On, dialect: Dialect): Topic[] {
   switch (on.type) {
     case "label":
       return ["issue.labeled"];
-    case "comment":
-      return ["issue.comment", "pull_request.comment"];
+    case "comment": {
+      const places = on.in ?? dialect.phrasePlaces;
+      const kinds = (Object.keys(KINDS) as Kind[]).filter((kind) =>
+        places.some((place) => place === KINDS[kind].text)
+      );
+      const topics = ITEM_TYPES.flatMap((type) => kinds.map((kind) => topicOf(type, kind)));
+      return topics.filter((topic) => topic !== "issue.review");
+    }
     case "issue":
-      return ["issue.closed"];
-    case "pull_request":
-      return on.action!.flatMap((word) => dialect.actions.pull_request[word])
-        .map((kind): Topic => `pull_request.${kind}`);
+    case "pull_request": {
+      const { type, action = [] } = on;
+      return action.flatMap((word) => dialect.actions[type][word]).map((kind) => topicOf(type, kind));
+    }
   }
 }
 
-/** What the rules of one forge listen for; the doors skip everything else. */
+/** The events that can withdraw a rule's waiting job. */
+function withdrawingTopics({ topics, on }: Rule): Topic[] {
+  return ITEM_TYPES.flatMap((type) => {
+    const asking = topics.filter((topic) => topic.startsWith(type) && topic !== topicOf(type, "closed"));
+    if (!asking.length) return [];
+    const byLabel = ownLabels(on).length > 0;
+    return byLabel ? [topicOf(type, "closed"), topicOf(type, "unlabeled")] : [topicOf(type, "closed")];
+  });
+}
+
+/** What starts or withdraws the jobs of one forge's rules; the doors skip everything else. */
 export const wantedTopics = (rules: Rule[], forge: string): Set<Topic> =>
-  new Set(rules.filter((rule) => rule.dialect.name === forge).flatMap(topicsOf));
+  new Set(
+    rules.filter((rule) => rule.dialect.name === forge)
+      .flatMap((rule) => [...rule.topics, ...withdrawingTopics(rule)]),
+  );

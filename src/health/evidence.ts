@@ -13,6 +13,8 @@ export interface Evidence {
   startedAt: number;
   forges: ForgeEvidence[];
   rules: RulesEvidence;
+  /** The same in two posterns that would refuse the same events. */
+  fingerprint: string;
   /** What the store has found wrong with itself. */
   storeDamage?: string;
   /** Since it started, because nothing read its output. */

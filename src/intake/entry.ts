@@ -1,32 +1,43 @@
+import type { Outlook } from "../forges/forge.ts";
 import { type Event, identityKey, itemKey } from "../gate/event.ts";
-import type { Facts } from "../gate/facts.ts";
+import type { Waivers } from "../gate/facts.ts";
 import type { Job } from "../gate/job.ts";
-import type { Match } from "../gate/match.ts";
-import type { Hold } from "../gate/reasons.ts";
-import type { Policy } from "../gate/rule.ts";
-import type { Decision } from "../history/decision.ts";
+import type { Hold, Wait } from "../gate/reasons.ts";
+import type { Decision, Request } from "../history/decision.ts";
 import type { Put, Row } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
 
-/** An event in the inbox. It leaves only when it is refused, or when the queue has all its jobs. */
+/** An event in the inbox. It leaves only when it has ended, or when the queue has all its jobs. */
 export interface Entry {
   event: Event;
   /** When a door took it in, or an operator last released it. */
   received: number;
-  waived?: Facts["waived"];
+  /** The fingerprint of the postern that took it in, and of those that it has not suited since. */
+  takenBy?: string;
+  declinedBy?: string[];
+  /** The holds that an operator has released, and when. */
+  waived?: Waivers["holds"];
+  /** The changes that it was last held for. */
+  changes?: Waivers["changes"];
   /** The history already has a line about it. */
   recorded?: true;
-  /** `since` is when it first failed in these words. */
-  failure?: { tries: number; message: string; since?: number };
+  /** Its actor was found to have write access. */
+  byWriter?: true;
+  /** Why its last try decided nothing, since when it has been that reason, and how many tries it has had. */
+  wait?: { reason: Wait; since: number; tries: number };
+  /** `since` is when it first failed with this outlook. */
+  failure?: { message: string; outlook?: Outlook; since?: number };
+  /** What made the forge's answer doubtful, and when it first did. */
+  doubted?: { doubt: string; since: number };
   held?: { reason: Hold; at: number; rule?: number };
   /** Frozen: whatever happens to the rules or the item now, these are its jobs. */
   accepted?: { jobs: Job[]; rule: number; flow?: string };
+  /** It asks for nothing, but takes earlier requests back. `jobs` are those that it has marked so far. */
+  withdrawal?: { jobs?: string[] };
 }
 
 export interface InboxRow extends Row<Entry> {
   key: string;
-  /** What the door found, which spares the first attempt a second reading of the comment. */
-  matched?: { policy: Policy; matches: Match[] };
 }
 
 /** How long an instance has to itself before another may work on the same event; that only wastes lookups. */
@@ -37,33 +48,51 @@ const nameOf = (event: Event): string =>
   event.id ? identityKey(event, event.id) : `${itemKey(event)}:${event.kind}:${event.at}:${event.delivery}`;
 
 export const inboxKey = (event: Event): string => `inbox:${nameOf(event)}`;
+export const withdrawalKey = (event: Event): string => `withdrawal:${nameOf(event)}`;
 export const endingKey = (event: Event): string => `ended:${nameOf(event)}`;
 
 export const waiting = (key: string, value: Entry, due: number): Put => (
   { key, value, place: { shelf: "waiting", rank: due } }
 );
 
-export type Result = Pick<Decision, "outcome"> & Partial<Decision>;
+/** About how much memory its texts take. */
+export function weightOf({ event: { item, comment, review }, accepted }: Entry): number {
+  const texts = [item.body, comment?.body, review?.body, ...review?.comments?.map(({ body }) => body) ?? []];
+  return texts.reduce((sum, text) => sum + (text?.length ?? 0), 0) * (1 + (accepted?.jobs.length ?? 0));
+}
+
+/** What a line of history says beyond the event itself. */
+export type Finish = Pick<Decision, "outcome"> & Partial<Decision>;
 
 /** A line of history about `entry`. */
 export function describe(
-  { event, received, recorded }: Entry,
+  { event, received, recorded, byWriter }: Entry,
   now: number,
-  result: Result,
+  finish: Finish,
 ): Decision {
   return {
     at: now,
     door: event.door,
     forge: event.forge,
+    connection: event.connection,
     delivery: event.delivery,
     event: `${event.trigger.event}.${event.trigger.action}`,
+    kind: event.kind,
+    doneAt: event.at,
     ms: Math.max(0, Math.round(now - received)),
     repo: event.repo.name,
+    repoId: event.repo.id,
     type: event.item.type,
     number: event.item.number,
     actor: event.actor?.login,
     labels: event.added,
+    request: byWriter && requestOf(event),
     again: recorded,
-    ...result,
+    ...finish,
   };
+}
+
+function requestOf(event: Event): Request {
+  const { forge, connection, repo, anchor, extra, item: { type, number } } = event;
+  return { key: nameOf(event), forge, connection, repo, anchor, extra, type, number };
 }

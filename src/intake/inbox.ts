@@ -1,7 +1,18 @@
+import type { Door, Event } from "../gate/event.ts";
 import type { Ending } from "../gate/facts.ts";
+import type { Decision } from "../history/decision.ts";
 import type { Store } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
-import { describe, endingKey, type Entry, inboxKey, type InboxRow, LEASE, waiting } from "./entry.ts";
+import {
+  describe,
+  endingKey,
+  type Entry,
+  inboxKey,
+  type InboxRow,
+  LEASE,
+  waiting,
+  withdrawalKey,
+} from "./entry.ts";
 import type { Journal } from "../history/journal.ts";
 import { ending } from "./ledger.ts";
 
@@ -11,6 +22,20 @@ export class Conflict extends Error {
     super("another instance changed the event meanwhile");
   }
 }
+
+/** Present while some entry may be held for want of a postern that it suits. */
+export const UNSUITED_KEY = "unsuited";
+const PAGE = 50;
+
+/** The new entry, or else the door through which its event came first. */
+export interface Addition {
+  row?: InboxRow;
+  firstDoor?: Door;
+}
+
+/** A webhook carries the approved state, so it takes the place of a copy whose state is read later. */
+const supersedes = ({ partial, door }: Event, { event }: Entry): boolean =>
+  !!event.partial && (!partial || (door === "webhook" && event.door === "poll"));
 
 /** The durable place where an event waits. It has at most one entry for an event that has not ended. */
 export class Inbox {
@@ -29,57 +54,88 @@ export class Inbox {
     return row && { ...row, key };
   }
 
+  /** The entries under `keys`, a few in memory at a time, as each may be large. */
+  async *each(keys: string[]): AsyncGenerator<InboxRow> {
+    for (let from = 0; from < keys.length; from += PAGE) {
+      const rows = await Promise.all(keys.slice(from, from + PAGE).map((key) => this.read(key)));
+      yield* rows.filter((row) => row !== undefined);
+    }
+  }
+
   /**
-   * Stores `entry`, or gives `undefined` if its event is known already. Either way `unnamed`, the row that
-   * stood for the event until the forge named it, is removed in the same step.
+   * Stores `entry`, unless its event is known already. Either way `unnamed`, the row that stood for the event
+   * until the forge named it, is removed in the same step.
    */
-  async add(entry: Entry, unnamed?: InboxRow): Promise<InboxRow | undefined> {
+  async add(entry: Entry, unnamed?: InboxRow): Promise<Addition> {
     const { event } = entry;
     const key = inboxKey(event);
     const remove = unnamed ? [unnamed.key] : [];
     const stillThere: [string, string][] = unnamed ? [[unnamed.key, unnamed.version]] : [];
     let known: InboxRow | undefined;
     for (;;) {
-      const value = known ? { ...entry, waived: known.value.waived } : entry;
+      const value = known ? { ...entry, waived: known.value.waived, changes: known.value.changes } : entry;
       const version = await this.#store.commit({
         expect: [...stillThere, [key, known?.version], [endingKey(event), undefined]],
         put: [waiting(key, value, this.#clock.now() + LEASE)],
         remove,
       });
-      if (version) return { key, value, version };
+      if (version) return { row: { key, value, version } };
       if (unnamed && (await this.read(unnamed.key))?.version !== unnamed.version) throw new Conflict();
 
-      let ended;
-      [known, ended] = await Promise.all([this.read(key), this.#store.read<Ending>(endingKey(event))]);
-      // A webhook carries the approved state, so it takes the place of a copy whose state is read later.
-      if (!ended && (!known || (known.value.event.partial && !event.partial))) continue;
+      const [stored, ended] = await Promise.all([this.read(key), this.#store.read<Ending>(endingKey(event))]);
+      known = stored;
+      const firstDoor = ended?.value.door ??
+        (stored && !supersedes(event, stored.value) ? stored.value.event.door : undefined);
+      if (!firstDoor) continue;
 
-      const firstDoor = ended?.value.door ?? known!.value.event.door;
       const decision = describe(entry, this.#clock.now(), {
         outcome: "duplicate",
         firstDoor,
         jobs: ended?.value.jobs,
+        request: undefined,
       });
       if (unnamed) await this.#journal.commit({ expect: stillThere, remove }, decision);
       else if (!event.presumed) this.#journal.note(decision);
-      return undefined;
+      return { firstDoor };
     }
   }
 
+  /** Stores an event that takes requests back. It has no ending, as doing so twice changes nothing. */
+  async addWithdrawal(entry: Entry): Promise<Addition> {
+    const key = withdrawalKey(entry.event);
+    const value: Entry = { ...entry, withdrawal: {} };
+    const put = [waiting(key, value, this.#clock.now() + LEASE)];
+    const version = await this.#store.commit({ expect: [[key, undefined]], put });
+    return { row: version ? { key, value, version } : undefined };
+  }
+
   /** Waives the hold that `row` is under, and puts it back in line. `undefined` if it has changed since. */
-  async release({ key, value: entry, version }: InboxRow): Promise<InboxRow | undefined> {
+  release(row: InboxRow): Promise<InboxRow | undefined> {
     const now = this.#clock.now();
-    const { reason } = entry.held!;
-    const value: Entry = {
-      event: entry.event,
-      received: now,
-      recorded: true,
-      waived: { ...entry.waived, [reason]: now },
-    };
-    const written = await this.#journal.commit({
-      expect: [[key, version]],
-      put: [waiting(key, value, now + LEASE)],
-    }, describe(entry, now, { outcome: "released", reason, inbox: key }));
+    const { held, waived } = row.value;
+    const reason = held?.reason;
+    const released = describe(row.value, now, { outcome: "released", reason, inbox: row.key });
+    return this.#putBack(
+      row,
+      { received: now, waived: { ...waived, ...reason && { [reason]: now } } },
+      released,
+    );
+  }
+
+  /** Puts a held entry back in line, and waives nothing. */
+  resume(row: InboxRow): Promise<InboxRow | undefined> {
+    return this.#putBack(row, { declinedBy: row.value.declinedBy });
+  }
+
+  async #putBack(
+    { key, value: entry, version }: InboxRow,
+    fields: Partial<Entry>,
+    ...decisions: Decision[]
+  ): Promise<InboxRow | undefined> {
+    const { event, received, takenBy, waived, changes, byWriter } = entry;
+    const value: Entry = { event, received, takenBy, waived, changes, byWriter, recorded: true, ...fields };
+    const put = [waiting(key, value, this.#clock.now() + LEASE)];
+    const written = await this.#journal.commit({ expect: [[key, version]], put }, ...decisions);
     return written ? { key, value, version: written } : undefined;
   }
 
@@ -90,6 +146,6 @@ export class Inbox {
       expect: [[key, version]],
       remove: [key],
       put: [ending(entry.event, now)],
-    }, describe(entry, now, { outcome: "discarded", reason: entry.held!.reason }));
+    }, describe(entry, now, { outcome: "discarded", reason: entry.held?.reason }));
   }
 }

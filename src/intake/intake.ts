@@ -1,53 +1,164 @@
 import type { Rulebook } from "../config/rulebook.ts";
 import type { Forge } from "../forges/forge.ts";
-import type { Event } from "../gate/event.ts";
-import { match } from "../gate/match.ts";
+import type { Door, Event } from "../gate/event.ts";
+import { KINDS } from "../gate/kinds.ts";
+import { type Match, match } from "../gate/match.ts";
 import type { Refusal } from "../gate/reasons.ts";
+import type { Policy } from "../gate/rule.ts";
 import type { Decision } from "../history/decision.ts";
-import type { Store } from "../store/store.ts";
-import type { Clock } from "../system/clock.ts";
-import type { System } from "../system/system.ts";
-import { describe } from "./entry.ts";
-import { Inbox } from "./inbox.ts";
 import { Journal } from "../history/journal.ts";
+import type { Store } from "../store/store.ts";
+import type { System } from "../system/system.ts";
+import { describe, type Entry } from "./entry.ts";
+import { Inbox, UNSUITED_KEY } from "./inbox.ts";
+import { Ledgers } from "./ledger.ts";
 import { Lookups } from "./lookups.ts";
+import { RepoNames } from "./names.ts";
+import type { IntakeParts } from "./parts.ts";
+import { Peers } from "./peers.ts";
 import { Settler } from "./settler.ts";
+import { acceptAtOnce } from "./shortcut.ts";
+import { mayWithdraw } from "./withdrawal.ts";
 
 export type Admission =
   | { stored: false; reason: Refusal }
-  /** Durable, now or from before. `settled` tells what the first try made of it. */
-  | { stored: true; settled?: Promise<Decision | undefined> };
+  /** Durable, now or from before through `firstDoor`. `settled` tells what the first try made of it. */
+  | { stored: true; settled?: Promise<Decision | undefined>; firstDoor?: Door };
+
+/** An event that is durable, or needs not be. Calling it starts the settling. */
+type Stored = () => Admission;
 
 /** Everything behind the doors: match, store, settle. */
 export class Intake {
   readonly journal: Journal;
   readonly inbox: Inbox;
   readonly lookups: Lookups;
+  readonly peers: Peers;
   readonly settler: Settler;
-  #rulebook: Rulebook;
-  #clock: Clock;
+  #parts: IntakeParts;
+  #names: RepoNames;
+  #resumed?: string;
 
   constructor(store: Store, rulebook: Rulebook, forges: Forge[], { clock, log }: System) {
     const journal = this.journal = new Journal(store, log);
     const inbox = this.inbox = new Inbox(store, journal, clock);
     const lookups = this.lookups = new Lookups(forges, clock);
-    this.settler = new Settler({ store, inbox, journal, lookups, rulebook, clock }, log);
-    this.#rulebook = rulebook;
-    this.#clock = clock;
+    const peers = this.peers = new Peers(store, rulebook, forges, clock);
+    this.#parts = {
+      store,
+      inbox,
+      journal,
+      ledgers: new Ledgers(store),
+      lookups,
+      peers,
+      rulebook,
+      clock,
+      log,
+    };
+    this.settler = new Settler(this.#parts);
+    this.#names = new RepoNames(store);
   }
 
-  /** Resolves once a matching event is durable, and rejects if it could not be stored. */
-  async admit(event: Event, received: number = this.#clock.now()): Promise<Admission> {
-    const entry = { event, received };
-    const { policy } = this.#rulebook;
-    const matches = match(event, policy);
-    if (typeof matches === "string") {
-      if (!event.presumed) {
-        this.journal.note(describe(entry, this.#clock.now(), { outcome: "ignored", reason: matches }));
-      }
-      return { stored: false, reason: matches };
+  /** Resolves once an event that matters is durable, and rejects if it could not be stored. */
+  async admit(observed: Event, received: number = this.#parts.clock.now()): Promise<Admission> {
+    return (await this.#store(observed, received))();
+  }
+
+  /** Like `admit`, for events whose jobs are to be queued in this order. */
+  async admitAll(events: Event[]): Promise<Admission[]> {
+    const now = this.#parts.clock.now();
+    const results = await Promise.allSettled(events.map((event) => this.#store(event, now)));
+    const admissions = results.flatMap((result) => result.status === "fulfilled" ? result.value() : []);
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+    return admissions;
+  }
+
+  /** Takes up the entries that are held for want of a postern that they suit, if this one has not tried them. */
+  async resumeUnsuited(): Promise<void> {
+    const { store, inbox, peers: { fingerprint } } = this.#parts;
+    const marker = await store.read(UNSUITED_KEY);
+    if (!marker || this.#resumed === fingerprint + marker.version) return;
+    let remains = false;
+    for await (const row of inbox.each(await store.keys("held"))) {
+      const { held, declinedBy = [] } = row.value;
+      if (held?.reason !== "rules-changed") continue;
+      const resumed = !declinedBy.includes(fingerprint) && this.#suits(row.value.event) &&
+        await inbox.resume(row);
+      if (resumed) this.settler.settle(resumed);
+      else remains = true;
     }
-    const row = await this.inbox.add(entry);
-    return { stored: true, settled: row && this.settler.settle({ ...row, matched: { policy, matches } }) };
+    this.#resumed = fingerprint + marker.version;
+    if (!remains) await store.commit({ expect: [[UNSUITED_KEY, marker.version]], remove: [UNSUITED_KEY] });
+  }
+
+  #suits(event: Event): boolean {
+    return !!this.lookups.connection(event) && typeof match(event, this.#parts.rulebook.policy) !== "string";
+  }
+
+  async #store(observed: Event, received: number): Promise<Stored> {
+    const { rulebook: { policy }, peers: { fingerprint: takenBy }, clock } = this.#parts;
+    this.#names.note(observed, policy);
+    const event = this.#names.isCurrent(observed, policy)
+      ? observed
+      : await this.#withFormerName(observed, policy);
+    const entry: Entry = { event, received, takenBy };
+    const matches = match(event, policy);
+    const withdrawal = KINDS[event.kind].withdraws ? await this.#storeWithdrawal(entry) : undefined;
+
+    if (typeof matches === "string") {
+      // Polling finds every label that is taken back, and most say nothing to anyone.
+      const isNews = !event.presumed && !(event.kind === "unlabeled" && event.door === "poll");
+      if (isNews) this.journal.note(describe(entry, clock.now(), { outcome: "ignored", reason: matches }));
+      return withdrawal ?? (() => ({ stored: false, reason: matches }));
+    }
+    const request = await this.#storeRequest(entry, matches, policy);
+    return withdrawal ? () => (withdrawal(), request()) : request;
+  }
+
+  /** `event` with the name that the rules know its repository by, if it has been renamed. */
+  async #withFormerName(event: Event, policy: Policy): Promise<Event> {
+    if (event.repo.alias) return event;
+    const [alias] = await this.#names.former(event, policy);
+    return alias ? { ...event, repo: { ...event.repo, alias } } : event;
+  }
+
+  async #storeWithdrawal(entry: Entry): Promise<Stored | undefined> {
+    const { event } = entry;
+    // A request in hand may be about to become a job.
+    if (!this.settler.isBusy(event) && !await mayWithdraw(this.#parts.store, event)) return undefined;
+    const { row } = await this.inbox.addWithdrawal(entry);
+    return () => ({ stored: true, settled: row && this.settler.settle(row) });
+  }
+
+  async #storeRequest(
+    entry: Entry,
+    matches: Match[],
+    policy: Policy,
+  ): Promise<Stored> {
+    // A webhook takes its place on the item as it arrives. Polled events take theirs together, once all are stored.
+    const turn = entry.event.door === "webhook" ? this.settler.joinItem(entry.event) : undefined;
+    try {
+      const acceptance = turn && !turn.comes
+        ? await acceptAtOnce(this.#parts, entry, matches, policy)
+        : undefined;
+      if (acceptance && "frozen" in acceptance) {
+        return () => ({
+          stored: true,
+          settled: this.settler.settle(acceptance.frozen, { turn, justAccepted: true }),
+        });
+      }
+      const { row, firstDoor } = acceptance ? {} : await this.inbox.add(entry);
+      if (row) {
+        return () => ({
+          stored: true,
+          settled: this.settler.settle(row, { turn, matched: { policy, matches } }),
+        });
+      }
+      turn?.[Symbol.dispose]();
+      return () => ({ stored: true, firstDoor, settled: acceptance && Promise.resolve(acceptance.queued) });
+    } catch (error) {
+      turn?.[Symbol.dispose]();
+      throw error;
+    }
   }
 }

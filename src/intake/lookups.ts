@@ -1,59 +1,65 @@
 import { type Connection, connectionFor, type Forge, ForgeError, type Identity } from "../forges/forge.ts";
 import type { Actor, Event } from "../gate/event.ts";
-import type { Confirmation } from "../gate/facts.ts";
-import { type Clock, MINUTE } from "../system/clock.ts";
+import type { Later } from "../gate/judge.ts";
+import type { Clock } from "../system/clock.ts";
+import { Answers, type Arrival } from "./answers.ts";
 
-const ACCESS_LASTS = MINUTE;
+const accessQuestion = ({ forge, repo }: Event, { id }: Actor): string => `${forge} ${repo.id} ${id}`;
 
-/** The gate's questions to the forges. Events that ask the same thing share one request. */
+/** The gate's questions to the forges. */
 export class Lookups {
+  readonly answers: Answers;
   #forges: Forge[];
-  #clock: Clock;
-  #identities = new Map<Connection, Promise<Identity>>();
-  /** Oldest first. */
-  #access = new Map<string, { asked: number; writes: Promise<boolean> }>();
+  #asked = new Map<Connection, Promise<Identity>>();
+  #identities = new Map<Connection, Identity>();
 
   constructor(forges: Forge[], clock: Clock) {
     this.#forges = forges;
-    this.#clock = clock;
+    this.answers = new Answers(clock);
+  }
+
+  /** `undefined` if the event came through a connection that this postern does not have. */
+  connection(event: Event): Connection | undefined {
+    return connectionFor(this.#forges, event);
   }
 
   identity(connection: Connection): Promise<Identity> {
-    return this.#identities.getOrInsertComputed(connection, () =>
-      connection.identify().catch((error) => {
-        this.#identities.delete(connection);
-        throw error;
-      }));
+    return this.#asked.getOrInsertComputed(connection, () => this.#identify(connection));
   }
 
-  async hasWrite(event: Event, actor: Actor, received: number): Promise<boolean> {
-    const now = this.#clock.now();
-    for (const [key, { asked }] of this.#access) {
-      if (now - asked < ACCESS_LASTS) break;
-      this.#access.delete(key);
-    }
-    const key = `${event.forge} ${event.repo.id} ${actor.id}`;
-    // A refusal is final, so it cannot rest on an answer from before the event: access may be that new.
-    for (let known, stale; (known = this.#access.get(key)) && known !== stale; stale = known) {
-      if (await known.writes) return true;
-      if (known.asked >= received) return false;
-    }
-    const lookup = { asked: this.#clock.now(), writes: this.connection(event).hasWrite(event, actor) };
-    this.#access.delete(key);
-    this.#access.set(key, lookup);
-    return await lookup.writes.catch((error) => {
-      if (this.#access.get(key) === lookup) this.#access.delete(key);
+  knownIdentity(connection: Connection): Identity | undefined {
+    return this.#identities.get(connection);
+  }
+
+  isKnownWriter(event: Event, actor: Actor): boolean {
+    return this.answers.isKnownYes(accessQuestion(event, actor));
+  }
+
+  hasWrite(connection: Connection, event: Event, actor: Actor, arrival: Arrival): Promise<boolean | Later> {
+    const ask = (): Promise<boolean> => connection.hasWrite(event, actor);
+    return this.answers.get(accessQuestion(event, actor), arrival, connection.budget.now(), ask);
+  }
+
+  isInTeam(
+    connection: Connection,
+    event: Event,
+    actor: Actor,
+    team: string,
+    arrival: Arrival,
+  ): Promise<boolean | Later> {
+    const ask = (): Promise<boolean> =>
+      connection.isInTeam?.(event, actor, team) ??
+        Promise.reject(new ForgeError(`${event.forge} cannot tell who is in a team`, "never"));
+    const question = `${event.forge} ${team.toLowerCase()} ${actor.id}`;
+    return this.answers.get(question, arrival, connection.budget.now(), ask);
+  }
+
+  async #identify(connection: Connection): Promise<Identity> {
+    const identity = await connection.identify().catch((error) => {
+      this.#asked.delete(connection);
       throw error;
     });
-  }
-
-  confirm(event: Event, received: number): Promise<Confirmation> {
-    return this.connection(event).confirm!(event, received);
-  }
-
-  connection(event: Event): Connection {
-    const connection = connectionFor(this.#forges, event);
-    if (!connection) throw new ForgeError(`${event.forge} is not configured`);
-    return connection;
+    this.#identities.set(connection, identity);
+    return identity;
   }
 }

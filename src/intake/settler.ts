@@ -1,60 +1,89 @@
-import pLimit from "p-limit";
-import { itemKey } from "../gate/event.ts";
+import pLimit, { type LimitFunction } from "p-limit";
+import { type Event, itemKey } from "../gate/event.ts";
 import type { Decision } from "../history/decision.ts";
-import { messageOf } from "../system/errors.ts";
-import type { Log } from "../system/log.ts";
-import { Attempt, type Tools } from "./attempt.ts";
-import { type InboxRow, LEASE } from "./entry.ts";
-import { Conflict } from "./inbox.ts";
+import { SECOND } from "../system/clock.ts";
+import { type InboxRow, LEASE, weightOf } from "./entry.ts";
+import type { IntakeParts } from "./parts.ts";
+import { type Circumstances, takeTurn } from "./settling.ts";
+import { type Turn, Turns } from "./turns.ts";
 
-/** Beyond this many, events wait in the store rather than in memory. */
+/** Beyond this many, entries wait in the store alone. */
 const MOST_IN_HAND = 20_000;
-const MOST_CONFLICTS = 50;
+/** Beyond this much text, an entry in hand is read again when its turn comes. */
+const MOST_TEXT = 8_000_000;
+const HEAVY_TEXT = 8000;
+/** How many are worked on at once, for each connection. Apart, so that neither a backlog nor long texts delay a webhook. */
+const LANES = { webhook: 512, heavy: 16, poll: 64 };
+/** The clock has been set back if it has lost this much. */
+const STEP = 5 * SECOND;
 
-/** Works the inbox for both doors. Events on one item take turns, so their jobs keep their order. */
+type Settled = Promise<Decision | undefined>;
+
+/** An entry as the settler holds it, perhaps without its row. */
+interface Ticket {
+  key: string;
+  version: string;
+  row?: InboxRow;
+  weight: number;
+  item: string;
+  lane: keyof typeof LANES;
+  connection: string;
+  at: number;
+  received: number;
+}
+
+export type Handing = Pick<Circumstances, "matched" | "justAccepted"> & {
+  /** Its place on its item, if the door took one before storing it. */
+  turn?: Turn;
+};
+
+/** Works the inbox for both doors. Entries on one item take turns, and polled ones are queued oldest first. */
 export class Settler {
-  #tools: Tools;
-  #log: Log;
-  #inHand = new Map<string, { version: string; settled: Promise<Decision | undefined> }>();
-  #lastOnItem = new Map<string, Promise<unknown>>();
-  // Apart, so that a backlog from polling never delays a webhook.
-  #lanes = { webhook: pLimit(512), poll: pLimit(64) };
+  #parts: IntakeParts;
+  #inHand = new Map<string, { version: string; settled: Settled }>();
+  #text = 0;
+  #turns = new Turns();
+  #lanes = new Map<string, LimitFunction>();
+  #clockOffset?: number;
 
-  constructor(tools: Tools, log: Log) {
-    this.#tools = tools;
-    this.#log = log;
+  constructor(parts: IntakeParts) {
+    this.#parts = parts;
   }
 
-  /** Tries `row` once, soon. Never rejects: an event that does not settle stays in the inbox. */
-  settle(row: InboxRow): Promise<Decision | undefined> {
-    const known = this.#inHand.get(row.key);
-    if (known?.version === row.version) return known.settled;
-    if (this.#inHand.size >= MOST_IN_HAND) return Promise.resolve(undefined);
-
-    const item = itemKey(row.value.event);
-    const attempt = (): Promise<Decision | undefined> =>
-      this.#lanes[row.value.event.door](() => this.#attempt(row));
-    const settled = (this.#lastOnItem.get(item)?.then(attempt) ?? attempt()).finally(() => {
-      if (this.#inHand.get(row.key)?.settled === settled) this.#inHand.delete(row.key);
-      if (this.#lastOnItem.get(item) === settled) this.#lastOnItem.delete(item);
-    });
-    this.#inHand.set(row.key, { version: row.version, settled });
-    this.#lastOnItem.set(item, settled);
-    return settled;
+  /** A place in the line on the event's item. */
+  joinItem(event: Event): Turn {
+    return this.#turns.join(itemKey(event));
   }
 
-  /** Starts on the events whose backoff or lease has run out, or on `all` that wait. */
-  async sweep(which: "due" | "all"): Promise<Promise<Decision | undefined>[]> {
-    const { store, inbox, clock } = this.#tools;
+  isBusy(event: Event): boolean {
+    return this.#turns.has(itemKey(event));
+  }
+
+  /** Tries `row` once, soon. Never rejects: an entry that does not settle stays in the inbox. */
+  settle(row: InboxRow, handing: Handing = {}): Settled {
+    return this.#start(this.#ticket(row), handing);
+  }
+
+  /** Starts on the entries whose backoff or lease has run out, or on `all` that wait. */
+  async sweep(which: "due" | "all"): Promise<Settled[]> {
+    const { store, inbox, clock } = this.#parts;
     const room = MOST_IN_HAND - this.#inHand.size;
     if (room <= 0) return [];
     const now = clock.now();
-    const keys = await store.claim(which === "all" ? Number.MAX_SAFE_INTEGER : now, now + LEASE, room);
-    const rows = await Promise.all(
-      keys.filter((key) => !this.#inHand.has(key)).map((key) => inbox.read(key)),
+    const all = this.#wasSetBack() || which === "all";
+    const keys = await store.claim(all ? Number.MAX_SAFE_INTEGER : now, now + LEASE, room);
+    const tickets: Ticket[] = [];
+    try {
+      for await (const row of inbox.each(keys.filter((key) => !this.#inHand.has(key)))) {
+        tickets.push(this.#ticket(row));
+      }
+    } catch (error) {
+      for (const ticket of tickets) this.#dropRow(ticket);
+      throw error;
+    }
+    return tickets.sort((a, b) => a.at - b.at || a.received - b.received).map((ticket) =>
+      this.#start(ticket, {})
     );
-    return rows.filter((row) => row !== undefined).sort((a, b) => a.value.event.at - b.value.event.at)
-      .map((row) => this.settle(row));
   }
 
   /** Resolves when nothing is in hand. */
@@ -62,20 +91,77 @@ export class Settler {
     while (this.#inHand.size) await Promise.all(this.#inHand.values().map(({ settled }) => settled));
   }
 
-  async #attempt(first: InboxRow): Promise<Decision | undefined> {
-    let row: InboxRow | undefined = first;
-    try {
-      for (let conflicts = 0; row && !row.value.held && conflicts < MOST_CONFLICTS; conflicts++) {
-        const attempt: Attempt = new Attempt(this.#tools, row);
-        try {
-          return await attempt.run();
-        } catch (error) {
-          if (!(error instanceof Conflict)) throw error;
-          row = await this.#tools.inbox.read(attempt.key);
-        }
-      }
-    } catch (error) {
-      this.#log.warn("settle_failed", { delivery: first.value.event.delivery, reason: messageOf(error) });
+  /** Backoffs end at times of day, which a clock that was set back would be long in reaching. */
+  #wasSetBack(): boolean {
+    const { clock } = this.#parts;
+    const before = this.#clockOffset;
+    this.#clockOffset = clock.now() - clock.monotonic();
+    return before !== undefined && this.#clockOffset < before - STEP;
+  }
+
+  #ticket(row: InboxRow): Ticket {
+    const { key, version, value: { event, received } } = row;
+    const weight = weightOf(row.value);
+    const fits = this.#text + weight <= MOST_TEXT;
+    if (fits) this.#text += weight;
+    const lane = event.door === "webhook" && weight > HEAVY_TEXT ? "heavy" : event.door;
+    const connection = `${event.forge} ${event.connection}`;
+    return {
+      key,
+      version,
+      row: fits ? row : undefined,
+      weight,
+      item: itemKey(event),
+      lane,
+      connection,
+      at: event.at,
+      received,
+    };
+  }
+
+  #dropRow(ticket: Ticket): void {
+    if (ticket.row) this.#text -= ticket.weight;
+    ticket.row = undefined;
+  }
+
+  #start(ticket: Ticket, handing: Handing): Settled {
+    const { key, version } = ticket;
+    const known = this.#inHand.get(key);
+    if (known?.version === version || this.#inHand.size >= MOST_IN_HAND) {
+      handing.turn?.[Symbol.dispose]();
+      this.#dropRow(ticket);
+      return known?.settled ?? Promise.resolve(undefined);
     }
+    const settled = this.#work(ticket, handing).finally(() => {
+      this.#dropRow(ticket);
+      if (this.#inHand.get(key)?.settled === settled) this.#inHand.delete(key);
+    });
+    this.#inHand.set(key, { version, settled });
+    return settled;
+  }
+
+  async #work(ticket: Ticket, { turn, matched, justAccepted }: Handing): Settled {
+    const { inbox, lookups } = this.#parts;
+    const laneName = `${ticket.connection} ${ticket.lane}`;
+    const lane = this.#lanes.getOrInsertComputed(laneName, () => pLimit(LANES[ticket.lane]));
+    using onItem = turn ?? this.#turns.join(ticket.item);
+    using inCycle = ticket.lane === "poll" ? this.#turns.join(laneName) : undefined;
+    const mark = lookups.answers.mark();
+    const joinMeters = (): Turn => this.#turns.join("meters");
+
+    // One busy item must not fill a webhook lane. Polled entries fill theirs in order, as each waits for the last.
+    if (!inCycle) await onItem.comes;
+    return await lane(async () => {
+      await onItem.comes;
+      const row = ticket.row ?? await inbox.read(ticket.key).catch(() => undefined);
+      const same = row?.version === ticket.version;
+      const circumstances = {
+        mark,
+        joinMeters,
+        inOrder: inCycle?.comes,
+        ...same && { matched, justAccepted },
+      };
+      return row && await takeTurn(this.#parts, row, circumstances);
+    });
   }
 }

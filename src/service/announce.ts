@@ -1,5 +1,5 @@
 // The first lines of output: who postern is, what it watches and where jobs go.
-import type { Identity } from "../forges/forge.ts";
+import { type Connection, type Identity, nameOf } from "../forges/forge.ts";
 import { kindNamed } from "../forges/registry.ts";
 import type { Policy } from "../gate/rule.ts";
 import { SECOND } from "../system/clock.ts";
@@ -33,7 +33,7 @@ export function announceStart(plan: Plan, destination: string, log: Log): void {
     });
   }
   for (const { name } of forges.filter((forge) => mode === "run" && !forge.receiver)) {
-    const message = `no WEBHOOK_SECRET, so ${
+    const message = `no webhook secret, so ${
       forges.length > 1 ? `${kindNamed(name).title} is only polled` : "polling alone"
     }`;
     log.info("webhooks_off", { message });
@@ -62,7 +62,7 @@ export function announceListening({ hostname, port }: Deno.NetAddr, plan: Plan, 
 }
 
 export function announceIdentity(
-  forge: string,
+  connection: Connection,
   { ids, login, source }: Identity,
   { self }: Policy,
   log: Log,
@@ -73,8 +73,8 @@ export function announceIdentity(
     ? "whose own events can start jobs"
     : "and ignoring the events of POSTERN_SELF";
   log.info("self_identity", {
-    message: `signed in to ${forge} as ${login}, ${guard}`,
-    forge,
+    message: `signed in to ${nameOf(connection)} as ${login}, ${guard}`,
+    forge: connection.forge,
     id: ids[0],
     source,
   });

@@ -12,8 +12,12 @@ export interface Deployment {
   connections: Connection[];
 }
 
-export const readRulebook = (settings: Settings, flags?: RuleFlags): Rulebook =>
-  new Rulebook(settings, FORGE_KINDS.map((kind) => kind.dialect), flags);
+export function readRulebook(settings: Settings, flags: RuleFlags = {}): Rulebook {
+  const signedIn = FORGE_KINDS.filter((kind) => kind.tokenSettings?.some((name) => settings.text(name)));
+  // Tokens for other forges are often there for other programs, so `--label` means the first that has one.
+  const { dialect } = signedIn[0] ?? FORGE_KINDS[0];
+  return new Rulebook(settings, FORGE_KINDS.map((kind) => kind.dialect), flags, dialect.name);
+}
 
 /** Makes no request, and notes its faults in `settings`. */
 export function readDeployment(
@@ -28,7 +32,7 @@ export function readDeployment(
   if (!forges.length && settings.faultCount === faults) {
     const named = FORGE_KINDS.filter(({ dialect }) => rulebook.topics(dialect.name).size);
     for (const { dialect, needs } of named.length ? named : [FORGE_KINDS[0]]) {
-      settings.fault(`no credential for ${dialect.name}: set ${needs}`);
+      settings.fault(`no credential for ${dialect.name}`, `set ${needs}`);
     }
   }
   return { rulebook, forges, connections: forges.flatMap((forge) => forge.connections) };

@@ -1,11 +1,10 @@
 import type { RuleFlags } from "../config/rulebook.ts";
 import type { Settings } from "../config/settings.ts";
 import { readStorage, type Storage } from "../config/storage.ts";
+import type { Mode } from "../health/evidence.ts";
 import { SECOND } from "../system/clock.ts";
 import type { System } from "../system/system.ts";
 import { type Deployment, readDeployment } from "./deployment.ts";
-
-export type Mode = "serve" | "poll" | "once" | "run";
 
 /** What a running command is to do. */
 export interface Plan extends Deployment {
@@ -30,7 +29,10 @@ export function readPlan(mode: Mode, settings: Settings, system: System, flags: 
   const listens = forges.some((forge) => forge.receiver);
   const polls = connections.some((connection) => connection.polling);
   if (!doors.webhook && forges.length && !polls) {
-    settings.fault("nothing to poll: only GitHub is polled; use postern serve");
+    settings.fault(
+      "nothing to poll",
+      "set POLL_REPOS, GITLAB_POLL_REPOS or FORGEJO_POLL_REPOS, or use postern serve",
+    );
   }
   const pollSeconds = polls
     ? settings.integer("POLL_INTERVAL_SECONDS", USUAL_INTERVAL_SECONDS)

@@ -1,16 +1,21 @@
+import { WebhookDoor } from "../doors/webhook/door.ts";
+import type { Connection } from "../forges/forge.ts";
+import { sharePause } from "../forges/shared-pause.ts";
+import { ConnectionMonitor } from "../health/connection-monitor.ts";
+import type { Evidence } from "../health/evidence.ts";
+import { BEAT_EVERY, Heartbeat } from "../health/heartbeat.ts";
+import { rulesEvidence } from "../health/rules-evidence.ts";
 import { Intake } from "../intake/intake.ts";
-import type { PollLoop } from "../doors/poll/loop.ts";
 import type { Store } from "../store/store.ts";
 import { MINUTE, SECOND } from "../system/clock.ts";
+import { droppedLogLines } from "../system/log.ts";
 import type { System } from "../system/system.ts";
 import { VERSION } from "../version.ts";
-import { WebhookDoor } from "../doors/webhook/door.ts";
 import { announceIdentity, announceRules } from "./announce.ts";
 import { Chores } from "./chores.ts";
-import { BEAT_EVERY, Heartbeat } from "./heartbeat.ts";
-import { awaitIdentity } from "./identity.ts";
+import { Identities } from "./identity.ts";
 import type { Plan } from "./plan.ts";
-import { prune, sharePause } from "./upkeep.ts";
+import { prune } from "./upkeep.ts";
 
 const TICK = SECOND / 4;
 const PRUNE_EVERY = 15 * SECOND;
@@ -19,63 +24,62 @@ const PRUNE_EVERY = 15 * SECOND;
 export class Service {
   readonly intake: Intake;
   readonly door: WebhookDoor;
+  readonly heartbeat: Heartbeat;
   #plan: Plan;
   #store: Store;
   #system: System;
-  #heartbeat: Heartbeat;
-  #rejectedBefore = 0;
+  #startedAt: number;
+  readonly monitors: Map<Connection, ConnectionMonitor>;
+  #identities: Identities;
 
   constructor(plan: Plan, store: Store, system: System) {
+    const { mode, rulebook, forges, connections } = plan;
+    const { clock } = system;
     this.#plan = plan;
     this.#store = store;
     this.#system = system;
-    const { mode, rulebook, forges, connections } = plan;
-    const startedAt = system.clock.now();
+    this.#startedAt = clock.now();
     this.intake = new Intake(store, rulebook, forges, system);
-    this.door = new WebhookDoor(forges, this.intake, () => this.#heartbeat.isReady(), system);
-    this.#heartbeat = new Heartbeat(store, system.clock, () => ({
-      mode,
-      version: VERSION,
-      startedAt,
-      receives: forges.filter((forge) => forge.receiver).map((forge) => forge.name),
-      rejected: this.door.rejected,
-      quota: connections[0].budget.quota,
-      pausedUntil: connections[0].budget.paused ? connections[0].budget.pause.until : undefined,
-    }));
+    this.heartbeat = new Heartbeat(store, clock, () => this.#evidence());
+    this.door = new WebhookDoor(forges, this.intake, () => this.heartbeat.isReady(), system);
+    this.monitors = new Map(
+      connections.map((connection) => [connection, new ConnectionMonitor(connection, clock)]),
+    );
+    // A single cycle does not wait for one forge while it has another.
+    const patience = mode === "once" && connections.length > 1 ? 0 : plan.identityPatience;
+    this.#identities = new Identities(this.intake.lookups, this.monitors, patience, system);
   }
 
   /** Works until `stop` aborts, or for one cycle in `once` mode. Rejects if it cannot go on. */
   async run(stop: AbortSignal): Promise<void> {
     const { mode, connections, historyLimit } = this.#plan;
-    const { settler } = this.intake;
     const ended = new AbortController();
     const signal = AbortSignal.any([stop, ended.signal]);
     signal.addEventListener("abort", () => connections.forEach(({ budget }) => budget.stop()));
-    const loops = await this.#pollLoops();
 
     const chores = new Chores(this.#system, signal);
     try {
       chores.every(TICK, "rules", () => this.#reloadRules());
       chores.every(SECOND, "bodies", () => this.door.bodies.expire());
-      chores.every(MINUTE, "rejections", () => this.#reportRejections());
-      chores.every(BEAT_EVERY, "heartbeat", () => this.#heartbeat.beat());
+      chores.every(MINUTE, "rejections", () => this.door.reportRejections());
+      chores.every(BEAT_EVERY, "heartbeat", () => this.heartbeat.beat());
       // These two come before any request: a pause holds across restarts, and an expired cursor is not read.
-      await chores.every(SECOND, "pause", () => this.#sharePause());
+      await chores.every(SECOND, "pause", () => this.#sharePauses());
       await chores.every(
         PRUNE_EVERY,
         "prune",
         () => prune(this.#store, historyLimit, this.#system.clock.now()),
       );
+      await chores.every(SECOND, "resume", () => this.intake.resumeUnsuited());
 
-      if (mode === "once") {
-        // A paused credential could not even ask who it is, and the next run will come by itself.
-        if (!connections.some(({ budget }) => budget.paused)) await this.#identify(signal);
-        return void await Promise.all(loops.map((loop) => loop.once(signal)));
-      }
+      if (mode === "once") return await this.#runOnce(signal);
       let which: "all" | "due" = "all";
-      chores.every(TICK, "settle", () => settler.sweep(which).then(() => which = "due"));
-      await this.#identify(signal);
-      await Promise.all([...loops.map((loop) => loop.forever(signal)), chores.ended()]);
+      chores.every(TICK, "settle", () => this.intake.settler.sweep(which).then(() => which = "due"));
+      for (const monitor of this.monitors.values()) chores.every(BEAT_EVERY, "probe", () => monitor.check());
+      await Promise.all([
+        ...connections.map((connection) => this.#serve(connection, signal)),
+        chores.ended(),
+      ]);
     } finally {
       ended.abort();
       await chores.ended();
@@ -85,55 +89,73 @@ export class Service {
   /** Finishes the events in hand and signs off. Call it once the port is closed. */
   async finish(): Promise<void> {
     await this.intake.settler.idle();
-    await Promise.allSettled([this.intake.journal.flush(), this.#sharePause(), this.#heartbeat.stop()]);
+    await Promise.allSettled([this.intake.journal.flush(), this.#sharePauses(), this.heartbeat.stop()]);
   }
 
-  async #pollLoops(): Promise<PollLoop[]> {
-    const { connections, rulebook, pollInterval } = this.#plan;
-    const loops: PollLoop[] = [];
-    for (const connection of connections) {
-      if (!connection.polling) continue;
-      const { PollLoop } = await import("../doors/poll/loop.ts");
-      const source = await connection.polling.open();
-      const parts = {
-        connection,
-        source,
-        store: this.#store,
-        intake: this.intake,
-        rulebook,
-        system: this.#system,
-      };
-      loops.push(new PollLoop(parts, pollInterval));
+  /** Signs in on every connection, as `run` does before it polls. */
+  async identify(signal: AbortSignal): Promise<void> {
+    await Promise.all(
+      this.#plan.connections.map((connection) => this.#identities.find(connection, false, signal)),
+    );
+  }
+
+  async #runOnce(signal: AbortSignal): Promise<void> {
+    await Promise.all(this.#plan.connections.map((connection) => this.#serve(connection, signal)));
+    await this.intake.settler.idle();
+  }
+
+  /** Signs in, and then polls if the connection is polled. */
+  async #serve(connection: Connection, signal: AbortSignal): Promise<void> {
+    const { mode, rulebook, connections, pollInterval } = this.#plan;
+    const once = mode === "once";
+    // A paused credential could not even ask who it is, and the next run will come by itself.
+    if (!(once && connection.budget.paused)) {
+      const identity = await this.#identities.find(connection, !once, signal);
+      if (!identity) return;
+      announceIdentity(connection, identity, rulebook.policy, this.#system.log);
+      await this.heartbeat.beat().catch(() => {});
     }
-    return loops;
+    if (!connection.polling) return;
+
+    const [{ PollLoop }, source] = await Promise.all([
+      import("../doors/poll/loop.ts"),
+      connection.polling.open(),
+    ]);
+    const shared = { store: this.#store, intake: this.intake, rulebook, system: this.#system };
+    const parts = { ...shared, connection, source, alone: connections.length === 1 };
+    const loop = new PollLoop(parts, pollInterval);
+    await (once ? loop.once(signal) : loop.forever(signal));
   }
 
-  async #identify(signal: AbortSignal): Promise<void> {
-    const { connections, identityPatience, rulebook } = this.#plan;
-    await Promise.all(connections.map(async (connection) => {
-      const identity = await awaitIdentity(
-        connection,
-        this.intake.lookups,
-        identityPatience,
-        this.#system,
-        signal,
-      );
-      if (identity) announceIdentity(connection.forge, identity, rulebook.policy, this.#system.log);
-    }));
+  #evidence(): Evidence {
+    const { mode, forges, rulebook } = this.#plan;
+    return {
+      mode,
+      version: VERSION,
+      startedAt: this.#startedAt,
+      forges: forges.map(({ name, webUrl, connections }) => ({
+        name,
+        webUrl,
+        webhooks: this.door.monitors.get(name)?.evidence(),
+        connections: connections.flatMap((connection) => this.monitors.get(connection)?.evidence() ?? []),
+      })),
+      rules: rulesEvidence(rulebook, rulebook.flags, rulebook.invalid),
+      fingerprint: this.intake.peers.fingerprint,
+      droppedLogLines: droppedLogLines(),
+    };
   }
 
-  async #sharePause(): Promise<void> {
-    await Promise.all(this.#plan.connections.map(({ budget }) => sharePause(this.#store, budget)));
+  async #sharePauses(): Promise<void> {
+    await Promise.all(
+      this.#plan.connections.map(({ budget }) => sharePause(this.#store, budget, this.#system.clock)),
+    );
   }
 
-  #reloadRules(): void {
-    if (this.#plan.rulebook.reload(this.#system.log)) announceRules(this.#plan, this.#system.log);
-  }
-
-  #reportRejections(): void {
-    const total = Object.values(this.door.rejected).reduce((sum, count) => sum + count, 0);
-    const count = total - this.#rejectedBefore;
-    if (count) this.#system.log.warn("requests_rejected", { count, sinceStart: this.door.rejected });
-    this.#rejectedBefore = total;
+  async #reloadRules(): Promise<void> {
+    const { rulebook } = this.#plan;
+    const { invalid } = rulebook;
+    const changed = rulebook.reload(this.#system.log);
+    if (changed) announceRules(this.#plan, this.#system.log);
+    if (changed || invalid !== rulebook.invalid) await this.heartbeat.beat();
   }
 }

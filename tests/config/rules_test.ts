@@ -2,7 +2,7 @@ import { parseRules } from "../../src/config/rules.ts";
 import { FORGE_KINDS } from "../../src/forges/registry.ts";
 import { doesNotMatch, equal, match } from "../support/assert.ts";
 import { Rig } from "../support/rig.ts";
-import { rule, test, TRIGGERS } from "../support/site.ts";
+import { rule, test } from "../support/site.ts";
 
 const DIALECTS = FORGE_KINDS.map((kind) => kind.dialect);
 const LABEL = { type: "label", any: ["agent"] };
@@ -42,7 +42,13 @@ const BAD = [
   ["run.flow", rule(LABEL, "fix", { command: "go" })],
   ["run.command", rule(LABEL, undefined, { command: "/go" })],
   ["run.instructions", rule(LABEL, undefined, { command: "go", instructions: "x" })],
-  ["run.maxMinutes", rule(LABEL, "fix", { maxMinutes: 5 })],
+  ["run.gates", rule(LABEL, "fix", { gates: ["plan"] })],
+  ["run.maxMinutes", rule(LABEL, "fix", { maxMinutes: 0 })],
+  ["run.with", rule(LABEL, "fix", { with: [] })],
+  ["on.in[0]", rule({ type: "comment", phrase: "/a", in: ["title"] }, "fix")],
+  ["on.actors[0]", rule({ ...LABEL, actors: ["@acme/core"] }, "fix")],
+  ["on.maxPerDay", rule({ ...LABEL, maxPerDay: 2 }, "fix", { replicas: 3 })],
+  ["on.draft", rule({ ...LABEL, draft: false }, "fix")],
   ["run.repository", rule(LABEL, "fix", { repository: "web" })],
   ["run.replicas", rule(LABEL, "fix", { replicas: 4 })],
   ["run.resume", rule(LABEL, "fix", { replicas: 2, resume: true })],
@@ -94,13 +100,12 @@ Deno.test("parseRules() skips cron and disarmed entries, and counts them in the 
   equal(parseRules(JSON.stringify({ $schema: "x", triggers }), "", DIALECTS).map((rule) => rule.index), [2]);
 });
 
-Deno.test("parseRules() refuses broken JSON, repeated keys and a second comment rule", () => {
+Deno.test("parseRules() refuses broken JSON, repeated keys", () => {
   match(faultsIn('{"triggers": [\n{},\n]}')[0], /expected JSON.*\(3:1\)/);
   match(faultsIn("null")[0], /triggers: expected a list, got nothing/);
   const repeated =
     '{"triggers":[{"on":{"type":"label","any":["a"],"any":["b"]},"run":{"kind":"github","flow":"f"}}]}';
   equal(faultsIn(repeated).map(placeOf), ["triggers[0].on.any"]);
-  equal(faultsOf(TRIGGERS[1], TRIGGERS[1]).map(placeOf), ["triggers[1].on.type"]);
 });
 
 Deno.test("parseRules() does not repeat what stands in run.secrets", () => {

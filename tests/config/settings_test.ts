@@ -34,7 +34,7 @@ Deno.test("a bad setting is named, with what was expected", () => {
       ) => [{ POLL_INTERVAL_SECONDS: text }, /^POLL_INTERVAL_SECONDS: expected a whole/]),
       [{ RECEIVER_PORT: "70000" }, /^RECEIVER_PORT: expected a whole number from 1 to 65535, got "70000"/],
       [{ RECEIVER_IDENTITY_RETRY_SECONDS: "soon" }, /^RECEIVER_IDENTITY_RETRY_SECONDS/],
-      [{ POLL_REPOS: "acme/web,acme" }, /^POLL_REPOS: expected owner\/name, got "acme"/],
+      [{ POLL_REPOS: "acme/web,acme" }, /^POLL_REPOS: expected owner\/name or owner\/\*, got "acme"/],
       [{ POLL_REPOS: "acme/.." }, /^POLL_REPOS: expected owner\/name/],
       [{ POLL_REPOS: " , " }, /^POLL_REPOS: .*empty list/],
       [{ POLL_REPOS: "" }, /^nothing to poll: set POLL_REPOS=/],

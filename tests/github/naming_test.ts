@@ -66,9 +66,9 @@ for (const skew of [0, 20 * MINUTE, -20 * MINUTE]) {
     rig.made.unlabel("agent");
     await rig.deliver(labeled);
     await rig.retry(4 * MINUTE);
-    equal(await rig.outcomes(), ["waiting:lookup_failed"]);
+    equal(await rig.outcomes(), ["waiting:looking_again"]);
     await rig.retry(2 * MINUTE);
-    equal(await rig.outcomes(), ["waiting:lookup_failed", "refused:undone"]);
+    equal(await rig.outcomes(), ["waiting:looking_again", "refused:undone"]);
   });
 }
 

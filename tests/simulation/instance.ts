@@ -57,6 +57,7 @@ export class Instance {
   /** Resolves to whether the cycle ran to its end. */
   async poll() {
     this.polling = true;
+    this.retry("due");
     const watch = await this.poller.cycle().catch((error) => this.#failed(error));
     this.polling = false;
     return Boolean(watch);

@@ -80,6 +80,7 @@ export class Rig extends Site {
   /** One cycle, after `wait` ms; then a second passes, so that what the test does next is later. */
   async poll(wait = 0) {
     this.clock.advance(wait);
+    await this.intake.settler.sweep("all");
     const watch = await this.poller.cycle();
     await this.intake.settler.idle();
     this.clock.advance(1000);

@@ -1,6 +1,7 @@
 // The two ways to get a released event through the rest of the gate.
 import type { RuleFlags } from "../../config/rulebook.ts";
 import type { Settings } from "../../config/settings.ts";
+import { sharePause } from "../../forges/shared-pause.ts";
 import { match } from "../../gate/match.ts";
 import { type InboxRow, waiting } from "../../intake/entry.ts";
 import type { Inbox } from "../../intake/inbox.ts";
@@ -8,7 +9,6 @@ import { Intake } from "../../intake/intake.ts";
 import { standing } from "../../reports/unsettled.ts";
 import { itemName } from "../../reports/subject.ts";
 import { readDeployment } from "../../service/deployment.ts";
-import { sharePause } from "../../service/upkeep.ts";
 import type { Recorded } from "../../history/decision.ts";
 import { readHistory } from "../../history/history.ts";
 import type { Store } from "../../store/store.ts";
@@ -68,8 +68,12 @@ export async function settleHere(
   settings.check();
 
   const { inbox, lookups, settler, journal } = new Intake(store, rulebook, forges, QUIET);
-  await Promise.all(connections.map(({ budget }) => sharePause(store, budget)));
-  await Promise.all(rows.map(({ value }) => lookups.identity(lookups.connection(value.event))));
+  await Promise.all(connections.map(({ budget }) => sharePause(store, budget, clock)));
+  await Promise.all(
+    rows.flatMap(({ value }) => lookups.connection(value.event) ?? []).map((connection) =>
+      lookups.identity(connection)
+    ),
+  );
   await Promise.all((await releaseEach(inbox, rows)).map((row) => settler.settle(row)));
   await journal.flush();
 }

@@ -1,9 +1,9 @@
 // Takes an event through the gate without a store, so nothing is queued or remembered.
 import { type Connection, ForgeError } from "../../forges/forge.ts";
-import { decide } from "../../gate/decide.ts";
 import type { Event } from "../../gate/event.ts";
-import type { Facts, Need } from "../../gate/facts.ts";
+import { noFacts } from "../../gate/facts.ts";
 import type { Job } from "../../gate/job.ts";
+import { judge, type Sources } from "../../gate/judge.ts";
 import { match } from "../../gate/match.ts";
 import { type Explanation, HOLDS, type Refusal, REFUSALS } from "../../gate/reasons.ts";
 import type { Policy } from "../../gate/rule.ts";
@@ -28,28 +28,26 @@ export const ignored = (reason: Refusal): Rehearsal => (
 export async function rehearse(delivered: Event, policy: Policy, forge?: Connection): Promise<Rehearsal> {
   const first = match(delivered, policy);
   if (typeof first === "string") return ignored(first);
-  const facts: Facts = {
-    now: delivered.at,
-    waived: {},
-    writers: new Map(),
-    ledger: { onItem: [], bySelf: [], spent: [] },
-  };
   const notes: Notes = { lookedUp: [], assumed: [] };
+  const sources: Sources = {
+    now: () => delivered.at,
+    ledger: () => Promise.resolve({ onItem: [], spent: [] }),
+    meter: () => Promise.resolve([]),
+    isLive: () => Promise.resolve(false),
+    ...forge ? asking(forge, notes.lookedUp) : assuming(delivered, policy, notes.assumed),
+  };
   try {
-    for (;;) {
-      const event = facts.confirmation?.event ?? delivered;
-      const step = decide(event, match(event, policy), policy, facts);
-      if (step.kind === "need") {
-        await (forge ? lookUp(step, event, facts, notes, forge) : assume(step, event, facts, notes, policy));
-      } else if (step.kind === "accept") {
-        notes.assumed.push("it has just arrived, is no repeat, and stays under the hourly limits");
-        return { outcome: "queued", rule: step.match.rule.index, jobs: step.jobs, ...notes };
-      } else if (step.kind === "refuse" || step.kind === "hold") {
-        const outcome = step.kind === "hold" ? "held" : "refused";
-        const { reason, rule } = step;
-        return { outcome, reason, ...{ ...REFUSALS, ...HOLDS }[reason], rule: rule?.index, ...notes };
-      } else throw new Error(`an empty ledger made a ${step.kind}`);
+    const verdict = await judge(delivered, policy, noFacts(delivered.at), sources, first);
+    if (verdict.kind === "accept") {
+      notes.assumed.push("it has just arrived, is no repeat, and stays under the hourly and daily limits");
+      return { outcome: "queued", rule: verdict.match.rule.index, jobs: verdict.jobs, ...notes };
     }
+    if (verdict.kind !== "refuse" && verdict.kind !== "hold") {
+      throw new Error(`an empty ledger made a ${verdict.kind}`);
+    }
+    const { kind, reason, rule } = verdict;
+    const outcome = kind === "hold" ? "held" : "refused";
+    return { outcome, reason, ...{ ...REFUSALS, ...HOLDS }[reason], rule: rule?.index, ...notes };
   } catch (error) {
     if (!(error instanceof ForgeError)) throw error;
     const means = `The forge could not answer for it: ${error.message}.`;
@@ -67,39 +65,53 @@ export async function rehearse(delivered: Event, policy: Policy, forge?: Connect
 
 const access = (login: string, writes: boolean): string => `${login} has ${writes ? "" : "no "}write access`;
 
-async function lookUp(
-  need: Need,
-  event: Event,
-  facts: Facts,
-  { lookedUp }: Notes,
-  forge: Connection,
-): Promise<void> {
-  if (need.fact === "writer") {
-    const writes = await forge.hasWrite(event, need.actor);
-    facts.writers.set(need.actor.id, writes);
-    lookedUp.push(access(need.actor.login, writes));
-  } else if (need.fact === "ownIds") {
-    const { ids, login } = await forge.identify();
-    facts.ownIds = ids;
-    lookedUp.push(`postern signs in as ${login}`);
-  } else {
-    facts.confirmation = await forge.confirm!(event, event.at);
-    if (!facts.confirmation.lapsed) lookedUp.push("the forge confirms the event");
-  }
-}
+const membership = (login: string, team: string, isMember: boolean): string =>
+  `${login} is ${isMember ? "" : "not "}in ${team}`;
 
-function assume(need: Need, event: Event, facts: Facts, { assumed }: Notes, { self }: Policy): void {
-  if (need.fact === "writer") {
+type ForgeSources = Pick<Sources, "ownIds" | "hasWrite" | "isInTeam" | "confirm">;
+
+const asking = (forge: Connection, said: string[]): ForgeSources => ({
+  async ownIds() {
+    const { ids, login } = await forge.identify();
+    said.push(`postern signs in as ${login}`);
+    return ids;
+  },
+  async hasWrite(event, actor) {
+    const writes = await forge.hasWrite(event, actor);
+    said.push(access(actor.login, writes));
+    return writes;
+  },
+  async isInTeam(event, actor, team) {
+    const isMember = !!await forge.isInTeam?.(event, actor, team);
+    said.push(membership(actor.login, team, isMember));
+    return isMember;
+  },
+  async confirm(event) {
+    const confirmation = await forge.confirm?.(event, event.at);
+    if (!confirmation) throw new ForgeError(`${event.forge} cannot confirm an event`, "never");
+    if (!confirmation.lapsed) said.push("the forge confirms the event");
+    return confirmation;
+  },
+});
+
+const assuming = ({ actor }: Event, { self }: Policy, assumed: string[]): ForgeSources => ({
+  ownIds() {
+    if (self === "credential") assumed.push(`${actor?.login ?? "whoever did it"} is not the agent`);
+    return Promise.resolve([]);
+  },
+  hasWrite(_, { login, bot }) {
     // No forge gives a bot a role.
-    facts.writers.set(need.actor.id, !need.actor.bot);
-    assumed.push(access(need.actor.login, !need.actor.bot));
-  } else if (need.fact === "ownIds") {
-    facts.ownIds = [];
-    if (self === "credential") assumed.push(`${event.actor?.login ?? "whoever did it"} is not the agent`);
-  } else {
+    assumed.push(access(login, !bot));
+    return Promise.resolve(!bot);
+  },
+  isInTeam(_, { login }, team) {
+    assumed.push(membership(login, team, true));
+    return Promise.resolve(true);
+  },
+  confirm(event) {
     const { id = "EVENT-ID", actor = { id: "ACTOR-ID", login: "whoever did it" } } = event;
-    facts.confirmation = { event: { ...event, partial: undefined, id, actor } };
     assumed.push("the forge confirms the event, and it has not been taken back");
     if (event.kind === "labeled" && !event.added) assumed.push("the label added is one that the rule names");
-  }
-}
+    return Promise.resolve({ event: { ...event, partial: undefined, id, actor } });
+  },
+});

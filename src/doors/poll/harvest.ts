@@ -40,7 +40,7 @@ export class Harvest {
     const repos = this.#repos.splice(0);
     const found = this.#found.splice(0).sort((a, b) => a.event.at - b.event.at);
     this.#size = 0;
-    const admissions = await Promise.all(found.map(({ event }) => this.#intake.admit(event)));
+    const admissions = await this.#intake.admitAll(found.map(({ event }) => event));
     for (const [i, { event, repo }] of found.entries()) this.#note(admissions[i], event, repo);
     await Promise.all(repos.map((repo) => repo.record.saveState()));
   }

@@ -2,8 +2,9 @@ import { Hono } from "hono/tiny";
 import { type Delivery, type Forge, type Receiver, Rejection, type Verified } from "../../forges/forge.ts";
 import { FORGE_KINDS } from "../../forges/registry.ts";
 import type { Event } from "../../gate/event.ts";
+import { WebhookMonitor } from "../../health/webhook-monitor.ts";
+import type { Finish } from "../../intake/entry.ts";
 import type { Admission, Intake } from "../../intake/intake.ts";
-import type { Outcome } from "../../history/decision.ts";
 import { Deadlines } from "../../system/deadlines.ts";
 import { messageOf } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
@@ -18,11 +19,14 @@ const json = (status: number, body: object, headers?: HeadersInit): Response =>
 /** The public port: each forge's webhooks, `/healthz` and `/readyz`. */
 export class WebhookDoor {
   readonly app = new Hono({ strict: false });
-  /** Requests turned away unverified, by status. They are only counted, so they cannot fill a store or a log. */
-  readonly rejected: Record<number, number> = {};
+  /** By forge, for those whose webhooks are received. */
+  readonly monitors = new Map<string, WebhookMonitor>();
   readonly bodies: Bodies;
   #intake: Intake;
   #system: System;
+  /** Requests turned away unverified, by status. They are only counted, so they cannot fill a store or a log. */
+  #rejected: Record<number, number> = {};
+  #unreported = 0;
   #storeDeadlines = new Deadlines(STORE_DEADLINE_MS);
 
   constructor(forges: Forge[], intake: Intake, isReady: () => Promise<boolean>, system: System) {
@@ -40,14 +44,23 @@ export class WebhookDoor {
     // A handler that answers ends the search, so the forge that takes every other path goes last.
     for (const { route, dialect: { name } } of FORGE_KINDS.toSorted((a, b) => +!a.route - +!b.route)) {
       const receiver = forges.find((forge) => forge.name === name)?.receiver;
+      if (receiver) this.monitors.set(name, new WebhookMonitor(system.clock));
       this.app.all(route ?? "*", (context) => this.#answer(name, receiver, context.req.raw));
     }
+  }
+
+  /** Logs how many requests were turned away since the last call. */
+  reportRejections(): void {
+    const count = this.#unreported;
+    if (count) this.#system.log.warn("requests_rejected", { count, sinceStart: this.#rejected });
+    this.#unreported = 0;
   }
 
   async #answer(forge: string, receiver: Receiver | undefined, request: Request): Promise<Response> {
     const { clock, log } = this.#system;
     const received = clock.now();
-    const note = ({ id, name }: Verified, outcome: Outcome, reason?: string, detail?: string): void => {
+    const monitor = this.monitors.get(forge);
+    const note = ({ id, name }: Verified, finish: Finish): void => {
       const at = clock.now();
       const ms = at - received;
       this.#intake.journal.note({
@@ -56,18 +69,17 @@ export class WebhookDoor {
         forge,
         delivery: id,
         event: name,
-        outcome,
         ms,
-        reason,
-        detail,
+        ...finish,
       });
     };
     try {
       if (!receiver) throw new Rejection(404, `${forge} webhooks are not configured`);
       if (request.method !== "POST") throw new Rejection(405, "method not allowed");
       const delivery = receiver(request.headers)(await this.bodies.read(request));
+      monitor?.verified(received);
       if (typeof delivery.events === "string") {
-        note(delivery, "ignored", delivery.events);
+        note(delivery, { outcome: "ignored", reason: delivery.events, ...delivery.about });
         return json(200, { status: "ignored", reason: delivery.events });
       }
       const admission = await this.#admit(delivery, delivery.events, received);
@@ -80,8 +92,14 @@ export class WebhookDoor {
         return json(500, { error: "internal error" });
       }
       const { status, message, delivery, cause = message } = error;
-      if (delivery) note(delivery, "error", undefined, messageOf(cause));
-      else this.rejected[status] = (this.rejected[status] ?? 0) + 1;
+      if (delivery) {
+        monitor?.verified(received);
+        note(delivery, { outcome: "error", detail: messageOf(cause) });
+      } else {
+        monitor?.rejected(status, message);
+        this.#rejected[status] = (this.#rejected[status] ?? 0) + 1;
+        this.#unreported++;
+      }
       return json(status, { error: message }, status === 405 ? { allow: "POST" } : undefined);
     }
   }

@@ -31,6 +31,7 @@ export const forgejo: ForgeKind = {
   addresses: hubAddresses,
   savedPayloads,
   route: "/forgejo",
+  tokenSettings: ["FORGEJO_TOKEN"],
   needs: needsOf(SWITCHES),
 
   configure(context) {

@@ -32,6 +32,7 @@ export const github: ForgeKind = {
   title: "GitHub",
   addresses: hubAddresses,
   savedPayloads,
+  tokenSettings: ["GITHUB_PAT", "GITHUB_PAT_VAR", "GITHUB_APP_ID", "GH_TOKEN", "GITHUB_TOKEN"],
   needs: NEEDS_CREDENTIAL,
 
   configure(context) {

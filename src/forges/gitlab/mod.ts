@@ -37,6 +37,7 @@ export const gitlab: ForgeKind = {
   addresses,
   savedPayloads,
   route: "/gitlab",
+  tokenSettings: ["GITLAB_TOKEN"],
   needs: needsOf(SWITCHES),
 
   configure(context) {

@@ -16,6 +16,7 @@ const FEEDS: Record<Kind, string | Record<ItemType, string>> = {
   ready: "events",
   reopened: "events",
   closed: "events",
+  merged: "events",
 };
 
 export function feedsFor(topics: Set<Topic>): Set<string> {

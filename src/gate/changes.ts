@@ -1,0 +1,42 @@
+// A job carries what was approved: state that was read later must not have been changed by a stranger.
+import { SECOND, wholeSecond } from "../system/clock.ts";
+import type { Case } from "./decide.ts";
+import type { Change, Need, Waivers } from "./facts.ts";
+import { listsBot, type Match } from "./match.ts";
+import { unlessWriter } from "./people.ts";
+import type { Verdict } from "./verdict.ts";
+
+/** postern knows the forge's time only this well. */
+const CLOCK_DOUBT = 5 * SECOND;
+
+export function checkChanges({ event, facts }: Case, match: Match): Verdict | Need | undefined {
+  const { confirmation: { changes = [], unverifiable } = {}, ownIds, waived } = facts;
+  const { rule } = match;
+  const held: Verdict = { kind: "hold", reason: "changed", rule };
+  // Here the body is the request itself, and a program's words in it must not pass for its author's.
+  const asksInBody = event.kind === "opened" && match.opens !== undefined;
+
+  for (const { by, of } of unapproved(changes, waived)) {
+    const text = of === "text";
+    const mayHaveAsked = asksInBody && text && by?.id !== event.actor?.id;
+    if (by && ownIds.includes(by.id) && !mayHaveAsked) continue;
+    // Only those who may write can install an App, and what it adds to their own item is theirs.
+    const byApp = by?.bot && text && !mayHaveAsked && !listsBot(rule, by);
+    const answerable = byApp && event.item.author ? event.item.author : by;
+    const objection = unlessWriter(answerable, match, facts, held);
+    if (objection) return objection;
+  }
+  const unwaived = unverifiable && waived.holds.unverifiable === undefined;
+  return unwaived ? { kind: "hold", reason: "unverifiable", rule } : undefined;
+}
+
+/** A release approves the item as it stood then, and nothing later. */
+function unapproved(changes: Change[], { holds, changes: seen }: Waivers): Change[] {
+  if (holds.changed === undefined) return changes;
+  const releasedAt = wholeSecond(holds.changed - CLOCK_DOUBT);
+  const wasSeen = ({ at }: Change, place: number): boolean =>
+    !!seen && place < seen.count && at <= seen.until;
+  return changes.toSorted((a, b) => a.at - b.at).filter((change, i) =>
+    change.at >= releasedAt && !wasSeen(change, i)
+  );
+}

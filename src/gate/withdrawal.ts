@@ -1,0 +1,30 @@
+// Which requests a closed item or a removed label takes back.
+import { hasName } from "../system/text.ts";
+import { type Event, isOneAct } from "./event.ts";
+import type { Accepted } from "./facts.ts";
+import { KINDS } from "./kinds.ts";
+
+/** Whether `event` bears on `request` at all, whichever came first. */
+export function concerns(event: Event, request: Accepted): boolean {
+  const { kind, labels = [], withdrawn } = request;
+  if (withdrawn || !kind) return false;
+  if (event.kind === "unlabeled") {
+    return labels.flat().some((label) => !event.removed || hasName(event.removed, label));
+  }
+  const closesWithIt = kind !== "opened" && KINDS[kind].text !== null && isOneAct(request, event);
+  return kind !== "closed" && !closesWithIt;
+}
+
+/**
+ * `request` as it stands after `event`. Times are whole seconds, so within one second the event counts as the
+ * later only if it `stands`: the forge has confirmed that nothing undid it.
+ */
+export function afterWithdrawal(request: Accepted, event: Event, stands: boolean): Accepted {
+  const askedAt = request.askedAgain ?? request.at;
+  if (!concerns(event, request) || askedAt > event.at || (askedAt === event.at && !stands)) return request;
+  if (event.kind !== "unlabeled") return { ...request, withdrawn: true };
+  const labels = request.labels?.map((some) => some.filter((label) => !hasName(event.removed ?? [], label)));
+  return { ...request, labels, withdrawn: labels?.some((some) => !some.length) || undefined };
+}
+
+export const jobsOf = ({ job, twins = [] }: Accepted): string[] => [job, ...twins];

@@ -1,0 +1,79 @@
+import { LRUCache } from "lru-cache";
+import { Later } from "../gate/judge.ts";
+import { type Clock, MINUTE, SECOND, stopwatch } from "../system/clock.ts";
+
+const LASTS = MINUTE;
+/** After this many noes in a row, each further question waits twice as long as the last, up to `LASTS`. */
+const FREE_NOES = 5;
+const NOES_LAST = 10 * MINUTE;
+/** Times from the forge are this far from exact. */
+const CLOCK_DOUBT = 6 * SECOND;
+const MOST_KEPT = 20_000;
+
+/** When an event was first in hand, and when it arrived on the forge's clock. */
+export interface Arrival {
+  /** From `Answers.mark`. */
+  mark: number;
+  at: number;
+}
+
+interface Answer {
+  pending: Promise<boolean>;
+  yes?: boolean;
+  age(): number;
+  asked: Arrival;
+  /** How many came just before it. */
+  noes: number;
+}
+
+/** Recent answers to whether somebody may do something. Events that ask the same thing share one request. */
+export class Answers {
+  #clock: Clock;
+  #answers = new LRUCache<string, Answer>({ max: MOST_KEPT });
+  #marks = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** A number above all before it, which orders arrivals and questions without a clock. */
+  mark(): number {
+    return ++this.#marks;
+  }
+
+  isKnownYes(question: string): boolean {
+    const answer = this.#answers.get(question);
+    return !!answer?.yes && answer.age() < LASTS;
+  }
+
+  /** A refusal is final, so a no counts only if it was asked after `arrival`: access may be that new. */
+  async get(
+    question: string,
+    arrival: Arrival,
+    forgeNow: number,
+    ask: () => Promise<boolean>,
+  ): Promise<boolean | Later> {
+    let last = this.#answers.get(question);
+    while (last && last.age() < LASTS) {
+      if (await last.pending) return true;
+      if (last.asked.mark > arrival.mark || last.asked.at > arrival.at + CLOCK_DOUBT) return false;
+      // Another event may have asked again meanwhile.
+      if (this.#answers.get(question) === last) break;
+      last = this.#answers.get(question);
+    }
+
+    const noes = last?.yes === false && last.age() < NOES_LAST ? last.noes + 1 : 0;
+    const gap = noes < FREE_NOES ? 0 : Math.min(SECOND * 2 ** (noes - FREE_NOES), LASTS);
+    if (last && last.age() < gap) return new Later("asked_recently", gap - last.age());
+
+    const asked = { mark: this.mark(), at: forgeNow };
+    const answer: Answer = { pending: ask(), age: stopwatch(this.#clock), asked, noes };
+    this.#answers.set(question, answer);
+    try {
+      return answer.yes = await answer.pending;
+    } catch (error) {
+      if (this.#answers.get(question) === answer) this.#answers.delete(question);
+      throw error;
+    }
+  }
+}
