@@ -1,31 +1,14 @@
 import { fail, type Finding } from "../forges/doctor/finding.ts";
-import { ForgeError } from "../forges/forge.ts";
-import { messageOf } from "../system/errors.ts";
+import type { UsageError } from "../system/errors.ts";
 
-/** A failure marked `outage` may pass by itself; any other needs somebody to change something. */
-export type Result = Finding & { outage?: true };
+/** One failure for each mistake. `otherwise` is the advice for one that brings none. */
+export const failures = (subject: string, { mistakes }: UsageError, otherwise: string): Finding[] =>
+  mistakes.map(({ problem, fix }) =>
+    fail(subject, problem, fix ? fix[0].toUpperCase() + fix.slice(1) : otherwise)
+  );
 
-export type Problem = Result & { fix: string };
-
-export const outage = (subject: string, error: unknown, fix: string): Problem => (
-  { ...fail(subject, messageOf(error), fix), outage: true }
-);
-
-export const TRY_AGAIN = "Check the network and the forge's address, or try again later.";
-
-/** The results of `checks`. One that gets no answer ends them with a finding, so that the others still run. */
-export async function gather(subject: string, checks: AsyncIterable<Result>): Promise<Result[]> {
-  const results: Result[] = [];
-  try {
-    for await (const result of checks) results.push(result);
-  } catch (error) {
-    if (!(error instanceof ForgeError)) throw error;
-    results.push(outage(subject, error, TRY_AGAIN));
-  }
-  return results;
-}
-
-export function exitCode(results: Result[]): number {
-  const failures = results.filter(({ level }) => level === "fail");
-  return !failures.length ? 0 : failures.every((failure) => failure.outage) ? 1 : 2;
+export function exitCode(findings: Finding[]): number {
+  const failed = findings.flatMap((finding) => finding.level === "fail" ? finding : []);
+  if (!failed.length) return 0;
+  return failed.every(({ outage }) => outage) ? 1 : 2;
 }

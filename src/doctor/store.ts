@@ -1,24 +1,72 @@
-import type { Storage, ValkeyAddress } from "../config/storage.ts";
-import type { Problem } from "../reports/problems.ts";
-import { readStatus } from "../reports/status.ts";
+import { locateRules, type RuleFlags } from "../config/rulebook.ts";
+import type { Settings, Values } from "../config/settings.ts";
+import { readStorage, type Storage, type ValkeyAddress } from "../config/storage.ts";
+import { fail, type Finding, ok, outage, warn } from "../forges/doctor/finding.ts";
+import { type Instance, liveInstances } from "../health/heartbeat.ts";
+import { readStatus, type Status } from "../reports/status.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
 import { UsageError } from "../system/errors.ts";
-import { ifPresent } from "../system/files.ts";
+import { ifPresent, mayAccess } from "../system/files.ts";
 import type { System } from "../system/system.ts";
-import { plural } from "../system/text.ts";
-import { outage, type Result } from "./findings.ts";
-import { fail, ok, warn } from "../forges/doctor/finding.ts";
-import { listed } from "./words.ts";
+import { listed, plural } from "../system/text.ts";
+import { failures } from "./findings.ts";
 
 const PATIENCE = 2 * SECOND;
 
-/** The store, the queue and the instances that use them. It creates no database. */
-export async function* checkStore(storage: Storage, system: System): AsyncGenerator<Result> {
+/** How a postern was started. */
+export interface Invocation {
+  mode?: Instance["mode"];
+  flags: RuleFlags;
+  overrides?: Values;
+  /** As somebody might have typed it. */
+  commandLine?: string;
+}
+
+const isUnmade = (storage: Storage): boolean =>
+  storage.kind === "embedded" && !ifPresent(() => Deno.statSync(storage.database));
+
+/** Each different way in which a postern is running on the store. A store that cannot tell has none. */
+export async function whatRuns(settings: Settings, system: System): Promise<Invocation[]> {
   let store: Store | undefined;
   try {
-    if (storage.kind === "embedded" && !ifPresent(() => Deno.statSync(storage.database))) {
+    const storage = readStorage(settings);
+    if (settings.faultCount || isUnmade(storage)) return [];
+    store = await openStore(storage, system, PATIENCE);
+    const invocations = (await liveInstances(store, system.clock.now())).map((one) =>
+      invocationOf(one, settings)
+    );
+    return [...new Map(invocations.map((one) => [one.commandLine, one])).values()];
+  } catch {
+    // `checkStore` says why.
+    return [];
+  } finally {
+    await store?.close();
+  }
+}
+
+function invocationOf({ mode, rules }: Instance, settings: Settings): Invocation {
+  const { flags = {}, file } = rules ?? {};
+  // A postern on another machine may keep the same rules under another path.
+  const isOther = file && file !== locateRules(settings).source && mayAccess("read", file) &&
+    ifPresent(() => Deno.statSync(file));
+  const words = [
+    mode === "once" ? "postern poll --once" : `postern ${mode}`,
+    ...flags.repos?.map((name) => `--repo ${name}`) ?? [],
+    ...flags.labels?.map((name) => `--label ${name}`) ?? [],
+    ...flags.flow ? [`--flow ${flags.flow}`] : [],
+    ...isOther ? [`--triggers ${file}`] : [],
+  ];
+  const overrides = isOther ? { PI_TRIGGERS_FILE: file, POSTERN_TRIGGERS: "" } : {};
+  return { mode, flags, overrides, commandLine: words.join(" ") };
+}
+
+/** The store, the queue and the instances that use them. It creates no database. */
+export async function* checkStore(storage: Storage, system: System): AsyncGenerator<Finding> {
+  let store: Store | undefined;
+  try {
+    if (storage.kind === "embedded" && isUnmade(storage)) {
       yield ok(
         "store",
         `${storage.database} will be made at the first start; jobs will go to ${storage.queueFile}`,
@@ -31,21 +79,17 @@ export async function* checkStore(storage: Storage, system: System): AsyncGenera
       : ok("store", `SQLite in ${storage.database}`);
     yield* checkWork(store, system.clock.now());
   } catch (error) {
-    yield error instanceof UsageError
-      ? fail("store", error.message, "Correct that, and check again.")
-      : outage(
-        "store",
-        error,
-        storage.kind === "valkey"
-          ? "Start Valkey, or correct VALKEY_URL."
-          : `Check the owner of ${storage.database}, and the space on its disk.`,
-      );
+    if (error instanceof UsageError) return yield* failures("store", error, "Correct that, and check again.");
+    const fix = storage.kind === "valkey"
+      ? "Start Valkey, or correct VALKEY_URL."
+      : `Check the owner of ${storage.database}, and the space on its disk.`;
+    yield outage("store", error, fix);
   } finally {
     await store?.close();
   }
 }
 
-async function checkPersistence(address: ValkeyAddress, system: System): Promise<Result> {
+async function checkPersistence(address: ValkeyAddress, system: System): Promise<Finding> {
   const { connectValkey } = await import("../store/valkey/connection.ts");
   const redis = await connectValkey(address, PATIENCE, system);
   // Some hosted servers hide this.
@@ -63,7 +107,7 @@ async function checkPersistence(address: ValkeyAddress, system: System): Promise
 }
 
 /** What `postern status` would complain of, and an absent worker even before a job waits for it. */
-async function* checkWork(store: Store, now: number): AsyncGenerator<Result> {
+async function* checkWork(store: Store, now: number): AsyncGenerator<Finding> {
   const { queue: { waiting, workers }, instances, problems } = await readStatus(store, now);
   const state = `${plural(waiting, "job")} waiting in ${store.queue.destination}`;
   const unattended = problems.find(({ code }) => code === "queue-unattended");
@@ -85,11 +129,10 @@ async function* checkWork(store: Store, now: number): AsyncGenerator<Result> {
   for (const problem of problems) if (problem !== unattended) yield finding("running", problem);
 }
 
-function finding(subject: string, { text, advice }: Problem): Result {
-  const sendsHere = advice.includes("postern doctor");
+function finding(subject: string, { text, advice, seeDoctor }: Status["problems"][number]): Finding {
   return warn(
     subject,
     text.replace(/\.$/, ""),
-    sendsHere ? "Mend the findings above, then see postern log." : advice,
+    seeDoctor ? "Mend the findings above, then see postern log." : advice,
   );
 }

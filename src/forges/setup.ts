@@ -13,6 +13,8 @@ export interface Setup {
   siteOf(settings: Settings): string | undefined;
   /** Whether to ask for the address, as many people run their own. */
   selfHosted?: boolean;
+  /** Owners contain others, as in `group/subgroup/name`. */
+  nested?: boolean;
   /** What a token needs, and where to make one. */
   tokenHelp(site: string): string[];
   /** The settings under which `token` is the credential, whatever else is set. */
@@ -76,6 +78,8 @@ export interface HookOwner {
   blindSpot?: string;
   /** What to do about a hook that is off or lacks events, where `save` cannot mend that. */
   byHand?: { active?: string; events?: string };
+  /** Events that a new hook gets, and that one can do without. */
+  dispensable?: string[];
   /** `undefined` when the credential may not see them. */
   list(): Promise<Hook[] | undefined>;
   /** Creates the hook, or brings `existing` into line. A refusal is a `ForgeError` with its status. */

@@ -1,42 +1,43 @@
 // What the git checkout around the working directory has to say, if there is one.
 import { dirname, join } from "node:path";
-import type { Result } from "../doctor/findings.ts";
-import { warn } from "../forges/doctor/finding.ts";
-import { listed } from "../doctor/words.ts";
+import { type Finding, warn } from "../forges/doctor/finding.ts";
 import { ifPresent, readUserFile } from "../system/files.ts";
-import type { EnvFile } from "./env-file.ts";
+import { listed } from "../system/text.ts";
 
-/** `owner/name` from that, a repository's web address or its clone address. */
-export function repoName(text: string): string {
-  const path = /^\w+:\/\/[^/]+\/([^/]+\/[^/?#]+)|^[^@/]+@[^:/]+:(.+)/.exec(text);
-  return (path?.[1] ?? path?.[2] ?? text).replace(/\.git$|\/$/, "");
+interface FileInCheckout {
+  path: string;
 }
 
-const beside = (env: EnvFile, name: string): string => join(dirname(env.path), name);
-const gitEntry = (env: EnvFile): Deno.FileInfo | undefined =>
-  ifPresent(() => Deno.statSync(beside(env, ".git")));
+/**
+ * `owner/name` from that, a repository's web address or its clone address. `site` may have a path of its own, and
+ * with `nested` an owner may too.
+ */
+export function repoName(text: string, { site = "", nested = false } = {}): string {
+  const url = /^\w+:\/\//.test(text) ? URL.parse(text) : null;
+  const base = URL.parse(site)?.pathname.replace(/\/?$/, "/") ?? "/";
+  const path = url?.pathname.slice(url.pathname.startsWith(base) ? base.length : 1);
+  const named = nested ? path?.split("/-/")[0] : path?.split("/").slice(0, 2).join("/");
+  return (named ?? text.replace(/^[^@/]+@[^:/]+:/, "")).replace(/\.git$|\/$/, "");
+}
 
-/** The repository that `origin` points to, if that is on `host`. */
-export function originRepo(env: EnvFile, host: string): string | undefined {
-  const config = gitEntry(env)?.isDirectory && readUserFile(beside(env, ".git/config")) || "";
+const beside = ({ path }: FileInCheckout, name: string): string => join(dirname(path), name);
+const gitEntry = (file: FileInCheckout): Deno.FileInfo | undefined =>
+  ifPresent(() => Deno.statSync(beside(file, ".git")));
+
+/** The address of `origin`, if that is on `host`. */
+export function originOn(file: FileInCheckout, host: string): string | undefined {
+  const config = gitEntry(file)?.isDirectory && readUserFile(beside(file, ".git/config")) || "";
   const url = /\[remote "origin"\][^[]*?^\s*url\s*=\s*(\S+)/m.exec(config)?.[1];
-  return url?.includes(host) ? repoName(url) : undefined;
+  return url?.includes(host) ? url : undefined;
 }
 
 /** Warns of `secrets` that the checkout's .gitignore does not name. */
-export function unignored(env: EnvFile, secrets: string[]): Result[] {
-  if (!gitEntry(env)) return [];
-  const patterns = (readUserFile(beside(env, ".gitignore")) ?? "").split("\n")
-    .map((line) => RegExp.escape(line.trim().replace(/^(\*\*)?\/|\/$/g, "")).replaceAll("\\*", ".*"));
-  const missing = secrets.filter((name) =>
-    !patterns.some((pattern) => new RegExp(`^${pattern}$`).test(name))
-  );
-  if (!missing.length) return [];
-  return [
-    warn(
-      ".gitignore",
-      `git could commit ${listed(missing)}`,
-      "Keep secrets out of git: list each in .gitignore.",
-    ),
-  ];
+export function unignored(file: FileInCheckout, secrets: string[]): Finding[] {
+  if (!gitEntry(file)) return [];
+  const patterns = (readUserFile(beside(file, ".gitignore")) ?? "").split("\n")
+    .map((line) => RegExp.escape(line.trim().replace(/^(\*\*)?\/|\/$/g, "")).replaceAll("\\*", ".*"))
+    .map((pattern) => new RegExp(`^${pattern}$`));
+  const missing = secrets.filter((name) => !patterns.some((pattern) => pattern.test(name)));
+  const fix = "Keep secrets out of git: list each in .gitignore.";
+  return missing.length ? [warn(".gitignore", `git could commit ${listed(missing)}`, fix)] : [];
 }

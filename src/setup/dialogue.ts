@@ -1,4 +1,4 @@
-import type { Result } from "../doctor/findings.ts";
+import type { Finding } from "../forges/doctor/finding.ts";
 import { UsageError } from "../system/errors.ts";
 
 export interface Question {
@@ -15,7 +15,7 @@ export interface Question {
 export interface Dialogue {
   /** Absent when nobody is there to answer. */
   ask?(question: Question): Promise<string>;
-  report(result: Result): void;
+  report(finding: Finding): void;
 }
 
 /** Asks until `read` takes the answer without a `UsageError`. */
@@ -24,8 +24,10 @@ export async function askUntil<T>(
   question: Question,
   read: (answer: string) => T | Promise<T>,
 ): Promise<T> {
-  for (let { help } = question;;) {
-    const answer = await dialogue.ask!({ ...question, help });
+  if (!dialogue.ask) throw new UsageError(`nobody is at the terminal to answer "${question.text}"`);
+  let { help } = question;
+  while (true) {
+    const answer = await dialogue.ask({ ...question, help });
     try {
       return await read(answer);
     } catch (error) {

@@ -1,28 +1,25 @@
+import { dirname, join } from "node:path";
 import { parseEnvText, Settings, type Values } from "../config/settings.ts";
-import type { Result } from "../doctor/findings.ts";
-import { warn } from "../forges/doctor/finding.ts";
+import { type Finding, ok, warn } from "../forges/doctor/finding.ts";
+import type { SettingsFile } from "../forges/setup.ts";
 import { UsageError } from "../system/errors.ts";
 import { requireAccess } from "../system/files.ts";
+import { unignored } from "./checkout.ts";
 import { newlineOf, PRIVATE, readToEdit, saveFile } from "./save.ts";
 
 const HEADING = "# Added by postern";
 
-/** A token must not be saved without the address that it belongs to. */
-export const SURROUNDINGS = [
-  "GITHUB_API_URL",
-  "GITHUB_GRAPHQL_URL",
-  "VALKEY_URL",
-  "VALKEY_PASSWORD",
-  "PI_TRIGGERS_FILE",
-];
+const SURROUNDINGS = ["VALKEY_URL", "VALKEY_PASSWORD", "PI_TRIGGERS_FILE"];
 
 /** `.env`, and what is to be added to it. A line that gives a value is the user's, and stays. */
-export class EnvFile {
+export class EnvFile implements SettingsFile {
   readonly path: string;
   /** What has been added or changed since the last `save`. */
   readonly added = new Map<string, string>();
   #text: string;
   #environment: Values;
+  /** What the next `save` looks at: settings that the environment must not override, and files that git must ignore. */
+  #toCheck = { names: new Set<string>(), secrets: [".env", ".postern"] };
 
   constructor(path: string, environment: Values) {
     requireAccess("write", path, "run it in a folder that it may write to");
@@ -31,23 +28,30 @@ export class EnvFile {
     this.#environment = environment;
   }
 
-  /** The settings as postern will see them, except that a blank variable hides nothing. */
+  /** A blank variable hides nothing here. */
   settings(): Settings {
     const given = Object.entries(this.#environment).filter(([, value]) => value?.trim());
     return new Settings({ ...parseEnvText(this.#text), ...Object.fromEntries(given) });
   }
 
-  /** The file's own value. */
-  get(name: string): string | undefined {
-    return new Settings(parseEnvText(this.#text)).secret(name);
+  /** What the file alone says. */
+  own(): Settings {
+    return new Settings(parseEnvText(this.#text));
   }
 
-  /** Sets `name`, unless the file already does. */
+  get(name: string): string | undefined {
+    return this.own().secret(name);
+  }
+
   add(name: string, value: string): void {
     if (this.get(name) === undefined) this.replace(name, value);
   }
 
-  /** Only for a setting that is postern's own note. */
+  addAll(values: Values): void {
+    for (const [name, value] of Object.entries(values)) if (value?.trim()) this.add(name, value);
+  }
+
+  /** Only for a setting that postern keeps up itself. */
   replace(name: string, value: string): void {
     if (this.get(name) === value) return;
     const before = parseEnvText(this.#text);
@@ -62,32 +66,52 @@ export class EnvFile {
     this.added.set(name, value);
   }
 
-  /** Keeps those of `names` that only the environment has, so that the next command needs none. */
-  remember(names: string[]): void {
-    for (const name of names) {
-      const value = this.#environment[name];
-      if (value?.trim()) this.add(name, value);
+  /**
+   * Keeps what only the environment says of the store, the rules and `forgeSettings`, so that the next command
+   * needs none of it. A token must not be saved without the address that it belongs to.
+   */
+  rememberSurroundings(forgeSettings: string[]): void {
+    for (const name of [...forgeSettings, ...SURROUNDINGS]) {
+      this.addAll({ [name]: this.#environment[name] });
+      this.#toCheck.names.add(name);
     }
   }
 
-  /** Writes the file, readable by its owner alone, and returns the names that are new in it. */
-  save(): string[] {
+  /** Throws unless the folder can be written. */
+  requireWritable(): void {
+    saveFile(this.path, readToEdit(this.path) ?? "", PRIVATE);
+  }
+
+  /** Only its owner may read the file. */
+  save(): Finding[] {
     // The user may have edited it while postern waited for an answer.
     this.#text = readToEdit(this.path) ?? "";
     for (const [name, value] of this.added) this.replace(name, value);
     if (this.#text) saveFile(this.path, this.#text, PRIVATE);
-    const names = [...this.added.keys()];
+    const added = [...this.added.keys()];
+    const { names, secrets } = this.#toCheck;
     this.added.clear();
-    return names;
+    this.#toCheck = { names: new Set(), secrets: [] };
+    return [
+      ...added.length ? [ok(this.path, `saved ${added.join(", ")}`)] : [],
+      ...[...new Set([...added, ...names])].filter((name) => this.#isOverridden(name)).map((name) =>
+        warn(this.path, `the environment has another ${name}, which comes first`, `Run unset ${name}`)
+      ),
+      ...unignored(this, secrets),
+    ];
   }
 
-  /** Those of `names` whose value in the file the environment overrides. */
-  overridden(names: string[]): Result[] {
-    return names.filter((name) =>
-      this.get(name) && (this.#environment[name] ?? this.get(name)) !== this.get(name)
-    ).map((
-      name,
-    ) => warn(this.path, `the environment has another ${name}, which comes first`, `Run unset ${name}`));
+  saveSecret(name: string, text: string): string {
+    const path = join(dirname(this.path), name);
+    saveFile(path, text, PRIVATE);
+    this.#toCheck.secrets.push(name);
+    return path;
+  }
+
+  #isOverridden(name: string): boolean {
+    const saved = this.get(name);
+    return saved !== undefined && name in this.#environment &&
+      new Settings(this.#environment).secret(name) !== saved;
   }
 
   /** In the place of the setting's last line, or else at the end; quoted in each way in turn. */

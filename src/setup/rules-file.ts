@@ -1,14 +1,22 @@
 import { type ArrayNode, type ObjectNode, parse } from "@humanwhocodes/momoa";
+import { locateRules } from "../config/rulebook.ts";
 import { parseRules } from "../config/rules.ts";
 import type { Settings } from "../config/settings.ts";
 import { FORGE_KINDS } from "../forges/registry.ts";
-import type { Rule } from "../gate/rule.ts";
+import type { On, Rule } from "../gate/rule.ts";
 import { UsageError } from "../system/errors.ts";
 import { requireAccess } from "../system/files.ts";
 import { hasName } from "../system/text.ts";
 import { newlineOf, readToEdit, saveFile } from "./save.ts";
 
 const EMPTY = '{\n  "triggers": []\n}\n';
+
+/** What the new rules have in common. */
+export interface Terms {
+  forge: string;
+  flow: string;
+  maxPerDay?: number;
+}
 
 /** The rules, and those to be added. New ones go last, since jobs name a rule by its position. */
 export class RulesFile {
@@ -20,47 +28,41 @@ export class RulesFile {
   #inline: boolean;
 
   constructor(settings: Settings) {
-    const inline = settings.text("POSTERN_TRIGGERS");
+    const { source, inline } = locateRules(settings);
+    this.source = source;
     this.#inline = !!inline;
-    this.source = inline ? "POSTERN_TRIGGERS" : settings.text("PI_TRIGGERS_FILE") ?? "triggers.json";
-    const text = inline ?? readToEdit(this.source);
+    const text = inline ?? readToEdit(source);
     this.#text = text?.trim() ? text : EMPTY;
     this.rules = this.#parse(this.#text);
   }
 
-  get githubRules(): Rule[] {
-    return this.rules.filter(({ dialect }) => dialect.name === "github");
+  of(forge: string): Rule[] {
+    return this.rules.filter(({ dialect }) => dialect.name === forge);
   }
 
   /** Adds a rule for those of `labels` that have none. */
-  addLabels(labels: string[], flow: string): void {
-    const taken = this.githubRules.flatMap(({ on }) => on.type === "label" && !on.repos && on.any || []);
+  addLabels(labels: string[], terms: Terms): void {
+    const taken = this.of(terms.forge).flatMap(({ on }) => on.type === "label" && !on.repos && on.any || []);
     const any = labels.filter((label) => !hasName(taken, label));
-    if (any.length) this.#add({ type: "label", any }, flow);
+    if (any.length) this.#add({ type: "label", any }, terms);
   }
 
-  addPhrase(phrase: string, flow: string): void {
-    const existing = this.githubRules.find(({ on }) => on.type === "comment")?.on.phrase;
-    if (existing === undefined) return this.#add({ type: "comment", phrase }, flow);
-    if (existing === phrase) return;
-    throw new UsageError(
-      `${this.source} already has the phrase ${
-        JSON.stringify(existing)
-      }, and there can be only one: change it there`,
-    );
+  addPhrase(phrase: string, terms: Terms): void {
+    const taken = this.of(terms.forge).flatMap(({ on }) => !on.repos && on.phrase || []);
+    if (!hasName(taken, phrase)) this.#add({ type: "comment", phrase }, terms);
   }
 
   save(): void {
     if (this.added.length) saveFile(this.source, this.#text);
   }
 
-  #add(on: object, flow: string): void {
+  #add(on: On, { forge, flow, maxPerDay }: Terms): void {
     if (this.#inline) throw new UsageError("the rules are in POSTERN_TRIGGERS: add the new one there");
     requireAccess("write", this.source, "add the rule there yourself");
-    const text = withEntry(this.#text, { on, run: { kind: "github", flow } });
+    const text = withEntry(this.#text, { on: { ...on, maxPerDay }, run: { kind: forge, flow } });
     this.rules = this.#parse(text);
     this.#text = text;
-    this.added.push(this.rules.at(-1)!);
+    this.added.push(...this.rules.slice(-1));
   }
 
   #parse(text: string): Rule[] {
@@ -73,8 +75,9 @@ const oneLine = (value: object): string =>
 
 /** `text` with `entry` at the end of its list, and every other character as it was. */
 function withEntry(text: string, entry: { on: object; run: object }): string {
+  // The text has been read as rules, so it has this shape.
   const list = (parse(text).body as ObjectNode).members
-    .find(({ name }) => name.type === "String" && name.value === "triggers")!.value as ArrayNode;
+    .find(({ name }) => name.type === "String" && name.value === "triggers")?.value as ArrayNode;
   const eol = newlineOf(text);
   const step = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const lines = ["{", `${step}"on": ${oneLine(entry.on)},`, `${step}"run": ${oneLine(entry.run)}`, "}"]

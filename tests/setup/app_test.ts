@@ -3,26 +3,35 @@ import { Registration } from "../../src/forges/github/setup/app/registration.ts"
 import { manifestOf } from "../../src/forges/github/setup/app/manifest.ts";
 import { setupSite } from "../../src/forges/github/setup/app/site.ts";
 import { siteOf } from "../../src/forges/github/setup/site.ts";
+import { hookEvents } from "../../src/forges/github/webhook.ts";
+import { KINDS } from "../../src/gate/kinds.ts";
 import { doesNotMatch, equal, match, ok, rejects, throws } from "../support/assert.ts";
 import { openBrowser } from "../support/browser.ts";
 import { test } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
-import { until } from "../support/wait.ts";
+import { freePort, until } from "../support/wait.ts";
 import { Desk } from "./desk.ts";
 
 const HOOK_URL = "https://127.0.0.1:1/api/webhook/github";
 const NO_CREDENTIAL = { GITHUB_PAT: undefined, POLL_REPOS: undefined, WEBHOOK_SECRET: undefined };
 
-const registration = (desk, environment) =>
-  new Registration(desk.envFile(environment), { report() {} }, desk.system);
+const registration = (desk, environment, adding) =>
+  new Registration(desk.envFile(environment), { report() {} }, desk.system, adding);
 
 /** What the browser does on GitHub. Resolves to the code that it comes back with. */
-async function confirm({ github }, hookUrl) {
-  const manifest = JSON.stringify(manifestOf({ name: "ours", hookUrl }, github.webUrl, "http://127.0.0.1:1"));
+async function confirm({ github }, hookUrl, more) {
+  const manifest = JSON.stringify(
+    manifestOf({ name: "ours", hookUrl, ...more }, github.webUrl, "http://127.0.0.1:1"),
+  );
   const body = String(new URLSearchParams({ manifest }));
   const response = await github.fetch(`${github.webUrl}/settings/apps/new`, { method: "POST", body });
   return new URL(response.headers.get("location")).searchParams.get("code");
 }
+
+const START = /http:\S+state=\w+/;
+const INSTALL = /http:\S+installations\/new/;
+const printed = async (process, pattern) =>
+  (await until(() => pattern.exec(process.stdout), () => process.output))[0];
 
 test("siteOf() finds the web site of each kind of API", () => {
   const apis = ["https://api.github.com", "https://api.acme.ghe.com", "https://api.acme.example/api/v3"];
@@ -77,7 +86,7 @@ test("a new App takes over from a token, and gets the secret that postern alread
   using desk = new Desk();
   throws(() => registration(desk, { GITHUB_AUTH_SOURCE: "pat" }), /first remove GITHUB_AUTH_SOURCE/);
   desk.write(".env", "GITHUB_PAT=mine\nWEBHOOK_SECRET=kept\n");
-  await registration(desk).create(await confirm(desk, HOOK_URL), HOOK_URL);
+  await registration(desk).create(await confirm(desk, HOOK_URL), { hookUrl: HOOK_URL });
   const { GITHUB_PAT, GITHUB_AUTH_SOURCE, WEBHOOK_SECRET } = desk.saved;
   equal([GITHUB_PAT, GITHUB_AUTH_SOURCE, WEBHOOK_SECRET, desk.github.app.hook.config.secret], [
     "mine",
@@ -104,7 +113,7 @@ test("setup github leads from the printed address to a first job, in Chromium", 
     "--url",
     `http://127.0.0.1:${stage.port}`,
   ]);
-  const [address] = await until(() => /http:\S+state=\w+/.exec(setup.stdout), () => setup.output);
+  const address = await printed(setup, START);
 
   await using browser = await openBrowser();
   const page = await browser.newPage();
@@ -116,11 +125,98 @@ test("setup github leads from the printed address to a first job, in Chromium", 
   const key = `${stage.dir}/github-app-${github.app.id}.pem`;
   equal(Deno.readTextFileSync(key), github.app.privateKey);
   for (const path of [key, `${stage.dir}/.env`]) equal(Deno.statSync(path).mode & 0o777, 0o600);
-  equal(new Set(Object.values(github.app.permissions)), new Set(["read"]));
+  equal(github.app.permissions, {
+    metadata: "read",
+    contents: "read",
+    issues: "write",
+    pull_requests: "write",
+    members: "read",
+  });
   ok(!setup.output.includes(github.app.hook.config.secret) && !setup.output.includes("PRIVATE KEY"));
 
   await stage.serve(["run"]);
   await github.deliver(repo.openIssue().item.label("agent"));
   await stage.awaitJobs(1);
   match((await stage.run(["doctor"])).stdout, /the App's hook .* 1 recent delivery, none failed/);
+});
+
+test("the App is sent every event that a rule could need", () => {
+  const topics = Object.keys(KINDS).flatMap((kind) => [`issue.${kind}`, `pull_request.${kind}`]);
+  const { default_events } = manifestOf({ name: "ours", hookUrl: HOOK_URL }, "", "");
+  equal(new Set(default_events), hookEvents(new Set(topics)));
+});
+
+test("an App without feedback can only read, and postern does not try to write", async () => {
+  using desk = new Desk();
+  await registration(desk).create(await confirm(desk, undefined, { readOnly: true }), { readOnly: true });
+  equal([new Set(Object.values(desk.github.app.permissions)), desk.saved.POSTERN_FEEDBACK], [
+    new Set(["read"]),
+    "off",
+  ]);
+});
+
+test("nobody joins a public App by installing it, and its owner can add an account", async () => {
+  using desk = new Desk();
+  const { github, github: { app } } = desk;
+  throws(() => registration(desk, {}, "acme"), /no App yet/);
+  await registration(desk).create(await confirm(desk, undefined, { public: true }));
+  equal([app.manifest.public, app.manifest.setup_url], [true, undefined]);
+  app.install(github.stranger);
+  equal(await registration(desk).isInstalled(), false);
+  const own = app.install();
+  equal(await registration(desk).isInstalled(), true);
+
+  const adding = registration(desk, {}, "ACME");
+  equal(await adding.isInstalled(), false);
+  match(await adding.visibilityUrl(), /\/settings\/apps\/ours\/advanced$/);
+  const added = app.install(github.org);
+  equal([await adding.isInstalled(), await adding.isInstalled()], [true, true]);
+  equal(desk.saved.GITHUB_APP_INSTALLATION_ID, `${own.id},${added.id}`);
+});
+
+test("setup github goes on after an expired code and after Ctrl-C, in Chromium", async () => {
+  await using stage = await Stage.start({ env: NO_CREDENTIAL });
+  const { github } = stage;
+  const command = ["setup", "github", "--org", "acme", "--no-webhook"];
+  const first = stage.spawn(command);
+  await using browser = await openBrowser();
+  const page = await browser.newPage();
+  const proceed = () => page.getByRole("button", { name: "Continue on GitHub" }).click();
+
+  github.intercept = ({ path }) => void (path.includes("conversions") && github.app.pendingManifests.clear());
+  await page.goto(await printed(first, START));
+  await proceed();
+  await page.getByRole("heading", { name: "GitHub's code has expired" }).waitFor();
+  github.intercept = ({ path }) => path.endsWith("installations/new") ? new Response("Install?") : undefined;
+  await page.getByRole("link", { name: "start again" }).click();
+  await proceed();
+  await page.getByText("Install?").waitFor();
+  await first.stop("SIGINT");
+
+  github.intercept = undefined;
+  const second = stage.spawn(command);
+  await page.goto(await printed(second, INSTALL));
+  await page.getByRole("heading", { name: "The App is ready" }).waitFor();
+  equal(await second.exited, 0, second.output);
+});
+
+test("setup github --resume takes the address at which the browser was stranded", async () => {
+  await using stage = await Stage.start({ env: NO_CREDENTIAL });
+  const resume = (code) =>
+    stage.spawn([
+      "setup",
+      "github",
+      "--no-webhook",
+      "--resume",
+      `http://127.0.0.1:${freePort()}/created?code=${code}`,
+    ]);
+  const stale = resume("stale");
+  equal(await stale.exited, 2);
+  match(stale.stderr, /code has expired: delete the unfinished App/);
+
+  const setup = resume(await confirm(stage));
+  await printed(setup, INSTALL);
+  const { id } = stage.github.app.install();
+  await printed(setup, /installed on ada/);
+  match(Deno.readTextFileSync(`${stage.dir}/.env`), new RegExp(`INSTALLATION_ID=${id}`));
 });

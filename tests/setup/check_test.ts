@@ -135,7 +135,7 @@ for (const [kind, payload] of Object.entries(COMMENTS)) {
 }
 
 function read(rig, payload, options) {
-  const settings = (overrides) => new Settings({ ...rig.env, ...overrides });
+  const settings = new Settings({ ...rig.env });
   const saved = {
     source: "saved.json",
     text: typeof payload === "string" ? payload : JSON.stringify(payload),

@@ -1,6 +1,7 @@
 import { EnvFile } from "../../src/setup/env-file.ts";
-import { Init } from "../../src/setup/init/init.ts";
-import { parseEnvText } from "../../src/config/settings.ts";
+import { init } from "../../src/setup/init/init.ts";
+import { parseEnvText, Settings } from "../../src/config/settings.ts";
+import { checkForges } from "../../src/doctor/forge.ts";
 import { systemClock } from "../../src/system/clock.ts";
 import { silentLog } from "../../src/system/log.ts";
 import { GitHub } from "../support/github/mod.ts";
@@ -9,6 +10,10 @@ export const problems = (results) =>
   results.filter(({ level }) => level !== "ok").map(({ level, subject, message }) =>
     `${level} ${subject}: ${message}`
   );
+
+/** What `postern doctor` finds on a rig's forges. */
+export const findingsOn = ({ plan, system, env }, overrides = {}) =>
+  Array.fromAsync(checkForges({ plan, system, settings: new Settings({ ...env, ...overrides }) }));
 
 /** An empty folder, a simulated GitHub that has acme/web, and somebody who sets postern up there. */
 export class Desk {
@@ -34,7 +39,7 @@ export class Desk {
       return Promise.resolve(answers[questions.push(question) - 1] || (question.otherwise ?? ""));
     };
     const dialogue = { ask: answers && ask, report: (result) => results.push(result) };
-    await new Init(choices, this.envFile(environment), dialogue, this.system).run();
+    await init(choices, this.envFile(environment), dialogue, this.system);
     if (answers?.length > questions.length) throw new Error(`only ${questions.length} questions`);
     return { results, questions };
   }

@@ -4,24 +4,31 @@ import { Settings } from "../../src/config/settings.ts";
 import { exitCode } from "../../src/doctor/findings.ts";
 import { idleCost } from "../../src/forges/github/doctor/quota.ts";
 import { checkStore } from "../../src/doctor/store.ts";
-import { tokenApi } from "../../src/forges/github/setup/site.ts";
 import { HOUR, MINUTE, systemClock } from "../../src/system/clock.ts";
 import { equal, match, ok } from "../support/assert.ts";
-import { faults } from "../support/github/mod.ts";
+import { faults, signed } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
 import { rule, SECRET, test, testEachStore } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
 import { freePort, until } from "../support/wait.ts";
-import { problems } from "./desk.ts";
+import { findingsOn, problems } from "./desk.ts";
 
 const HOOK_URL = "http://127.0.0.1:1/api/webhook/github";
 const denied = (endpoint) => ({ github }) =>
   github.intercept = faults.times(9, () => Response.json({}, { status: 403 }), endpoint);
 
+const comment = (on) => rule({ type: "comment", phrase: "/go", ...on }, "fix");
+
 /** Sends a comment to the hooks, which answer `status`. */
 function answered({ github, repo }, status) {
   github.send = () => new Response(null, { status });
   return github.deliver(repo.openIssue().item.comment("hello"));
+}
+
+function addInstallation({ github, env }) {
+  const installation = github.app.install(github.createRepo("beta/api", { labels: ["agent"] }).owner);
+  env.GITHUB_APP_INSTALLATION_ID += `,${installation.id}`;
+  return installation;
 }
 
 /** Examines a sound set-up after `spoil` has changed something. */
@@ -31,18 +38,10 @@ async function diagnose(spoil, options) {
   repo.addLabel("Agent");
   rig.hook = github.addHook(repo, { url: HOOK_URL, secret: SECRET });
   Object.assign(github.app.hook.config, { url: HOOK_URL, secret: SECRET });
-  rig.admin = tokenApi(new Settings(rig.env), github.tokenFor(github.admin), rig.system);
+  rig.admin = github.tokenFor(github.admin);
   await spoil(rig);
   await rig.restart();
-  const { login } = await rig.plan.connections[0].identify();
-  const results = await Array.fromAsync(rig.plan.connections[0].diagnose({
-    settings: new Settings({ ...rig.env, GITHUB_ADMIN_TOKEN: rig.admin?.credential.token }),
-    system: rig.system,
-    login,
-    alone: true,
-    receives: !!rig.plan.forges[0].receiver,
-    pollInterval: rig.plan.pollInterval,
-  }));
+  const results = await findingsOn(rig, { GITHUB_ADMIN_TOKEN: rig.admin });
   ok(results.every(({ level, fix }) => level === "ok" || fix));
   return problems(results);
 }
@@ -88,6 +87,29 @@ const AS_TOKEN = {
   }, /owner's labels and comments start nothing/],
   "a spent quota": [({ github }) => github.spendQuota(4700), /^warn quota: only/],
   "no hook": [({ repo }) => repo.hooks.pop(), /^warn webhook: none for acme\/web/],
+  "an organisation's hook that an OAuth token cannot see": [(rig) => {
+    const { github, repo } = rig;
+    github.addHook(github.org, { url: repo.hooks.pop().config.url, secret: SECRET });
+    rig.admin = github.credentials.forUser(github.admin, "gho_theirs");
+  }, /^warn webhook: not checked for acme\/web: any hook is acme's, and an OAuth token/],
+  "an organisation's hooks that only its owners can see": [(rig) => {
+    rig.repo.hooks.pop();
+    rig.repo.grant(rig.github.writer, "admin");
+    rig.admin = rig.github.tokenFor(rig.github.writer);
+  }, /^warn webhook: not checked for acme\/web: any hook is acme's/],
+  "a repository of an owner that is polled whole": [({ github, env }) => {
+    env.POLL_REPOS = "acme/*";
+    github.addHook(github.createRepo("api"), { url: HOOK_URL, secret: SECRET });
+  }, /^warn acme\/api: has no label "agent"/],
+  "nothing wrong with a wildcard": [(rig) => rig.setTriggers([comment({ repos: ["acme/w*"] })])],
+  "a wildcard that covers nothing": [
+    (rig) => rig.setTriggers([comment({ repos: ["acme/*", "amce/*"] })]),
+    /name amce\/\*, which postern does not poll/,
+  ],
+  "a team that it cannot see": [(rig) => {
+    rig.github.createTeam("core", { members: [rig.github.writer, rig.github.agent] });
+    rig.setTriggers([comment({ actors: ["wendy", "acme/core", "acme/croe"] })]);
+  }, /^fail teams: postern cannot see the team acme\/croe$/],
   "no administrator": [(rig) => rig.admin = undefined, /^warn webhook: not checked/],
   "a hook that is off": [({ hook }) => hook.active = false, /^fail webhook: .* switched off/],
   "a hook without a secret": [({ hook }) => hook.config.secret = undefined, /has no secret/],
@@ -115,8 +137,32 @@ const AS_TOKEN = {
 const AS_APP = {
   "nothing wrong": [() => {}],
   "a missing permission": [({ github }) => delete github.app.permissions.contents, /may not read Contents/],
-  "a missing event": [({ github }) => github.app.hook.events.pop(), /does not send pull_request_review/],
+  "a missing event": [({ github }) => github.app.hook.events.splice(3), /does not send pull_request_review$/],
   "no hook": [({ github }) => delete github.app.hook.config.url, /the App has none/],
+  "feedback that it may not give": [
+    ({ env }) => env.POSTERN_FEEDBACK = "comments",
+    /^warn feedback: .* would need write access to Issues and Pull requests/,
+  ],
+  "nothing wrong with feedback that it may give": [({ github, env }) => {
+    env.POSTERN_FEEDBACK = "comments";
+    Object.assign(github.app.permissions, { issues: "write", pull_requests: "write" });
+  }],
+  "an installation that is not listed": [
+    ({ github }) => github.app.install(github.stranger),
+    /^warn github: the App is also installed on stan \(7002\)/,
+  ],
+  "a second installation's own faults": [(rig) => {
+    addInstallation(rig).permissions = { metadata: "read", issues: "read", pull_requests: "read" };
+    rig.setTriggers([rule({ type: "label", any: ["agent"] }, "fix")]);
+  }, /^warn github 7002: the installation may not read Contents/],
+  "a suspended installation beside a sound one": [
+    (rig) => addInstallation(rig).suspended = true,
+    /^fail github 7002/,
+  ],
+  "a repository that no installation has": [(rig) => {
+    addInstallation(rig);
+    rig.env.POLL_REPOS = "acme/web,beta/*,gamma/docs";
+  }, /^fail gamma\/docs: no working credential has it/],
   "no repository": [({ github }) => github.app.installation.repos = new Set(), /installed on no repository/],
   "a repository that it is not on": [({ github, env }) => {
     github.app.installation.repos = new Set();
@@ -212,4 +258,53 @@ test("postern doctor exits 2 for a rejected token and for bad settings", async (
   equal([rejected.code, unset.code], [2, 2]);
   match(rejected.stdout, /✗ github +GitHub rejected the credential[^]*✓ store/);
   match(unset.stdout, /none.json does not exist\n +→ Run postern init[^]*RECEIVER_PORT[^]*2 problems/);
+});
+
+testEachStore("plain doctor checks what is running", async (store) => {
+  await using stage = await Stage.start({ store, env: { POLL_REPOS: undefined, WEBHOOK_SECRET: undefined } });
+  Deno.removeSync(`${stage.dir}/triggers.json`);
+  const postern = await stage.serve(["run", "--repo", "acme/web", "--label", "bug"]);
+  const { code, stdout } = await stage.run(["doctor"]);
+  equal(code, 0, stdout);
+  match(stdout, /as it is running: postern run --repo acme\/web --label bug[^]*has no label "bug"/);
+  match(
+    (await stage.run(["doctor", "--repo", "acme/web", "--label", "other"])).stdout,
+    /has no label "other"/,
+  );
+  await postern.stop();
+  equal((await stage.run(["doctor"])).code, 2);
+});
+
+test("doctor has every problem that status has", async () => {
+  await using stage = await Stage.start();
+  await stage.serve();
+  const forged = {
+    method: "POST",
+    body: "{}",
+    headers: signed(stage.github.ping(stage.repo), { secret: "no" }).headers,
+  };
+  for (let i = 0; i < 25; i++) await (await fetch(`http://127.0.0.1:${stage.port}/`, forged)).text();
+  const { problems } = await until(async () => {
+    const status = JSON.parse((await stage.run(["status", "--json"])).stdout);
+    return status.problems.length && status;
+  });
+  const { findings } = JSON.parse((await stage.run(["doctor", "--json"])).stdout);
+  equal(
+    findings.filter(({ subject, level }) => subject === "running" && level !== "ok").length,
+    problems.length,
+  );
+});
+
+test("doctor names a damaged state.db", async () => {
+  await using stage = await Stage.start();
+  const postern = await stage.serve();
+  for (let i = 0; i < 20; i++) await stage.deliver(stage.repo.openIssue().item.comment("@agent go"));
+  await stage.awaitJobs(20);
+  await postern.stop();
+  const path = `${stage.dir}/.postern/state.db`;
+  const bytes = Deno.readFileSync(path);
+  Deno.writeFileSync(path, bytes.fill(0, bytes.length / 2, bytes.length / 2 + 8192));
+  const { code, stdout } = await stage.run(["doctor"]);
+  equal(code, 2);
+  match(stdout, /✗ store +.*state\.db is damaged/);
 });

@@ -7,6 +7,7 @@ import { rule, test } from "../support/site.ts";
 import { Desk, problems } from "./desk.ts";
 
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, "utf16le");
+const TERMS = { forge: "github", flow: "fix" };
 const ADDED = "# Added by postern\nPOLL_REPOS=a/b\n";
 
 const ENV_FILES = {
@@ -75,20 +76,18 @@ test("RulesFile adds last, and keeps every character of the user's", () => {
   const tail = "\r\n\t]\r\n}";
   desk.write("triggers.json", utf16(head + tail));
   const rules = new RulesFile(desk.envFile().settings());
-  rules.addLabels(['say "[\n go"', "b"], "fix");
-  rules.addLabels(["B"], "fix");
+  rules.addLabels(['say "[\n go"', "b"], TERMS);
+  rules.addLabels(["B"], TERMS);
   rules.save();
   const text = desk.read("triggers.json");
   equal([text.startsWith(head), text.endsWith(tail), /[^\r]\n/.test(text)], [true, true, false]);
   equal(desk.triggers.slice(1), [rule({ type: "label", any: ['say "[\n go"', "b"] }, "fix")]);
 });
 
-test("RulesFile refuses a second phrase, a bad flow and a broken file", () => {
+test("RulesFile refuses a bad flow and a broken file", () => {
   using desk = new Desk();
   const rules = new RulesFile(desk.envFile().settings());
-  rules.addPhrase("/go", "fix");
-  throws(() => rules.addPhrase("/other", "fix"), /already has the phrase "\/go"/);
-  throws(() => rules.addLabels(["a"], "Not A Flow"), /run\.flow/);
+  throws(() => rules.addLabels(["a"], { ...TERMS, flow: "Not A Flow" }), /run\.flow/);
   desk.write("triggers.json", '{"triggers": [,]}');
   throws(() => new RulesFile(desk.envFile().settings()), /expected JSON/);
 });
@@ -100,7 +99,9 @@ test("repoName() reads what people paste", () => {
     "git@host:acme/web.git",
     "ssh://git@host/acme/web.git",
   ];
-  equal(new Set(pasted.map(repoName)), new Set(["acme/web"]));
+  equal(new Set(pasted.map((text) => repoName(text))), new Set(["acme/web"]));
+  const under = { site: "https://host/git", nested: true };
+  equal(repoName("https://host/git/acme/apps/web/-/issues/4", under), "acme/apps/web");
 });
 
 test("unignored() names the secrets that git could commit", () => {

@@ -5,6 +5,13 @@ import { Desk, problems } from "./desk.ts";
 
 const URL = "https://127.0.0.1:1";
 const HOOK_URL = `${URL}/api/webhook/github`;
+const WITH_PHRASE = [
+  "issue_comment",
+  "issues",
+  "pull_request",
+  "pull_request_review",
+  "pull_request_review_comment",
+];
 const WEB = { repos: ["acme/web"], self: "none" };
 
 test("init asks, and asks again after a wrong answer", async () => {
@@ -34,7 +41,7 @@ test("init asks, and asks again after a wrong answer", async () => {
     "agent",
     undefined,
   ]);
-  equal(desk.triggers, [rule({ type: "label", any: ["agent"] }, "fix")]);
+  equal(desk.triggers, [rule({ type: "label", any: ["agent"], maxPerDay: 25 }, "fix")]);
   equal(questions.map(({ secret }) => !!secret), answers.map((_, i) => i < 2));
   equal(problems(results), []);
   ok(!JSON.stringify([results, questions]).includes(token));
@@ -55,11 +62,72 @@ for (const [answer, self] of [["", "none"], ["3", undefined]]) {
   });
 }
 
-test("init warns about a person's token when it cannot ask", async () => {
+testEachStore("after init --yes, the token's own labels start jobs, as under --label", async (store) => {
+  await using stage = await Stage.start({ store, env: { GITHUB_PAT: undefined, POLL_REPOS: undefined } });
+  const { github, repo } = stage;
+  Deno.removeSync(`${stage.dir}/triggers.json`);
+  const init = await stage.run(["init", "--repo", "acme/web", "--yes"], {
+    env: { GH_TOKEN: github.tokenFor(github.admin) },
+  });
+  match(init.stdout, /ada can start jobs too/);
+  await stage.serve();
+  await stage.deliver(repo.openIssue().item.label("agent", { by: github.admin }));
+  await stage.awaitJobs(1);
+});
+
+test("init --yes leaves the guard on for another forge's agent", async () => {
   using desk = new Desk();
+  const theirs = rule({ type: "label", any: ["agent"] }, "fix", { kind: "gitlab" });
+  desk.write("triggers.json", JSON.stringify({ triggers: [theirs] }));
   const { results } = await desk.init({ repos: ["acme/web"] }, { GH_TOKEN: desk.adminToken });
   match(problems(results).join(), /ada's own labels and comments start nothing/);
   equal([desk.saved.GITHUB_PAT, desk.saved.POSTERN_SELF], [desk.adminToken, undefined]);
+});
+
+test("Enter at a prompt that needs an answer asks again", async () => {
+  using desk = new Desk();
+  const [token, repos, login, rules, url] = [
+    ["", desk.adminToken],
+    ["", "acme/web"],
+    ["2", "", "agent"],
+    ["-", "-", "", ""],
+    ["", "postern.example", URL],
+  ];
+  const { questions } = await desk.init({ webhook: true }, {}, [token, repos, login, rules, url].flat());
+  equal([desk.repo.hooks[0].config.url, desk.triggers.length], [HOOK_URL, 2]);
+  match(questions.at(-2).help[0], /type an address/);
+});
+
+test("init adds a second phrase, and the limit that it is given", async () => {
+  using desk = new Desk();
+  await desk.init({ ...WEB, phrase: "/fix" });
+  await desk.init({ phrase: "/review", flow: "review", maxPerDay: 3 });
+  await desk.init({ phrase: "/Review" });
+  equal(desk.triggers, [
+    rule({ type: "comment", phrase: "/fix", maxPerDay: 25 }, "fix"),
+    rule({ type: "comment", phrase: "/review", maxPerDay: 3 }, "review"),
+  ]);
+  await rejects(desk.init({ phrase: "/fix", maxPerDay: 9 }), /has a rule for that already/);
+});
+
+test("init watches all of an owner's repositories, under one hook", async () => {
+  using desk = new Desk();
+  desk.github.createRepo("api", { labels: ["agent"] });
+  const { results } = await desk.init({ ...WEB, repos: ["acme/*"], url: URL }, {
+    GITHUB_PAT: desk.adminToken,
+  });
+  equal([desk.saved.POLL_REPOS, desk.github.org.hooks.length, desk.repo.hooks], ["acme/*", 1, []]);
+  ok(["acme/web", "acme/api"].every((name) => results.some(({ subject }) => subject === name)));
+});
+
+test("init says what an organisation's hooks take, and what an OAuth token cannot see of them", async () => {
+  using desk = new Desk();
+  const denied = await desk.init({ ...WEB, url: URL, org: "acme" }, { GITHUB_PAT: desk.github.token });
+  match(denied.results.at(-1).fix, /admin:org_hook/);
+
+  const GITHUB_ADMIN_TOKEN = desk.github.credentials.forUser(desk.github.admin, "gho_theirs");
+  const { results } = await desk.init({ org: "acme" }, { GITHUB_ADMIN_TOKEN });
+  match(problems(results).join(), /^warn webhook: acme may have another hook .* OAuth token/);
 });
 
 test("init keeps the user's own value, and says what it leaves out", async () => {
@@ -88,6 +156,8 @@ const REFUSED = {
   "no repository": [{}, /--repo OWNER\/NAME/],
   "an unknown repository": [{ repos: ["acme/wbe"] }, /acme\/wbe cannot be read/],
   "a path for a repository": [{ repos: ["../user"] }, /owner\/name/],
+  "an owner that has nothing": [{ repos: ["stan/*"] }, /no repository that is stan\/\*/],
+  "an unknown forge": [{ ...WEB, forge: "azure" }, /--forge: expected one of github, gitlab, forgejo/],
   "an unknown login": [{ ...WEB, self: "nobody" }, /no account/],
   "a webhook without an address": [{ ...WEB, webhook: true }, /needs --url/],
   "a password in the address": [{ ...WEB, url: "https://a:b@127.0.0.1" }, /without a password/],
@@ -125,7 +195,7 @@ test("init --webhook makes one hook, with just the events needed, and keeps it i
 
   desk.repo.hooks[1].active = false;
   await desk.init({ phrase: "/go", webhook: true });
-  equal(hooks(), [{ ...made, events: ["issue_comment", "issues"] }]);
+  equal(hooks(), [{ ...made, events: WITH_PHRASE }]);
 
   await desk.init({ url: `${URL}/moved/` });
   equal([...hooks().map(({ url }) => url), desk.saved.POSTERN_WEBHOOK_URL], [`${URL}/moved`, `${URL}/moved`]);
@@ -137,7 +207,7 @@ test("init --org makes one hook for the organisation, and finds it again", async
   await desk.init({ ...WEB, labels: ["agent"], url: URL, org: "acme" }, { GITHUB_PAT: desk.adminToken });
   await desk.init({ phrase: "/go", webhook: true });
   equal([desk.github.org.hooks.map(({ events }) => events), desk.repo.hooks], [
-    [["issue_comment", "issues"]],
+    [WITH_PHRASE],
     [],
   ]);
 });

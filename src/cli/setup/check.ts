@@ -1,6 +1,6 @@
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import type { Rulebook } from "../../config/rulebook.ts";
-import { loadSettings, type Settings, type Values } from "../../config/settings.ts";
+import { loadSettings, type Settings } from "../../config/settings.ts";
 import { deadRules, noRules } from "../../doctor/dead-rules.ts";
 import { ok } from "../../forges/doctor/finding.ts";
 import { readSaved } from "../../doctor/payload/read.ts";
@@ -15,7 +15,7 @@ import type { Args } from "../command.ts";
 import { ruleFlags } from "../flags.ts";
 import { QUIET } from "../quiet.ts";
 import { hanging, print, printJson } from "../print.ts";
-import { MARGIN, printResult } from "./terminal.ts";
+import { MARGIN, printFinding } from "./terminal.ts";
 
 interface Tried {
   forge: string;
@@ -36,7 +36,7 @@ export async function check(args: Args): Promise<number> {
     settings.check();
     return report(
       rulebook,
-      path === undefined ? undefined : await tryPayload(path, args, rulebook),
+      path === undefined ? undefined : await tryPayload(path, args, settings, rulebook),
       args.has("json"),
     );
   } catch (error) {
@@ -53,7 +53,7 @@ async function readText(path: string): Promise<string> {
   return text;
 }
 
-async function tryPayload(path: string, args: Args, rulebook: Rulebook): Promise<Tried> {
+async function tryPayload(path: string, args: Args, settings: Settings, rulebook: Rulebook): Promise<Tried> {
   const saved = {
     source: path === "-" ? "standard input" : path,
     text: await readText(path),
@@ -61,7 +61,6 @@ async function tryPayload(path: string, args: Args, rulebook: Rulebook): Promise
     event: args.one("event"),
     offline: args.has("offline"),
   };
-  const settings = (overrides: Values): Settings => loadSettings({ ...args.settings, ...overrides });
   const { forge, delivery: { name, events }, live } = readSaved(saved, {
     settings,
     rulebook,
@@ -88,10 +87,10 @@ function report({ source, policy }: Rulebook, payload: Tried | undefined, asJson
   }));
   if (asJson) printJson({ ok: !findings.length, source, rules, findings, payload });
   else {
-    printResult(ok("rules", `${source} is valid: ${plural(rules.length, "rule")}`));
+    printFinding(ok("rules", `${source} is valid: ${plural(rules.length, "rule")}`));
     for (const rule of payload ? [] : rules) row(ruleName(rule), `${rule.when} → ${rule.starts}`);
-    findings.forEach(printResult);
-    for (const result of payload?.results ?? []) printRehearsal(result, payload!, rules);
+    findings.forEach(printFinding);
+    payload?.results.forEach((result) => printRehearsal(result, payload, rules));
   }
   return findings.length ? 1 : 0;
 }

@@ -1,20 +1,22 @@
 import { loadSettings } from "../../config/settings.ts";
 import { examine } from "../../doctor/doctor.ts";
-import { exitCode, type Result } from "../../doctor/findings.ts";
+import { exitCode } from "../../doctor/findings.ts";
+import type { Finding } from "../../forges/doctor/finding.ts";
 import { paint } from "../../system/stdio.ts";
 import { plural } from "../../system/text.ts";
 import type { Args } from "../command.ts";
-import { ruleFlags } from "../flags.ts";
+import { RULE_FLAGS, ruleFlags } from "../flags.ts";
 import { QUIET } from "../quiet.ts";
 import { print, printJson } from "../print.ts";
-import { printResult } from "./terminal.ts";
+import { printFinding } from "./terminal.ts";
 
 export async function doctor(args: Args): Promise<number> {
-  const flags = { ...ruleFlags(args), all: args.has("all") };
-  const findings: Result[] = [];
+  const particular = Object.keys(RULE_FLAGS).some((flag) => args.has(flag));
+  const flags = { ...ruleFlags(args), particular, all: args.has("all") };
+  const findings: Finding[] = [];
   for await (const finding of examine(loadSettings(args.settings), QUIET, flags)) {
     findings.push(finding);
-    if (!args.has("json")) printResult(finding);
+    if (!args.has("json")) printFinding(finding);
   }
   const code = exitCode(findings);
   if (args.has("json")) printJson({ ok: !code, findings });
@@ -22,8 +24,8 @@ export async function doctor(args: Args): Promise<number> {
   return code;
 }
 
-function summary(findings: Result[]): string {
-  const count = (wanted: Result["level"]): number => findings.filter(({ level }) => level === wanted).length;
+function summary(findings: Finding[]): string {
+  const count = (wanted: Finding["level"]): number => findings.filter(({ level }) => level === wanted).length;
   const [problems, warnings] = [count("fail"), count("warn")];
   if (!problems && !warnings) return paint("green", "All is well.");
   const parts = [

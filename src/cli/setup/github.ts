@@ -1,12 +1,15 @@
 import { randomBytes } from "node:crypto";
 import { ENV_FILE, readValue } from "../../config/settings.ts";
 import { exitCode } from "../../doctor/findings.ts";
-import type { Blueprint } from "../../forges/github/setup/app/manifest.ts";
+import { Access } from "../../forges/access.ts";
+import { github } from "../../forges/github/mod.ts";
+import { type Blueprint, isSpentCode } from "../../forges/github/setup/app/manifest.ts";
 import { Registration } from "../../forges/github/setup/app/registration.ts";
-import { setupSite } from "../../forges/github/setup/app/site.ts";
+import { lastPage, setupSite } from "../../forges/github/setup/app/site.ts";
+import { setup } from "../../forges/github/setup/mod.ts";
 import { askUntil, type Dialogue } from "../../setup/dialogue.ts";
 import { EnvFile } from "../../setup/env-file.ts";
-import { askHookUrl, hookUrl } from "../../forges/github/setup/hooks.ts";
+import { hookUrl, offerHook } from "../../setup/hook-url.ts";
 import { RulesFile } from "../../setup/rules-file.ts";
 import { SECOND, systemClock } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -14,8 +17,8 @@ import { paint } from "../../system/stdio.ts";
 import { printable } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { listen } from "../listen.ts";
-import { QUIET } from "../quiet.ts";
 import { print } from "../print.ts";
+import { QUIET } from "../quiet.ts";
 import { printNext, terminalDialogue } from "./terminal.ts";
 
 const ASK_EVERY = 3 * SECOND;
@@ -23,76 +26,150 @@ const LONGEST_NAME = 34;
 
 export async function setUpGitHub(args: Args): Promise<number> {
   const env = new EnvFile(ENV_FILE, Deno.env.toObject());
+  env.rememberSurroundings(setup.surroundings);
   const dialogue = terminalDialogue(true);
-  const hasRules = new RulesFile(env.settings()).githubRules.length > 0;
-  const registration = new Registration(env, dialogue, QUIET);
-  if (registration.isCreated) {
-    invite("The App exists, but is not installed yet. Install it at", await registration.installUrl());
-    while (!await registration.isInstalled()) await systemClock.sleep(ASK_EVERY);
-  } else await throughBrowser(registration, await readBlueprint(args, dialogue), readPort(args));
+  const hasRules = new RulesFile(env.settings()).of("github").length > 0;
+  const adding = accountName(args.one("add") ?? "");
+  const registration = new Registration(env, dialogue, QUIET, adding);
+  const browser = new Browser(registration);
+
+  if (registration.isCreated) await browser.install(adding);
+  else {
+    const port = readValue("--port", args.one("port"), (given, name) => given.integer(name, 0, 65535));
+    const blueprint = await readBlueprint(args, env, dialogue);
+    // GitHub hands out the key only once.
+    env.requireWritable();
+    const stranded = args.one("resume");
+    await (stranded ? browser.resume(blueprint, stranded) : browser.create(blueprint, port));
+  }
 
   printNext(
     hasRules
-      ? [["postern doctor", "Check the set-up"], ["postern run", "Start watching"]]
+      ? [["postern doctor", "Check the set-up"], [
+        "postern run",
+        adding ? "Start it again" : "Start watching",
+      ]]
       : [["postern init", "Choose the label and the phrase that start a job"]],
   );
-  return exitCode(dialogue.results);
+  return exitCode(dialogue.findings);
 }
 
 const invite = (words: string, url: string): void =>
   print([words, "", `  ${paint("cyan", printable(url))}`, ""]);
+const note = (text: string): void => print([paint("dim", printable(text)), ""]);
 
-async function throughBrowser(registration: Registration, blueprint: Blueprint, port: number): Promise<void> {
-  registration.requireWritable();
-  const state = randomBytes(16).toString("hex");
-  const browserBack = new AbortController();
-  const site = setupSite(blueprint, registration.site, state, {
-    async created(code): Promise<string> {
-      const url = await registration.create(code, blueprint.hookUrl);
-      print([paint("dim", `  Waiting for you to install it: ${printable(url)}`)]);
-      return `${url}?state=${state}`;
-    },
-    async installed(): Promise<boolean> {
-      const done = await registration.isInstalled();
-      if (done) browserBack.abort();
-      return done;
-    },
-  });
-  const server = listen({ hostname: "127.0.0.1", port }, site.fetch, "--port");
-  const address = `127.0.0.1:${server.addr.port}`;
-  invite("Open this address in your browser:", `http://${address}/?state=${state}`);
-  if (Deno.env.has("SSH_CONNECTION")) {
-    print([paint("dim", `First forward the port: ssh -L ${server.addr.port}:${address} HOST`), ""]);
+/** The way through GitHub's pages, each time until the App is installed. */
+class Browser {
+  #registration: Registration;
+  #isBack = new AbortController();
+
+  constructor(registration: Registration) {
+    this.#registration = registration;
   }
 
-  while (!await registration.isInstalled()) await systemClock.sleep(ASK_EVERY, browserBack.signal);
-  // The browser may still be on its way to the last page.
-  await systemClock.sleep(ASK_EVERY, browserBack.signal);
-  await Promise.race([server.shutdown(), systemClock.sleep(SECOND)]);
+  async create(blueprint: Blueprint, port: number): Promise<void> {
+    const state = randomBytes(16).toString("hex");
+    const site = setupSite(blueprint, this.#registration.site, state, {
+      created: async (code) => {
+        const url = await this.#registration.create(code, blueprint, server.addr.port);
+        print([paint("dim", `  Waiting for you to install it: ${printable(url)}`)]);
+        return url;
+      },
+      installed: this.#cameBack,
+    });
+    const server = listen({ hostname: "127.0.0.1", port }, site.fetch, "--port");
+    const address = `127.0.0.1:${server.addr.port}`;
+    invite("Open this address in your browser:", `http://${address}/?state=${state}`);
+    if (Deno.env.has("SSH_CONNECTION")) {
+      note(`First forward the port: ssh -L ${server.addr.port}:${address} HOST`);
+    }
+    note(
+      "If GitHub has made the App and your browser could not come back, add --resume 'THE ADDRESS IT SHOWS'.",
+    );
+    await this.#awaitInstallation(server);
+  }
+
+  /** `address` is where GitHub sent the browser with its code, when nothing listened there. */
+  async resume(blueprint: Blueprint, address: string): Promise<void> {
+    const url = URL.parse(address);
+    const code = url?.searchParams.get("code");
+    if (!url || !code) {
+      throw new UsageError("--resume: expected the address in your browser, with /created?code=");
+    }
+    await this.#registration.create(code, blueprint, Number(url.port)).catch((error) => {
+      if (!isSpentCode(error)) throw error;
+      const fix = "delete the unfinished App in your settings on GitHub, and run this without --resume";
+      throw new UsageError({ problem: "GitHub's code has expired", fix });
+    });
+    await this.install();
+  }
+
+  async install(account?: string): Promise<void> {
+    const registration = this.#registration;
+    const url = await registration.installUrl();
+    if (await registration.isInstalled()) return;
+    const server = this.#serveLastPage();
+    invite(`The App exists, but is not installed ${account ? `on ${account} ` : ""}yet. Install it at`, url);
+    const visibility = await registration.visibilityUrl();
+    if (visibility) {
+      note(`Only a public App can be installed there. If it is not, make it so at ${visibility}`);
+    }
+    await this.#awaitInstallation(server);
+  }
+
+  #serveLastPage(): Deno.HttpServer | undefined {
+    const port = this.#registration.pagePort;
+    try {
+      return port
+        ? listen({ hostname: "127.0.0.1", port }, lastPage(this.#cameBack).fetch, "its port")
+        : undefined;
+    } catch {
+      note(`Port ${port} is taken, so your browser will end on the wrong page. That does no harm.`);
+    }
+  }
+
+  #cameBack = async (): Promise<boolean> => {
+    const done = await this.#registration.isInstalled();
+    if (done) this.#isBack.abort();
+    return done;
+  };
+
+  async #awaitInstallation(server?: Deno.HttpServer): Promise<void> {
+    const { signal } = this.#isBack;
+    while (!signal.aborted && !await this.#registration.isInstalled()) {
+      await systemClock.sleep(ASK_EVERY, signal);
+    }
+    if (!server) return;
+    // The browser may still be on its way to the last page.
+    await systemClock.sleep(ASK_EVERY, signal);
+    await Promise.race([server.shutdown(), systemClock.sleep(SECOND)]);
+  }
 }
 
-function readPort(args: Args): number {
-  const port = readValue("--port", args.one("port"), (given, name) => given.integer(name, 0, 65535));
-  return port;
-}
-
-function orgName(text: string): string {
-  if (/^[\w-]*$/.test(text)) return text;
+function accountName(text: string): string | undefined {
+  const name = text.replace(/^@/, "");
+  if (/^[\w-]*$/.test(name)) return name || undefined;
   throw new UsageError(`expected an organisation's login, such as acme, got ${JSON.stringify(text)}`);
 }
 
-async function readBlueprint(args: Args, dialogue: Dialogue): Promise<Blueprint> {
+async function readBlueprint(args: Args, env: EnvFile, dialogue: Dialogue): Promise<Blueprint> {
   const [given, pollsOnly] = [args.one("url"), args.has("no-webhook")];
   if (given ? pollsOnly : !pollsOnly && !dialogue.ask) {
     throw new UsageError("give either --url, the address at which GitHub reaches postern, or --no-webhook");
   }
-  const help = ["The App can watch only its owner's repositories. Press Enter if they are your own."];
+  const help = ["The App watches its owner's repositories. Press Enter if they are your own."];
   const org = args.has("org") || !dialogue.ask
-    ? orgName(args.one("org") ?? "")
-    : await askUntil(dialogue, { text: "Organisation", help }, orgName);
-  const url = given ? hookUrl(given) : pollsOnly ? undefined : await askHookUrl(dialogue);
+    ? accountName(args.one("org") ?? "")
+    : await askUntil(dialogue, { text: "Organisation", help }, accountName);
+  const access = new Access(github, setup, QUIET);
+  const url = given ? hookUrl(given, access) : pollsOnly ? undefined : await offerHook(dialogue, access);
   if (dialogue.ask) print([""]);
-  // Every App on GitHub has its own name.
-  const name = args.one("name") ?? `postern-${org || randomBytes(3).toString("hex")}`.slice(0, LONGEST_NAME);
-  return { name, org: org || undefined, hookUrl: url };
+  return {
+    // Every App on GitHub has its own name.
+    name: args.one("name") ?? `postern-${org ?? randomBytes(3).toString("hex")}`.slice(0, LONGEST_NAME),
+    org,
+    hookUrl: url,
+    readOnly: args.has("no-feedback") || env.settings().text("POSTERN_FEEDBACK")?.toLowerCase() === "off",
+    public: args.has("public"),
+  };
 }

@@ -1,19 +1,21 @@
-import { ENV_FILE } from "../../config/settings.ts";
+import { ENV_FILE, readValue } from "../../config/settings.ts";
 import { exitCode } from "../../doctor/findings.ts";
-import { quoted } from "../../doctor/words.ts";
-import type { Rule } from "../../gate/rule.ts";
 import { EnvFile } from "../../setup/env-file.ts";
-import { Init } from "../../setup/init/init.ts";
+import { init as setUp, type Outcome } from "../../setup/init/init.ts";
+import { quoted } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { QUIET } from "../quiet.ts";
 import { printNext, terminalDialogue } from "./terminal.ts";
 
 export async function init(args: Args): Promise<number> {
   const choices = {
+    forge: args.one("forge"),
     repos: args.all("repo"),
     labels: args.all("label"),
     phrase: args.one("phrase"),
     flow: args.one("flow"),
+    maxPerDay: readValue("--max-per-day", args.one("max-per-day"), (given, name) => given.integer(name, 0)) ||
+      undefined,
     self: args.one("self"),
     webhook: args.has("webhook"),
     url: args.one("url"),
@@ -21,26 +23,22 @@ export async function init(args: Args): Promise<number> {
   };
   const env = new EnvFile(ENV_FILE, Deno.env.toObject());
   const dialogue = terminalDialogue(!args.has("yes"));
-  const { rules, repos } = await new Init(choices, env, dialogue, QUIET).run();
+  const outcome = await setUp(choices, env, dialogue, QUIET);
 
-  const code = exitCode(dialogue.results);
+  const code = exitCode(dialogue.findings);
   const start: [string, string][] = code
     ? [["postern doctor", "Check again, once you have mended what is marked ✗"]]
-    : [["postern run", `Start watching${firstRequest(rules, repos)}`]];
-  if (!code && !env.get("VALKEY_URL")) {
-    start.push(["postern take --follow", "In another terminal, take each job as it arrives"]);
-  }
+    : [["postern run", `Start watching${firstRequest(outcome)}`]];
+  if (!code) start.push(["postern-work -- PROGRAM", "In another terminal, run your program on each job"]);
+  if (!code && !env.get("VALKEY_URL")) start.push(["postern take --follow", "Or just print each job"]);
   printNext(start);
   return code;
 }
 
-function firstRequest(rules: Rule[], [repo]: string[]): string {
+function firstRequest({ rules, repos: [repo] }: Outcome): string {
   const label = rules.find(({ on }) => on.type === "label" && !on.all)?.on.any?.[0];
   const phrase = rules.find(({ on }) => on.phrase)?.on.phrase;
   const issue = repo ? `an issue in ${repo}` : "an issue";
-  return label
-    ? `, then label ${issue} ${quoted(label)}`
-    : phrase
-    ? `, then comment ${quoted(phrase)} on ${issue}`
-    : "";
+  if (label) return `, then label ${issue} ${quoted(label)}`;
+  return phrase ? `, then comment ${quoted(phrase)} on ${issue}` : "";
 }

@@ -2,7 +2,7 @@
 import process from "node:process";
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
-import type { Result } from "../../doctor/findings.ts";
+import type { Finding } from "../../forges/doctor/finding.ts";
 import type { Dialogue, Question } from "../../setup/dialogue.ts";
 import { paint, writeAll } from "../../system/stdio.ts";
 import { printable } from "../../system/text.ts";
@@ -13,15 +13,15 @@ const MARKS = { ok: paint("green", "✓"), warn: paint("yellow", "!"), fail: pai
 export const MARGIN = 17;
 const INTERRUPTED = 130;
 
-export function printResult(result: Result): void {
+export function printFinding(finding: Finding): void {
   const margin = " ".repeat(MARGIN);
-  const subject = printable(result.subject);
-  const lead = `${MARKS[result.level]} ${paint("bold", subject)}`;
+  const subject = printable(finding.subject);
+  const lead = `${MARKS[finding.level]} ${paint("bold", subject)}`;
   const gap = MARGIN - 2 - subject.length;
   print([
     ...gap < 1 ? [lead] : [],
-    ...hanging(gap < 1 ? margin : lead + " ".repeat(gap), MARGIN, result.message),
-    ...result.level === "ok" ? [] : hanging(`${margin}${paint("cyan", "→")} `, MARGIN + 2, result.fix),
+    ...hanging(gap < 1 ? margin : lead + " ".repeat(gap), MARGIN, finding.message),
+    ...finding.level === "ok" ? [] : hanging(`${margin}${paint("cyan", "→")} `, MARGIN + 2, finding.fix),
   ]);
 }
 
@@ -56,19 +56,19 @@ async function ask({ text, help = [], otherwise, secret }: Question): Promise<st
 }
 
 /** Asks only if somebody is at the terminal. It keeps what it has reported. */
-export function terminalDialogue(mayAsk: boolean): Dialogue & { results: Result[] } {
-  const results: Result[] = [];
+export function terminalDialogue(mayAsk: boolean): Dialogue & { findings: Finding[] } {
+  const findings: Finding[] = [];
   let afterQuestion = false;
   return {
-    results,
+    findings,
     ask: mayAsk && Deno.stdin.isTerminal() && Deno.stdout.isTerminal()
       ? (question) => ask(question).finally(() => afterQuestion = true)
       : undefined,
-    report(result): void {
+    report(finding): void {
       if (afterQuestion) print([""]);
       afterQuestion = false;
-      results.push(result);
-      printResult(result);
+      findings.push(finding);
+      printFinding(finding);
     },
   };
 }

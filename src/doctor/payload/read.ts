@@ -1,7 +1,7 @@
 import type { Rulebook } from "../../config/rulebook.ts";
 import type { Settings, Values } from "../../config/settings.ts";
 import type { Payload } from "../../forges/doctor/saved.ts";
-import { type Connection, type Delivery, type Forge, Rejection } from "../../forges/forge.ts";
+import { type Connection, connectionFor, type Delivery, type Forge, Rejection } from "../../forges/forge.ts";
 import { FORGE_KINDS, FORGE_NAMES } from "../../forges/registry.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
@@ -16,13 +16,12 @@ interface Saved {
 }
 
 interface Surroundings {
-  /** The settings, with these in front. */
-  settings(overrides: Values): Settings;
+  settings: Settings;
   rulebook: Rulebook;
   system: System;
 }
 
-export interface Reading {
+export interface Replayed {
   forge: string;
   delivery: Delivery;
   /** Present when the forge may be asked. */
@@ -33,7 +32,7 @@ export interface Reading {
 function parse({ source, text }: Saved): Payload {
   let payload: unknown;
   try {
-    payload = JSON.parse(text.startsWith("payload=") ? new URLSearchParams(text).get("payload")! : text);
+    payload = JSON.parse(text.startsWith("payload=") ? new URLSearchParams(text).get("payload") ?? "" : text);
   } catch {
     // The parser's message would quote the file, which may be any file at all.
   }
@@ -42,7 +41,7 @@ function parse({ source, text }: Saved): Payload {
 }
 
 /** Reads a saved payload just as its forge's webhook door would. */
-export function readSaved(saved: Saved, { settings: load, rulebook, system }: Surroundings): Reading {
+export function readSaved(saved: Saved, { settings: given, rulebook, system }: Surroundings): Replayed {
   const payload = parse(saved);
   const name = saved.forge?.toLowerCase() ??
     // GitHub comes first, and others' payloads resemble its own.
@@ -57,21 +56,28 @@ export function readSaved(saved: Saved, { settings: load, rulebook, system }: Su
     );
   }
   const connect = (overrides: Values, webhook: boolean): Forge | undefined => {
-    const settings = load(overrides);
+    const settings = given.with(overrides);
     const forge = kind.configure({ settings, rulebook, system, doors: { webhook } });
     settings.check();
     return forge;
   };
   const { signing, standIn, eventOf, headers } = kind.savedPayloads;
-  const live = saved.offline ? undefined : connect({}, false)?.connections[0];
-  const { receiver } = connect({ ...signing, ...!live && standIn }, true)!;
+  const forge = saved.offline ? undefined : connect({}, false);
+  const receiver = connect({ ...signing, ...!forge && standIn }, true)?.receiver;
+  if (!receiver) throw new UsageError(`${rulebook.source} has no rule for ${name}`);
 
   const event = saved.event ?? eventOf(payload);
   if (!/^[ -~]+$/.test(event)) throw new UsageError("--event: expected the name of an event, such as issues");
   const body = JSON.stringify(payload);
   try {
-    const read = receiver!(new Headers({ "content-type": "application/json", ...headers(event, body) }));
-    return { forge: name, live, delivery: read(new TextEncoder().encode(body)) };
+    const read = receiver(new Headers({ "content-type": "application/json", ...headers(event, body) }));
+    const delivery = read(new TextEncoder().encode(body));
+    const [first] = typeof delivery.events === "string" ? [] : delivery.events;
+    return {
+      forge: name,
+      delivery,
+      live: forge && (first ? connectionFor([forge], first) : forge.connections[0]),
+    };
   } catch (error) {
     if (!(error instanceof Rejection)) throw error;
     throw new UsageError(`${saved.source}: not a whole ${event} payload from ${name} (${error.message})`);

@@ -1,32 +1,55 @@
 import type { Settings } from "../../config/settings.ts";
-import type { System } from "../../system/system.ts";
+import { messageOf } from "../../system/errors.ts";
+import { ForgeError } from "../forge.ts";
 
 /** What `postern doctor` tells a connection whose credential has been accepted. */
 export interface Examination {
   settings: Settings;
-  system: System;
-  /** The credential's own. */
-  login: string;
-  /** Check every repository, however many. */
-  all?: boolean;
-  /** No other forge is configured. */
-  alone: boolean;
-  /** Whether the forge's webhooks are received. */
-  receives: boolean;
+  /** How many repositories it polls, and how often. */
+  polled: number;
   pollInterval: number;
 }
 
-/** One result of `postern doctor`. */
+/** One result of `postern doctor`. A failure marked `outage` may pass by itself. */
 export type Finding =
   | { level: "ok"; subject: string; message: string }
-  | { level: "warn" | "fail"; subject: string; message: string; fix: string };
+  | { level: "warn" | "fail"; subject: string; message: string; fix: string; outage?: true };
+
+type Trouble = Exclude<Finding, { level: "ok" }>;
 
 export const ok = (subject: string, message: string): Finding => ({ level: "ok", subject, message });
 
-export const warn = (subject: string, message: string, fix: string): Finding & { fix: string } => (
+export const warn = (subject: string, message: string, fix: string): Trouble => (
   { level: "warn", subject, message, fix }
 );
 
-export const fail = (subject: string, message: string, fix: string): Finding & { fix: string } => (
+export const fail = (subject: string, message: string, fix: string): Trouble => (
   { level: "fail", subject, message, fix }
 );
+
+const TRY_AGAIN = "Check the network and the forge's address, or try again later.";
+
+export const outage = (subject: string, error: unknown, fix: string = TRY_AGAIN): Trouble => (
+  { ...fail(subject, messageOf(error), fix), outage: true }
+);
+
+/** The findings of `checks`. One that gets no answer ends them with a finding, so that other checks still run. */
+export async function gather(subject: string, checks: AsyncIterable<Finding>): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  try {
+    for await (const finding of checks) findings.push(finding);
+  } catch (error) {
+    if (!(error instanceof ForgeError)) throw error;
+    findings.push(outage(subject, error));
+  }
+  return findings;
+}
+
+/** For a credential that can only read. That is a fault only if somebody has asked for feedback. */
+export function feedbackNeeds({ settings }: Examination, subject: string, needs: string): Finding {
+  const mode = settings.text("POSTERN_FEEDBACK")?.toLowerCase();
+  const message = `people who ask get no feedback, which would need ${needs}`;
+  return mode && mode !== "off"
+    ? warn(subject, message, "Grant that, or set POSTERN_FEEDBACK=off.")
+    : ok(subject, message);
+}

@@ -1,95 +1,99 @@
 // The credential, and whose it is.
 import { readValue } from "../../config/settings.ts";
-import { warn } from "../../forges/doctor/finding.ts";
-import { checkSelf } from "../../forges/github/doctor/credential.ts";
-import { listed } from "../../doctor/words.ts";
-import { GitHubApi } from "../../forges/github/api.ts";
-import { identify } from "../../forges/github/connection.ts";
-import { readCredential, readEndpoints } from "../../forges/github/settings.ts";
+import { checkSelf } from "../../doctor/people.ts";
+import type { Access, Session } from "../../forges/access.ts";
 import { UsageError } from "../../system/errors.ts";
-import type { System } from "../../system/system.ts";
 import { askUntil, type Dialogue, splitList } from "../dialogue.ts";
 import type { EnvFile } from "../env-file.ts";
-import { PERMISSIONS, siteOf, tokenApi } from "../../forges/github/setup/site.ts";
 
-export interface Account {
-  api: GitHubApi;
-  login: string;
+/** What every step of `init` works with. */
+export interface Desk {
+  access: Access;
+  env: EnvFile;
+  dialogue: Dialogue;
 }
 
-export async function identified(api: GitHubApi): Promise<Account> {
-  return { api, login: (await identify(api)).login };
-}
-
-/** A token as somebody typed it. */
-export function typedToken(text: string): string {
+/** Signs in with a token as somebody typed it. */
+export async function tryToken(text: string, { access, env }: Desk): Promise<Session> {
   const token = readValue("the token", text, (given, name) => given.token(name));
   if (!token) throw new UsageError("nothing was typed");
-  return token;
+  const [session] = await access.signIn(env.settings().with(access.setup.withToken(token)));
+  return session;
 }
 
 /** Signs in with the credential in the settings, or asks for a token. `undefined` if there is none to be had. */
-export async function signIn(env: EnvFile, dialogue: Dialogue, system: System): Promise<Account | undefined> {
-  const settings = env.settings();
-  const endpoints = readEndpoints(settings);
-  const credential = readCredential(settings);
-  settings.check();
-  if (credential) {
-    const account = await identified(new GitHubApi(endpoints, credential, system));
-    // A token that the settings fetch from a named variable stays there.
-    const named = settings.text("GITHUB_PAT_VAR") ||
-      settings.text("GITHUB_AUTH_SOURCE")?.toLowerCase() === "gh";
-    const saved = ["GH_TOKEN", "GITHUB_TOKEN"].map((name) => env.get(name));
-    if (credential.source === "app") {
-      env.remember(["GITHUB_APP_ID", "GITHUB_APP_INSTALLATION_ID", "GITHUB_APP_PRIVATE_KEY_PATH"]);
-    } else if (!named && !saved.includes(credential.token)) env.add("GITHUB_PAT", credential.token);
-    return account;
+export async function signIn(desk: Desk): Promise<Session | undefined> {
+  const { access, access: { kind, setup }, env, dialogue } = desk;
+  const site = await chooseSite(desk);
+  const [session] = await access.signIn(env.settings());
+  if (session) env.addAll(setup.credentialOf(env.settings(), env.own()));
+  if (session || !dialogue.ask) return session;
+
+  const question = { text: `${kind.title} token`, help: setup.tokenHelp(site), secret: true };
+  if (!setup.selfHosted) {
+    question.help.push("For another forge, press Ctrl-C and run postern init --forge NAME.");
   }
-  if (!dialogue.ask) return undefined;
-  const help = [
-    `postern needs a token that may read ${listed(Object.values(PERMISSIONS))}.`,
-    `Make one at ${siteOf(new URL(endpoints.rest))}/settings/personal-access-tokens/new`,
-    "For a GitHub App instead, press Ctrl-C and run postern setup github.",
-  ];
-  return await askUntil(dialogue, { text: "GitHub token", help, secret: true }, async (answer) => {
-    const token = typedToken(answer);
-    const account = await identified(tokenApi(settings, token, system));
-    env.add("GITHUB_PAT", token);
-    return account;
+  return await askUntil(dialogue, question, async (answer) => {
+    const session = await tryToken(answer, desk);
+    env.add(setup.names.token, answer);
+    return session;
   });
 }
 
-/** `text` as a value of POSTERN_SELF, once GitHub knows every login in it. */
-export async function readSelf(text: string, account?: Account): Promise<string> {
+async function chooseSite({ access: { kind, setup }, env, dialogue }: Desk): Promise<string> {
+  const { address, token } = setup.names;
+  const settings = env.settings();
+  const known = setup.siteOf(settings);
+  settings.check();
+  const isOpen = setup.selfHosted && !settings.text(address) && !settings.text(token);
+  if (known && !(isOpen && dialogue.ask)) return known;
+  if (!dialogue.ask) throw new UsageError(`${address}: expected the address of your ${kind.title}`);
+
+  const site = await askUntil(
+    dialogue,
+    { text: `Address of your ${kind.title}`, otherwise: known },
+    (answer) => {
+      const url = readValue("the address", answer, (given, name) => given.url(name));
+      if (url) return url;
+      throw new UsageError("type an address, such as https://git.example.com");
+    },
+  );
+  env.add(address, site);
+  return site;
+}
+
+/** `text` as a value of POSTERN_SELF, once the forge knows every login in it. */
+export async function readSelf(text: string, { access }: Desk, session?: Session): Promise<string> {
   const logins = splitList(text).map((login) => login.replace(/^@/, ""));
   if (!logins.length) throw new UsageError("expected the agent's login, or none");
   if (logins.join().toLowerCase() === "none") return "none";
-  for await (const result of account ? checkSelf(account.api, account.login, logins, true) : []) {
-    if (result.level !== "ok") throw new UsageError(`${result.message}. ${result.fix}`);
+  for await (const finding of session ? checkSelf(session, access.kind.title, logins, true) : []) {
+    if (finding.level !== "ok") throw new UsageError(`${finding.message}. ${finding.fix}`);
   }
   return logins.join();
 }
 
-/** GitHub cannot tell a person's account from an agent's, and postern ignores the agent's. */
-export async function askSelf(account: Account, dialogue: Dialogue): Promise<string | undefined> {
-  const { login } = account;
-  if (!dialogue.ask) {
-    return void dialogue.report(warn(
-      "self",
-      `postern takes ${login} for the agent, so ${login}'s own labels and comments start nothing`,
-      "If that is you, run postern init --self none, or --self with the login that the agent works under.",
-    ));
-  }
+/** A forge cannot tell a person's account from an agent's, and postern ignores the agent's. */
+export async function askSelf(desk: Desk, session: Session): Promise<string | undefined> {
+  const { login } = session;
   const help = [
     "postern ignores what the agent does, so that it cannot trigger itself.",
     `1  I am ${login}, and the agent works as me too`,
     `2  I am ${login}, and the agent has its own account`,
     `3  ${login} is the agent's account`,
   ];
-  const choice = await askUntil(dialogue, { text: `Who is ${login}?`, help, otherwise: "1" }, (answer) => {
-    if (/^[123]$/.test(answer)) return Number(answer);
-    throw new UsageError("answer 1, 2 or 3");
-  });
+  const choice = await askUntil(
+    desk.dialogue,
+    { text: `Who is ${login}?`, help, otherwise: "1" },
+    (answer) => {
+      if (/^[123]$/.test(answer)) return Number(answer);
+      throw new UsageError("answer 1, 2 or 3");
+    },
+  );
   if (choice !== 2) return choice === 1 ? "none" : undefined;
-  return await askUntil(dialogue, { text: "The agent's login" }, (answer) => readSelf(answer, account));
+  return await askUntil(
+    desk.dialogue,
+    { text: "The agent's login" },
+    (answer) => readSelf(answer, desk, session),
+  );
 }

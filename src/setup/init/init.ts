@@ -1,27 +1,26 @@
 import { deadRules } from "../../doctor/dead-rules.ts";
-import { gather, type Result } from "../../doctor/findings.ts";
-import { ok, warn } from "../../forges/doctor/finding.ts";
-import { MOST_REPOS } from "../../forges/github/doctor/mod.ts";
-import { checkRepository } from "../../forges/github/doctor/repository.ts";
-import { condition, effect, listed } from "../../doctor/words.ts";
-import { NEEDS_CREDENTIAL } from "../../forges/github/settings.ts";
+import { checkRepository, MOST_REPOS } from "../../doctor/repositories.ts";
+import { condition, effect } from "../../doctor/words.ts";
+import type { Session } from "../../forges/access.ts";
+import { type Finding, gather, ok, warn } from "../../forges/doctor/finding.ts";
 import type { Policy, Rule } from "../../gate/rule.ts";
 import { readRulebook } from "../../service/deployment.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
-import { hasName, plural } from "../../system/text.ts";
-import { unignored } from "../checkout.ts";
-import { askUntil, type Dialogue, splitList } from "../dialogue.ts";
-import { type EnvFile, SURROUNDINGS } from "../env-file.ts";
-import { askHookUrl, hookUrl, saveAppHook, webhookSecret } from "../../forges/github/setup/hooks.ts";
+import { hasName, listed, plural } from "../../system/text.ts";
+import { type Dialogue, splitList } from "../dialogue.ts";
+import type { EnvFile } from "../env-file.ts";
+import { askHookUrl, hookUrl, offerHook } from "../hook-url.ts";
 import { RulesFile } from "../rules-file.ts";
-import { type Account, askSelf, readSelf, signIn } from "./account.ts";
-import { chooseRepositories, type Repositories } from "./repositories.ts";
+import { askSelf, type Desk, readSelf, signIn } from "./account.ts";
+import { chooseForge } from "./forge.ts";
+import { chooseRepositories, type Watchlist } from "./repositories.ts";
 import { chooseRules, type RuleChoices } from "./rules.ts";
-import { HookWriter, plainHttp } from "./webhook.ts";
+import { HookWriter } from "./webhook.ts";
 
 /** What the command line has answered already. */
-interface Choices extends RuleChoices {
+export interface Choices extends RuleChoices {
+  forge?: string;
   repos?: string[];
   self?: string;
   webhook?: boolean;
@@ -29,114 +28,152 @@ interface Choices extends RuleChoices {
   org?: string;
 }
 
-/** `postern init`. It asks only for what is missing, and writes nothing until it has every answer. */
-export class Init {
-  #choices: Choices;
-  #env: EnvFile;
-  #dialogue: Dialogue;
-  #system: System;
+/** The forge's rules and repositories, for a first request to be suggested. */
+export interface Outcome {
+  rules: Rule[];
+  repos: string[];
+}
 
-  constructor(choices: Choices, env: EnvFile, dialogue: Dialogue, system: System) {
+/** `postern init`. It asks only for what is missing, and writes nothing until it has every answer. */
+export async function init(
+  choices: Choices,
+  env: EnvFile,
+  dialogue: Dialogue,
+  system: System,
+): Promise<Outcome> {
+  const rules = new RulesFile(env.settings());
+  const access = await chooseForge(choices.forge, env.settings(), rules, system);
+  env.rememberSurroundings(access.setup.surroundings);
+  const desk = { access, env, dialogue };
+  return await new Init(choices, desk, rules, await signIn(desk)).run();
+}
+
+class Init {
+  #choices: Choices;
+  #desk: Desk;
+  #rules: RulesFile;
+  #session?: Session;
+  #forge: string;
+  /** Whether the forge had no rule before. */
+  #isNew: boolean;
+
+  constructor(choices: Choices, desk: Desk, rules: RulesFile, session?: Session) {
     this.#choices = choices;
-    this.#env = env;
-    this.#dialogue = dialogue;
-    this.#system = system;
+    this.#desk = desk;
+    this.#rules = rules;
+    this.#session = session;
+    this.#forge = desk.access.kind.dialect.name;
+    this.#isNew = !rules.of(this.#forge).length;
   }
 
-  /** Resolves to the GitHub rules and the repositories, for a first request to be suggested. */
-  async run(): Promise<{ rules: Rule[]; repos: string[] }> {
-    const [env, dialogue] = [this.#env, this.#dialogue];
-    const rules = new RulesFile(env.settings());
-    const isNew = !rules.githubRules.length;
-    env.remember(SURROUNDINGS);
-    const account = await signIn(env, dialogue, this.#system);
-    if (account) dialogue.report(ok("github", `signed in as ${account.login}`));
-    const repos = await chooseRepositories(this.#choices.repos, account, env, dialogue);
-    if (repos.size) this.#keep("POLL_REPOS", [...repos.keys()].join());
-    await this.#chooseSelf(account, isNew || env.added.has("GITHUB_PAT"));
-    await chooseRules(this.#choices, rules, dialogue);
-    const url = await this.#chooseUrl(account, isNew);
-    // Before any hook has it: a secret that only GitHub knows is lost.
-    const secret = url && webhookSecret(env);
+  async run(): Promise<Outcome> {
+    const { access: { kind, setup }, env } = this.#desk;
+    const [session, rules] = [this.#session, this.#rules];
+    if (session) this.#report([ok(this.#forge, `signed in as ${session.login}`)]);
+    const watchlist = await chooseRepositories(this.#choices.repos, this.#desk, session);
+    if (watchlist.entries.length) this.#keep(setup.names.repos, watchlist.entries.join());
+    await this.#chooseSelf();
+    await chooseRules(this.#choices, rules, this.#desk);
+    const url = await this.#chooseUrl();
+    // Before any hook has it: a secret that only the forge knows is lost.
+    const proof = url ? await session?.account.hooks.secret() : undefined;
+    env.addAll(proof?.values ?? {});
 
     rules.save();
-    for (const rule of rules.added) dialogue.report(ok(rules.source, `${condition(rule)} → ${effect(rule)}`));
+    this.#report(rules.added.map((rule) => ok(rules.source, `${condition(rule)} → ${effect(rule)}`)));
     if (!rules.added.length) {
-      dialogue.report(ok(rules.source, `keeps its ${plural(rules.rules.length, "rule")}`));
+      this.#report([ok(rules.source, `keeps its ${plural(rules.rules.length, "rule")}`)]);
     }
-    const added = env.save();
-    if (added.length) dialogue.report(ok(env.path, `saved ${added.join(", ")}`));
-    this.#report([
-      ...deadRules(this.#policy()),
-      ...env.overridden([...new Set([...added, ...SURROUNDINGS])]),
-      ...unignored(env, [".env", ".postern"]),
-    ]);
-    if (account) await this.#tryRepositories(account, repos);
-    else dialogue.report(warn("github", "there is no credential yet", `Set ${NEEDS_CREDENTIAL}`));
-    if (secret) await this.#makeHooks(account!, repos, url, secret);
-    return { rules: rules.githubRules, repos: [...repos.keys()] };
+    this.#report(env.save());
+
+    const { policy } = readRulebook(env.settings());
+    this.#report(deadRules(policy));
+    if (!session) this.#report([warn(this.#forge, "there is no credential yet", `Set ${kind.needs}`)]);
+    const checks = watchlist.repos.slice(0, MOST_REPOS)
+      .map((examined) => gather(examined.name, checkRepository(policy, examined)));
+    this.#report((await Promise.all(checks)).flat());
+    if (url && proof) await this.#makeHooks(policy, watchlist, url, proof.secret);
+    return { rules: rules.of(this.#forge), repos: watchlist.repos.map(({ name }) => name) };
   }
 
-  #policy(): Policy {
-    return readRulebook(this.#env.settings()).policy;
-  }
-
-  #report(results: Result[]): void {
-    for (const result of results) this.#dialogue.report(result);
+  #report(findings: Finding[]): void {
+    for (const finding of findings) this.#desk.dialogue.report(finding);
   }
 
   /** Saves a list, or says what the user's own line leaves out. */
   #keep(name: string, value: string): void {
-    const own = splitList(this.#env.get(name) ?? value);
+    const { env } = this.#desk;
+    const own = splitList(env.get(name) ?? value);
     const missing = splitList(value).filter((item) => !hasName(own, item));
-    if (!missing.length) return this.#env.add(name, value);
+    if (!missing.length) return env.add(name, value);
     const message = `${name} stays as you set it, without ${listed(missing)}`;
-    this.#dialogue.report(warn(this.#env.path, message, "To change it, edit that line."));
+    this.#report([warn(env.path, message, "To change it, edit that line.")]);
   }
 
-  async #chooseSelf(account: Account | undefined, isNew: boolean): Promise<void> {
-    const given = this.#choices.self ?? this.#env.settings().text("POSTERN_SELF");
-    const self = this.#choices.self ? await readSelf(this.#choices.self, account) : given ??
-      (isNew && account?.api.credential.source === "pat" && await askSelf(account, this.#dialogue));
-    if (self) this.#keep("POSTERN_SELF", self);
+  async #chooseSelf(): Promise<void> {
+    const { self } = this.#choices;
+    const chosen = self
+      ? await readSelf(self, this.#desk, this.#session)
+      : this.#desk.env.settings().text("POSTERN_SELF") ?? await this.#selfOfNewToken();
+    if (chosen) this.#keep("POSTERN_SELF", chosen);
   }
 
-  async #chooseUrl(account: Account | undefined, isNew: boolean): Promise<string | undefined> {
+  async #selfOfNewToken(): Promise<string | undefined> {
+    const { access, env, dialogue } = this.#desk;
+    const session = this.#session;
+    const isNew = this.#isNew || env.added.has(access.setup.names.token);
+    if (!session || session.account.hooks.onApp || !isNew) return undefined;
+    if (dialogue.ask) return await askSelf(this.#desk, session);
+
+    const { login } = session;
+    // The setting holds on every forge, and another's agent must not come to trigger itself.
+    if (this.#rules.rules.length > this.#rules.of(this.#forge).length) {
+      const message =
+        `postern takes ${login} for the agent, so ${login}'s own labels and comments start nothing`;
+      this.#report([
+        warn("self", message, "If that is you, run postern init --self with the agent's logins."),
+      ]);
+      return undefined;
+    }
+    const otherwise = `if that is the agent's account, set POSTERN_SELF=${login}`;
+    this.#report([ok("self", `${login} can start jobs too; ${otherwise}`)]);
+    return "none";
+  }
+
+  async #chooseUrl(): Promise<string | undefined> {
     const { webhook, url, org } = this.#choices;
-    const known = url ?? this.#env.settings().text("POSTERN_WEBHOOK_URL");
+    const { access, env, dialogue } = this.#desk;
+    const hooks = this.#session?.account.hooks;
+    const known = url ?? env.settings().text(access.setup.names.hookUrl);
     if (!webhook && !url && !org) {
-      const offer = isNew && !known && this.#dialogue.ask && account?.api.credential.source === "pat";
-      return offer ? await askHookUrl(this.#dialogue) : undefined;
+      const offer = this.#isNew && !known && dialogue.ask && hooks && !hooks.onApp;
+      return offer ? await offerHook(dialogue, access) : undefined;
     }
-    if (!account) throw new UsageError(`making a webhook takes a credential: set ${NEEDS_CREDENTIAL}`);
-    if (org && account.api.credential.source === "app") {
-      throw new UsageError("an App has one webhook: leave out --org");
-    }
-    if (known) return hookUrl(known);
-    if (!this.#dialogue.ask) {
-      throw new UsageError("--webhook needs --url, the address at which GitHub reaches postern");
-    }
-    return await askUntil(this.#dialogue, { text: "Public address of postern" }, hookUrl);
+    if (!hooks) throw new UsageError(`making a webhook takes a credential: set ${access.kind.needs}`);
+    if (org && hooks.onApp) throw new UsageError("an App has one webhook: leave out --org");
+    if (known) return hookUrl(known, access);
+    if (dialogue.ask) return await askHookUrl(dialogue, access);
+    throw new UsageError(`--webhook needs --url, the address at which ${access.kind.title} reaches postern`);
   }
 
-  async #tryRepositories({ api, login }: Account, repos: Repositories): Promise<void> {
-    const inquiry = { api, login, policy: this.#policy() };
-    const checks = [...repos].slice(0, MOST_REPOS).map(([name, repo]) =>
-      gather(name, checkRepository(inquiry, name, repo!))
-    );
-    this.#report((await Promise.all(checks)).flat());
-  }
-
-  async #makeHooks({ api }: Account, repos: Repositories, url: string, secret: string): Promise<void> {
-    const env = this.#env;
-    const results = api.credential.source === "app"
-      ? [await saveAppHook(api, { url, secret })]
-      : await new HookWriter(api, env, this.#dialogue, this.#system)
-        .onRepositories(repos, { url, secret }, this.#choices.org);
-    this.#report([...results, ...plainHttp(url)]);
+  async #makeHooks(policy: Policy, watchlist: Watchlist, url: string, secret: string): Promise<void> {
+    const { access, env } = this.#desk;
+    // Afresh, as a hook follows the settings that have just been saved.
+    const [{ account }] = await access.signIn(env.settings());
+    const writer = new HookWriter(this.#desk, await access.hooksFor(account, env.settings()), {
+      url,
+      secret,
+    });
+    const findings = await gather("webhook", writer.write(policy, watchlist, this.#choices.org));
+    if (url.startsWith("http:")) {
+      findings.push(
+        warn("webhook", "over http://, others on the way can read your issues", "Use an https:// address."),
+      );
+    }
+    this.#report(findings);
     // While any hook may still be at the former address, that is the one to remember.
-    if (results.some(({ level }) => level === "fail")) env.add("POSTERN_WEBHOOK_URL", url);
-    else env.replace("POSTERN_WEBHOOK_URL", url);
+    if (findings.some(({ level }) => level === "fail")) env.add(access.setup.names.hookUrl, url);
+    else env.replace(access.setup.names.hookUrl, url);
     env.save();
   }
 }

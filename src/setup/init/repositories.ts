@@ -1,43 +1,69 @@
-import { notFound } from "../../forges/github/doctor/repository.ts";
-import { isRepoName } from "../../forges/polling/settings.ts";
+import pLimit from "p-limit";
+import { type Examined, polledNames } from "../../doctor/repositories.ts";
+import type { Session } from "../../forges/access.ts";
+import { standsFor } from "../../forges/polling/settings.ts";
 import { UsageError } from "../../system/errors.ts";
-import { originRepo, repoName } from "../checkout.ts";
-import { askUntil, type Dialogue, splitList } from "../dialogue.ts";
-import type { EnvFile } from "../env-file.ts";
-import { findRepository, type Repository, siteOf } from "../../forges/github/setup/site.ts";
-import type { Account } from "./account.ts";
+import { originOn, repoName } from "../checkout.ts";
+import { askUntil, splitList } from "../dialogue.ts";
+import type { Desk } from "./account.ts";
 
-/** By the name that is configured. Without a credential, none has been looked up. */
-export type Repositories = Map<string, Repository | undefined>;
-
-/** Throws for a name that GitHub does not know, so that no mistyped one is saved. */
-async function lookUp(names: string[], account?: Account): Promise<Repositories> {
-  const malformed = names.find((name) => !isRepoName(name));
-  if (malformed !== undefined || !names.length) {
-    throw new UsageError(`expected a repository as owner/name, got ${JSON.stringify(malformed ?? "")}`);
-  }
-  const found = await Promise.all(names.map(async (name) => {
-    const repo = account && await findRepository(account.api, name);
-    if (typeof repo !== "string") return [name, repo] as const;
-    const { message, fix } = notFound(account!.api, name, repo);
-    throw new UsageError(`${name} ${message}. ${fix}`);
-  }));
-  return new Map(found);
+export interface Watchlist {
+  /** Names and `owner/*`, as they are to be saved. */
+  entries: string[];
+  /** What they stand for. Without a credential, nothing has been looked up. */
+  repos: Examined[];
 }
 
 /** Those given, configured or asked for. An App needs none: it watches wherever it is installed. */
 export async function chooseRepositories(
   given: string[] | undefined,
-  account: Account | undefined,
-  env: EnvFile,
-  dialogue: Dialogue,
-): Promise<Repositories> {
-  const read = (text: string): Promise<Repositories> => lookUp(splitList(text).map(repoName), account);
-  const known = given?.join() ?? env.settings().text("POLL_REPOS");
+  desk: Desk,
+  session?: Session,
+): Promise<Watchlist> {
+  const { access: { setup }, env, dialogue } = desk;
+  const site = setup.siteOf(env.settings()) ?? "";
+  const nameIn = (text: string): string => repoName(text, { site, nested: setup.nested });
+  const read = (text: string): Promise<Watchlist> => lookUp(splitList(text).map(nameIn), desk, session);
+
+  const known = given?.join() ?? env.settings().text(setup.names.repos);
   if (known) return await read(known);
-  if (account?.api.credential.source === "app") return new Map();
-  if (!account || !dialogue.ask) throw new UsageError("say which repository to watch: --repo OWNER/NAME");
-  const otherwise = originRepo(env, new URL(siteOf(account.api.url)).hostname);
-  const help = ["Give each as owner/name, with commas between."];
-  return await askUntil(dialogue, { text: "Repositories to watch", help, otherwise }, read);
+  if (session?.account.hooks.onApp) return { entries: [], repos: [] };
+  if (!session || !dialogue.ask) throw new UsageError("say which repository to watch: --repo OWNER/NAME");
+  const origin = originOn(env, new URL(site).hostname);
+  const help = ["Give each as owner/name, with commas between, or all of an owner's as owner/*."];
+  return await askUntil(dialogue, {
+    text: "Repositories to watch",
+    help,
+    otherwise: origin && nameIn(origin),
+  }, read);
+}
+
+/** Throws for a name that the forge does not know, so that no mistyped one is saved. */
+async function lookUp(entries: string[], { access, env }: Desk, signedIn?: Session): Promise<Watchlist> {
+  if (!entries.length) throw new UsageError("expected a repository, as owner/name");
+  const { setup } = access;
+  const settings = env.settings().with({ [setup.names.repos]: entries.join() });
+  // Without a credential, only the form of the names is checked.
+  const connections = access.connect(signedIn ? settings : settings.with(setup.withToken("none")), {
+    poll: true,
+  });
+  const repos: Examined[] = [];
+  if (!signedIn) return { entries, repos };
+
+  for (const connection of connections) {
+    const session = { ...signedIn, connection, account: await connection.account?.() ?? signedIn.account };
+    const names = connection.polling ? await polledNames(connection.polling) : entries;
+    repos.push(...await pLimit(8).map(names, (name) => find(name, session)));
+  }
+  const missing = entries.find((entry) => !repos.some(({ name }) => standsFor(entry, name)));
+  if (missing) throw new UsageError(`the credential sees no repository that is ${missing}: check the name`);
+  return { entries, repos };
+}
+
+async function find(name: string, session: Session): Promise<Examined> {
+  try {
+    return { name, session, repo: await session.account.findRepository(name) };
+  } catch (error) {
+    throw error instanceof UsageError ? new UsageError(`${name} ${error.message}`) : error;
+  }
 }

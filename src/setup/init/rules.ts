@@ -1,37 +1,43 @@
 import { UsageError } from "../../system/errors.ts";
-import { type Dialogue, splitList } from "../dialogue.ts";
+import { splitList } from "../dialogue.ts";
 import type { RulesFile } from "../rules-file.ts";
+import type { Desk } from "./account.ts";
 
 export interface RuleChoices {
   labels?: string[];
   phrase?: string;
   flow?: string;
+  maxPerDay?: number;
 }
 
 // Not an @name, which would notify whoever has that login.
-const DEFAULTS = { label: "agent", phrase: "/agent", flow: "fix" };
+const DEFAULTS = { label: "agent", phrase: "/agent", flow: "fix", maxPerDay: 25 };
 
 /** Adds the rules that the flags describe. With no flags and no rules yet, it asks. */
-export async function chooseRules(given: RuleChoices, file: RulesFile, dialogue: Dialogue): Promise<void> {
-  const { labels, phrase } = given.labels || given.phrase || file.githubRules.length
-    ? given
-    : await ask(dialogue);
-  const { flow = DEFAULTS.flow } = given;
-  if (given.flow && !labels && !phrase) throw new UsageError("--flow goes with --label or --phrase");
-  if (labels) file.addLabels(labels, flow);
-  if (phrase) file.addPhrase(phrase, flow);
-  if (given.flow && !file.githubRules.some(({ run }) => run.flow === flow)) {
-    throw new UsageError(`${file.source} has a rule for that already: change its flow there`);
+export async function chooseRules(given: RuleChoices, file: RulesFile, desk: Desk): Promise<void> {
+  const forge = desk.access.kind.dialect.name;
+  const { labels, phrase } = given.labels || given.phrase || file.of(forge).length ? given : await ask(desk);
+  const { flow = DEFAULTS.flow, maxPerDay = DEFAULTS.maxPerDay } = given;
+  if ((given.flow || given.maxPerDay) && !labels && !phrase) {
+    throw new UsageError(`${given.flow ? "--flow" : "--max-per-day"} goes with --label or --phrase`);
   }
+  if (labels) file.addLabels(labels, { forge, flow, maxPerDay });
+  if (phrase) file.addPhrase(phrase, { forge, flow, maxPerDay });
+
+  const isApplied = file.of(forge).some(({ on, run }) =>
+    (!given.flow || run.flow === flow) && (!given.maxPerDay || on.maxPerDay === maxPerDay)
+  );
+  if (!isApplied) throw new UsageError(`${file.source} has a rule for that already: change it there`);
 }
 
-async function ask(dialogue: Dialogue): Promise<RuleChoices> {
+async function ask({ dialogue }: Desk): Promise<RuleChoices> {
   const answer = async (text: string, otherwise: string, help?: string[]): Promise<string> =>
     (await dialogue.ask?.({ text, otherwise, help }) ?? otherwise).replace(/^-$/, "");
-  const help = ["Only people with write access can start a job. To do without one of these two, answer -"];
-  for (;;) {
+  let help = ["Only people with write access can start a job. To do without one of these two, answer -"];
+  while (true) {
     const labels = splitList(await answer("Label that starts a job", DEFAULTS.label, help));
     const phrase = await answer("Phrase that starts one in a comment", DEFAULTS.phrase);
     if (labels.length || phrase) return { labels, phrase };
+    help = ["Without either, nothing can start a job."];
   }
 }

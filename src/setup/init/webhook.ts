@@ -1,127 +1,138 @@
-import { gather, type Result } from "../../doctor/findings.ts";
-import { fail, ok, warn } from "../../forges/doctor/finding.ts";
-import { rulesFor } from "../../forges/github/doctor/repository.ts";
-import { listed } from "../../doctor/words.ts";
+import { rulesFor } from "../../doctor/repositories.ts";
+import { fail, type Finding, gather, ok, warn } from "../../forges/doctor/finding.ts";
+import { deliversTo, judgeHooks, leadsTo } from "../../forges/doctor/hooks.ts";
 import { ForgeError } from "../../forges/forge.ts";
-import type { GitHubApi } from "../../forges/github/api.ts";
-import { hookEvents } from "../../forges/github/webhook.ts";
-import { wantedTopics } from "../../gate/rule.ts";
-import { readRulebook } from "../../service/deployment.ts";
-import type { System } from "../../system/system.ts";
-import { hasName } from "../../system/text.ts";
-import { askUntil, type Dialogue } from "../dialogue.ts";
-import type { EnvFile } from "../env-file.ts";
-import { adminApi, tokenApi } from "../../forges/github/setup/site.ts";
-import {
-  deliversTo,
-  type Hook,
-  type HookOwner,
-  listHooks,
-  looksLikeOurs,
-  orgHooks,
-  repoHooks,
-  saveHook,
-  type Wanted,
-} from "../../forges/github/setup/hooks.ts";
-import { identified, typedToken } from "./account.ts";
-import type { Repositories } from "./repositories.ts";
+import { standsFor, wildcardOwner } from "../../forges/polling/settings.ts";
+import type { Hook, HookOwner, Hooks, WantedHook } from "../../forges/setup.ts";
+import { type Policy, type Rule, wantedTopics } from "../../gate/rule.ts";
+import { hasName, listed } from "../../system/text.ts";
+import { askUntil } from "../dialogue.ts";
+import { type Desk, tryToken } from "./account.ts";
+import type { Watchlist } from "./repositories.ts";
 
 const SUBJECT = "webhook";
 
-export const plainHttp = (url: string): Result[] =>
-  url.startsWith("http:")
-    ? [warn(SUBJECT, "over http://, others on the way can read your issues", "Use an https:// address.")]
-    : [];
+/** A borrowed token reaches the same owner through other `Hooks`. */
+type OwnerIn = (hooks: Hooks) => HookOwner;
 
 /** Puts postern's hook on repositories or organisations, as an administrator if the running token is none. */
 export class HookWriter {
-  #api: GitHubApi;
-  #env: EnvFile;
-  #dialogue: Dialogue;
-  #system: System;
+  #desk: Desk;
+  #hooks: Hooks;
+  #target: Omit<WantedHook, "events">;
   #mayAsk: boolean;
 
-  constructor(api: GitHubApi, env: EnvFile, dialogue: Dialogue, system: System) {
-    this.#api = adminApi(env.settings(), system) ?? api;
-    this.#env = env;
-    this.#dialogue = dialogue;
-    this.#system = system;
-    this.#mayAsk = !!dialogue.ask;
+  constructor(desk: Desk, hooks: Hooks, target: Omit<WantedHook, "events">) {
+    this.#desk = desk;
+    this.#hooks = hooks;
+    this.#target = target;
+    this.#mayAsk = !!desk.dialogue.ask;
   }
 
-  /** One hook on `org`, and on any organisation that has postern's already; else one on each repository. */
-  async onRepositories(repos: Repositories, target: Omit<Wanted, "events">, org?: string): Promise<Result[]> {
-    const { policy } = readRulebook(this.#env.settings());
-    const orgs = org ? [org] : [];
-    const owners = [...repos.values()].flatMap((repo) =>
-      repo!.owner.type === "Organization" ? repo!.owner.login : []
-    );
-    for (const name of new Set(owners)) {
-      if (!hasName(orgs, name) && this.#ours(await listHooks(this.#api, orgHooks(name)), target.url)) {
-        orgs.push(name);
-      }
+  /** The App's one hook, or else one on each of some organisations and one on each repository outside them. */
+  async *write(policy: Policy, watchlist: Watchlist, org?: string): AsyncGenerator<Finding> {
+    const { onApp } = this.#hooks;
+    if (onApp) return yield* this.#point(onApp, this.#eventsFor(policy.rules));
+
+    const orgs = await this.#organisations(watchlist, org);
+    for (const name of orgs) {
+      yield* await gather(SUBJECT, this.#write((hooks) => hooks.onOrganisation(name), policy.rules));
     }
-    const places = [
-      ...orgs.map((name) => ({ owner: orgHooks(name), rules: policy.rules })),
-      ...[...repos].filter(([, repo]) => !hasName(orgs, repo!.owner.login)).map(([name, repo]) => (
-        { owner: repoHooks(repo!.full_name), rules: rulesFor(policy, name, repo!.full_name) }
-      )),
-    ];
-    const results: Result[] = [];
-    for (const { owner, rules } of places) {
-      const events = [...hookEvents(wantedTopics(rules, "github"))].sort();
-      if (events.length) results.push(...await gather(SUBJECT, this.#write(owner, { ...target, events })));
+    for (const examined of watchlist.repos) {
+      const { name } = examined.repo;
+      if (orgs.some((org) => standsFor(`${org}/*`, name))) continue;
+      yield* await gather(
+        SUBJECT,
+        this.#write((hooks) => hooks.onRepository(name), rulesFor(policy, examined)),
+      );
     }
-    return results;
+  }
+
+  /** `given`, those that have postern's hook already, and those that are watched whole and can be given one. */
+  async #organisations({ entries, repos }: Watchlist, given?: string): Promise<string[]> {
+    const chosen = given ? [given] : [];
+    const whole = entries.flatMap((entry) => wildcardOwner(entry) ?? []);
+    for (const name of new Set(repos.flatMap(({ repo }) => repo.orgs.toReversed()))) {
+      if (chosen.some((org) => standsFor(`${org}/*`, `${name}/`))) continue;
+      const hooks = await this.#hooks.onOrganisation(name).list();
+      if (hooks && (this.#ours(hooks) || hasName(whole, name))) chosen.push(name);
+    }
+    return chosen;
+  }
+
+  #eventsFor(rules: Rule[]): string[] {
+    return [...this.#hooks.eventsFor(wantedTopics(rules, this.#desk.access.kind.dialect.name))].sort();
   }
 
   /** A hook at the address that init last recorded is postern's too, and moves. */
-  #ours(hooks: Hook[] | undefined, url: string): Hook | undefined {
-    return [url, this.#env.get("POSTERN_WEBHOOK_URL")]
-      .map((address) => hooks?.find((hook) => deliversTo(hook, address))).find(Boolean);
+  #ours(hooks: Hook[]): Hook | undefined {
+    const former = this.#desk.env.get(this.#desk.access.setup.names.hookUrl);
+    return hooks.find((hook) => deliversTo(hook, this.#target.url)) ??
+      hooks.find((hook) => deliversTo(hook, former));
   }
 
-  async *#write(owner: HookOwner, wanted: Wanted): AsyncGenerator<Result> {
-    const hooks = await listHooks(this.#api, owner);
-    const existing = this.#ours(hooks, wanted.url);
-    const refusal = hooks && await saveHook(this.#api, owner, wanted, existing).catch((error) => {
-      if (error instanceof ForgeError && error.status! < 500) return error;
-      throw error;
-    });
-    if (refusal?.status === 422) {
-      return yield fail(SUBJECT, refusal.message, "Give an address that GitHub can reach.");
+  async *#point(app: HookOwner, events: string[]): AsyncGenerator<Finding> {
+    const refusal = await refusalOf(app.save({ ...this.#target, events }));
+    if (refusal) return yield fail(SUBJECT, refusal.message, app.byHand?.active ?? "Run this again.");
+    yield ok(SUBJECT, `${app.name} now delivers to ${this.#target.url}`);
+    yield* judgeHooks(app, await app.list() ?? [], new Set(events));
+  }
+
+  async *#write(ownerIn: OwnerIn, rules: Rule[]): AsyncGenerator<Finding> {
+    const { kind, setup, route } = this.#desk.access;
+    const owner = ownerIn(this.#hooks);
+    const wanted = { ...this.#target, events: this.#eventsFor(rules) };
+    if (!wanted.events.length) return;
+    const hooks = await owner.list();
+    const existing = hooks && this.#ours(hooks);
+    const refusal = hooks && await refusalOf(owner.save(wanted, existing));
+    if (refusal?.status === 400 || refusal?.status === 422) {
+      return yield fail(SUBJECT, refusal.message, `Give an address that ${kind.title} can reach.`);
     }
     if (!hooks || refusal) {
-      if (await this.#askForAdmin(owner)) return yield* this.#write(owner, wanted);
-      return yield fail(
-        SUBJECT,
-        `the token may not manage ${owner.name}'s hooks`,
-        `Run it again with an administrator's token, which is not saved: GITHUB_ADMIN_TOKEN=$(gh auth token)`,
-      );
+      if (await this.#borrowToken(owner)) return yield* this.#write(ownerIn, rules);
+      const fix = `Run it again with ${setup.names.adminToken} set to ${owner.takes}. That is not saved.`;
+      return yield fail(SUBJECT, `the token may not manage ${owner.name}'s hooks`, fix);
     }
-    const did = existing ? "updated" : "created";
-    yield ok(SUBJECT, `${did} on ${owner.name}: ${listed(wanted.events)} to ${wanted.url}`);
-    for (const other of hooks.filter((hook) => hook !== existing && looksLikeOurs(hook))) {
-      const message = `${owner.name} has another hook for postern, to ${URL.parse(other.config.url)?.host}`;
+
+    yield ok(
+      SUBJECT,
+      `${existing ? "updated" : "created"} on ${owner.name}: ${listed(wanted.events)} to ${wanted.url}`,
+    );
+    if (owner.blindSpot && !existing) {
+      const message = `${owner.name} may have another hook for postern, as ${owner.blindSpot}`;
+      yield warn(SUBJECT, message, "Look in its settings, where this new one does not show.");
+    }
+    for (const other of hooks.filter((hook) => hook !== existing && leadsTo(route, hook.url))) {
+      const message = `${owner.name} has another hook for postern, to ${URL.parse(other.url)?.host}`;
       yield warn(SUBJECT, message, "If that address is no longer in use, delete the hook.");
     }
   }
 
-  async #askForAdmin({ name }: HookOwner): Promise<boolean> {
+  async #borrowToken({ name, takes }: HookOwner): Promise<boolean> {
     if (!this.#mayAsk) return false;
     const help = [
-      `This token may not manage ${name}'s hooks. An administrator's token can, if it may write Webhooks.`,
+      `This token may not manage ${name}'s hooks. That takes ${takes}.`,
       "It is used once and not saved. Press Enter to skip.",
     ];
-    const api = await askUntil(
-      this.#dialogue,
-      { text: "Administrator's token", help, secret: true },
-      async (answer) =>
-        answer
-          ? (await identified(tokenApi(this.#env.settings(), typedToken(answer), this.#system))).api
-          : undefined,
+    const question = { text: "Administrator's token", help, secret: true };
+    const admin = await askUntil(
+      this.#desk.dialogue,
+      question,
+      (answer) => answer ? tryToken(answer, this.#desk) : undefined,
     );
-    this.#api = api ?? this.#api;
-    return this.#mayAsk = !!api;
+    if (admin) this.#hooks = admin.account.hooks;
+    else this.#mayAsk = false;
+    return !!admin;
+  }
+}
+
+/** What the forge said against a write. An outage is thrown. */
+async function refusalOf(write: Promise<void>): Promise<ForgeError | undefined> {
+  try {
+    await write;
+  } catch (error) {
+    if (error instanceof ForgeError && error.status && error.status < 500) return error;
+    throw error;
   }
 }

@@ -6,11 +6,11 @@ import { DEEP_SWEEP } from "../poll/pulls.ts";
 import { HINT_BATCH } from "../poll/hint.ts";
 import { HANDFUL, SWEEP_PERIOD } from "../../../doors/poll/poller.ts";
 import { feedsFor } from "../poll/source.ts";
-import { grouped } from "../../../reports/units.js";
 import { HOUR, SECOND } from "../../../system/clock.ts";
 import { plural } from "../../../system/text.ts";
-import type { Result } from "../../../doctor/findings.ts";
-import { ok, warn } from "../../doctor/finding.ts";
+import { type Finding, ok, warn } from "../../doctor/finding.ts";
+
+const grouped = (count: number): string => count.toLocaleString("en");
 
 /** What GitHub charges for one batch of hints. */
 const HINT_POINTS = 2;
@@ -42,7 +42,7 @@ export function idleCost(
   };
 }
 
-export async function* checkQuota(api: GitHubApi, polling?: Polling): AsyncGenerator<Result> {
+export async function* checkQuota(api: GitHubApi, polling?: Polling): AsyncGenerator<Finding> {
   const answer = await api.send("/rate_limit");
   // Enterprise Server has no quota unless its administrator sets one.
   const { core, graphql } = answer.status === 404 ? {} : answer.json(RateLimit).resources;

@@ -27,11 +27,14 @@ export const hookRoutes: Routes = {
 };
 
 function ownedHookRoutes(path: string, type: string, hooksOf: (call: Call) => Hook[]): Routes {
-  const hookOf = (call: Call) => found(hooksOf(call).find((hook) => hook.id === Number(call.params.id)))!;
+  // An organisation's hooks that an OAuth app made are seen by that app alone, and it sees no others.
+  const seenBy = (call: Call) =>
+    hooksOf(call).filter((hook) => type !== "Organization" || hook.byOAuth === isOAuth(call));
+  const hookOf = (call: Call) => found(seenBy(call).find((hook) => hook.id === Number(call.params.id)))!;
   const row = (hook: Hook) => hookRow(hook, type);
   return {
     [`GET ${path}`]: (call) => {
-      const { headers, render } = page(call, hooksOf(call), row);
+      const { headers, render } = page(call, seenBy(call), row);
       return { headers, json: render() };
     },
     [`POST ${path}`]: (call) => {
@@ -43,6 +46,7 @@ function ownedHookRoutes(path: string, type: string, hooksOf: (call: Call) => Ho
         throw invalid(`Hook already exists on this ${type.toLowerCase()}`);
       }
       const hook = new Hook(call.github.nextId(), settings);
+      hook.byOAuth = isOAuth(call);
       hooks.push(hook);
       return { status: 201, json: row(hook) };
     },
@@ -79,6 +83,8 @@ function singleHookRoutes(path: string, hookOf: (call: Call) => Hook): Routes {
     },
   };
 }
+
+const isOAuth = ({ headers }: Call) => /\bgho_/.test(headers.get("authorization") ?? "");
 
 function invalid(message: string) {
   return new Refusal(422, "Validation Failed", { errors: [{ resource: "Hook", code: "custom", message }] });

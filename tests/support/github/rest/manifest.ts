@@ -12,11 +12,11 @@ export const browserRoutes: Routes = {
   "POST /organizations/{org}/settings/apps/new": (call) =>
     register(call, found(call.github.accountNamed(call.params.org))!),
 
-  "GET /apps/{slug}/installations/new": ({ github: { app }, params, query }) => {
+  "GET /apps/{slug}/installations/new": ({ github: { app }, params }) => {
     found(params.slug === app.slug);
     const { id } = app.installations.values().find(({ account }) => account === app.owner) ?? app.install();
-    const answer = { installation_id: id, setup_action: "install", state: query.get("state") };
-    return redirect(app.manifest?.setup_url, answer);
+    // GitHub has been seen to drop `state` here.
+    return redirect(app.manifest?.setup_url, { installation_id: id, setup_action: "install" });
   },
 };
 

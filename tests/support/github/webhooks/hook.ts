@@ -11,6 +11,7 @@ const DEADLINE_MS = 10_000;
 /** A webhook of a repository, an organisation or the App, with GitHub's defaults. */
 export class Hook {
   active = true;
+  byOAuth = false;
   events = ["push"];
   config: Record<string, string> = { content_type: "form", insecure_ssl: "0" };
   /** Oldest first. */

@@ -1,18 +1,28 @@
 // GitHub's manifest flow: the browser posts a description of the App, and comes back with a code for its keys.
 import * as v from "valibot";
-import { hookEvents } from "../../webhook.ts";
 import { ForgeError } from "../../../forge.ts";
 import { request } from "../../../http.ts";
 import { Id } from "../../../payload.ts";
 import { messageOf } from "../../../../system/errors.ts";
-import { PERMISSIONS } from "../site.ts";
+import { hookEvents } from "../../webhook.ts";
+import { FOR_FEEDBACK, FOR_TEAMS, PERMISSIONS } from "../site.ts";
 
 export interface Blueprint {
   name: string;
   /** The organisation that is to own it, if not the person at the browser. */
   org?: string;
   hookUrl?: string;
+  /** It may not write, so it gives no feedback. */
+  readOnly?: boolean;
+  /** Other accounts may install it. */
+  public?: boolean;
 }
+
+/** By their names in the API, what the App may read and, of that, write. Only organisations have teams. */
+export const grantsOf = (blueprint: Blueprint): Record<"read" | "write", Record<string, string>> => ({
+  read: { ...PERMISSIONS, ...(blueprint.org || blueprint.public) && FOR_TEAMS },
+  write: blueprint.readOnly ? {} : FOR_FEEDBACK,
+});
 
 /** Every event that a rule could need, since no API can subscribe an App to more. */
 const EVENTS = hookEvents(
@@ -20,20 +30,32 @@ const EVENTS = hookEvents(
 );
 
 /** `origin` is that of the page on loopback. */
-export const manifestOf = ({ name, org, hookUrl }: Blueprint, site: string, origin: string): object => ({
-  name,
-  description: "Lets postern turn requests from people with write access into jobs.",
-  url: org ? `${site}/${org}` : site,
-  public: false,
-  redirect_url: `${origin}/created`,
-  setup_url: `${origin}/installed`,
-  default_permissions: Object.fromEntries(Object.keys(PERMISSIONS).map((key) => [key, "read"])),
-  // GitHub refuses a hook without an address, even an inactive one.
-  ...hookUrl && { hook_attributes: { url: hookUrl, active: true }, default_events: [...EVENTS] },
-});
+export function manifestOf(blueprint: Blueprint, site: string, origin: string): object {
+  const { name, org, hookUrl } = blueprint;
+  const { read, write } = grantsOf(blueprint);
+  return {
+    name,
+    description: "Lets postern turn requests from people with write access into jobs.",
+    url: org ? `${site}/${org}` : site,
+    public: !!blueprint.public,
+    redirect_url: `${origin}/created`,
+    // Whoever installs it goes there, and only this machine has the page.
+    ...!blueprint.public && { setup_url: `${origin}/installed` },
+    default_permissions: Object.fromEntries(
+      Object.keys(read).map((key) => [key, write[key] ? "write" : "read"]),
+    ),
+    // GitHub refuses a hook without an address, even an inactive one.
+    ...hookUrl && { hook_attributes: { url: hookUrl, active: true }, default_events: [...EVENTS] },
+  };
+}
 
-export const registrationUrl = ({ org }: Blueprint, site: string, state: string): string =>
-  `${site}${org ? `/organizations/${org}` : ""}/settings/apps/new?state=${state}`;
+/** The page that lists an account's Apps. */
+export const appsUrl = (site: string, org?: string): string =>
+  `${site}${org ? `/organizations/${org}` : ""}/settings/apps`;
+
+/** Whether `redeem` failed because GitHub will never take that code. */
+export const isSpentCode = (error: unknown): boolean =>
+  error instanceof ForgeError && (error.status === 404 || error.status === 422);
 
 const Keys = v.object({
   id: Id,
@@ -52,6 +74,7 @@ export async function redeem(fetcher: typeof fetch, api: string, code: string): 
     return (await request(fetcher, `${api}/app-manifests/${part}/conversions`, { method: "POST", headers }))
       .json(Keys);
   } catch (error) {
-    throw new ForgeError(messageOf(error).replaceAll(`/${part}/`, "/…/"));
+    const status = error instanceof ForgeError ? error.status : undefined;
+    throw new ForgeError(messageOf(error).replaceAll(`/${part}/`, "/…/"), undefined, status);
   }
 }

@@ -1,7 +1,6 @@
 import { html, raw } from "hono/html";
-import { listed } from "../../../../doctor/words.ts";
-import { PERMISSIONS } from "../site.ts";
-import type { Blueprint } from "./manifest.ts";
+import { listed } from "../../../../system/text.ts";
+import { type Blueprint, grantsOf } from "./manifest.ts";
 
 type Html = ReturnType<typeof html>;
 
@@ -16,6 +15,7 @@ const STYLE = `
   dd { margin: 0; overflow-wrap: anywhere }
   button { font: inherit; font-weight: 600; padding: .6rem 1.2rem; border: 0; border-radius: 8px;
     background: #1f7a3a; color: #fff; cursor: pointer }
+  a { color: light-dark(#0969da, #4493f8) }
   button:focus-visible { outline: 2px solid #4493f8; outline-offset: 2px }
 `;
 
@@ -31,19 +31,28 @@ export const page = (title: string, content: Html | string): Html => html`<!doct
 <main><h1>${title}</h1>${content}</main>
 </html>`;
 
-// deno-fmt-ignore
-export const startPage = ({ name, org, hookUrl }: Blueprint, action: string, manifest: object): Html =>
-  page("Create your GitHub App", html`
+export function startPage(blueprint: Blueprint, action: string, manifest: object): Html {
+  const { read, write } = grantsOf(blueprint);
+  const writes = listed(Object.values(write));
+  // deno-fmt-ignore
+  return page("Create your GitHub App", html`
     <p>GitHub will ask you to confirm the name, and then to choose the repositories to watch.</p>
     <dl>
-      <dt>Name</dt><dd>${name}</dd>
-      <dt>Owner</dt><dd>${org ?? "Your own account"}</dd>
-      <dt>Reads</dt><dd>${listed(Object.values(PERMISSIONS))}</dd>
-      <dt>Writes</dt><dd>Nothing</dd>
-      <dt>Webhook</dt><dd>${hookUrl ?? "None: postern will poll"}</dd>
+      <dt>Name</dt><dd>${blueprint.name}</dd>
+      <dt>Owner</dt><dd>${blueprint.org ?? "Your own account"}</dd>
+      <dt>Installed by</dt><dd>${blueprint.public ? "Anyone; postern serves only the accounts that you add" : "Its owner alone"}</dd>
+      <dt>Reads</dt><dd>${listed(Object.values(read))}</dd>
+      <dt>Writes</dt><dd>${writes ? `${writes}, to tell people what became of their requests` : "Nothing"}</dd>
+      <dt>Webhook</dt><dd>${blueprint.hookUrl ?? "None: postern will poll"}</dd>
     </dl>
     <form method="post" action="${action}">
       <input type="hidden" name="manifest" value="${JSON.stringify(manifest)}">
       <button autofocus>Continue on GitHub</button>
     </form>
     <p><small>Its private key is saved in the folder where you ran postern.</small></p>`);
+}
+
+// deno-fmt-ignore
+export const expiredPage = (apps: string, start: string): Html => page("GitHub's code has expired", html`
+  <p>It works once, within an hour, and the App's key cannot be had without it.</p>
+  <p><a href="${apps}">Delete the unfinished App</a> to free its name, then <a href="${start}">start again</a>.</p>`);

@@ -1,139 +1,167 @@
-import { dirname, join } from "node:path";
 import * as v from "valibot";
-import { ok, warn } from "../../../doctor/finding.ts";
-import { ForgeError } from "../../../forge.ts";
-import { GitHubApi } from "../../api.ts";
-import { type Endpoints, readEndpoints } from "../../settings.ts";
-import { Id } from "../../../payload.ts";
 import { messageOf, UsageError } from "../../../../system/errors.ts";
-import { readUserFile } from "../../../../system/files.ts";
 import type { System } from "../../../../system/system.ts";
-import { unignored } from "../../../../setup/checkout.ts";
-import type { Dialogue } from "../../../../setup/dialogue.ts";
-import { type EnvFile, SURROUNDINGS } from "../../../../setup/env-file.ts";
-import { siteOf } from "../site.ts";
-import { saveAppHook, webhookSecret } from "../hooks.ts";
-import { PRIVATE, saveFile } from "../../../../setup/save.ts";
-import { redeem } from "./manifest.ts";
+import { sameName } from "../../../../system/text.ts";
+import { fail, type Finding, ok, warn } from "../../../doctor/finding.ts";
+import { ForgeError } from "../../../forge.ts";
+import { newSecret } from "../../../hooks.ts";
+import type { SettingsFile } from "../../../setup.ts";
+import { GitHubApi } from "../../api.ts";
+import { readCredential, readEndpoints } from "../../settings.ts";
+import { appHook } from "../hooks.ts";
+import { INSTALLATION_IDS, installationsOf } from "../installations.ts";
+import { setup } from "../mod.ts";
+import { appsUrl, type Blueprint, redeem } from "./manifest.ts";
 
 const KEY_PATH = "GITHUB_APP_PRIVATE_KEY_PATH";
-const Installations = v.array(
-  v.object({ id: Id, account: v.nullish(v.object({ login: v.optional(v.string()) })) }),
-);
+/** GitHub sends the browser to this port after every installation, so a later run listens there again. */
+const PAGE_PORT = "GITHUB_APP_SETUP_PORT";
 
-const installPage = (app: string): string => `${app}/installations/new`;
+const App = v.object({
+  slug: v.string(),
+  html_url: v.string(),
+  owner: v.object({ login: v.string(), type: v.string() }),
+});
+
+interface Reporter {
+  report(finding: Finding): void;
+}
 
 /** An App on its way into `.env`. Each step is saved at once, so an interrupted set-up goes on from there. */
 export class Registration {
   readonly site: string;
-  #env: EnvFile;
-  #dialogue: Dialogue;
+  #env: SettingsFile;
+  #reporter: Reporter;
   #system: System;
-  #endpoints: Endpoints;
+  /** The account whose installation is awaited, if not the App's owner. */
+  #adding?: string;
   #api?: GitHubApi;
+  #app?: v.InferOutput<typeof App>;
   #warned = false;
 
-  /** Throws if a new App could not be saved, which is better known before GitHub has made one. */
-  constructor(env: EnvFile, dialogue: Dialogue, system: System) {
+  /** Throws if the settings are in the way, which is better known before GitHub has made an App. */
+  constructor(env: SettingsFile, reporter: Reporter, system: System, adding?: string) {
     const settings = env.settings();
     this.#env = env;
-    this.#dialogue = dialogue;
+    this.#reporter = reporter;
     this.#system = system;
-    this.#endpoints = readEndpoints(settings);
-    this.site = siteOf(new URL(this.#endpoints.rest));
+    this.#adding = adding;
+    this.site = setup.siteOf(settings);
     settings.check();
 
-    const [appId, keyPath] = [env.get("GITHUB_APP_ID"), env.get(KEY_PATH)];
-    const unfinished = appId && !settings.text("GITHUB_APP_INSTALLATION_ID") && keyPath &&
-      readUserFile(keyPath);
-    if (unfinished) this.#signAs(appId, unfinished);
+    const hasApp = !!settings.text("GITHUB_APP_ID");
+    if (adding && !hasApp) throw new UsageError("there is no App yet: run postern setup github --public");
+    const goesOn = hasApp && (adding || !settings.text(INSTALLATION_IDS));
     const inTheWay = [
-      ...unfinished
-        ? []
-        : ["GITHUB_APP_ID", "GITHUB_APP_INSTALLATION_ID", KEY_PATH, "GITHUB_APP_PRIVATE_KEY"],
-      ...settings.text("GITHUB_AUTH_SOURCE")?.toLowerCase() === "app" ? [] : ["GITHUB_AUTH_SOURCE"],
+      ...goesOn ? [] : ["GITHUB_APP_ID", INSTALLATION_IDS, KEY_PATH, "GITHUB_APP_PRIVATE_KEY"],
+      ...sameName(settings.text("GITHUB_AUTH_SOURCE") ?? "", "app") ? [] : ["GITHUB_AUTH_SOURCE"],
     ].filter((name) => settings.text(name));
     if (inTheWay.length) {
-      throw new UsageError(
-        `a credential is set up already: to make a new App, first remove ${inTheWay.join(", ")}`,
-      );
+      const orAdd = hasApp ? "; to serve another account with this one, give --add ACCOUNT" : "";
+      const fix = `to make a new App, first remove ${inTheWay.join(", ")}${orAdd}`;
+      throw new UsageError({ problem: "a credential is set up already", fix });
     }
-    env.remember(SURROUNDINGS);
+    if (goesOn) this.#signIn();
   }
 
-  /** Throws unless the folder can be written: GitHub hands out the key only once. */
-  requireWritable(): void {
-    saveFile(this.#env.path, readUserFile(this.#env.path) ?? "", PRIVATE);
-  }
-
-  /** Whether the App exists, and only its installation is missing. */
+  /** Whether the App exists, and only an installation is missing. */
   get isCreated(): boolean {
     return !!this.#api;
   }
 
-  /** Trades GitHub's code for the App's keys, and saves them. Resolves to where it can be installed. */
-  async create(code: string, hookUrl?: string): Promise<string> {
-    const env = this.#env;
-    const { id, slug, html_url, pem, webhook_secret } = await redeem(
-      this.#system.fetch,
-      this.#endpoints.rest,
-      code,
-    );
-    const keyName = `github-app-${id}.pem`;
-    const keyPath = join(dirname(env.path), keyName);
-    saveFile(keyPath, pem, PRIVATE);
-    env.add("GITHUB_AUTH_SOURCE", "app");
-    env.add("GITHUB_APP_ID", String(id));
-    env.add(KEY_PATH, keyPath);
-    if (webhook_secret && hookUrl && !env.settings().text("WEBHOOK_SECRET")) {
-      env.add("WEBHOOK_SECRET", webhook_secret);
-    }
-    const secret = hookUrl && webhookSecret(env);
-    if (hookUrl) env.replace("POSTERN_WEBHOOK_URL", hookUrl);
-    const added = env.save();
-    const api = this.#signAs(String(id), pem);
+  /** The port that the App's last page is on. */
+  get pagePort(): number {
+    return this.#env.settings().integer(PAGE_PORT, 0, 65535);
+  }
 
-    const results = [ok("github", `created the App ${slug}`), ok("private key", `saved in ${keyName}`)];
-    results.push(ok(env.path, `saved ${added.join(", ")}`), ...unignored(env, [".env", keyName]));
+  /** Trades GitHub's code for the App's keys, and saves them. Resolves to where it can be installed. */
+  async create(
+    code: string,
+    { hookUrl, readOnly }: Partial<Blueprint> = {},
+    pagePort?: number,
+  ): Promise<string> {
+    const env = this.#env;
+    const keys = await redeem(this.#system.fetch, readEndpoints(env.settings()).rest, code);
+    const keyPath = env.saveSecret(`github-app-${keys.id}.pem`, keys.pem);
+    env.add("GITHUB_AUTH_SOURCE", "app");
+    env.add("GITHUB_APP_ID", String(keys.id));
+    env.add(KEY_PATH, keyPath);
+    if (pagePort) env.replace(PAGE_PORT, String(pagePort));
+    if (readOnly) env.add("POSTERN_FEEDBACK", "off");
     // postern's other hooks go on using the secret that it already had.
-    if (secret && secret !== webhook_secret) results.push(await saveAppHook(api, { url: hookUrl, secret }));
-    for (const result of results) this.#dialogue.report(result);
-    return installPage(html_url);
+    const secret = hookUrl && (env.settings().secret("WEBHOOK_SECRET") ?? keys.webhook_secret ?? newSecret());
+    if (secret) env.add("WEBHOOK_SECRET", secret);
+    if (hookUrl) env.replace(setup.names.hookUrl, hookUrl);
+    this.#report(
+      ok("github", `created the App ${keys.slug}`),
+      ok("private key", `saved in ${keyPath}`),
+      ...env.save(),
+    );
+
+    const api = this.#signIn();
+    if (hookUrl && secret && secret !== keys.webhook_secret) {
+      await appHook(api).save({ url: hookUrl, secret, events: [] }).catch((error) => {
+        this.#report(
+          fail("webhook", messageOf(error), "Once the App is installed, run postern init --webhook"),
+        );
+      });
+    }
+    return `${keys.html_url}/installations/new`;
   }
 
   async installUrl(): Promise<string> {
-    const { html_url } = await this.#api!.json("/app", v.object({ html_url: v.string() }), { asApp: true })
-      .catch((error) => {
-        if (!(error instanceof ForgeError && error.status! < 500)) throw error;
-        throw new UsageError(
-          `GitHub does not know the App in ${this.#env.path} (${error.message}): remove its lines`,
-        );
-      });
-    return installPage(html_url);
+    return `${(await this.#describe()).html_url}/installations/new`;
   }
 
-  /** Looks for the App's installation, and saves it. A private App can have only one. */
+  /** Where an App is made public, if the account that is awaited needs that. */
+  async visibilityUrl(): Promise<string | undefined> {
+    const { slug, owner: { login, type } } = await this.#describe();
+    if (sameName(login, this.#adding ?? login)) return undefined;
+    return `${appsUrl(this.site, type === "Organization" ? login : undefined)}/${slug}/advanced`;
+  }
+
+  /** Looks for the awaited installation, and saves it. Anybody can install a public App, so no other counts. */
   async isInstalled(): Promise<boolean> {
-    const name = "GITHUB_APP_INSTALLATION_ID";
-    const [found] =
-      await this.#api?.json("/app/installations", Installations, { asApp: true }).catch((error) => {
-        if (!this.#warned) this.#dialogue.report(warn("github", messageOf(error), "postern keeps asking."));
-        this.#warned = true;
-      }) ?? [];
-    if (found && !this.#env.get(name)) {
-      this.#env.add(name, String(found.id));
-      this.#env.save();
-      this.#dialogue.report(ok("github", `installed on ${found.account?.login ?? "the account"}`));
-      this.#dialogue.report(ok(this.#env.path, `saved ${name}`));
+    const found = await this.#findInstallation().catch((error) => {
+      if (!this.#warned) this.#report(warn("github", messageOf(error), "postern keeps asking."));
+      this.#warned = true;
+    });
+    if (!found) return false;
+    const ids = this.#env.settings().list(INSTALLATION_IDS) ?? [];
+    if (!ids.includes(found.id)) {
+      this.#env.replace(INSTALLATION_IDS, [...ids, found.id].join());
+      this.#report(ok("github", `installed on ${found.account}`), ...this.#env.save());
     }
-    return !!this.#env.get(name);
+    return true;
   }
 
-  #signAs(appId: string, privateKey: string): GitHubApi {
-    return this.#api = new GitHubApi(
-      this.#endpoints,
-      { source: "app", appId, installationId: 0, privateKey },
-      this.#system,
-    );
+  async #findInstallation(): Promise<{ id: string; account: string } | undefined> {
+    if (!this.#api) return undefined;
+    const awaited = this.#adding ?? (await this.#describe()).owner.login;
+    return (await installationsOf(this.#api)).find(({ account }) => sameName(account, awaited));
+  }
+
+  async #describe(): Promise<v.InferOutput<typeof App>> {
+    try {
+      return this.#app ??= await (this.#api ?? this.#signIn()).json("/app", App, { asApp: true });
+    } catch (error) {
+      if (!(error instanceof ForgeError && error.status && error.status < 500)) throw error;
+      throw new UsageError(
+        `GitHub does not know the App in ${this.#env.path} (${error.message}): remove its lines`,
+      );
+    }
+  }
+
+  #report(...findings: Finding[]): void {
+    for (const finding of findings) this.#reporter.report(finding);
+  }
+
+  /** As the App itself, which takes no real installation. */
+  #signIn(): GitHubApi {
+    const settings = this.#env.settings().with({ GITHUB_AUTH_SOURCE: "app", [INSTALLATION_IDS]: "1" });
+    const credential = readCredential(settings);
+    settings.check();
+    if (!credential) throw new UsageError("GITHUB_APP_ID: expected the App's id");
+    return this.#api = new GitHubApi(readEndpoints(settings), credential, this.#system);
   }
 }

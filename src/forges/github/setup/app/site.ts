@@ -1,8 +1,9 @@
+// The pages on loopback.
 import { Hono } from "hono/tiny";
-import { isSecret } from "../../../../system/secret.ts";
 import { messageOf } from "../../../../system/errors.ts";
-import { type Blueprint, manifestOf, registrationUrl } from "./manifest.ts";
-import { page, startPage } from "./pages.ts";
+import { isSecret } from "../../../../system/secret.ts";
+import { appsUrl, type Blueprint, isSpentCode, manifestOf } from "./manifest.ts";
+import { expiredPage, page, startPage } from "./pages.ts";
 
 export interface Steps {
   /** Turns GitHub's code into a saved App, and resolves to the address at which it is installed. */
@@ -17,53 +18,55 @@ const HEADERS = {
   "cache-control": "no-store",
 };
 
-/** The pages on loopback. Only a browser that was given `state` gets anything from them. */
-export function setupSite(blueprint: Blueprint, github: string, state: string, steps: Steps): Hono {
-  const site = new Hono();
-  let creation: Promise<string> | undefined;
+const ELSEWHERE = page("This is not the address", "Open the one that postern printed in your terminal.");
 
+/** Where an installation ends. GitHub may not pass `state` on to it, and it shows and changes nothing secret. */
+export function lastPage(installed: Steps["installed"]): Hono {
+  const site = new Hono();
   site.use(async (context, next) => {
     for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
     // Any other name is a web site that has pointed its own at this machine.
     const isLocal = /^(127\.0\.0\.1|localhost)(:\d+)?$/.test(context.req.header("host") ?? "");
-    if (isLocal && isSecret(context.req.query("state") ?? "", state)) return await next();
-    return context.html(
-      page("This is not the address", "Open the one that postern printed in your terminal."),
-      403,
-    );
+    return isLocal ? await next() : context.html(ELSEWHERE, 403);
   });
+  site.get("/installed", async (context) => {
+    const [title, text] = await installed()
+      ? ["The App is ready", "You can close this tab and go back to your terminal."]
+      : [
+        "Waiting for the installation",
+        "An owner may have to approve it. postern goes on waiting in your terminal.",
+      ];
+    return context.html(page(title, text));
+  });
+  site.notFound((context) => context.html(ELSEWHERE, 404));
+  return site;
+}
 
+/** Only a browser that was given `state` can make an App. */
+export function setupSite(blueprint: Blueprint, github: string, state: string, steps: Steps): Hono {
+  const site = lastPage(steps.installed);
+  const apps = appsUrl(github, blueprint.org);
+  let creation: Promise<string> | undefined;
+
+  site.use(async (context, next) =>
+    isSecret(context.req.query("state") ?? "", state) ? await next() : context.html(ELSEWHERE, 403)
+  );
   site.get("/", async (context) => {
     if (creation) return context.redirect(await creation);
     const manifest = manifestOf(blueprint, github, new URL(context.req.url).origin);
-    return context.html(startPage(blueprint, registrationUrl(blueprint, github, state), manifest));
+    return context.html(startPage(blueprint, `${apps}/new?state=${state}`, manifest));
   });
-
-  // A code works once, and a browser may load the page twice.
-  site.get(
-    "/created",
-    async (context) =>
-      context.redirect(
-        await (creation ??= steps.created(context.req.query("code") ?? "").catch((error) => {
-          creation = undefined;
-          throw error;
-        })),
-      ),
-  );
-
-  site.get(
-    "/installed",
-    async (context) =>
-      context.html(
-        await steps.installed()
-          ? page("The App is ready", "You can close this tab and go back to your terminal.")
-          : page(
-            "Waiting for the installation",
-            "An owner may have to approve it. postern goes on waiting in your terminal.",
-          ),
-      ),
-  );
-
+  site.get("/created", async (context) => {
+    try {
+      // A code works once, and a browser may load the page twice.
+      creation ??= steps.created(context.req.query("code") ?? "");
+      return context.redirect(await creation);
+    } catch (error) {
+      creation = undefined;
+      if (isSpentCode(error)) return context.html(expiredPage(apps, `/?state=${state}`), 410);
+      throw error;
+    }
+  });
   site.onError((error, context) =>
     context.html(page("That did not work", `${messageOf(error)}. Reload this page to try again.`), 502)
   );

@@ -1,0 +1,183 @@
+import pLimit from "p-limit";
+import type { Settings } from "../config/settings.ts";
+import { Access, type Session } from "../forges/access.ts";
+import { fail, type Finding, gather, ok, outage, warn } from "../forges/doctor/finding.ts";
+import { type Connection, type Forge, nameOf } from "../forges/forge.ts";
+import { standsFor } from "../forges/polling/settings.ts";
+import { kindNamed } from "../forges/registry.ts";
+import { type Rule, wantedTopics } from "../gate/rule.ts";
+import { covers } from "../gate/scope.ts";
+import type { Plan } from "../service/plan.ts";
+import { UsageError } from "../system/errors.ts";
+import type { System } from "../system/system.ts";
+import { hasName, listed } from "../system/text.ts";
+import { failures } from "./findings.ts";
+import { checkAppHook, checkHooks } from "./hooks.ts";
+import { checkSelf, checkTeams } from "./people.ts";
+import { checkRepository, type Examined, MOST_REPOS, polledNames, rulesFor } from "./repositories.ts";
+
+const REPOS_AT_ONCE = 8;
+
+export interface Scope {
+  plan: Plan;
+  settings: Settings;
+  system: System;
+  /** Every repository, however many. */
+  all?: boolean;
+}
+
+export async function* checkForges(scope: Scope): AsyncGenerator<Finding> {
+  const { plan } = scope;
+  const served: string[] = [];
+  for (const forge of plan.forges) {
+    const check = new ForgeCheck(forge, scope);
+    yield* check.run();
+    served.push(...check.served.keys());
+  }
+  const sought = new Set(plan.connections.flatMap(({ polling }) => polling?.shared && polling.repos || []));
+  for (const entry of sought) {
+    if (served.some((name) => standsFor(entry, name))) continue;
+    yield fail(entry, "no working credential has it", "Check the name, and that one has access to it.");
+  }
+}
+
+/** Examines one forge: its credentials, then its repositories, then its hooks. */
+class ForgeCheck {
+  /** The repositories that its credentials answer for, by the names that they are configured under. */
+  readonly served = new Map<string, Session>();
+  #forge: Forge;
+  #scope: Scope;
+  #rules: Rule[];
+  #sessions: Session[] = [];
+  #examined: Examined[] = [];
+
+  constructor(forge: Forge, scope: Scope) {
+    this.#forge = forge;
+    this.#scope = scope;
+    this.#rules = scope.plan.rulebook.policy.rules.filter(({ dialect }) => dialect.name === forge.name);
+  }
+
+  async *run(): AsyncGenerator<Finding> {
+    const { name, connections } = this.#forge;
+    const { plan: { rulebook, forges }, system } = this.#scope;
+    for (const connection of connections) yield* this.#checkConnection(connection);
+    const access = await Access.to(kindNamed(name), system);
+    const [first] = this.#sessions;
+    if (!access || !first) return;
+
+    yield* await gather(
+      "self",
+      checkSelf(first, access.kind.title, rulebook.policy.self, forges.length === 1),
+    );
+    yield* await gather(name, this.#addUnpolled(access));
+    yield* this.#checkRepositories();
+    for (const session of this.#sessions) {
+      const own = this.#examined.filter((examined) => examined.session === session);
+      const rules = own.flatMap((examined) => rulesFor(rulebook.policy, examined));
+      yield* await gather("teams", checkTeams(session.account, rules));
+    }
+    yield* await gather("webhook", this.#checkHooks(access, first));
+  }
+
+  async *#checkConnection(connection: Connection): AsyncGenerator<Finding> {
+    const subject = nameOf(connection);
+    const { settings, plan: { pollInterval } } = this.#scope;
+    try {
+      const { login } = await connection.identify();
+      yield ok(subject, `signed in as ${login}`);
+      const { polling } = connection;
+      const polled = polling ? await polledNames(polling) : [];
+      const own = await Array.fromAsync(
+        connection.diagnose({ settings, polled: polled.length, pollInterval }),
+      );
+      yield* own;
+      if (polling && !polling.shared && !polled.length) {
+        yield polling.repos
+          ? fail(
+            subject,
+            `the token sees nothing in ${listed(polling.repos)}`,
+            "Check the name, and its access.",
+          )
+          : fail(
+            subject,
+            "the App is installed on no repository",
+            "Choose some in the installation's settings.",
+          );
+      }
+      // Whatever else is wrong would only follow from a credential that cannot work.
+      if (!connection.account || own.some((finding) => finding.level === "fail" && !finding.outage)) return;
+      const session = { connection, account: await connection.account(), login };
+      this.#sessions.push(session);
+      for (const name of polled) this.served.set(name, session);
+    } catch (error) {
+      if (!(error instanceof UsageError)) return yield outage(subject, error);
+      yield* failures(subject, error, "Put a working credential in .env or the environment.");
+    }
+  }
+
+  /** Adds the repositories that only webhooks serve: those that the rules name, or else a few of the token's. */
+  async *#addUnpolled({ setup, kind }: Access): AsyncGenerator<Finding> {
+    const polling = this.#forge.connections.find((connection) => connection.polling)?.polling;
+    const { repos: flagged } = this.#scope.plan.rulebook.policy;
+    if (polling && (flagged || this.#sessions.length < this.#forge.connections.length)) return;
+    const polled = [...this.served.keys()];
+    const named = [...new Set(flagged ?? this.#rules.flatMap(({ on }) => on.repos ?? []))];
+    const unpolled = named.filter((entry) => !polled.some((name) => covers([entry], name)));
+    if (!polling) {
+      const message = `nothing on ${kind.title} is polled, so an event whose webhook is lost starts no job`;
+      yield warn("polling", message, `Set ${setup.names.repos}=owner/name, and use postern run.`);
+    } else if (unpolled.length) {
+      const how = polling.repos ? `Add to ${setup.names.repos}` : "Install the App there";
+      const message = `the rules name ${listed(unpolled)}, which postern does not poll`;
+      yield warn("polling", message, `${how}, or correct on.repos.`);
+    }
+
+    const anywhere = !flagged && this.#rules.some(({ on }) => !on.repos);
+    for (const session of polling ? [] : this.#sessions) {
+      for (const name of await session.account.someRepositories()) {
+        if (anywhere || covers(named, name)) this.served.set(name, session);
+      }
+    }
+    for (const name of unpolled.filter((name) => !name.includes("*"))) {
+      if (!hasName([...this.served.keys()], name)) this.served.set(name, this.#sessions[0]);
+    }
+  }
+
+  async *#checkRepositories(): AsyncGenerator<Finding> {
+    const total = this.served.size;
+    const chosen = [...this.served].slice(0, this.#scope.all ? total : MOST_REPOS);
+    const findings = await pLimit(REPOS_AT_ONCE)
+      .map(chosen, ([name, session]) => gather(name, this.#checkRepository(name, session)));
+    yield* findings.flat();
+    if (chosen.length < total) {
+      const message = `checked the first ${chosen.length} of ${total} repositories, to save quota`;
+      yield warn(this.#forge.name, message, "Run postern doctor --all, or choose some with --repo.");
+    }
+  }
+
+  async *#checkRepository(name: string, session: Session): AsyncGenerator<Finding> {
+    try {
+      const examined = { name, session, repo: await session.account.findRepository(name) };
+      this.#examined.push(examined);
+      yield* checkRepository(this.#scope.plan.rulebook.policy, examined);
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      // Another forge may have it.
+      if (session.connection.polling?.shared) this.served.delete(name);
+      else yield* failures(name, error, "Check the name.");
+    }
+  }
+
+  async *#checkHooks(access: Access, { account }: Session): AsyncGenerator<Finding> {
+    const { name, receiver } = this.#forge;
+    const { settings, plan: { rulebook } } = this.#scope;
+    if (!receiver) {
+      return yield ok("webhook", `none is received from ${access.kind.title}; polling finds every event`);
+    }
+    const hooks = await access.hooksFor(account, settings);
+    if (hooks.onApp) return yield* checkAppHook(hooks.onApp, hooks.eventsFor(rulebook.topics(name)));
+    const needs = this.#examined.toSorted((a, b) => a.name.localeCompare(b.name))
+      .map((examined) => [examined.repo, wantedTopics(rulesFor(rulebook.policy, examined), name)] as const);
+    yield* checkHooks(access, hooks, new Map(needs), settings.url(access.setup.names.hookUrl));
+  }
+}

@@ -1,0 +1,56 @@
+import * as v from "valibot";
+import type { Settings } from "../../../config/settings.ts";
+import { UsageError } from "../../../system/errors.ts";
+import { isDenied, unlessDenied } from "../../hooks.ts";
+import type { Account, Repository } from "../../setup.ts";
+import type { GitHubApi } from "../api.ts";
+import { checkRepository, RepositoryRow } from "../doctor/repository.ts";
+import { installedRepos } from "../poll/source.ts";
+import { hooksOf } from "./hooks.ts";
+import { FOR_TEAMS, siteOf } from "./site.ts";
+
+const User = v.object({ login: v.string() });
+const Labels = v.array(v.pipe(v.object({ name: v.string() }), v.transform((label) => label.name)));
+
+export const accountOf = (api: GitHubApi, settings: Settings): Account => ({
+  hooks: hooksOf(api, settings),
+  async findLogin(login) {
+    const answer = await api.send(`/users/${encodeURIComponent(login)}`);
+    return answer.status === 404 ? undefined : answer.json(User).login;
+  },
+  findRepository: (name) => findRepository(api, name),
+  async someRepositories() {
+    return api.credential.source === "app" ? (await installedRepos(api)).map(({ name }) => name) : [];
+  },
+  findTeam: (team) => findTeam(api, team),
+});
+
+async function findRepository(api: GitHubApi, name: string): Promise<Repository> {
+  const answer = await api.repository(name);
+  if (isDenied(answer) || answer.status === 451) {
+    const access = api.credential.source === "app"
+      ? "the App is installed on it"
+      : "the token has access to it";
+    const problem = `cannot be read (${answer.status} ${answer.message})`;
+    throw new UsageError({ problem, fix: `check the name, and that ${access}` });
+  }
+  const row = answer.json(RepositoryRow);
+  return {
+    name: row.full_name,
+    orgs: row.owner.type === "Organization" ? [row.owner.login] : [],
+    check: (inquiry) => checkRepository(api, row, inquiry),
+    labels: () => unlessDenied(api.list(`/repositories/${row.id}/labels?per_page=100`, Labels)),
+    labelsPage: `${siteOf(api.url)}/${row.full_name}/labels`,
+  };
+}
+
+/** GitHub gives the same 404 for somebody outside a team as for a team that the credential cannot see. */
+async function findTeam(api: GitHubApi, team: string): Promise<void> {
+  const [org, slug] = team.split("/").map(encodeURIComponent);
+  if (await unlessDenied(api.json(`/orgs/${org}/teams/${slug}`, v.object({})))) return;
+  const grant = api.credential.source === "app"
+    ? `the App read access to the organisation's ${FOR_TEAMS.members}`
+    : `the token the scope read:org, or read access to the organisation's ${FOR_TEAMS.members}`;
+  const fix = `write it as in the team's web address, and give ${grant}`;
+  throw new UsageError({ problem: `postern cannot see the team ${team}`, fix });
+}

@@ -1,0 +1,36 @@
+// The address at which a forge reaches postern.
+import { readValue } from "../config/settings.ts";
+import type { Access } from "../forges/access.ts";
+import { FORGE_KINDS } from "../forges/registry.ts";
+import { UsageError } from "../system/errors.ts";
+import { askUntil, type Dialogue } from "./dialogue.ts";
+
+const QUESTION = "Public address of postern";
+
+/** A bare host gets the forge's path. */
+export function hookUrl(text: string, { kind, route }: Access): string {
+  const url = readValue("the webhook's address", text, (given, name) => given.url(name));
+  if (!url) throw new UsageError("type an address, such as https://postern.example.com");
+  const { pathname } = new URL(url);
+  const taken = ["/healthz", "/readyz", "/api/webhook/github", ...FORGE_KINDS.map((other) => other.route)];
+  if (pathname !== route && taken.includes(pathname)) {
+    throw new UsageError(`the webhook's address: ${pathname} is not for ${kind.title}; use ${route}`);
+  }
+  return pathname === "/" ? url + route : url;
+}
+
+export const askHookUrl = (dialogue: Dialogue, access: Access): Promise<string> =>
+  askUntil(dialogue, { text: QUESTION }, (answer) => hookUrl(answer, access));
+
+/** `undefined` for polling alone. */
+export function offerHook(dialogue: Dialogue, access: Access): Promise<string | undefined> {
+  const help = [
+    `With an address that ${access.kind.title} can reach, a job starts within a second.`,
+    "Without one, postern polls every minute. Press Enter for that.",
+  ];
+  return askUntil(
+    dialogue,
+    { text: QUESTION, help },
+    (answer) => answer ? hookUrl(answer, access) : undefined,
+  );
+}
