@@ -27,6 +27,11 @@ export const accountOf = (api: Rest, settings: Settings): Account => ({
     );
     return rows.map((row) => row.path_with_namespace);
   },
+  async findTeam(group) {
+    if (await unlessDenied(api.json(`/groups/${encodeURIComponent(group)}`, v.object({})))) return;
+    const fix = "write its full path, and make the token's account a member of it";
+    throw new UsageError({ problem: `postern cannot see the group ${group}`, fix });
+  },
 });
 
 async function findRepository(api: Rest, given: string, site: string): Promise<Repository> {
