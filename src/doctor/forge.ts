@@ -73,10 +73,14 @@ class ForgeCheck {
     yield* this.#checkRepositories();
     for (const session of this.#sessions) {
       const own = this.#examined.filter((examined) => examined.session === session);
-      const rules = own.flatMap((examined) => rulesFor(rulebook.policy, examined));
+      const rules = own.flatMap((examined) => this.#rulesFor(examined));
       yield* await gather("teams", checkTeams(session.account, rules));
     }
     yield* await gather("webhook", this.#checkHooks(access, first));
+  }
+
+  #rulesFor({ name, repo }: Examined): Rule[] {
+    return rulesFor(this.#scope.plan.rulebook.policy, this.#forge.name, repo.name, name);
   }
 
   async *#checkConnection(connection: Connection): AsyncGenerator<Finding> {
@@ -177,7 +181,7 @@ class ForgeCheck {
     const hooks = await access.hooksFor(account, settings);
     if (hooks.onApp) return yield* checkAppHook(hooks.onApp, hooks.eventsFor(rulebook.topics(name)));
     const needs = this.#examined.toSorted((a, b) => a.name.localeCompare(b.name))
-      .map((examined) => [examined.repo, wantedTopics(rulesFor(rulebook.policy, examined), name)] as const);
+      .map((examined) => [examined.repo, wantedTopics(this.#rulesFor(examined), name)] as const);
     yield* checkHooks(access, hooks, new Map(needs), settings.url(access.setup.names.hookUrl));
   }
 }

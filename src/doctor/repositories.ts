@@ -31,17 +31,16 @@ export async function polledNames(polling: Polling): Promise<string[]> {
   }
 }
 
-export function rulesFor({ rules }: Policy, { name, repo, session }: Examined): Rule[] {
-  const asInEvents = { host: "", id: "", name: repo.name, alias: name };
-  return rules.filter(({ dialect, on }) =>
-    dialect.name === session.connection.forge && inScope(on.repos, asInEvents)
+/** The rules of `forge` for the repository that is called `name` now, and is configured as `alias`. */
+export const rulesFor = ({ rules }: Policy, forge: string, name: string, alias?: string): Rule[] =>
+  rules.filter(({ dialect, on }) =>
+    dialect.name === forge && inScope(on.repos, { host: "", id: "", name, alias })
   );
-}
 
 /** Tries what postern will ask of the repository. */
 export async function* checkRepository(policy: Policy, examined: Examined): AsyncGenerator<Finding> {
   const { name: subject, repo, session: { connection, login } } = examined;
-  const rules = rulesFor(policy, examined);
+  const rules = rulesFor(policy, connection.forge, repo.name, subject);
   const topics = wantedTopics(rules, connection.forge);
   const findings = await Array.fromAsync(repo.check({ subject, login, rules, topics }));
   if (!sameName(subject, repo.name)) {

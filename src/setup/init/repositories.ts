@@ -1,8 +1,9 @@
 import pLimit from "p-limit";
-import { type Examined, polledNames } from "../../doctor/repositories.ts";
+import { type Examined, MOST_REPOS, polledNames } from "../../doctor/repositories.ts";
 import type { Session } from "../../forges/access.ts";
 import { standsFor } from "../../forges/polling/settings.ts";
 import { UsageError } from "../../system/errors.ts";
+import { hasName } from "../../system/text.ts";
 import { originOn, repoName } from "../checkout.ts";
 import { askUntil, splitList } from "../dialogue.ts";
 import type { Desk } from "./account.ts";
@@ -12,6 +13,8 @@ export interface Watchlist {
   entries: string[];
   /** What they stand for. Without a credential, nothing has been looked up. */
   repos: Examined[];
+  /** The rest of a large owner's, which are not worth a request each. */
+  more: string[];
 }
 
 /** Those given, configured or asked for. An App needs none: it watches wherever it is installed. */
@@ -27,7 +30,7 @@ export async function chooseRepositories(
 
   const known = given?.join() ?? env.settings().text(setup.names.repos);
   if (known) return await read(known);
-  if (session?.account.hooks.onApp) return { entries: [], repos: [] };
+  if (session?.account.hooks.onApp) return { entries: [], repos: [], more: [] };
   if (!session || !dialogue.ask) throw new UsageError("say which repository to watch: --repo OWNER/NAME");
   const origin = originOn(env, new URL(site).hostname);
   const help = ["Give each as owner/name, with commas between, or all of an owner's as owner/*."];
@@ -47,17 +50,21 @@ async function lookUp(entries: string[], { access, env }: Desk, signedIn?: Sessi
   const connections = access.connect(signedIn ? settings : settings.with(setup.withToken("none")), {
     poll: true,
   });
-  const repos: Examined[] = [];
-  if (!signedIn) return { entries, repos };
+  const watchlist: Watchlist = { entries, repos: [], more: [] };
+  if (!signedIn) return watchlist;
 
+  const { repos, more } = watchlist;
   for (const connection of connections) {
     const session = { ...signedIn, connection, account: await connection.account?.() ?? signedIn.account };
     const names = connection.polling ? await polledNames(connection.polling) : entries;
-    repos.push(...await pLimit(8).map(names, (name) => find(name, session)));
+    const isWorthIt = (name: string, place: number): boolean => place < MOST_REPOS || hasName(entries, name);
+    repos.push(...await pLimit(8).map(names.filter(isWorthIt), (name) => find(name, session)));
+    more.push(...names.filter((name, place) => !isWorthIt(name, place)));
   }
-  const missing = entries.find((entry) => !repos.some(({ name }) => standsFor(entry, name)));
+  const found = [...repos.map(({ name }) => name), ...more];
+  const missing = entries.find((entry) => !found.some((name) => standsFor(entry, name)));
   if (missing) throw new UsageError(`the credential sees no repository that is ${missing}: check the name`);
-  return { entries, repos };
+  return watchlist;
 }
 
 async function find(name: string, session: Session): Promise<Examined> {

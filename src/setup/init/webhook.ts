@@ -38,13 +38,14 @@ export class HookWriter {
     for (const name of orgs) {
       yield* await gather(SUBJECT, this.#write((hooks) => hooks.onOrganisation(name), policy.rules));
     }
-    for (const examined of watchlist.repos) {
-      const { name } = examined.repo;
+    const repos = [
+      ...watchlist.repos.map(({ name, repo }) => [repo.name, name]),
+      ...watchlist.more.map((name) => [name]),
+    ];
+    for (const [name, alias] of repos) {
       if (orgs.some((org) => standsFor(`${org}/*`, name))) continue;
-      yield* await gather(
-        SUBJECT,
-        this.#write((hooks) => hooks.onRepository(name), rulesFor(policy, examined)),
-      );
+      const rules = rulesFor(policy, this.#desk.access.kind.dialect.name, name, alias);
+      yield* await gather(SUBJECT, this.#write((hooks) => hooks.onRepository(name), rules));
     }
   }
 
@@ -52,10 +53,11 @@ export class HookWriter {
   async #organisations({ entries, repos }: Watchlist, given?: string): Promise<string[]> {
     const chosen = given ? [given] : [];
     const whole = entries.flatMap((entry) => wildcardOwner(entry) ?? []);
-    for (const name of new Set(repos.flatMap(({ repo }) => repo.orgs.toReversed()))) {
+    for (const name of new Set([...repos.flatMap(({ repo }) => repo.orgs.toReversed()), ...whole])) {
       if (chosen.some((org) => standsFor(`${org}/*`, `${name}/`))) continue;
-      const hooks = await this.#hooks.onOrganisation(name).list();
-      if (hooks && (this.#ours(hooks) || hasName(whole, name))) chosen.push(name);
+      const owner = this.#hooks.onOrganisation(name);
+      const hooks = await owner.list();
+      if (hooks && (this.#ours(hooks) || (hasName(whole, name) && !owner.blindSpot))) chosen.push(name);
     }
     return chosen;
   }
