@@ -8,7 +8,7 @@ export const ENV_FILE = ".env";
 
 export const parseEnvText = (text: string): Values =>
   Object.fromEntries(
-    Object.entries(parseEnv(text)).flatMap(([name, value]) => [
+    Object.entries(parseEnv(text.replace(/\r(?!\n)/g, "\n"))).flatMap(([name, value]) => [
       [name, value],
       [name.toUpperCase(), value],
     ]),
@@ -49,8 +49,9 @@ export class Settings {
     return new Settings({ ...this.#values, ...overrides });
   }
 
+  /** Without the quotes that `docker run --env-file` and others pass on. */
   text(name: string): string | undefined {
-    return this.#values[name]?.trim() || undefined;
+    return this.#values[name]?.trim().replace(/^(["'])([^]*)\1$/, "$2").trim() || undefined;
   }
 
   /** Spaces may be part of a secret. A line break at its end is not: `echo` and editors add one. */
@@ -81,9 +82,9 @@ export class Settings {
     return choice;
   }
 
-  /** Comma-separated, without repeats in any letter case. */
+  /** Separated by commas or line breaks, without repeats in any letter case. */
   list(name: string): string[] | undefined {
-    const items = this.text(name)?.split(",").map((item) => item.trim()).filter(Boolean);
+    const items = this.text(name)?.split(/[,\r\n]/).map((item) => item.trim()).filter(Boolean);
     return items && [...Map.groupBy(items, (item) => item.toLowerCase()).values()].map(([first]) => first);
   }
 

@@ -1,4 +1,4 @@
-import { Settings } from "../../src/config/settings.ts";
+import { parseEnvText, Settings } from "../../src/config/settings.ts";
 import { readPlan } from "../../src/service/plan.ts";
 import { systemClock } from "../../src/system/clock.ts";
 import { silentLog } from "../../src/system/log.ts";
@@ -102,4 +102,24 @@ Deno.test("a secret keeps its spaces, and loses the line break that it was saved
   const saved = [" a b ", " a b \n", " a b \r\n", " a b \r", " a b \n\n"];
   equal(new Set(saved.map((text) => new Settings({ S: text }).secret("S"))), new Set([" a b "]));
   equal(new Settings({ S: "\r\n" }).secret("S"), undefined);
+});
+
+Deno.test("settings are read as other programs and editors leave them", () => {
+  for (const eol of ["\n", "\r\n", "\r"]) {
+    equal(parseEnvText(`# note${eol}A=1${eol}B="2"${eol}`), { A: "1", B: "2" });
+  }
+  const settings = new Settings({ T: '"abc"\r', N: "'30'", L: "a/b\nc/d,\r\n", E: '""', S: '"as it is"' });
+  equal([
+    settings.token("T"),
+    settings.integer("N", 1),
+    settings.list("L"),
+    settings.text("E"),
+    settings.secret("S"),
+  ], [
+    "abc",
+    30,
+    ["a/b", "c/d"],
+    undefined,
+    '"as it is"',
+  ]);
 });
