@@ -72,7 +72,12 @@ class Browser {
     const site = setupSite(blueprint, this.#registration.site, state, {
       created: async (code) => {
         const url = await this.#registration.create(code, blueprint, server.addr.port);
-        print([paint("dim", `  Waiting for you to install it: ${printable(url)}`)]);
+        print([
+          paint(
+            "dim",
+            `  Waiting for you to install it on ${blueprint.org ?? "your account"}: ${printable(url)}`,
+          ),
+        ]);
         return url;
       },
       installed: this.#cameBack,
@@ -84,7 +89,7 @@ class Browser {
       note(`First forward the port: ssh -L ${server.addr.port}:${address} HOST`);
     }
     note(
-      "If GitHub has made the App and your browser could not come back, add --resume 'THE ADDRESS IT SHOWS'.",
+      "If your browser ends on an error, run this again with --resume 'ITS ADDRESS'",
     );
     await this.#awaitInstallation(server);
   }
