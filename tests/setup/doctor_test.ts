@@ -2,7 +2,7 @@ import { Worker } from "bullmq";
 import { readStorage } from "../../src/config/storage.ts";
 import { Settings } from "../../src/config/settings.ts";
 import { exitCode } from "../../src/doctor/findings.ts";
-import { idleCost } from "../../src/forges/github/doctor/quota.ts";
+import { forecast } from "../../src/forges/github/poll/forecast.ts";
 import { checkStore } from "../../src/doctor/store.ts";
 import { HOUR, MINUTE, systemClock } from "../../src/system/clock.ts";
 import { equal, match, ok } from "../support/assert.ts";
@@ -181,7 +181,7 @@ for (const [app, cases] of [[false, AS_TOKEN], [true, AS_APP]]) {
 }
 
 for (const repos of [3, 40]) {
-  test(`idleCost() is close to what the poller spends on ${repos} repositories`, async () => {
+  test(`forecast() is close to what the poller spends on ${repos} repositories`, async () => {
     await using rig = await Rig.start({ github: { app: true }, env: { POLL_INTERVAL_SECONDS: "120" } });
     const { traffic } = rig.github;
     for (let i = 1; i < repos; i++) rig.github.createRepo(`r${i}`);
@@ -190,7 +190,7 @@ for (const repos of [3, 40]) {
       return { requests: traffic.notModified + traffic.charged.core, charged: traffic.charged.core };
     };
     const [before, after] = [await pollFor(HOUR / 2), await pollFor(HOUR)];
-    const estimate = idleCost({
+    const estimate = forecast({
       repos,
       interval: 2 * MINUTE,
       topics: rig.plan.rulebook.topics("github"),
@@ -205,6 +205,20 @@ for (const repos of [3, 40]) {
     }
   });
 }
+
+test("doctor states how long a polled request waits", async () => {
+  await using rig = await Rig.start();
+  const stated = async (polled) => {
+    const examination = { settings: new Settings(rig.env), polled, pollInterval: MINUTE };
+    const findings = await Array.fromAsync(rig.plan.connections[0].diagnose(examination));
+    return findings.find(({ subject }) => subject === "polling").message;
+  };
+  equal(await stated(3), "finds a request within 60 s");
+  match(
+    await stated(10_000),
+    /within 60 s where something happened in the last hour, and elsewhere \d+ minutes/,
+  );
+});
 
 testEachStore("doctor notices that nothing takes the jobs", async (store) => {
   await using rig = await Rig.start({ store, valkey: ["--appendonly", "yes"] });

@@ -18,6 +18,6 @@ export async function* checkGitHub(
   yield* await gather(subject, checks);
 
   const { polled: repos, pollInterval: interval } = examination;
-  const polling = { repos, interval, topics: rulebook.topics("github"), asApp: credential.source === "app" };
-  yield* await gather("quota", checkQuota(api, repos ? polling : undefined));
+  const load = { repos, interval, topics: rulebook.topics("github"), asApp: credential.source === "app" };
+  yield* await gather("quota", checkQuota(api, load));
 }
