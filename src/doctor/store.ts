@@ -129,10 +129,7 @@ async function* checkWork(store: Store, now: number): AsyncGenerator<Finding> {
   for (const problem of problems) if (problem !== unattended) yield finding("running", problem);
 }
 
-function finding(subject: string, { text, advice, seeDoctor }: Status["problems"][number]): Finding {
-  return warn(
-    subject,
-    text.replace(/\.$/, ""),
-    seeDoctor ? "Mend the findings above, then see postern log." : advice,
-  );
+function finding(subject: string, problem: Status["problems"][number]): Finding {
+  const fix = "seeDoctor" in problem ? "Mend the findings above, then see postern log." : problem.advice;
+  return warn(subject, problem.text.replace(/\.$/, ""), fix);
 }

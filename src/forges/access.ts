@@ -34,10 +34,9 @@ export class Access {
   /** None if `given` has no credential. Throws the faults in the settings that `doors` use. */
   connect(given: Settings, doors: Doors = {}): Connection[] {
     const { dialect } = this.kind;
+    const settings = given.with({});
     // A forge without a rule stays switched off.
-    const rule = { on: { type: "label", any: ["any"] }, run: { kind: dialect.name, flow: "any" } };
-    const settings = given.with({ POSTERN_TRIGGERS: JSON.stringify({ triggers: [rule] }) });
-    const rulebook = new Rulebook(settings, [dialect]);
+    const rulebook = new Rulebook(settings, [dialect], { labels: ["any"] }, dialect.name);
     const forge = this.kind.configure({ settings, rulebook, system: this.#system, doors });
     settings.check();
     return forge?.connections ?? [];
