@@ -97,6 +97,10 @@ export async function request(fetcher: typeof fetch, url: string, outgoing: Outg
   }
 }
 
+/** Whether `error` is a forge's answer with one of these statuses. */
+export const hasStatus = (error: unknown, ...statuses: number[]): boolean =>
+  error instanceof ForgeError && statuses.some((status) => status === error.status);
+
 function causeOf(error: unknown): string {
   const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
   return CERTIFICATE_FAULTS.find(([name]) => cause.includes(name))?.[1] ?? cause;

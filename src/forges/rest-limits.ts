@@ -60,6 +60,11 @@ export class RestLimits extends Budget {
       remaining: parameter("ratelimit", "r"),
       resetAt: this.clock.now() + parameter("ratelimit", "t") * SECOND,
     }];
-    return quotas.find((quota) => Object.values(quota).every(Number.isFinite));
+    const quota = quotas.find((quota) => Object.values(quota).every(Number.isFinite));
+    if (!quota) return undefined;
+    // GitLab does not say how long its window is, but that is at least as long as the longest wait seen.
+    const window = parameter("ratelimit-policy", "w") * SECOND ||
+      Math.max(MINUTE, this.quota?.window ?? 0, quota.resetAt - this.clock.now());
+    return { ...quota, window };
   }
 }
