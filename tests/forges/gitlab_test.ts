@@ -4,57 +4,75 @@ import { test } from "../support/site.ts";
 import { json } from "./support/forge.ts";
 import { GitLab } from "./support/gitlab.ts";
 
-const [A, B] = ["a", "b"].map((digit) => digit.repeat(40));
+/** A delivery with other attributes. */
+function altered(delivery, attributes) {
+  Object.assign(delivery.payload.object_attributes, attributes);
+  return delivery;
+}
 
 test("gitlab: jobs have pi-dispatch's shape", async () => {
   const gitlab = new GitLab();
   await using rig = await gitlab.start();
-  const sent = [
-    gitlab.issue("update", { was: ["bug"], labels: ["bug", "agent"] }),
-    gitlab.comment("@agent fix", { on: "MergeRequest" }),
-    gitlab.mergeRequest("open", { labels: ["audit"] }),
-    gitlab.mergeRequest("update", { oldrev: A, sha: B }),
-    gitlab.mergeRequest("approved"),
-    gitlab.mergeRequest("close"),
-    gitlab.issue("close"),
-  ];
-  await gitlab.play(...sent);
+  const { issue, pull, repo } = gitlab;
+  const first = pull.state.sha;
+  const sent = [];
+  for (
+    const act of [
+      () => issue.label("agent"),
+      () => pull.comment("@agent fix"),
+      () => repo.openPull({ title: "T", body: "B", branch: "topic", sha: first, labels: ["audit"] }),
+      () => pull.push(),
+      () => pull.approve(),
+      () => pull.close(),
+      () => issue.close(),
+    ]
+  ) {
+    sent.push(act());
+    await gitlab.play(sent.at(-1));
+    // Taken jobs are not withdrawn when their item closes.
+    sent.at(-1).job = (await rig.jobs()).at(-1);
+  }
+  const byAction = (index, action) => ({ index, type: "pull_request", action });
   const expected = [
-    ["issue", "fix", "issue", "update", { index: 0, type: "label", label: "agent" }],
-    ["pull_request", "fix", "note", "create", { index: 1, type: "comment", phrase: "@agent" }],
-    ["pull_request", "audit", "merge_request", "open", { index: 2, type: "label", label: "audit" }],
-    ["pull_request", "review", "merge_request", "update", {
-      index: 3,
-      type: "pull_request",
-      action: "update",
-    }],
-    ["pull_request", "land", "merge_request", "approved", {
-      index: 4,
-      type: "pull_request",
-      action: "approved",
-    }],
-    ["pull_request", "tidy", "merge_request", "close", { index: 5, type: "pull_request", action: "close" }],
-    ["issue", "wrap", "issue", "close", { index: 6, type: "issue", action: "close", number: 7 }],
-  ].map(([type, flow, event, action, matched], i) => ({
+    ["fix", "issue", "update", { index: 0, type: "label", label: "agent" }],
+    ["fix", "note", "create", { index: 1, type: "comment", phrase: "@agent" }],
+    ["audit", "merge_request", "open", { index: 2, type: "label", label: "audit" }],
+    ["review", "merge_request", "update", byAction(3, "update")],
+    ["land", "merge_request", "approved", byAction(4, "approved")],
+    ["tidy", "merge_request", "close", byAction(5, "close")],
+    ["wrap", "issue", "close", { index: 6, type: "issue", action: "close", number: 7 }],
+  ].map(([flow, event, action, matched], i) => ({
     kind: "gitlab",
     repo: "acme/apps/web",
     projectId: 14,
-    target: { type, number: 7, title: "T", body: "B" },
+    target: {
+      type: event === "issue" ? "issue" : "pull_request",
+      number: sent[i].item.number,
+      title: "T",
+      body: "B",
+      ...event !== "issue" && {
+        head: { ref: "topic", sha: i < 3 ? first : pull.state.sha, repo: "acme/apps/web" },
+        base: { ref: "main" },
+        draft: false,
+      },
+    },
     flow,
     trigger: {
       event,
       action,
-      deliveryId: sent[i].id,
+      deliveryId: sent[i].guid,
       sender: { id: 1 },
       matched,
       ...event === "note" && { comment: { body: "@agent fix" } },
+      ...action === "approved" && { review: { id: pull.notes.at(-1).id, body: null, state: "approved" } },
     },
   }));
-  equal((await rig.jobs()).map(({ id: _, ...data }) => data), expected);
+  equal(sent.map(({ job: { id: _, ...data } }) => data), expected);
 
   rig.clock.advance(20 * MINUTE);
+  const before = (await rig.outcomes()).length;
   await gitlab.play(...sent.map((delivery) => ({ ...delivery, id: crypto.randomUUID() })));
-  equal((await rig.outcomes()).slice(7), Array(7).fill("duplicate"));
+  equal((await rig.outcomes()).slice(before), Array(7).fill("duplicate"));
 });
 
 test("gitlab: signature mode", async () => {
@@ -78,11 +96,11 @@ test("gitlab: signature mode", async () => {
       [{ "webhook-timestamp": "soon" }, "401 stale or invalid timestamp"],
     ]
   ) equal(await gitlab.deliver(delivery, { headers }), answer);
-  const altered = {
+  const forged = {
     body: JSON.stringify(gitlab.comment("@agent no").payload),
     headers: { "webhook-signature": right },
   };
-  equal(await gitlab.deliver(delivery, altered), "401 invalid signature");
+  equal(await gitlab.deliver(delivery, forged), "401 invalid signature");
   for (const skew of [-301_000, 301_000]) {
     equal(await gitlab.deliver({ ...delivery, sent: gitlab.now() + skew }), "401 stale or invalid timestamp");
   }
@@ -104,57 +122,98 @@ test("gitlab: token mode", async () => {
   equal(await send("a plain secret"), "202");
 });
 
+test("gitlab: a signature's time is judged by GitLab's clock when postern's is wrong", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  rig.clock.step(2 * DAY);
+  await rig.plan.connections[0].identify();
+  await gitlab.play(gitlab.comment("@agent go"), gitlab.pull.push());
+  equal(await rig.queued(), ["reply#7", "review#7"]);
+});
+
+test("gitlab: a secret that ends in a line break works", async () => {
+  for (const mode of ["signature", "token"]) {
+    const gitlab = new GitLab();
+    const secret = gitlab.env.GITLAB_WEBHOOK_SECRET;
+    const env = { GITLAB_WEBHOOK_MODE: mode, GITLAB_WEBHOOK_SECRET: `${secret}\r\n` };
+    await using rig = await gitlab.start({ env: { ...env, GITLAB_TOKEN: `${gitlab.model.token}\n` } });
+    await gitlab.deliver(gitlab.comment("@agent go"), { headers: { "x-gitlab-token": secret } });
+    equal(await rig.queued(), ["reply#7"]);
+  }
+});
+
 test("gitlab: what starts nothing, and why", async () => {
   const gitlab = new GitLab();
   await using _rig = await gitlab.start();
+  const { issue, pull, repo } = gitlab;
   const onEpic = gitlab.comment("@agent go");
   onEpic.payload.project = null;
+  issue.label("agent");
+  issue.close();
+  pull.label(["wip", "audit"]);
   for (
     const [delivery, reason] of [
-      [gitlab.comment("@agent go", { on: "Commit" }), "unhandled-event"],
-      [gitlab.comment("@agent go", { on: "Snippet" }), "unhandled-event"],
-      [gitlab.comment("@agent go", { action: "update" }), "unhandled-event"],
-      [gitlab.comment("@agent go", { system: true }), "unhandled-event"],
+      [altered(gitlab.comment("@agent go"), { noteable_type: "Commit" }), "unhandled-event"],
+      [altered(gitlab.comment("@agent go"), { noteable_type: "Snippet" }), "unhandled-event"],
+      [gitlab.comment("hello").comment.edit("@agent go", { by: gitlab.model.admin }), "edited-by-other"],
+      [altered(gitlab.comment("@agent go"), { system: true }), "unhandled-event"],
       [onEpic, "unhandled-event"],
       [{ id: "1", event: "Push Hook", payload: { object_kind: "push", project: {} } }, "unhandled-event"],
-      [gitlab.mergeRequest("merge"), "unhandled-event"],
-      [gitlab.issue("update", { labels: ["agent"] }), "no-label-change"],
-      [gitlab.issue("reopen", { labels: ["agent"] }), "no-label-change"],
-      [gitlab.issue("update", { was: ["agent", "wip"], labels: ["agent"] }), "no-label-change"],
-      [gitlab.issue("update", { was: ["agent"], labels: ["agent", "bug"] }), "no-allowlisted-label"],
-      [gitlab.issue("update", { was: ["wip"], labels: ["wip", "agent"] }), "no-allowlisted-label"],
-      [gitlab.mergeRequest("update", { oldrev: B, labels: ["wip", "audit"] }), "no-matching-pr-trigger"],
+      [issue.reopen(), "no-label-change"],
+      [issue.edit("New"), "no-label-change"],
+      [issue.label("bug"), "no-allowlisted-label"],
+      [repo.openIssue({ labels: ["wip"] }).item.label("agent"), "no-allowlisted-label"],
+      [pull.push(), "no-matching-pr-trigger"],
     ]
   ) equal(await gitlab.deliver(delivery), `200 ${reason}`);
+});
+
+test("gitlab: one update that closes and labels is one job of the close rule", async () => {
+  const gitlab = new GitLab();
+  const triggers = gitlab.triggers.filter(({ run }) => run.flow !== "review");
+  await using rig = await gitlab.start({ triggers });
+  await gitlab.play(
+    gitlab.issue.update({ status: "closed", add: ["wontfix"] }),
+    gitlab.pull.update({ status: "closed", add: ["wontfix"] }),
+  );
+  equal(await rig.queued(), ["tidy#7", "wrap#7"]);
 });
 
 test("gitlab: a label counts at creation, at a close, and again later", async () => {
   const gitlab = new GitLab();
   await using rig = await gitlab.start();
-  await gitlab.play(gitlab.issue("open", { labels: ["Agent"] }));
+  const opened = gitlab.repo.openIssue({ labels: ["Agent"] });
+  await gitlab.play(opened);
   rig.clock.advance(11 * MINUTE);
-  await gitlab.play(gitlab.issue("close", { was: [], labels: ["agent"] }));
-  equal(await rig.queued(), ["fix#7", "fix#7", "wrap#7"]);
+  opened.item.unlabel("Agent");
+  await gitlab.play(opened.item.update({ status: "closed", add: ["agent"] }));
+  equal((await rig.history()).filter(({ outcome }) => outcome === "queued").map(({ flow }) => flow).sort(), [
+    "fix",
+    "fix",
+    "wrap",
+  ]);
 });
 
 test("gitlab: only the rule's own label approves a stranger's merge request", async () => {
   const gitlab = new GitLab();
   await using rig = await gitlab.start();
-  const author = gitlab.stranger;
+  const { stranger, writer: by } = gitlab;
+  const { item } = gitlab.repo.openPull({ by: stranger, fork: true });
   await gitlab.play(
-    () => gitlab.mergeRequest("open", { by: author, labels: ["audit"] }),
-    () => gitlab.mergeRequest("update", { author }),
-    () => gitlab.mergeRequest("update", { author, was: [], labels: ["triage"] }),
-    () => gitlab.mergeRequest("update", { author, oldrev: A, sha: B }),
-    () => gitlab.mergeRequest("reopen", { author }),
-    () => gitlab.mergeRequest("update", { author, was: [], labels: ["audit"] }),
+    () => gitlab.repo.openPull({ by: stranger, labels: ["audit"] }),
+    () => item.edit("New", { by }),
+    () => item.label("triage"),
+    () => item.push({ by }),
+    () => item.close() && item.reopen(),
+    () => item.label("audit"),
   );
   equal(await rig.outcomes(), [
     "refused:author-not-allowed",
     ...Array(4).fill("refused:pr-author-not-allowed"),
     "queued",
   ]);
-  equal(await rig.queued(), ["audit#7"]);
+  const [{ target }] = await rig.jobs();
+  equal(target.head, { ref: "topic-8", sha: item.state.sha, repo: "stan/web" });
 });
 
 test("gitlab: a push or an approval on a quiet merge request is not stale", async () => {
@@ -162,25 +221,54 @@ test("gitlab: a push or an approval on a quiet merge request is not stale", asyn
   await using rig = await gitlab.start();
   const updated_at = new Date(gitlab.now() - 3 * DAY).toISOString();
   await gitlab.play(
-    gitlab.mergeRequest("update", { oldrev: A, sha: B, updated_at }),
-    gitlab.mergeRequest("approved", { sha: B, updated_at }),
+    altered(gitlab.pull.push(), { updated_at }),
+    altered(gitlab.pull.approve(), { updated_at }),
   );
   equal(await rig.queued(), ["land#7", "review#7"]);
+});
+
+test("gitlab: a delivery stands by itself when the token cannot see its issue", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  gitlab.repo.grant(gitlab.agent, "guest");
+  const opened = gitlab.repo.openIssue({ confidential: true, labels: ["agent"] });
+  await gitlab.play(opened, { ...opened, id: "again" });
+  equal(await rig.queued(), ["fix#8"]);
+});
+
+test("gitlab: an event that format 1 knew under its old id is not a job again", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  const sent = [gitlab.issue.label("agent"), gitlab.pull.label("audit"), gitlab.pull.approve()];
+  // As commit 7ae44c6 named these deliveries.
+  for (
+    const id of [
+      "p14-i7-labeled-e74902280928ca038918",
+      "p14-mr7-updated-146c93d9604e39da8d2d",
+      "p14-mr7-review-a91fe5fe089ee96f3af4",
+    ]
+  ) {
+    const ending = { key: `ended:gitlab:127.0.0.1:14:${id}`, value: { door: "webhook", jobs: [`gl-${id}`] } };
+    await rig.store.commit({ put: [ending] });
+  }
+  await gitlab.play(...sent.map((delivery) => altered(delivery, { last_commit: { id: "a".repeat(40) } })));
+  equal(await rig.outcomes(), Array(3).fill("duplicate"));
 });
 
 test("gitlab: write access is an active Developer or above", async () => {
   const gitlab = new GitLab();
   await using rig = await gitlab.start();
-  for (
-    const member of [
-      { access_level: 20 },
-      { access_level: 30, state: "blocked" },
-      { access_level: 30, membership_state: "awaiting" },
-      { access_level: 50 },
-    ]
-  ) {
-    gitlab.members[2] = member;
-    await gitlab.play(gitlab.comment("@agent go", { by: gitlab.reporter }));
+  const { repo, model } = gitlab;
+  const [reporter, blocked, awaiting, inherited] = ["a", "b", "c", "d"].map((name) =>
+    model.createAccount(name)
+  );
+  repo.grant(reporter, "reporter");
+  for (const account of [blocked, awaiting]) repo.grant(account, "developer");
+  blocked.state = "blocked";
+  repo.awaiting.add(awaiting);
+  model.org.grant(inherited, "owner");
+  for (const by of [reporter, blocked, awaiting, inherited]) {
+    await gitlab.play(gitlab.comment("@agent go", { by }));
   }
   gitlab.interfere = () => json({ message: "404 Project Not Found" }, 404);
   await gitlab.play(gitlab.comment("@agent go"));
@@ -194,7 +282,7 @@ test("gitlab: write access is an active Developer or above", async () => {
 test("gitlab: doctor checks the token, the projects and their webhooks", async () => {
   const gitlab = new GitLab();
   await using _rig = await gitlab.start({ flags: { repos: ["acme/apps/web", "acme/hidden"] } });
-  gitlab.token.expires_at = "2027-01-10";
+  gitlab.model.tokenExpiry = "2027-01-10";
   Object.assign(gitlab.hooks[0], { note_events: false, signing_token_present: false });
   equal(await gitlab.problems(), [
     "warn: the token expires on 2027-01-10",
@@ -204,6 +292,16 @@ test("gitlab: doctor checks the token, the projects and their webhooks", async (
   ]);
   gitlab.hooks[0].alert_status = "disabled";
   equal((await gitlab.problems())[1], "fail: its webhook to /gitlab is switched off");
-  gitlab.token.scopes = ["read_user"];
+  gitlab.model.scopes = ["read_user"];
   equal(await gitlab.problems(), ["fail: the token cannot read who is a member"]);
+});
+
+test("gitlab: a running postern notices a webhook that GitLab has disabled", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  const checkUp = async () => (await rig.plan.connections[0].checkUp()).map(({ subject }) => subject);
+  gitlab.hooks.push({ url: "https://ci.example/", alert_status: "disabled" });
+  equal(await checkUp(), []);
+  gitlab.hooks[0].alert_status = "temporarily_disabled";
+  equal(await checkUp(), ["acme/apps/web"]);
 });

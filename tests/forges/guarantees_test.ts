@@ -53,7 +53,7 @@ for (const Simulated of [GitLab, Forgejo, Azure]) {
   test(`${name}: a delivery that matches no rule costs no request`, async () => {
     const forge = new Simulated();
     await using _rig = await forge.start();
-    equal(await forge.deliver(forge.comment("<blockquote>@agent</blockquote>")), "200 no-trigger-phrase");
+    equal(await forge.deliver(forge.comment("<blockquote>@agent</blockquote>")), "200 phrase-quoted");
     equal(forge.asked, []);
   });
 

@@ -57,6 +57,22 @@ export async function* diagnose(
   for (const project of projects) yield* checkProject(api, project, rulebook.topics("gitlab"), mode);
 }
 
+/** What the token cannot read in one project. */
+export async function* checkRepository(api: Rest, name: string, topics: Set<Topic>): AsyncGenerator<Finding> {
+  const path = `/projects/${encodeURIComponent(name)}`;
+  const wantsPulls = [...topics].some((topic) => topic.startsWith("pull_request."));
+  const lists = { "its members": "members/all", ...wantsPulls && { "its merge requests": "merge_requests" } };
+  for (const [what, list] of Object.entries(lists)) {
+    const answer = await api.get(`${path}/${list}?per_page=1`);
+    if (answer.status === 403 || answer.status === 404) {
+      const fix = "Add the token's account to the project as a Reporter or above.";
+      return yield (list === "merge_requests" ? warn : fail)(name, `the token cannot see ${what}`, fix);
+    }
+    // Throws for any other failure.
+    answer.json(v.array(v.unknown()));
+  }
+}
+
 async function* checkProject(
   api: Rest,
   subject: string,

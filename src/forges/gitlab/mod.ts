@@ -1,38 +1,50 @@
 import * as v from "valibot";
-import type { Actor, Event } from "../../gate/event.ts";
+import type { Dialect } from "../../gate/rule.ts";
 import type { Connection, ForgeKind } from "../forge.ts";
 import { Id } from "../payload.ts";
+import { readWanted } from "../polling/settings.ts";
 import { Rest } from "../rest.ts";
-import { isSwitchedOn, needsOf } from "../switches.ts";
+import { needsOf, switchedOn } from "../switches.ts";
 import { addresses } from "./addresses.ts";
+import { confirmDelivered } from "./confirm/delivered.ts";
+import { confirmPolled } from "./confirm/polled.ts";
+import { hasWrite, isInGroup } from "./members.ts";
 import { savedPayloads } from "./saved.ts";
 import { gitlabReceiver, readVerifier } from "./verify.ts";
 import { webhookReader } from "./webhook.ts";
 
-const SWITCHES = { lookups: ["GITLAB_TOKEN"], webhooks: ["GITLAB_WEBHOOK_MODE", "GITLAB_WEBHOOK_SECRET"] };
-const DEVELOPER = 30;
+const SWITCHES = {
+  lookups: ["GITLAB_TOKEN"],
+  webhooks: ["GITLAB_WEBHOOK_MODE", "GITLAB_WEBHOOK_SECRET"],
+  polls: "GITLAB_POLL_REPOS",
+};
 
 const Account = v.object({ id: Id, username: v.string() });
-const State = v.nullish(v.string(), "active");
-const Member = v.object({ access_level: Id, state: State, membership_state: State });
+
+const dialect: Dialect = {
+  name: "gitlab",
+  jobPrefix: "gl-",
+  actions: {
+    issue: { open: ["opened"], assigned: ["assigned"], close: ["closed"] },
+    pull_request: {
+      open: ["opened"],
+      update: ["pushed", "updated"],
+      reopen: ["reopened"],
+      ready_for_review: ["ready"],
+      review_requested: ["reviewRequested"],
+      approved: ["review"],
+      close: ["closed"],
+    },
+  },
+  phrasePlaces: ["comment", "body", "review"],
+  teams: true,
+  drafts: true,
+  pullLabels: "added",
+  firingReviewStates: ["approved"],
+};
 
 export const gitlab: ForgeKind = {
-  dialect: {
-    name: "gitlab",
-    jobPrefix: "gl-",
-    actions: {
-      issue: { close: ["closed"] },
-      pull_request: {
-        open: ["opened"],
-        update: ["pushed", "updated"],
-        reopen: ["reopened"],
-        approved: ["review"],
-        close: ["closed"],
-      },
-    },
-    phrasePlaces: ["comment"],
-    pullLabels: "added",
-  },
+  dialect,
   title: "GitLab",
   addresses,
   savedPayloads,
@@ -41,39 +53,49 @@ export const gitlab: ForgeKind = {
   needs: needsOf(SWITCHES),
 
   configure(context) {
-    if (!isSwitchedOn("gitlab", SWITCHES, context)) return undefined;
-    const { settings, rulebook, system, doors } = context;
+    const doors = switchedOn("gitlab", SWITCHES, context);
+    if (!doors) return undefined;
+    const { settings, rulebook, system } = context;
     const url = settings.url("GITLAB_URL") ?? "https://gitlab.com";
-    const api = new Rest(system, `${url}/api/v4`, { "private-token": settings.token("GITLAB_TOKEN")! });
-    const verifier = doors.webhook ? readVerifier(settings, system.clock) : undefined;
+    const host = new URL(url).hostname;
+    const api = new Rest(system, `${url}/api/v4`, { "private-token": settings.token("GITLAB_TOKEN") ?? "" });
+    const verifier = doors.webhook ? readVerifier(settings, system.clock, api.budget) : undefined;
+    const wanted = doors.poll
+      ? readWanted(context, { forge: "gitlab", setting: SWITCHES.polls, nested: true })
+      : undefined;
     const connection: Connection = {
       forge: "gitlab",
       budget: api.budget,
+      polling: wanted && {
+        ...wanted,
+        open: async () => (await import("./poll/source.ts")).gitlabSource(api, host),
+      },
       async identify() {
         const advice = "check GITLAB_TOKEN, which needs the scope read_api, and GITLAB_URL";
         const { id, username } = await api.account("/user", Account, "GitLab", advice);
         return { ids: [id], login: username, source: "token" };
       },
-      hasWrite: (event, actor) => hasWrite(api, event, actor),
+      hasWrite: ({ repo }, actor) => hasWrite(api, repo, actor),
+      isInTeam: (_event, actor, team) => isInGroup(api, team, actor),
+      confirm: (event, received) =>
+        event.door === "poll" ? confirmPolled(api, event) : confirmDelivered(api, event, received),
+      checkUp: verifier && (async () => (await import("./check-up.ts")).disabledHooks(api)),
+      async feedback() {
+        const { gitlabFeedback } = await import("./feedback.ts");
+        const writer = api.forFeedback();
+        return gitlabFeedback(writer, (await writer.json("/user", Account)).id);
+      },
       async *diagnose() {
         const { diagnose } = await import("./diagnose.ts");
-        yield* diagnose(api, rulebook, system.clock.now(), verifier?.mode);
+        yield* diagnose(api, rulebook, api.budget.now(), verifier?.mode);
       },
     };
     return {
       name: "gitlab",
-      receiver: verifier && gitlabReceiver(verifier, webhookReader(new URL(url).hostname, system.clock)),
+      host,
+      webUrl: url,
+      receiver: verifier && gitlabReceiver(verifier, webhookReader(host, rulebook, api.budget)),
       connections: [connection],
     };
   },
 };
-
-async function hasWrite(api: Rest, { repo }: Event, { id }: Actor): Promise<boolean> {
-  // `all` counts the roles that come from a parent group or an invited one.
-  const answer = await api.get(`/projects/${repo.id}/members/all/${id}`);
-  // "404 Project Not Found" is about the token, and a 404 without a message is not GitLab's.
-  if (answer.status === 404 && /^404 (Member )?Not found$/i.test(answer.message)) return false;
-  const member = answer.json(Member);
-  return member.access_level >= DEVELOPER && member.state === "active" &&
-    member.membership_state === "active";
-}

@@ -3,6 +3,7 @@ import { createHmac } from "node:crypto";
 import type { Settings } from "../../config/settings.ts";
 import { type Clock, MINUTE, SECOND } from "../../system/clock.ts";
 import { isSecret } from "../../system/secret.ts";
+import type { Budget } from "../budget.ts";
 import { type Receiver, Rejection } from "../forge.ts";
 import type { Reader } from "../hub-signature.ts";
 import { isBase64, mediaType, parsePayload, shortHeader } from "../payload.ts";
@@ -17,13 +18,13 @@ export interface Verifier {
 
 const TOLERANCE = 5 * MINUTE;
 
-export function readVerifier(settings: Settings, clock: Clock): Verifier | undefined {
+export function readVerifier(settings: Settings, clock: Clock, budget: Budget): Verifier | undefined {
   const mode = settings.choice("GITLAB_WEBHOOK_MODE", ["signature", "token"]);
   // HTTP drops the spaces around a header's value, and base64 has none.
-  const secret = settings.text("GITLAB_WEBHOOK_SECRET")!;
+  const secret = settings.text("GITLAB_WEBHOOK_SECRET") ?? "";
   if (mode !== "signature") return mode && byToken(secret);
   const key = secret.replace(/^whsec_/, "");
-  if (isBase64(key)) return bySignature(Buffer.from(key, "base64"), clock);
+  if (isBase64(key)) return bySignature(Buffer.from(key, "base64"), () => [clock.now(), budget.now()]);
   settings.fault(
     "GITLAB_WEBHOOK_SECRET: expected the webhook's signing token, whsec_ and then base64; " +
       "a secret token needs GITLAB_WEBHOOK_MODE=token",
@@ -40,16 +41,15 @@ const byToken = (secret: string): Verifier => ({
   },
 });
 
-/** The scheme of https://www.standardwebhooks.com. */
-const bySignature = (key: Uint8Array, clock: Clock): Verifier => ({
+/** The scheme of https://www.standardwebhooks.com. `nows` has the time here, and on GitLab as last seen. */
+const bySignature = (key: Uint8Array, nows: () => number[]): Verifier => ({
   mode: "signature",
   check(headers, id) {
     const signatures = headers.get("webhook-signature");
     if (!signatures) throw new Rejection(401, "missing signature");
     const timestamp = headers.get("webhook-timestamp") ?? "";
-    if (!/^\d+$/.test(timestamp) || Math.abs(clock.now() - Number(timestamp) * SECOND) > TOLERANCE) {
-      throw new Rejection(401, "stale or invalid timestamp");
-    }
+    const isRecent = nows().some((now) => Math.abs(now - Number(timestamp) * SECOND) <= TOLERANCE);
+    if (!/^\d+$/.test(timestamp) || !isRecent) throw new Rejection(401, "stale or invalid timestamp");
     return (body) => {
       const right = createHmac("sha256", key).update(`${id}.${timestamp}.`).update(body).digest("base64");
       if (!signatures.split(" ").some((claimed) => isSecret(claimed, `v1,${right}`))) {

@@ -4,7 +4,7 @@ export const NO_GITHUB = { GITHUB_PAT: undefined, POLL_REPOS: undefined, WEBHOOK
 
 export const json = (body, status = 200, headers = {}) => Response.json(body, { status, headers });
 
-/** What the simulated forges share. Each has `name`, `env`, `answer(url, headers)` and `sign(delivery)`. */
+/** What the simulated forges share. Each has `name`, `env`, `answer(url, headers, init)` and `sign(delivery)`. */
 export class SimulatedForge {
   /** The path of every API request. */
   asked = [];
@@ -15,13 +15,13 @@ export class SimulatedForge {
     this.url = url;
   }
 
-  now = () => this.rig?.clock.now() ?? Date.now();
+  now = () => this.rig?.clock.real() ?? Date.now();
 
   fetch = async (input, init) => {
     const { url: address, headers } = new Request(input, init);
     const url = new URL(address);
     this.asked.push(url.pathname);
-    return await this.interfere(url) ?? this.answer(url, headers);
+    return await this.interfere(url) ?? this.answer(url, headers, init);
   };
 
   rule(on, flow, run = {}) {

@@ -11,6 +11,8 @@ export const projectRow = (repo) => ({
   namespace: { full_path: repo.owner.login, kind: repo.owner.type === "User" ? "user" : "group" },
   created_at: iso(repo.createdAt),
   archived: repo.archived,
+  issues_enabled: repo.hasIssues,
+  merge_requests_enabled: repo.hasPulls,
 });
 
 export const titleOf = ({ title, draft }) => draft ? `Draft: ${title}` : title;

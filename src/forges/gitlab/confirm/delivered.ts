@@ -1,0 +1,93 @@
+// A delivery gives a change no id. This finds the change in the item's timeline, and names it as polling does.
+import type { Event } from "../../../gate/event.ts";
+import type { Confirmation } from "../../../gate/facts.ts";
+import { MINUTE, SECOND } from "../../../system/clock.ts";
+import { hasName } from "../../../system/text.ts";
+import { ForgeError } from "../../forge.ts";
+import { hasStatus } from "../../http.ts";
+import type { Rest } from "../../rest.ts";
+import { THROTTLE } from "../rows.ts";
+import { type Act, isCopy, standing } from "../timeline/act.ts";
+import { type Anchor, eventId, particularsOf } from "../timeline/events.ts";
+import { REVIEW_GAP } from "../timeline/notes.ts";
+import { readTimeline, type Timeline } from "../timeline/read.ts";
+
+/** What a delivery reports. */
+export interface Clues {
+  act: Act["type"];
+}
+
+/** How far the rows of one change may be from each other. */
+const SLACK = 10 * SECOND;
+/** GitLab writes these notes in the background, so they may come after their deliveries. */
+const WRITTEN_LATER: Act["type"][] = ["approved", "assigned", "reviewRequested"];
+
+export async function confirmDelivered(api: Rest, event: Event, received: number): Promise<Confirmation> {
+  const { act: type } = event.clues as Clues;
+  const asDelivered = { ...event, partial: undefined };
+  const timeline = await readTimeline(api, {
+    project: event.repo.id,
+    item: event.item,
+    since: event.at - MINUTE,
+    reopenings: type === "closed" || type === "reopened",
+  }).catch(unlessHidden);
+  // What the token cannot see is not polled either, so the delivery's own name will do.
+  if (!timeline) return { event: asDelivered };
+
+  const { acts, item } = timeline;
+  const act = event.anchor ? holding(event.anchor as Anchor, acts) : reported(event, type, acts);
+  const hasArrived = event.trigger.action === "open" && acts.some(({ type }) => type === "arrived");
+  if (hasArrived || (act && isCopy(act, acts, item.created_at))) return { event, lapsed: "transferred" };
+  if (!act && event.anchor) return { event: asDelivered };
+  if (!act) throw new ForgeError("the item's history does not show this change", "missing");
+  requireWholeReview(api, act);
+
+  const left = standing(act, acts);
+  const named = {
+    ...asDelivered,
+    id: eventId(event.repo.id, act.id),
+    at: act.at,
+    ...particularsOf(left ?? act),
+  };
+  if (left && (!event.invited || hasName(left.names ?? [], event.invited))) {
+    // A review can be asked for again with nothing in between.
+    const isOld = type === "reviewRequested" && api.budget.onForge(received) - act.at > SLACK;
+    return { event: named, mayBeEarlier: isOld || undefined };
+  }
+  if (WRITTEN_LATER.includes(type) && api.budget.now() - api.budget.onForge(received) < SLACK) {
+    throw new ForgeError("the item's history does not show this change", "missing");
+  }
+  return { event: named, lapsed: "undone" };
+}
+
+/** A review that has no summary yet may still be growing. */
+export function requireWholeReview({ budget }: Rest, { type, notes = [] }: Act): void {
+  const last = notes.at(-1);
+  if (type === "review" && last?.type && budget.now() - last.created_at < REVIEW_GAP) {
+    throw new ForgeError("the review may have more comments to come");
+  }
+}
+
+function unlessHidden(error: unknown): Timeline | undefined {
+  if (hasStatus(error, 403, 404)) return undefined;
+  throw error;
+}
+
+const holding = ({ note }: Anchor, acts: Act[]): Act | undefined =>
+  acts.find(({ notes }) => notes?.some(({ id }) => id === note));
+
+/** The latest that fits. The delivery's time is the item's `updated_at`, which may be from before the act. */
+function reported(
+  { at, actor, added, removed, invited }: Event,
+  type: Act["type"],
+  acts: Act[],
+): Act | undefined {
+  if (type === "opened") return acts.find((act) => act.type === type);
+  const names = invited ? [invited] : removed ?? added ?? [];
+  // Nothing promises that the acts which are written later move `updated_at` at all.
+  const latest = WRITTEN_LATER.includes(type) ? Infinity : at + THROTTLE + SLACK;
+  return acts.findLast((act) =>
+    act.type === type && act.actor?.id === actor?.id && act.at >= at - SLACK && act.at <= latest &&
+    (!names.length || names.some((name) => hasName(act.names ?? [], name)))
+  );
+}

@@ -1,0 +1,118 @@
+// Polling reads an item some time after an event. This reads it afresh, and reports what changed since.
+import * as v from "valibot";
+import { type Event, isOneAct } from "../../../gate/event.ts";
+import type { Change, Confirmation } from "../../../gate/facts.ts";
+import type { Refusal } from "../../../gate/reasons.ts";
+import { MINUTE, SECOND } from "../../../system/clock.ts";
+import { ForgeError } from "../../forge.ts";
+import { Id } from "../../payload.ts";
+import type { Rest } from "../../rest.ts";
+import { hasWrite } from "../members.ts";
+import { itemPath, Project } from "../rows.ts";
+import { type Act, after, isCopy, standing } from "../timeline/act.ts";
+import { eventId, particularsOf, polledEvents } from "../timeline/events.ts";
+import { readTimeline, type Timeline } from "../timeline/read.ts";
+import { requireWholeReview } from "./delivered.ts";
+
+const PACED = { paced: true };
+/** How far an act's time may be from the `updated_at` that it set. */
+const TOUCH = 2 * SECOND;
+
+const CHANGES: Partial<Record<Act["type"], Change["of"]>> = {
+  edited: "text",
+  retargeted: "base",
+  pushed: "head",
+};
+
+// The Community Edition requires no approvals, and leaves the numbers out.
+const Approvals = v.object({
+  approvals_required: v.nullish(Id, 0),
+  approvals_left: v.nullish(Id, 0),
+  approved_by: v.nullish(v.array(v.unknown()), []),
+});
+
+export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmation> {
+  const { repo } = polled;
+  const timeline = await readTimeline(api, {
+    project: repo.id,
+    item: polled.item,
+    since: polled.at - MINUTE,
+    pushes: true,
+    reopenings: polled.kind === "closed" || polled.kind === "reopened",
+    ...PACED,
+  });
+  const { acts, item } = timeline;
+  const eventIn = (act: Act): Event | undefined =>
+    polledEvents(act, timeline, repo).find(({ invited }) => invited === polled.invited);
+  const act = acts.find((act) => eventId(repo.id, act.id) === polled.id && eventIn(act));
+  const found = act && eventIn(act);
+  if (!act || !found) throw new ForgeError("GitLab does not show the comment or the change", "missing");
+  if (act.actor === undefined) throw new ForgeError("GitLab does not show who pushed this commit", "missing");
+  requireWholeReview(api, act);
+
+  const left = standing(act, acts);
+  const event = { ...found, partial: undefined, ...particularsOf(left ?? act) };
+  const isUndone = !left || (!!event.invited && !left.names?.includes(event.invited));
+  const lapsed = isUndone ? "undone" : await whyLapsed(api, event, act, timeline);
+  if (lapsed) return { event, lapsed };
+
+  const later = acts.filter((other) => other !== act && other.at >= act.at);
+  const changes = later.flatMap(({ type, at, actor: by }): Change | [] => {
+    const of = CHANGES[type];
+    return of && by !== undefined ? { at, by, of } : [];
+  });
+  const { author } = item;
+  const mayBeStrangers = isUnexplained(act, timeline) && !(author && await hasWrite(api, repo, author));
+  return {
+    event: await withNames(api, event, timeline),
+    changes,
+    unverifiable: later.some(({ actor }) => actor === undefined),
+    doubt: mayBeStrangers ? "the item's history does not account for its latest change yet" : undefined,
+  };
+}
+
+async function whyLapsed(
+  api: Rest,
+  event: Event,
+  act: Act,
+  { item, acts }: Timeline,
+): Promise<Refusal | undefined> {
+  if (isCopy(act, acts, item.created_at)) return "transferred";
+  if (act.type === "closed" || act.type === "merged" || act.type === "unlabeled") return undefined;
+
+  const close = after(act, acts).findLast(({ type }) => type === "closed" || type === "merged");
+  const closedAt = close?.at ?? item.closed_at ?? item.merged_at ?? -Infinity;
+  const withComment = !!act.notes && isOneAct({ at: closedAt, by: close?.actor?.id }, event);
+  if (item.state !== "opened" && closedAt >= act.at && !withComment) return "item-closed";
+  if (act.type !== "approved") return undefined;
+
+  // GitLab says `approved` only of an approval that leaves none outstanding.
+  const approvals = await api.json(`${itemPath(event.repo.id, event.item)}/approvals`, Approvals, PACED);
+  const since = after(act, acts).filter((other) => other.type === "approved" && standing(other, acts));
+  const sufficed = !approvals.approvals_left &&
+    approvals.approved_by.length - since.length >= approvals.approvals_required;
+  return sufficed ? undefined : "no-matching-pr-trigger";
+}
+
+/** Whether something moved `updated_at` after `act` and left no trace, which may be an edit whose note is late. */
+function isUnexplained(act: Act, { item: { updated_at: updated }, acts }: Timeline): boolean {
+  const witnesses = act.notes ? acts : after(act, acts);
+  const times = witnesses.flatMap(({ at, notes = [] }) => [at, ...notes.map((note) => note.updated_at)]);
+  return updated > act.at && !times.some((time) => Math.abs(time - updated) <= TOUCH);
+}
+
+/** The project's name as it is now, and that of the project which has the head. A private fork stays nameless. */
+async function withNames(api: Rest, event: Event, { item }: Timeline): Promise<Event> {
+  const { path_with_namespace: name } = await api.json(`/projects/${event.repo.id}`, Project, PACED);
+  const alias = event.repo.alias ?? (name === event.repo.name ? undefined : event.repo.name);
+  const repo = { ...event.repo, name, alias };
+  const { head } = event.item;
+  if (!head || !item.source_project_id) return { ...event, repo };
+
+  let source: string | undefined = name;
+  if (String(item.source_project_id) !== repo.id) {
+    const fork = await api.get(`/projects/${item.source_project_id}`, PACED);
+    source = fork.status === 404 ? undefined : fork.json(Project).path_with_namespace;
+  }
+  return { ...event, repo, item: { ...event.item, head: { ...head, repo: source } } };
+}

@@ -1,0 +1,78 @@
+import type { Actor } from "../../../gate/event.ts";
+import type { Kind } from "../../../gate/kinds.ts";
+import { hasName } from "../../../system/text.ts";
+import type { Note } from "../rows.ts";
+
+/** One thing done to an item, put together from the lists that GitLab keeps of it. */
+export interface Act {
+  /** Unique in the project. It is the event's identity, through either door. */
+  id: string;
+  type:
+    | Exclude<Kind, "updated">
+    | "approved"
+    | "unapproved"
+    | "unassigned"
+    | "reviewUnrequested"
+    | "drafted"
+    | "edited"
+    | "retargeted"
+    /** The issue was moved or cloned here. What is older is a copy. */
+    | "arrived"
+    | "other";
+  at: number;
+  /** `null` is a deleted account. Absent when GitLab does not say. */
+  actor?: Actor | null;
+  /** The labels or the logins that it added or took away. */
+  names?: string[];
+  /** The id of the note of GitLab's own that records it. */
+  row?: number;
+  /** Of a comment or a review. */
+  notes?: Note[];
+  /** The head commit that it pushed, or opened with. */
+  sha?: string;
+}
+
+export const UNDONE_BY: Partial<Record<Act["type"], Act["type"]>> = {
+  labeled: "unlabeled",
+  assigned: "unassigned",
+  reviewRequested: "reviewUnrequested",
+  approved: "unapproved",
+  ready: "drafted",
+  closed: "reopened",
+  reopened: "closed",
+};
+
+export const after = (act: Act, acts: Act[]): Act[] => acts.slice(acts.indexOf(act) + 1);
+
+/** What is left of `act` after the rest of `acts`, if anything is. */
+export function standing(act: Act, acts: Act[]): Act | undefined {
+  const undoing = after(act, acts).filter(({ type }) => type === UNDONE_BY[act.type]);
+  if (act.type === "approved") {
+    return undoing.some(({ actor }) => actor?.id === act.actor?.id) ? undefined : act;
+  }
+  if (!act.names) return undoing.length ? undefined : act;
+  const names = act.names.filter((name) => !undoing.some(({ names = [] }) => hasName(names, name)));
+  return names.length ? { ...act, names } : undefined;
+}
+
+/** The labels at `time`. The acts have the last word, as `today` may have been read before them. */
+export function labelsAt(time: number, acts: Act[], today: string[]): string[] {
+  const labels = new Set(today);
+  const set = ({ names = [] }: Act, present: boolean): void => {
+    for (const name of names) labels[present ? "add" : "delete"](name);
+  };
+  const changes = acts.filter(({ type }) => type === "labeled" || type === "unlabeled");
+  for (const act of changes) set(act, act.type === "labeled");
+  for (const act of changes.filter(({ at }) => at > time).reverse()) set(act, act.type === "unlabeled");
+  return [...labels];
+}
+
+export function isDraftAt(time: number, acts: Act[], today: boolean): boolean {
+  const switches = acts.filter(({ type }) => type === "ready" || type === "drafted");
+  const next = switches.find(({ at }) => at > time);
+  if (next) return next.type === "ready";
+  return switches.length ? switches.at(-1)?.type === "drafted" : today;
+}
+
+export const isCopy = ({ at }: Act, acts: Act[], created: number): boolean =>
+  at < created || acts.some((act) => act.type === "arrived" && at <= act.at);

@@ -1,0 +1,108 @@
+// GitLab has no one timeline of an item, so this makes one from its notes, label and state events, and versions.
+import * as v from "valibot";
+import type { ItemType } from "../../../gate/event.ts";
+import type { Rest } from "../../rest.ts";
+import { itemPath, ItemRow, LabelEvent, Note, StateEvent, Version } from "../rows.ts";
+import type { Act } from "./act.ts";
+import { pushes, systemActs, writtenActs } from "./notes.ts";
+
+export interface Timeline {
+  type: ItemType;
+  item: ItemRow;
+  /** Oldest first. All those from `since` on, and perhaps some before. */
+  acts: Act[];
+}
+
+export interface Scope {
+  project: string;
+  item: { type: ItemType; number: number };
+  since: number;
+  /** Each of these costs a request. Closes are read anyway while the item is closed. */
+  pushes?: boolean;
+  reopenings?: boolean;
+  paced?: boolean;
+}
+
+type Row = { id: number; created_at: number };
+
+const STATES: Record<string, Act["type"]> = { closed: "closed", reopened: "reopened", merged: "merged" };
+
+const byAge = (a: Row, b: Row): number => a.created_at - b.created_at || a.id - b.id;
+
+export const openingId = (type: ItemType, iid: number): string =>
+  `${type === "issue" ? "i" : "mr"}${iid}-opened`;
+
+export const mergeId = (iid: number): string => `mr${iid}-merged`;
+
+export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
+  const { item: { type, number }, since, paced } = scope;
+  const path = itemPath(scope.project, scope.item);
+
+  /** A list that has the newest first, as far back as a row whose `time` is before `since`. */
+  async function head<T extends Row>(
+    list: string,
+    row: v.GenericSchema<unknown, T>,
+    time: (row: T) => number,
+  ): Promise<T[]> {
+    const rows = new Map<number, T>();
+    for await (const page of api.pages(`${path}/${list}`, v.array(row), { paced })) {
+      for (const row of page.rows) rows.set(row.id, row);
+      if (page.rows.some((row) => time(row) < since)) break;
+    }
+    return [...rows.values()].sort(byAge);
+  }
+
+  /** A list that has the oldest first, and no filter. A long one is read from its end. */
+  async function tail<T extends Row>(list: string, row: v.GenericSchema<unknown, T>): Promise<T[]> {
+    const target = `${path}/${list}?per_page=100`;
+    const first = await api.get(target, { paced });
+    const oldest = first.json(v.array(row));
+    const pages = Number(first.headers.get("x-total-pages"));
+    // GitLab does not count past 10,000 rows.
+    if (first.next && !pages) return (await api.list(target, v.array(row), { paced })).sort(byAge);
+    const rows: T[] = [];
+    for (let page = pages; page > 1; page--) {
+      rows.push(...await api.json(`${target}&page=${page}`, v.array(row), { paced }));
+      if (rows.some(({ created_at }) => created_at < since)) return rows.sort(byAge);
+    }
+    return [...oldest, ...rows].sort(byAge);
+  }
+
+  // The item comes first, so that the lists account for whatever it shows.
+  const item = await api.json(path, ItemRow, { paced });
+  const wantsVersions = scope.pushes && type === "pull_request";
+  const versions = wantsVersions ? await head("versions?per_page=100", Version, (row) => row.created_at) : [];
+  const [notes, labels, states] = await Promise.all([
+    head("notes?order_by=updated_at&sort=desc&per_page=100", Note, (row) => row.updated_at),
+    tail("resource_label_events", LabelEvent),
+    scope.reopenings || item.state !== "opened" ? tail("resource_state_events", StateEvent) : [],
+  ]);
+
+  const sha = versions[0]?.head_commit_sha ?? undefined;
+  const acts: Act[] = [
+    { id: openingId(type, number), type: "opened", at: item.created_at, actor: item.author, sha },
+    ...labelActs(labels),
+    ...states.map(({ id, state, user, created_at }): Act => (
+      {
+        id: state === "merged" ? mergeId(number) : `s${id}`,
+        type: STATES[state] ?? "other",
+        at: created_at,
+        actor: user,
+      }
+    )),
+    ...pushes(number, versions, notes),
+    ...systemActs(notes),
+    ...writtenActs(notes),
+  ];
+  return { type, item, acts: acts.sort((a, b) => a.at - b.at) };
+}
+
+/** One change is a row for each label, all with the same time and user. It is named after the first. */
+function labelActs(rows: LabelEvent[]): Act[] {
+  const changes = Map.groupBy(rows, ({ action, created_at, user }) => `${action} ${created_at} ${user?.id}`);
+  return [...changes.values()].map((change): Act => {
+    const [{ id, action, created_at: at, user: actor }] = change;
+    const names = change.flatMap(({ label }) => label?.name ?? []);
+    return { id: `l${id}`, type: action === "add" ? "labeled" : "unlabeled", at, actor, names };
+  });
+}

@@ -1,0 +1,149 @@
+// One delivery reports all that one save did to an issue or a merge request.
+import * as v from "valibot";
+import type { Item } from "../../../gate/event.ts";
+import type { Kind } from "../../../gate/kinds.ts";
+import type { Refusal } from "../../../gate/reasons.ts";
+import { digest, hasName } from "../../../system/text.ts";
+import { Time } from "../../payload.ts";
+import type { Clues } from "../confirm/delivered.ts";
+import { approval, labelKind } from "../timeline/events.ts";
+import { mergeId, openingId } from "../timeline/read.ts";
+import {
+  Attributes,
+  issueOf,
+  Labels,
+  mergeRequestOf,
+  namedAfter,
+  type Particulars,
+  type Reading,
+} from "./payload.ts";
+
+const People = v.nullish(
+  v.array(v.object({ username: v.string(), re_requested: v.nullish(v.boolean()) })),
+  [],
+);
+const PeopleChange = v.fallback(v.nullish(v.object({ previous: People, current: People })), undefined);
+
+const Change = v.object({
+  object_attributes: v.object({
+    ...Attributes.entries,
+    updated_at: Time,
+    /** Only there when the update is a push. */
+    oldrev: v.nullish(v.string()),
+  }),
+  assignees: People,
+  reviewers: People,
+  changes: v.nullish(
+    v.looseObject({
+      labels: v.nullish(v.object({ previous: Labels, current: Labels })),
+      draft: v.nullish(v.object({ previous: v.nullish(v.boolean()), current: v.nullish(v.boolean()) })),
+    }),
+    {},
+  ),
+});
+type Change = v.InferOutput<typeof Change>;
+
+const MERGE_REQUEST_ACTIONS = ["open", "update", "reopen", "approved", "close", "merge"];
+
+/** The events that one delivery can hold. */
+class Save {
+  readonly added: string[];
+  #change: Change;
+  #action: string;
+  #item: Item;
+  #print: string;
+
+  constructor(change: Change, item: Item, { action, user }: Reading) {
+    const { object_attributes: state, changes } = change;
+    const { previous = [], current = [] } = changes.labels ?? {};
+    this.added = action === "open" ? state.labels : current.filter((label) => !hasName(previous, label));
+    this.#change = change;
+    this.#action = action;
+    this.#item = item;
+    const what = [action, Object.keys(changes).sort(), this.added.toSorted(), state.last_commit?.id];
+    this.#print = digest(JSON.stringify([user?.id, state.updated_at, what]));
+  }
+
+  /**
+   * Until the timeline names it after `act`, its id is made of who changed what, and when. Format 1 of the
+   * store knows events by these ids, so they must not change.
+   */
+  event(kind: Kind, act?: Clues["act"]): Particulars {
+    const item = this.#item;
+    const isPull = item.type === "pull_request";
+    const id = `${isPull ? "mr" : "i"}${item.number}-${kind}-${this.#print}`;
+    const at = this.#change.object_attributes.updated_at;
+    return { kind, id, at, item, added: isPull ? [] : undefined, ...act && namedAfter(act) };
+  }
+
+  labeled(): Particulars[] {
+    return this.added.length
+      ? [{ ...this.event(labelKind(this.#item.type), "labeled"), added: this.added }]
+      : [];
+  }
+
+  unlabeled(): Particulars[] {
+    const { previous = [], current = [] } = this.#change.changes.labels ?? {};
+    const removed = previous.filter((label) => !hasName(current, label));
+    return removed.length ? [{ ...this.event("unlabeled", "unlabeled"), removed }] : [];
+  }
+
+  invitations(kind: "assigned" | "reviewRequested", field: "assignees" | "reviewers"): Particulars[] {
+    const { previous = [], current = [] } = this.#action === "open"
+      ? { current: this.#change[field] }
+      : v.parse(PeopleChange, this.#change.changes[field]) ?? {};
+    const event = this.event(kind, kind);
+    return current.filter(({ username, re_requested: again }) => {
+      const before = previous.find((other) => other.username === username);
+      return !before || (again && !before.re_requested);
+    }).map(({ username }) => ({ ...event, id: `${event.id}-${username}`, invited: username }));
+  }
+}
+
+export function ofIssue(reading: Reading): Particulars[] | Refusal {
+  const { read, action, isWanted } = reading;
+  const change = read(Change);
+  const item = issueOf(change.object_attributes);
+  const save = new Save(change, item, reading);
+  const opened = action === "open"
+    ? [{ ...save.event("opened", "opened"), id: openingId("issue", item.number) }]
+    : [];
+  const events = [
+    ...opened.filter(isWanted),
+    ...save.unlabeled().filter(isWanted),
+    ...save.labeled(),
+    ...save.invitations("assigned", "assignees").filter(isWanted),
+    ...action === "close" ? [save.event("closed", "closed")] : [],
+  ];
+  return events.length ? events : "no-label-change";
+}
+
+export function ofMergeRequest(reading: Reading): Particulars[] | Refusal {
+  const { read, action, user, now, isWanted, matches } = reading;
+  if (!MERGE_REQUEST_ACTIONS.includes(action)) return "unhandled-event";
+  const change = read(Change);
+  const { object_attributes: state, changes: { draft } } = change;
+  const save = new Save(change, mergeRequestOf(state, user), reading);
+  const push = state.last_commit ? `mr${state.iid}-${state.last_commit.id}` : undefined;
+  const asked = [
+    ...save.invitations("reviewRequested", "reviewers"),
+    ...draft?.previous && !draft.current ? [save.event("ready", "ready")] : [],
+  ].filter(isWanted);
+
+  if (action === "open") {
+    const id = openingId("pull_request", state.iid);
+    return [{ ...save.event("opened"), id, covers: push, added: save.added }, ...asked];
+  }
+  // Nothing undoes a merge, so its time need not be exact.
+  if (action === "merge") return [{ ...save.event("merged"), id: mergeId(state.iid), at: now }];
+  // Nothing promises that a push moves `updated_at`, and an old one would be held as stale.
+  if (action === "update" && state.oldrev && push) {
+    return [{ ...save.event("pushed"), id: push, at: now, added: save.added }];
+  }
+  const events = [...save.unlabeled().filter(isWanted), ...save.labeled(), ...asked];
+  if (action === "approved") return [...events, { ...save.event("review", "approved"), ...approval() }];
+  if (action === "close") return [...events, save.event("closed", "closed")];
+  if (action === "reopen") return [...events, save.event("reopened", "reopened")];
+  // A rule for every update does not hear again what a more particular one has.
+  return save.added.length || asked.some(matches) ? events : [...events, save.event("updated")];
+}

@@ -1,0 +1,63 @@
+// What the payloads of issues, merge requests and notes share.
+import * as v from "valibot";
+import type { Actor, Event, Item } from "../../../gate/event.ts";
+import { Body, Id, type Read } from "../../payload.ts";
+import type { Clues } from "../confirm/delivered.ts";
+
+/** An event's own part. Its `id` and `covers` need only be unique in the project. */
+export type Particulars = Partial<Event> & Pick<Event, "kind" | "at" | "item"> & { id: string };
+
+/** One delivery, as it is being read. */
+export interface Reading {
+  read: Read;
+  action: string;
+  user: Actor | null;
+  /** On GitLab's clock. */
+  now: number;
+  /** Whether some rule listens for events of its kind. */
+  isWanted(event: Particulars): boolean;
+  matches(event: Particulars): boolean;
+}
+
+export const Word = v.nullish(v.string(), "");
+export const Labels = v.nullish(
+  v.array(v.pipe(v.object({ title: v.string() }), v.transform(({ title }) => title))),
+  [],
+);
+
+export const Attributes = v.object({
+  iid: Id,
+  title: v.string(),
+  description: Body,
+  labels: Labels,
+  author_id: v.nullish(Id),
+  // Of a merge request.
+  draft: v.nullish(v.boolean()),
+  work_in_progress: v.nullish(v.boolean()),
+  source_branch: v.nullish(v.string()),
+  target_branch: v.nullish(v.string()),
+  source: v.nullish(v.object({ path_with_namespace: v.optional(v.string()) })),
+  last_commit: v.nullish(v.object({ id: v.string() })),
+});
+type Attributes = v.InferOutput<typeof Attributes>;
+
+export const issueOf = ({ iid, title, description, labels }: Attributes): Item => (
+  { type: "issue", number: iid, title, body: description, labels }
+);
+
+export function mergeRequestOf(attributes: Attributes, user: Actor | null): Item {
+  const { author_id: id, source_branch: head, target_branch: base, source, last_commit } = attributes;
+  return {
+    ...issueOf(attributes),
+    type: "pull_request",
+    draft: attributes.draft ?? attributes.work_in_progress ?? undefined,
+    author: id ? { id, login: id === user?.id ? user.login : `user ${id}` } : null,
+    head: head ? { ref: head, sha: last_commit?.id, repo: source?.path_with_namespace } : undefined,
+    base: base ? { ref: base } : undefined,
+  };
+}
+
+/** Marks an event that takes its identity from this act in the item's timeline. */
+export const namedAfter = (act: Clues["act"]): Pick<Event, "partial" | "clues"> => (
+  { partial: true, clues: { act } satisfies Clues }
+);

@@ -1,0 +1,214 @@
+// Each story is told to the webhook door alone, to the poll door alone, and to both in either order.
+import { HOUR, MINUTE, SECOND } from "../../src/system/clock.ts";
+import { equal } from "../support/assert.ts";
+import { test } from "../support/site.ts";
+import { GitLab } from "./support/gitlab.ts";
+
+const WAYS = [["webhook"], ["poll"], ["webhook", "poll"], ["poll", "webhook"]];
+
+/**
+ * `tell` gets the forge, and `see(...deliveries)`, which lets postern learn of what has happened. Every way must
+ * give the `expected` jobs, and the same ones.
+ */
+function story(name, { rules, expected, check }, tell) {
+  test(`gitlab, through each door: ${name}`, async () => {
+    let first;
+    for (const doors of WAYS) {
+      const gitlab = new GitLab();
+      const triggers = rules?.map(([on, flow]) => gitlab.rule(on, flow));
+      await using rig = await gitlab.startPolling({ triggers });
+      await tell(gitlab, async (...acts) => {
+        rig.clock.advance(5 * SECOND);
+        for (const door of doors) {
+          if (door === "poll") await rig.poll();
+          else {for (const delivery of acts.flatMap((act) => act.deliveries ?? act)) {
+              await gitlab.deliver(delivery);
+            }}
+        }
+        if (!doors.includes("poll")) rig.clock.advance(SECOND);
+      });
+      if (doors.includes("poll")) await rig.poll(10 * MINUTE);
+      equal(await rig.queued(), expected, `${doors}: ${await rig.outcomes()}`);
+      const jobs = (await rig.jobs()).sort((a, b) => a.id.localeCompare(b.id));
+      check?.(jobs, gitlab);
+      for (const job of jobs) delete job.trigger.deliveryId;
+      equal(jobs, first ??= jobs, `${doors}`);
+    }
+  });
+}
+
+const PHRASE = [{ type: "comment", phrase: "@agent" }, "reply"];
+
+story("labels, comments, and a merge request's life", {
+  expected: ["audit#8", "fix#7", "land#7", "reply#7", "reply#7", "review#7", "review#9"],
+}, async ({ issue, pull, repo }, see) => {
+  await see(issue.label(["bug", "agent"]), issue.comment("@agent go"), pull.comment("@agent go"));
+  await see(repo.openPull({ labels: ["audit"] }), repo.openPull());
+  await see(pull.push());
+  await see(pull.approve());
+});
+
+story(
+  "closes and a reopening",
+  { expected: ["review#7", "tidy#7", "wrap#7"] },
+  async ({ issue, pull }, see) => {
+    await see(issue.close(), pull.close());
+    await see(pull.reopen());
+  },
+);
+
+story("a stranger starts nothing", { expected: [] }, async ({ issue, repo, stranger: by }, see) => {
+  const opened = repo.openPull({ by, fork: true, body: "@agent go", labels: ["audit"] });
+  await see(opened, issue.label("agent", { by }), issue.comment("@agent go", { by }));
+  await see(repo.openIssue({ by, body: "@agent go" }), opened.item.push(), opened.item.approve({ by }));
+  await see(opened.item.review({ by, comments: [{ path: "a.ts", line: 1, body: "@agent go" }] }));
+  await see(issue.close({ by }));
+});
+
+story("a label that does not move updated_at", { expected: ["fix#7"] }, async ({ issue }, see) => {
+  await see(issue.comment("Thanks"));
+  const before = issue.state.updatedAt;
+  await see(issue.label("agent"));
+  equal(issue.state.updatedAt, before);
+});
+
+story("a label at creation, on a task and on a confidential issue", {
+  expected: ["fix#10", "fix#8", "fix#9"],
+}, async ({ repo }, see) => {
+  const task = repo.openIssue({ type: "Task" });
+  const secret = repo.openIssue({ confidential: true });
+  await see(repo.openIssue({ labels: ["agent"] }), task, secret);
+  await see(task.item.label("agent"), secret.item.label("agent"));
+});
+
+story("a label that was taken back approves nothing", { expected: [] }, async ({ issue }, see) => {
+  await see(issue.label("agent"), issue.unlabel("agent"));
+});
+
+story(
+  "a label, taken back and added again within a minute",
+  { expected: ["fix#7"] },
+  async ({ issue }, see) => {
+    await see(issue.comment("Thanks"));
+    await see(issue.label("agent"), issue.unlabel("agent"));
+    await see(issue.label("agent"));
+  },
+);
+
+story("none is tested on the labels of that moment", { expected: [] }, async ({ issue }, see) => {
+  await see(issue.label("wip"), issue.label("agent"), issue.unlabel("wip"));
+});
+
+story("a waiting job is withdrawn with its label or its item", {
+  rules: [[{ type: "label", any: ["agent"] }, "fix"], PHRASE],
+  expected: ["fix#9"],
+}, async ({ issue, pull, repo }, see) => {
+  const [closing, staying] = [repo.openIssue().item, repo.openIssue().item];
+  await see(issue.label("agent"), closing.label("agent"), staying.label(["agent", "bug"]));
+  await see(pull.comment("@agent go"));
+  await see(issue.unlabel("agent"), closing.close(), staying.unlabel("bug"), pull.close());
+});
+
+story("close with comment", { rules: [PHRASE], expected: ["reply#7"] }, async ({ issue }, see) => {
+  await see(issue.comment("@agent sum up"), issue.close());
+});
+
+story("a phrase in a new item's body", {
+  rules: [PHRASE, [{ type: "label", any: ["agent"] }, "fix"]],
+  expected: ["reply#8", "reply#8", "reply#9"],
+}, async ({ repo }, see) => {
+  await see(repo.openIssue({ body: "@agent go" }), repo.openPull({ body: "@agent go" }));
+  await see(repo.openIssue({ body: "@agent go", labels: ["agent"] }));
+});
+
+story("a review's notes are one request", {
+  expected: ["reply#7"],
+  check: ([{ trigger: { review } }]) => {
+    equal(review.body, "@agent see to these");
+    equal(review.comments.map(({ path, line, body }) => `${path}:${line} ${body}`), [
+      "a.ts:3 Why?",
+      "b.ts:9 @agent rename",
+    ]);
+  },
+}, async ({ pull }, see) => {
+  const comments = [{ path: "a.ts", line: 3, body: "Why?" }, {
+    path: "b.ts",
+    line: 9,
+    body: "@agent rename",
+  }];
+  await see(pull.review({ comments, body: "@agent see to these" }));
+});
+
+story("on.in tells a review from a comment", {
+  rules: [[{ type: "comment", phrase: "@agent", in: ["review"] }, "reply"]],
+  expected: ["reply#7"],
+}, async ({ pull }, see) => {
+  await see(pull.comment("@agent go"));
+  await see(pull.review({ comments: [{ path: "a.ts", line: 3, body: "Why?" }], body: "@agent go" }));
+});
+
+story("an approved rule hears only the approval that suffices", {
+  rules: [[{ type: "pull_request", action: ["approved"] }, "land"]],
+  expected: ["land#7"],
+  check: ([{ trigger }], { model }) => equal(trigger.sender.id, model.otherWriter.id),
+}, async ({ pull, repo, model }, see) => {
+  repo.set({ approvalsRequired: 2 });
+  await see(pull.review({ comments: [{ path: "a.ts", line: 3, body: "Why?" }], body: "Nearly" }));
+  await see(pull.approve(), pull.approve({ by: model.otherWriter }));
+});
+
+story("editing the phrase into one's own recent comment is asking, once", {
+  expected: ["reply#7"],
+}, async ({ issue, rig }, see) => {
+  const [typo, old] = [issue.comment("@agnet go"), issue.comment("Later")];
+  await see(typo, old);
+  rig.clock.advance(20 * MINUTE);
+  await see(typo.comment.edit("@agent go"));
+  await see(typo.comment.edit("@agent go now"));
+  rig.clock.advance(2 * HOUR);
+  await see(old.comment.edit("@agent go"));
+});
+
+story("opening and assigning an issue", {
+  rules: [
+    [{ type: "issue", action: ["assigned"], assignees: ["agent"] }, "take"],
+    [{ type: "issue", action: ["open"] }, "triage"],
+  ],
+  expected: ["take#7", "triage#9"],
+}, async ({ issue, repo, agent, writer, stranger }, see) => {
+  const others = repo.openIssue({ by: stranger });
+  await see(repo.issues[0].assign(writer), issue.assign([writer, agent]));
+  await see(repo.issues[1].assign(agent, { by: stranger }), others);
+
+  await see(repo.openIssue());
+});
+
+story("drafts, readiness and review requests", {
+  rules: [
+    [{ type: "pull_request", action: ["review_requested"], reviewers: ["agent"] }, "asked"],
+    [{ type: "pull_request", action: ["ready_for_review"] }, "ready"],
+    [{ type: "pull_request", action: ["open", "update"], draft: false }, "review"],
+  ],
+  expected: ["asked#7", "ready#8"],
+}, async ({ pull, repo, agent, writer }, see) => {
+  const opened = repo.openPull({ draft: true });
+  await see(opened, pull.requestReview([writer, agent]));
+  await see(opened.item.push());
+  await see(opened.item.markReady());
+});
+
+story("on.actors takes a group's own members", {
+  rules: [[{ type: "comment", phrase: "@agent", actors: ["acme/apps"] }, "reply"]],
+  expected: ["reply#7"],
+}, async ({ issue, repo, model, reporter }, see) => {
+  repo.owner.grant(model.writer, "guest");
+  repo.owner.grant(reporter, "reporter");
+  model.org.grant(model.otherWriter, "developer");
+  await see(...[model.writer, model.otherWriter, reporter].map((by) => issue.comment("@agent go", { by })));
+});
+
+story("a moved or cloned issue brings no request with it", { expected: [] }, async ({ model, repo }, see) => {
+  const { item } = model.createRepo("acme/other").openIssue({ body: "@agent go", labels: ["agent"] });
+  item.comment("@agent go");
+  await see(item.cloneTo(repo), item.moveTo(repo));
+});
