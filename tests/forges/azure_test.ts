@@ -27,16 +27,17 @@ test("azure: jobs have pi-dispatch's shape", async () => {
     },
   });
   const inWeb = { repositoryId: WEB.id };
+  const branches = { head: { ref: "topic", sha: "0".repeat(40) }, base: { ref: "main" }, draft: false };
   equal(await rig.jobs(), [
     job(0, "az-w7-1-labeled", "fix", { type: "issue" }, {}, {
       action: "updated",
       matched: { index: 0, type: "label", label: "agent" },
     }),
-    job(1, "az-pr7-opened", "review", { head: { ref: "topic" }, base: { ref: "main" } }, inWeb, {
+    job(1, "az-pr7-opened", "review", branches, inWeb, {
       action: "created",
       matched: { index: 2, type: "pull_request", action: "created" },
     }),
-    job(2, "az-pr7-c1-1799053200000", "reply", {}, inWeb, {
+    job(2, "az-pr7-c1-1799053200000", "reply", branches, inWeb, {
       action: "commented",
       matched: { index: 1, type: "comment", phrase: "@agent" },
       comment: { body: "@agent go" },
@@ -69,17 +70,14 @@ test("azure: what starts nothing, and why", async () => {
   for (
     const [delivery, reason] of [
       [{ payload: { id: "1", eventType: "git.push" } }, "unhandled-event"],
-      [azure.create(undefined), "no-label-change"],
+      [azure.create(undefined), "unhandled-event"],
       [linked, "no-label-change"],
-      [azure.retag("agent; bug", "agent"), "no-label-change"],
-      [azure.retag("agent", undefined), "no-label-change"],
+      [azure.assign(azure.agent), "no-label-change"],
       [azure.retag("agent", "agent; bug"), "no-allowlisted-label"],
       [azure.retag("wip", "agent; wip"), "no-allowlisted-label"],
-      [azure.comment("@agent go", { version: 2 }), "unhandled-event"],
-      [azure.pullComment("@agent go", { publishedDate: "2027-01-04T08:00:00Z" }), "unhandled-event"],
+      [azure.pullComment("@agent go", { publishedDate: "2027-01-04T07:59:00Z" }), "edited-too-late"],
       [azure.pullComment(undefined, { isDeleted: true }), "unhandled-event"],
       [azure.pullComment("@agent voted 10", { commentType: "system" }), "unhandled-event"],
-      [azure.update({ status: "completed" }), "not-a-push"],
     ]
   ) equal(await azure.deliver(delivery), `200 ${reason}`);
 });
@@ -94,7 +92,8 @@ test("azure: whoever made the revision is checked, whatever they are called", as
     azure.comment("@agent go", { by }),
     azure.create("agent"),
   );
-  equal(await rig.outcomes(), [...Array(3).fill("refused:author-not-allowed"), "queued"]);
+  const decided = (await rig.outcomes()).filter((outcome) => !outcome.startsWith("ignored"));
+  equal(decided, [...Array(3).fill("refused:author-not-allowed"), "queued"]);
 });
 
 test("azure: a comment in HTML can name a flow", async () => {
@@ -191,8 +190,9 @@ test("azure: a push is found when the payload's commit trails it, and in the old
   thread.properties.CodeReviewRefUpdatedByTfId = { $value: azure.colleague.id };
   delete thread.identities;
   await azure.play(azure.update({ lastMergeSourceCommit }));
-  equal((await rig.jobs()).map((job) => [job.id, job.trigger.sender.id]), [[
+  equal((await rig.jobs()).map((job) => [job.id, job.target.head.sha, job.trigger.sender.id]), [[
     `az-pr7-${A}`,
+    A,
     azure.colleague.id,
   ]]);
 });
@@ -223,9 +223,13 @@ test("azure: rules name a repository exactly where one is needed", async () => {
       ],
       [
         azure.rule({ type: "pull_request", action: ["created"], any: ["agent"] }, "fix"),
-        /on\.any: unknown key/,
+        /on\.any: this forge cannot/,
       ],
-      [azure.rule({ type: "issue", action: ["closed"] }, "fix"), /on\.type: expected/],
+      [azure.rule({ type: "issue", action: ["closed"] }, "fix", { repository: "web" }), /on\.action/],
+      [
+        azure.rule({ type: "comment", phrase: "@agent", in: ["review"] }, "fix", { repository: "web" }),
+        /on\.in/,
+      ],
     ]
   ) await rejects(azure.start({ triggers: [rule] }), fault);
 });
@@ -251,6 +255,7 @@ test("azure: doctor checks the scopes, the repositories and the service hooks", 
     "fail: the token cannot read who has write access",
     "fail: the token cannot read work items",
     "fail: no webhook sends workitem.created",
+    "fail: the service hook for workitem.created was switched off for failing, so its events are lost",
     "fail: the service hook for workitem.updated leaves out the details",
   ]);
 });

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import type { Actor, Event } from "../../gate/event.ts";
+import { SECOND } from "../../system/clock.ts";
 import type { System } from "../../system/system.ts";
 import { ForgeError, type Identity } from "../forge.ts";
 import { Id } from "../payload.ts";
@@ -9,6 +10,9 @@ import { Guid, listOf, type Place } from "./rows.ts";
 /** The security namespace of Git repositories, and its bit for the permission Contribute. */
 const GIT_REPOSITORIES = "2e9eb7ed-3c0a-47d4-87c1-0ffdd275fd87";
 const CONTRIBUTE = 4;
+/** Azure holds a busy account's requests for up to 30 s before it answers them. */
+const TIMEOUT = 40 * SECOND;
+const MEMBERS_PER_PAGE = 100;
 
 const Connection = v.object({
   authenticatedUser: v.object({
@@ -21,6 +25,7 @@ const Connection = v.object({
 const Identities = listOf(
   v.nullable(v.object({ descriptor: v.string(), isActive: v.optional(v.boolean()) })),
 );
+const Members = listOf(v.object({ identity: v.object({ id: Guid }) }));
 // A mask of 0 is left out.
 const Mask = v.optional(Id, 0);
 const Acls = listOf(v.object({
@@ -36,9 +41,14 @@ export const identityUrl = (org: string): string =>
     .replace(/^(https:\/\/[\w-]+)\.visualstudio\.com(\/.*)?$/, "$1.vssps.visualstudio.com");
 
 export const versioned = (path: string, query: Record<string, string> = {}): string =>
-  `${path}?${new URLSearchParams({ ...query, "api-version": "6.0" })}`;
+  `${path}?${new URLSearchParams({ "api-version": "6.0", ...query })}`;
 
-export const placeOf = (event: Event): Place => event.extra!.azure as Place;
+export const placeOf = ({ extra }: Pick<Event, "extra">): Place => extra?.azure as Place;
+
+export function pullPath(about: Pick<Event, "extra">, number: number): string {
+  const { projectId, repositoryId } = placeOf(about);
+  return `/${projectId}/_apis/git/repositories/${repositoryId}/pullRequests/${number}`;
+}
 
 /** One organisation of Azure DevOps, under a personal access token. */
 export class AzureApi {
@@ -51,8 +61,8 @@ export class AzureApi {
       // Or else a bad token gets the sign-in page.
       "x-tfs-fedauthredirect": "Suppress",
     };
-    this.org = new Rest(system, url, headers);
-    this.#identities = new Rest(system, identityUrl(url), headers);
+    this.org = new Rest(system, url, headers, { timeout: TIMEOUT });
+    this.#identities = new Rest(system, identityUrl(url), headers, { timeout: TIMEOUT });
   }
 
   async identify(): Promise<Identity> {
@@ -70,6 +80,20 @@ export class AzureApi {
     const path = `/${projectId}/_apis/git/repositories/${encodeURIComponent(repository)}`;
     const id = repositoryId ?? (await this.org.json(versioned(path), v.object({ id: Guid }))).id;
     return await this.mayContribute(String(actor.id), projectId, id);
+  }
+
+  /** `team` is `project/team`. Those who are in it only through a group do not count. */
+  async isInTeam({ id }: Actor, team: string): Promise<boolean> {
+    const [project, name] = team.split("/").map(encodeURIComponent);
+    for (let skip = 0;; skip += MEMBERS_PER_PAGE) {
+      const query = { $top: `${MEMBERS_PER_PAGE}`, $skip: `${skip}` };
+      const members = await this.org.json(
+        versioned(`/_apis/projects/${project}/teams/${name}/members`, query),
+        Members,
+      );
+      if (members.some(({ identity }) => identity.id === id)) return true;
+      if (members.length < MEMBERS_PER_PAGE) return false;
+    }
   }
 
   /** Being in the project is not enough, since its readers are too. Azure works out the effective permission. */

@@ -1,36 +1,19 @@
 import * as v from "valibot";
 import type { Rulebook } from "../../config/rulebook.ts";
-import type { Topic } from "../../gate/rule.ts";
 import { hasName, sameName } from "../../system/text.ts";
 import { checkHooks, leadsTo, namedRepos } from "../doctor/hooks.ts";
 import { fail, type Finding, ok, warn } from "../doctor/finding.ts";
-import { ForgeError } from "../forge.ts";
+import { hasStatus } from "../http.ts";
 import { type AzureApi, versioned } from "./api.ts";
+import { eventTypesOf, listSubscriptions, stoppedHooks } from "./hooks.ts";
 import { listOf, Repository } from "./rows.ts";
 
 const subject = "azure";
 
-const Subscriptions = listOf(v.object({
-  eventType: v.string(),
-  status: v.optional(v.string(), "enabled"),
-  consumerInputs: v.nullish(
-    v.object({ url: v.optional(v.string(), ""), resourceDetailsToSend: v.optional(v.string(), "all") }),
-    {},
-  ),
-}));
-
-const EVENT_TYPES: Partial<Record<Topic, string[]>> = {
-  "issue.labeled": ["workitem.created", "workitem.updated"],
-  "issue.comment": ["workitem.commented"],
-  "pull_request.comment": ["ms.vss-code.git-pullrequest-comment-event"],
-  "pull_request.opened": ["git.pullrequest.created"],
-  "pull_request.pushed": ["git.pullrequest.updated"],
-};
-
 /** `undefined` when Azure turns the token away. */
 const unlessDenied = <T>(lookup: Promise<T>): Promise<T | undefined> =>
   lookup.catch((error) => {
-    if (!(error instanceof ForgeError && [401, 403].includes(error.status!))) throw error;
+    if (!hasStatus(error, 401, 403)) throw error;
     return undefined;
   });
 
@@ -41,20 +24,21 @@ const denied = (what: string, scopes: string): Finding => (
 export async function* diagnose(api: AzureApi, rulebook: Rulebook): AsyncGenerator<Finding> {
   const topics = rulebook.topics("azure");
   yield* checkRepositories(api, rulebook);
-  if (topics.has("issue.labeled") || topics.has("issue.comment")) {
+  if ([...topics].some((topic) => topic.startsWith("issue."))) {
     const field = api.org.json(versioned("/_apis/wit/fields/System.Tags"), v.object({}));
     if (!await unlessDenied(field)) yield denied("work items", "the scope Work Items (Read)");
   }
 
-  const listed = await unlessDenied(api.org.json(versioned("/_apis/hooks/subscriptions"), Subscriptions));
-  if (!listed?.length) {
+  const listed = await listSubscriptions(api);
+  if (!listed.length) {
     const fix = "Check in the project's settings that they exist, or give the account View subscriptions.";
     return yield warn(subject, "the token sees no service hooks", fix);
   }
   const hooks = listed.map(({ eventType, status, consumerInputs }) => (
     { ...consumerInputs, active: !status.startsWith("disabled"), events: [eventType] }
   ));
-  yield checkHooks(subject, "/azure", hooks, topics, (topic) => EVENT_TYPES[topic]!);
+  yield checkHooks(subject, "/azure", hooks, topics, eventTypesOf);
+  yield* stoppedHooks(listed);
   for (const { url, events, resourceDetailsToSend: details } of hooks) {
     if (!leadsTo("/azure", url) || sameName(details, "all")) continue;
     const fix = 'Set its "Resource details to send" to All.';

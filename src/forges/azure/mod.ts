@@ -1,8 +1,10 @@
 import type { Connection, ForgeKind } from "../forge.ts";
-import { isSwitchedOn, needsOf } from "../switches.ts";
+import { needsOf, switchedOn } from "../switches.ts";
 import { addresses } from "./addresses.ts";
 import { AzureApi } from "./api.ts";
-import { confirm } from "./confirm.ts";
+import { confirmRevision } from "./confirm/revisions.ts";
+import { confirmUpdate } from "./confirm/updates.ts";
+import { listSubscriptions, stoppedHooks } from "./hooks.ts";
 import { savedPayloads } from "./saved.ts";
 import { azureReceiver, readVerifier } from "./verify.ts";
 import { webhookReader } from "./webhook.ts";
@@ -16,9 +18,20 @@ export const azure: ForgeKind = {
   dialect: {
     name: "azure",
     jobPrefix: "az-",
-    // Of all the updates to a pull request, only a push can be traced to whoever made it.
-    actions: { issue: {}, pull_request: { created: ["opened"], updated: ["pushed"] } },
-    phrasePlaces: ["comment"],
+    // Of all the updates to a pull request, only a few can be traced to whoever made them.
+    actions: {
+      issue: { created: ["opened"], assigned: ["assigned"] },
+      pull_request: {
+        created: ["opened"],
+        updated: ["pushed"],
+        ready_for_review: ["ready"],
+        review_requested: ["reviewRequested"],
+      },
+    },
+    // It has no reviews: a remark on a line of the diff is a comment.
+    phrasePlaces: ["comment", "body"],
+    teams: true,
+    drafts: true,
     pullLabels: "refused",
     projectIssues: true,
   },
@@ -29,19 +42,31 @@ export const azure: ForgeKind = {
   needs: needsOf(SWITCHES),
 
   configure(context) {
-    if (!isSwitchedOn("azure", SWITCHES, context)) return undefined;
-    const { settings, rulebook, system, doors } = context;
+    const doors = switchedOn("azure", SWITCHES, context);
+    if (!doors) return undefined;
+    const { settings, rulebook, system } = context;
     const url = settings.url("AZURE_ORG_URL");
-    const token = settings.token("AZURE_TOKEN")!;
+    const token = settings.token("AZURE_TOKEN") ?? "";
     const verifier = doors.webhook ? readVerifier(settings) : undefined;
     if (!url) return undefined;
+    const host = new URL(url).hostname;
     const api = new AzureApi(system, url, token);
     const connection: Connection = {
       forge: "azure",
       budget: api.org.budget,
       identify: () => api.identify(),
       hasWrite: (event, actor) => api.hasWrite(event, actor),
-      confirm: (event) => confirm(api, event),
+      isInTeam: (_event, actor, team) => api.isInTeam(actor, team),
+      confirm: (event) =>
+        event.item.type === "issue"
+          ? confirmRevision(api, event)
+          : confirmUpdate(api, event, rulebook.policy),
+      async feedback() {
+        const { azureFeedback } = await import("./feedback.ts");
+        const { ids: [self] } = await api.identify();
+        return azureFeedback(api.org.forFeedback(), String(self));
+      },
+      checkUp: async () => stoppedHooks(await listSubscriptions(api)),
       async *diagnose() {
         const { diagnose } = await import("./diagnose.ts");
         yield* diagnose(api, rulebook);
@@ -49,7 +74,9 @@ export const azure: ForgeKind = {
     };
     return {
       name: "azure",
-      receiver: verifier && azureReceiver(verifier, webhookReader(new URL(url).hostname, rulebook)),
+      host,
+      webUrl: url,
+      receiver: verifier && azureReceiver(verifier, webhookReader(host, rulebook)),
       connections: [connection],
     };
   },

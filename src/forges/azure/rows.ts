@@ -28,3 +28,9 @@ export interface Place {
   repository: string;
   repositoryId?: string;
 }
+
+/** The comment that a reaction goes on. A pull request's comments are numbered within their thread. */
+export interface Anchor {
+  comment: number;
+  thread?: number;
+}

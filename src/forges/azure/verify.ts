@@ -12,7 +12,7 @@ const Envelope = v.object({ id: Short, eventType: v.optional(Short, "unknown") }
 
 export function readVerifier(settings: Settings): Verifier | undefined {
   const mode = settings.choice("AZURE_WEBHOOK_MODE", ["basic", "header"]);
-  const secret = settings.text("AZURE_WEBHOOK_SECRET")!;
+  const secret = settings.text("AZURE_WEBHOOK_SECRET") ?? "";
   if (mode === "basic") {
     if (!isBase64(secret)) {
       settings.fault("AZURE_WEBHOOK_SECRET: expected the base64 of user:password, as the mode is basic");

@@ -43,12 +43,18 @@ export class Azure extends SimulatedForge {
     this.rule({ type: "comment", phrase: "@agent" }, "reply", { repository: "web" }),
     this.rule({ type: "pull_request", action: ["created", "updated"] }, "review"),
   ];
-  /** Who made each revision of work item 7. */
-  revisers = [];
+  /** Of work item 7. */
+  revisions = [];
+  /** The work item's comments that were written through the API. */
+  comments = [];
+  /** Such as `99 like`, for the work item's comments, and `3/1 like` for the pull request's. */
+  reactions = new Set();
+  teams = { Deployers: [this.writer, this.stranger] };
+  mayWrite = true;
   iterations = [];
   threads = [];
 
-  answer({ pathname, searchParams: query }, headers) {
+  answer({ pathname, searchParams: query }, headers, { method = "GET", body } = {}) {
     if (headers.get("authorization") !== `Basic ${btoa(`:${TOKEN}`)}`) {
       return new Response(null, { status: 401 });
     }
@@ -56,6 +62,7 @@ export class Azure extends SimulatedForge {
     const list = (value) => json({ count: value.length, value });
     const path = pathname.replace(/^\/acme(\/[\da-f-]{36})?\/_apis/, "");
     const last = path.split("/").at(-1);
+    if (method !== "GET") return this.#write(`${method} ${path}`, body && JSON.parse(body));
     if (path === "/connectionData") {
       return json({
         authenticatedUser: { id: this.agent.id, properties: { Account: property("agent@example.com") } },
@@ -76,9 +83,18 @@ export class Azure extends SimulatedForge {
     if (path === "/git/repositories") return list([WEB, API]);
     if (path === "/hooks/subscriptions") return list(this.hooks);
     if (path === "/wit/fields/System.Tags") return json({ name: "Tags" });
+    if (path === "/wit/workItems/7/comments") return json({ comments: this.comments.toReversed() });
+    if (path === "/wit/workItems/7/revisions") return list(this.revisions);
     if (path.startsWith("/wit/workItems/7/revisions/")) {
-      return json({ id: 7, rev: +last, fields: { "System.ChangedBy": this.revisers[last - 1] } });
+      // The `Authorized` fields come only when all are asked for.
+      const { fields, ...revision } = this.revisions[last - 1];
+      const shown = Object.entries(fields).filter(([name]) =>
+        query.has("$expand") || !/Authorized/.test(name)
+      );
+      return json({ ...revision, fields: Object.fromEntries(shown) });
     }
+    const team = this.teams[/^\/projects\/[^/]+\/teams\/(.+)\/members$/.exec(path)?.[1]];
+    if (team) return list(team.map((identity) => ({ identity })));
     if (path.startsWith(`/git/repositories/${WEB.id}/pullRequests/7/`)) return list(this[last]);
     const repository = [WEB, API].find(({ name }) => path === `/git/repositories/${name}`);
     return repository
@@ -90,26 +106,34 @@ export class Azure extends SimulatedForge {
     return { authorization: `Basic ${SECRET}`, "content-type": "application/json; charset=utf-8" };
   }
 
-  create(tags, { by = this.writer } = {}) {
-    return this.#delivery("workitem.created", this.#revise(by, { "System.Tags": tags }));
+  /** `as` is the name that somebody who may bypass rules puts on the change. */
+  create(tags, { fields, ...who } = {}) {
+    return this.#delivery("workitem.created", this.#revise(who, { "System.Tags": tags, ...fields }));
   }
 
-  retag(oldValue, newValue, { by = this.writer } = {}) {
-    const revision = this.#revise(by, { "System.Tags": newValue });
-    const fields = { "System.Tags": { oldValue, newValue } };
-    const update = { id: revision.rev, workItemId: 7, rev: revision.rev, revisedBy: by, fields, revision };
-    return this.#delivery("workitem.updated", update);
+  retag(oldValue, newValue, who) {
+    return this.revise({ "System.Tags": { oldValue, newValue } }, who);
   }
 
-  comment(html, { by = this.writer, version = 1 } = {}) {
-    const revision = this.#revise(by, { "System.History": `<div>${html}</div>` });
-    return this.#delivery("workitem.commented", {
-      ...revision,
-      commentVersionRef: { commentId: 99, version },
-    });
+  assign({ displayName, uniqueName }, who) {
+    return this.revise({ "System.AssignedTo": { newValue: `${displayName} <${uniqueName}>` } }, who);
   }
 
-  open({ by = this.writer } = {}) {
+  revise(fields, who = {}) {
+    const values = Object.entries(fields).map(([name, { newValue }]) => [name, newValue]);
+    const revision = this.#revise(who, Object.fromEntries(values));
+    const { rev } = revision;
+    const revisedBy = who.as ?? who.by ?? this.writer;
+    return this.#delivery("workitem.updated", { id: rev, workItemId: 7, rev, revisedBy, fields, revision });
+  }
+
+  /** A later `version` is an edit of the comment with this `id`. */
+  comment(html, { id = 99 + this.revisions.length, version = 1, ...who } = {}) {
+    const fields = { "System.History": `<div>${html}</div>` };
+    return this.#delivery("workitem.commented", this.#revise(who, fields, { commentId: id, version }));
+  }
+
+  open({ by = this.writer, ...fields } = {}) {
     this.pull = {
       repository: WEB,
       pullRequestId: 7,
@@ -120,21 +144,33 @@ export class Azure extends SimulatedForge {
       description: "B",
       sourceRefName: "refs/heads/topic",
       targetRefName: "refs/heads/main",
+      ...fields,
     };
     this.#iterate("0".repeat(40));
-    return this.#delivery("git.pullrequest.created", this.pull);
+    return this.#delivery("git.pullrequest.created", { ...this.pull });
   }
 
   push(sha, { by = this.writer } = {}) {
     this.#iterate(sha);
-    const properties = {
-      CodeReviewThreadType: property("RefUpdate"),
-      CodeReviewRefNewCommitsCount: { $type: "System.Int32", $value: 1 },
-      CodeReviewRefNewHeadCommit: property(sha),
-      CodeReviewRefUpdatedByIdentity: property("1"),
-    };
-    this.threads.push({ properties: null, identities: null }, { properties, identities: { 1: by } });
-    return this.update();
+    this.threads.push({ id: this.threads.length + 1, properties: null, identities: null });
+    const properties = { RefNewCommitsCount: 1, RefNewHeadCommit: sha, RefUpdatedByIdentity: "1" };
+    return this.#record("RefUpdate", properties, [by]);
+  }
+
+  publish({ by = this.writer } = {}) {
+    this.pull.isDraft = false;
+    return this.#record("IsDraftUpdate", { IsDraftNowSet: "0", IsDraftUpdatedByIdentity: "1" }, [by]);
+  }
+
+  addReviewers(reviewers, { by = this.writer } = {}) {
+    const added = reviewers.map((_, i) => i + 2).join();
+    const properties = { ReviewersUpdatedAddedIdentity: added, ReviewersUpdatedByIdentity: "1" };
+    return this.#record("ReviewersUpdate", properties, [by, ...reviewers]);
+  }
+
+  abandon({ by = this.writer } = {}) {
+    this.pull.status = "abandoned";
+    return this.#record("StatusUpdate", { Status: "Abandoned", StatusUpdatedByIdentity: "1" }, [by]);
   }
 
   /** Such as a vote. Nothing in the payload tells it from a push. */
@@ -144,7 +180,9 @@ export class Azure extends SimulatedForge {
 
   pullComment(content, { by = this.writer, ...fields } = {}) {
     const dates = { publishedDate: this.#time(), lastContentUpdatedDate: this.#time() };
-    const comment = { id: 1, author: by, content, commentType: "text", ...dates, ...fields };
+    const _links = { threads: { href: `${this.url}/pullRequests/7/threads/${this.threads.length + 1}` } };
+    const comment = { id: 1, author: by, content, commentType: "text", _links, ...dates, ...fields };
+    this.threads.push({ id: this.threads.length + 1, comments: [comment] });
     return this.#delivery("ms.vss-code.git-pullrequest-comment-event", { comment, pullRequest: this.pull });
   }
 
@@ -153,20 +191,56 @@ export class Azure extends SimulatedForge {
     this.pull = { ...this.pull, lastMergeSourceCommit: { commitId } };
   }
 
-  #revise(by, fields) {
+  /** A thread of Azure's own, and the update that it records. */
+  #record(type, values, people) {
+    const entries = Object.entries({ ThreadType: type, ...values });
+    this.threads.push({
+      id: this.threads.length + 1,
+      publishedDate: this.#time(),
+      properties: Object.fromEntries(entries.map(([name, value]) => [`CodeReview${name}`, property(value)])),
+      identities: Object.fromEntries(people.map((person, i) => [i + 1, person])),
+    });
+    return this.update();
+  }
+
+  /** The API names people by id, and a delivery by a text. */
+  #revise({ by = this.writer, as = by }, fields, commentVersionRef) {
+    const rev = this.revisions.length + 1;
+    const dates = { "System.ChangedDate": this.#time(), "System.AuthorizedDate": this.#time() };
+    const people = { "System.ChangedBy": as, "System.AuthorizedAs": by };
+    this.revisions.push({ id: 7, rev, fields: { ...dates, ...people }, commentVersionRef });
     return {
       id: 7,
-      rev: this.revisers.push(by),
+      rev,
       fields: {
         "System.TeamProject": PROJECT.name,
         "System.Title": "T",
         "System.Description": "B",
         "System.CreatedBy": "writer <writer@example.com>",
-        "System.ChangedBy": `${by.displayName} <${by.uniqueName}>`,
-        "System.ChangedDate": this.#time(),
+        "System.ChangedBy": `${as.displayName} <${as.uniqueName}>`,
+        ...dates,
         ...fields,
       },
+      commentVersionRef,
     };
+  }
+
+  #write(line, body) {
+    if (!this.mayWrite) return new Response(null, { status: 401 });
+    const [, method, rest] = /^(\w+) .*?\/7\/(.*)/.exec(line);
+    const [list, id, ...more] = rest.split("/");
+    if (more[0] === "reactions") this.reactions[method === "PUT" ? "add" : "delete"](`${id} ${more[1]}`);
+    else if (more[2] === "likes") this.reactions.add(`${id}/${more[1]} like`);
+    else if (list === "comments") {
+      const text = body.text.replace(/<!--.*?-->/g, "");
+      if (id) this.comments[id - 1].text = text;
+      else this.comments.push({ id: this.comments.length + 1, text, createdBy: this.agent });
+    } else if (id) Object.assign(this.threads[id - 1].comments[0], body);
+    else {
+      const comments = [{ ...body.comments[0], author: this.agent }];
+      this.threads.push({ ...body, id: this.threads.length + 1, comments });
+    }
+    return json({ id: Number(id ?? this[list].length) });
   }
 
   #delivery(eventType, resource) {

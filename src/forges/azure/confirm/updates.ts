@@ -1,0 +1,103 @@
+// Finds out what an update did to a pull request, and who made it. Azure records each in a thread of its own.
+import * as v from "valibot";
+import type { Actor, Event } from "../../../gate/event.ts";
+import type { Confirmation } from "../../../gate/facts.ts";
+import { match } from "../../../gate/match.ts";
+import type { Policy } from "../../../gate/rule.ts";
+import { MINUTE, SECOND } from "../../../system/clock.ts";
+import { ForgeError } from "../../forge.ts";
+import { Id, Time } from "../../payload.ts";
+import { type AzureApi, pullPath, versioned } from "../api.ts";
+import { listOf, MaybePerson } from "../rows.ts";
+
+/** An update this long after the latest push is not that push being reported. */
+const LONGEST_REPORT = 10 * MINUTE;
+/** For the rest, a later update's text must not pass for the text that was approved. */
+const SAME_UPDATE = 5 * SECOND;
+
+const Iterations = listOf(
+  v.object({ createdDate: Time, sourceRefCommit: v.object({ commitId: v.string() }) }),
+);
+const Property = v.pipe(
+  v.object({ $value: v.optional(v.unknown()) }),
+  v.transform(({ $value }) => String($value)),
+);
+const Thread = v.object({
+  id: v.optional(Id),
+  publishedDate: v.optional(Time),
+  properties: v.nullish(v.record(v.string(), Property), {}),
+  identities: v.nullish(v.record(v.string(), MaybePerson), {}),
+});
+type Thread = v.InferOutput<typeof Thread>;
+
+/** The people in a property: keys of `identities`, or in an older thread an id. */
+function peopleIn({ properties, identities }: Thread, property: string): Actor[] {
+  const keys = properties[`CodeReview${property}Identity`]?.match(/\d+/g) ?? [];
+  const people = keys.flatMap((key) => identities[key] ?? []);
+  const byId = v.parse(MaybePerson, { id: properties[`CodeReview${property}TfId`] });
+  return people.length || !byId ? people : [byId];
+}
+
+/** How each kind of update is recognised, and the property that names who made it. */
+const RECORDS: Partial<Record<Event["kind"], { is(thread: Thread): boolean; by: string }>> = {
+  ready: {
+    is: ({ properties }) => /^(0|false)$/i.test(properties.CodeReviewIsDraftNowSet ?? ""),
+    by: "IsDraftUpdatedBy",
+  },
+  reviewRequested: {
+    is: (thread) => peopleIn(thread, "ReviewersUpdatedAdded").length > 0,
+    by: "ReviewersUpdatedBy",
+  },
+  closed: {
+    is: ({ properties }) => /^(completed|abandoned)$/i.test(properties.CodeReviewStatus ?? ""),
+    by: "StatusUpdatedBy",
+  },
+};
+
+const threadsOf = ({ org }: AzureApi, event: Event): Promise<Thread[]> =>
+  org.json(versioned(`${pullPath(event, event.item.number)}/threads`), listOf(Thread));
+
+export async function confirmUpdate(api: AzureApi, update: Event, policy: Policy): Promise<Confirmation> {
+  const record = RECORDS[update.kind];
+  if (!record) return await confirmPush(api, update);
+  const fitting = (await threadsOf(api, update)).filter(record.is)
+    .map((thread) => ({ thread, distance: Math.abs(update.at - (thread.publishedDate ?? 0)) }))
+    .filter(({ distance }) => distance <= SAME_UPDATE)
+    .sort((a, b) => a.distance - b.distance);
+  if (!fitting.length) return { event: update, lapsed: "unhandled-event" };
+
+  const [{ thread }] = fitting;
+  const [actor = null] = peopleIn(thread, record.by);
+  const id = `pr${update.item.number}-t${thread.id}`;
+  const event: Event = { ...update, partial: undefined, presumed: undefined, id, actor };
+  // Asking several people at once is one request, of whichever a rule names.
+  const invitations = peopleIn(thread, "ReviewersUpdatedAdded").map(({ login }) => ({
+    ...event,
+    invited: login,
+  }));
+  return {
+    event: invitations.find((one) => typeof match(one, policy) === "object") ?? invitations[0] ?? event,
+  };
+}
+
+/** Each push makes an iteration, and a thread that names the pusher. */
+async function confirmPush(api: AzureApi, event: Event): Promise<Confirmation> {
+  const { number, head } = event.item;
+  const pushes = (await api.org.json(versioned(`${pullPath(event, number)}/iterations`), Iterations))
+    .map(({ createdDate: at, sourceRefCommit: { commitId: sha } }) => ({ at, sha }))
+    // The first iteration is the creation, and a change of target branch repeats the commit.
+    .filter(({ sha }, i, all) => i > 0 && sha !== all[i - 1].sha);
+  const push = pushes.findLast(({ at, sha }) =>
+    Math.abs(event.at - at) <= LONGEST_REPORT && (at <= event.at || sha === head?.sha)
+  );
+  if (!push) return { event, lapsed: "not-a-push" };
+
+  const { at, sha } = push;
+  const thread = (await threadsOf(api, event)).findLast(({ properties }) =>
+    properties.CodeReviewRefNewHeadCommit === sha
+  );
+  const [actor] = thread ? peopleIn(thread, "RefUpdatedBy") : [];
+  if (!actor) throw new ForgeError("Azure DevOps does not show who pushed this commit", "missing");
+  const item = { ...event.item, head: head && { ...head, sha } };
+  return { event: { ...event, partial: undefined, id: `pr${number}-${sha}`, at, actor, item } };
+}

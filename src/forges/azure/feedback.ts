@@ -1,0 +1,112 @@
+// Azure takes reactions on comments only: six kinds on a work item's, and a like on a pull request's.
+import * as v from "valibot";
+import type { Request } from "../../history/decision.ts";
+import type { Feedback, Reaction } from "../feedback.ts";
+import { Id } from "../payload.ts";
+import type { Rest } from "../rest.ts";
+import { placeOf, pullPath, versioned } from "./api.ts";
+import { type Anchor, listOf, MaybePerson } from "./rows.ts";
+
+const REACTIONS: Record<Reaction, string> = { eyes: "like", rocket: "hooray", confused: "confused" };
+const COMMENTS_VERSION = { "api-version": "6.0-preview.3" };
+const REACTIONS_VERSION = { "api-version": "6.0-preview.1" };
+
+const Created = v.object({ id: Id });
+const Comments = v.object({
+  comments: v.array(v.object({ id: Id, text: v.string(), createdBy: MaybePerson })),
+});
+const Threads = listOf(v.object({
+  id: Id,
+  comments: v.nullish(v.array(v.object({ content: v.nullish(v.string(), ""), author: MaybePerson })), []),
+}));
+
+/** A work item's comments are HTML, and lose HTML comments, so the marker becomes small print. */
+function asHtml(markdown: string): string {
+  const escaped = (text: string): string => text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`);
+  return markdown.split("\n").map((line) => {
+    const marker = /^<!-- (.*) -->$/.exec(line)?.[1];
+    if (marker) return `<div><small>${escaped(marker)}</small></div>`;
+    const html = escaped(line.replace(/^> ?/, "")).replace(/`([^`]+)`/g, "<code>$1</code>");
+    return html && `<blockquote>${html}</blockquote>`;
+  }).join("");
+}
+
+/** `self` is the id of the token's account. */
+export function azureFeedback(api: Rest, self: string): Feedback {
+  const [workItems, pulls] = [onWorkItems(api, self), onPulls(api, self)];
+  const on = ({ type }: Request): Feedback => type === "issue" ? workItems : pulls;
+  return {
+    react: (request, reaction) => on(request).react(request, reaction),
+    unreact: (request, reaction) => on(request).unreact(request, reaction),
+    post: (request, text) => on(request).post(request, text),
+    edit: (request, comment, text) => on(request).edit(request, comment, text),
+    find: (request, marker, since) => on(request).find(request, marker, since),
+  };
+}
+
+async function change(api: Rest, method: string, path: string, body?: unknown): Promise<void> {
+  const answer = await api.write(method, path, body);
+  if (answer.status >= 300 && !(method === "DELETE" && answer.status === 404)) throw answer.failure();
+}
+
+function onWorkItems(api: Rest, self: string): Feedback {
+  const commentsOf = (request: Request): string =>
+    `/${placeOf(request).projectId}/_apis/wit/workItems/${request.number}/comments`;
+  const reacting = (method: string): Feedback["react"] => async (request, reaction) => {
+    const anchor = request.anchor as Anchor | undefined;
+    if (!anchor) return;
+    const path = `${commentsOf(request)}/${anchor.comment}/reactions/${REACTIONS[reaction]}`;
+    await change(api, method, versioned(path, REACTIONS_VERSION));
+  };
+  return {
+    react: reacting("PUT"),
+    unreact: reacting("DELETE"),
+    async post(request, text) {
+      const answer = await api.write("POST", versioned(commentsOf(request), COMMENTS_VERSION), {
+        text: asHtml(text),
+      });
+      return String(answer.json(Created).id);
+    },
+    edit: (request, comment, text) =>
+      change(api, "PATCH", versioned(`${commentsOf(request)}/${comment}`, COMMENTS_VERSION), {
+        text: asHtml(text),
+      }),
+    async find(request, marker) {
+      const newest = versioned(commentsOf(request), { ...COMMENTS_VERSION, order: "desc", $top: "200" });
+      const { comments } = await api.json(newest, Comments);
+      return comments.find(({ text, createdBy }) => createdBy?.id === self && text.includes(marker))?.id
+        .toString();
+    },
+  };
+}
+
+function onPulls(api: Rest, self: string): Feedback {
+  const threadsOf = (request: Request): string => `${pullPath(request, request.number)}/threads`;
+  return {
+    async react(request, reaction) {
+      const anchor = request.anchor as Anchor | undefined;
+      if (!anchor || reaction !== "eyes") return;
+      await change(
+        api,
+        "POST",
+        versioned(`${threadsOf(request)}/${anchor.thread}/comments/${anchor.comment}/likes`),
+      );
+    },
+    // With nothing to put in its place, the like stays.
+    unreact: () => Promise.resolve(),
+    async post(request, content) {
+      // An open thread would block the merge under a policy on comments.
+      const thread = { status: "closed", comments: [{ content, commentType: "text" }] };
+      return String((await api.write("POST", versioned(threadsOf(request)), thread)).json(Created).id);
+    },
+    edit: (request, thread, content) =>
+      change(api, "PATCH", versioned(`${threadsOf(request)}/${thread}/comments/1`), { content }),
+    async find(request, marker) {
+      const threads = await api.json(versioned(threadsOf(request)), Threads);
+      const own = threads.find(({ comments: [first] }) =>
+        first?.author?.id === self && first.content.includes(marker)
+      );
+      return own?.id.toString();
+    },
+  };
+}

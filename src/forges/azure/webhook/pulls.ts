@@ -1,0 +1,99 @@
+import * as v from "valibot";
+import type { Event, Item } from "../../../gate/event.ts";
+import type { Kind } from "../../../gate/kinds.ts";
+import type { Refusal } from "../../../gate/reasons.ts";
+import { EDIT_WINDOW } from "../../edits.ts";
+import { Body, Id, Time } from "../../payload.ts";
+import { type Anchor, MaybePerson, Person, type Place, Repository } from "../rows.ts";
+import { type Reading, resource } from "./reading.ts";
+
+const Branch = v.pipe(v.string(), v.transform((ref) => ref.replace(/^refs\/heads\//, "")));
+const Pull = v.object({
+  pullRequestId: Id,
+  repository: Repository,
+  status: v.string(),
+  title: v.string(),
+  description: Body,
+  isDraft: v.nullish(v.boolean(), false),
+  createdBy: Person,
+  creationDate: Time,
+  sourceRefName: Branch,
+  targetRefName: Branch,
+  /** The head as last merged, which may trail a push. */
+  lastMergeSourceCommit: v.nullish(v.object({ commitId: v.string() })),
+  reviewers: v.nullish(v.array(MaybePerson), []),
+});
+type Pull = v.InferOutput<typeof Pull>;
+
+const Comment = v.object({
+  id: Id,
+  author: Person,
+  /** A deleted comment has none. */
+  content: v.nullish(v.string()),
+  commentType: v.nullish(v.string()),
+  publishedDate: Time,
+  lastContentUpdatedDate: v.optional(Time),
+  _links: v.nullish(v.object({ threads: v.nullish(v.object({ href: v.string() })) }), {}),
+});
+
+export function ofPull(reading: Reading): Event[] | Refusal {
+  const { read, common: { trigger: { action } }, topics } = reading;
+  if (action === "commented") return ofComment(reading);
+  const pull = resource(read, Pull);
+  const about = aboutPull(pull, reading);
+  const isWanted = (kind: Kind): boolean => topics.has(`pull_request.${kind}`);
+
+  if (action === "created") {
+    const { pullRequestId: number, creationDate: at, createdBy: actor } = pull;
+    const reviewers = isWanted("reviewRequested") ? pull.reviewers.filter((person) => !!person) : [];
+    return [
+      { ...about, kind: "opened", id: `pr${number}-opened`, at, actor },
+      ...reviewers.map(({ login: invited }): Event => (
+        { ...about, kind: "reviewRequested", id: `pr${number}-reviewers`, at, actor, invited }
+      )),
+    ];
+  }
+
+  // The payload says neither what changed nor who changed it, so each thing that it may be is looked for.
+  const update = { ...about, partial: true, at: read(v.object({ createdDate: Time })).createdDate } as const;
+  const presumed = (...kinds: Kind[]): Event[] =>
+    kinds.filter(isWanted).map((kind) => ({ ...update, kind, presumed: true }));
+  if (pull.status !== "active") return isWanted("closed") ? presumed("closed") : "not-a-push";
+  return [
+    { ...update, kind: "pushed" },
+    ...presumed("reviewRequested"),
+    ...pull.isDraft ? [] : presumed("ready"),
+  ];
+}
+
+function ofComment(reading: Reading): Event[] | Refusal {
+  const { pullRequest: pull, comment } = resource(
+    reading.read,
+    v.object({ pullRequest: Pull, comment: Comment }),
+  );
+  const { content: body, publishedDate: at, lastContentUpdatedDate: edited = at, author: actor } = comment;
+  // The same event reports deletions, and edits, which only a comment's author can make.
+  if (!body || comment.commentType === "system") return "unhandled-event";
+  if (edited - at > EDIT_WINDOW) return "edited-too-late";
+  const thread = Number(/\/threads\/(\d+)$/.exec(comment._links.threads?.href ?? "")?.[1]);
+  const anchor: Anchor | undefined = thread ? { thread, comment: comment.id } : undefined;
+  // A comment's id is only unique in its thread, which not every payload names.
+  const id = `pr${pull.pullRequestId}-c${comment.id}-${at}`;
+  return [{ ...aboutPull(pull, reading), kind: "comment", id, at, actor, comment: { body }, anchor }];
+}
+
+function aboutPull(pull: Pull, { common, host }: Reading): Omit<Event, "kind" | "at"> {
+  const { id, name, project } = pull.repository;
+  const item: Item = {
+    type: "pull_request",
+    number: pull.pullRequestId,
+    title: pull.title,
+    body: pull.description,
+    draft: pull.isDraft,
+    author: pull.createdBy,
+    head: { ref: pull.sourceRefName, sha: pull.lastMergeSourceCommit?.commitId },
+    base: { ref: pull.targetRefName },
+  };
+  const place: Place = { project: project.name, projectId: project.id, repository: name, repositoryId: id };
+  return { ...common, repo: { host, id, name: `${project.name}/${name}` }, item, extra: { azure: place } };
+}

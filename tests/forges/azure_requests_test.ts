@@ -1,0 +1,183 @@
+import { HOUR, MINUTE, SECOND } from "../../src/system/clock.ts";
+import { equal, match } from "../support/assert.ts";
+import { test } from "../support/site.ts";
+import { API, Azure } from "./support/azure.ts";
+import { json } from "./support/forge.ts";
+
+const IN_WEB = { repository: "web" };
+
+test("azure: a Bug's text is its steps to reproduce", async () => {
+  const azure = new Azure();
+  await using rig = await azure.start();
+  const fields = { "System.Description": undefined, "Microsoft.VSTS.TCM.ReproSteps": "<p>Click twice</p>" };
+  await azure.play(azure.create("agent", { fields }));
+  equal((await rig.jobs()).map(({ target }) => target.body), ["<p>Click twice</p>"]);
+});
+
+test("azure: a change put in a writer's name is still its maker's", async () => {
+  const azure = new Azure();
+  await using rig = await azure.start();
+  const who = { by: azure.stranger, as: azure.writer };
+  await azure.play(
+    azure.create("agent", who),
+    azure.retag("", "agent", who),
+    azure.comment("@agent go", who),
+  );
+  equal(
+    await rig.outcomes().then((all) => all.filter((one) => !one.startsWith("ignored"))),
+    Array(3).fill("refused:author-not-allowed"),
+  );
+});
+
+test("azure: a hook on probation is a problem for doctor and for a running postern", async () => {
+  const azure = new Azure();
+  await using rig = await azure.start();
+  const [connection] = rig.plan.connections;
+  azure.hooks.push({
+    eventType: "git.push",
+    status: "onProbation",
+    consumerInputs: { url: "https://ci.example/" },
+  });
+  equal(await connection.checkUp(), []);
+  azure.hooks[2].status = "onProbation";
+  const problem = "the service hook for workitem.commented is on probation, so its events are lost";
+  equal((await connection.checkUp()).map(({ message }) => message), [problem]);
+  equal(await azure.problems(), [`fail: ${problem}`]);
+});
+
+test("azure: Retry-After is obeyed, even on an answer that succeeds", async () => {
+  const azure = new Azure();
+  await using rig = await azure.start();
+  azure.interfere = (url) => {
+    if (!url.pathname.includes("revisions")) return;
+    azure.interfere = () => {};
+    return json(azure.revisions[0], 200, { "retry-after": "30" });
+  };
+  await azure.deliver(azure.comment("@agent go"));
+  match((await rig.history())[0].detail, /rate limited/);
+  const asked = azure.asked.length;
+  await rig.retry(20 * SECOND);
+  equal(azure.asked.length, asked);
+  await rig.retry(20 * SECOND);
+  equal(await rig.queued(), ["reply#7"]);
+});
+
+test("azure: a phrase counts in a new item's body", async () => {
+  const azure = new Azure();
+  await using rig = await azure.start({ triggers: azure.triggers.slice(0, 2) });
+  const fields = { "System.Description": "<div>@agent go</div>" };
+  await azure.play(
+    () => azure.create(undefined, { fields, by: azure.stranger }),
+    () => azure.create("agent", { fields }),
+    () => azure.open({ description: "@agent go" }),
+  );
+  equal((await rig.jobs()).map(({ target }) => target.type), ["issue", "pull_request"]);
+});
+
+test("azure: editing the phrase into one's own recent comment is asking, once", async () => {
+  const azure = new Azure();
+  await using rig = await azure.start({ triggers: [azure.triggers[1]] });
+  azure.open();
+  const publishedDate = new Date(azure.now()).toISOString();
+  await azure.play(
+    ...[1, 2, 3].map((id) => azure.comment("@agnet go", { id })),
+    azure.comment("@agent go", { id: 4 }),
+  );
+  rig.clock.advance(10 * MINUTE);
+  await azure.play(
+    azure.comment("@agent go", { id: 1, version: 2 }),
+    azure.comment("@agent go now", { id: 1, version: 3 }),
+    azure.comment("@agent go", { id: 2, version: 2, by: azure.colleague }),
+    azure.comment("@agent go now", { id: 4, version: 2 }),
+    azure.pullComment("@agent go", { publishedDate }),
+    azure.pullComment("@agent go now", { publishedDate }),
+  );
+  rig.clock.advance(HOUR);
+  await azure.play(azure.comment("@agent go", { id: 3, version: 2 }));
+  equal((await rig.jobs()).map(({ id }) => id), [
+    "az-w7-4-comment",
+    "az-w7-1-comment",
+    "az-pr7-c1-1799053200000",
+  ]);
+});
+
+test("azure: creating and assigning a work item", async () => {
+  const azure = new Azure();
+  const { agent, stranger, colleague } = azure;
+  const triggers = [
+    azure.rule({ type: "issue", action: ["assigned"], assignees: [agent.uniqueName] }, "take", IN_WEB),
+    azure.rule({ type: "issue", action: ["created"] }, "triage", IN_WEB),
+  ];
+  await using rig = await azure.start({ triggers });
+  await azure.play(
+    () => azure.create(undefined, { by: stranger }),
+    () => azure.assign(agent, { by: stranger }),
+    () => azure.assign({ ...colleague, displayName: `x <${agent.uniqueName}>` }),
+    () => azure.create(undefined),
+  );
+  rig.clock.advance(MINUTE);
+  await azure.play(azure.assign(agent));
+  equal(await rig.queued(), ["take#7", "triage#7"]);
+});
+
+test("azure: drafts, publishing and review requests", async () => {
+  const azure = new Azure();
+  const { agent, stranger, colleague } = azure;
+  const triggers = [
+    azure.rule(
+      { type: "pull_request", action: ["review_requested"], reviewers: [agent.uniqueName] },
+      "asked",
+    ),
+    azure.rule({ type: "pull_request", action: ["ready_for_review"] }, "ready"),
+    azure.rule({ type: "pull_request", action: ["created", "updated"], draft: false }, "review"),
+  ];
+  await using rig = await azure.start({ triggers });
+  for (
+    const act of [
+      () => azure.open({ isDraft: true }),
+      () => azure.addReviewers([colleague]),
+      () => azure.addReviewers([agent], { by: stranger }),
+      () => azure.addReviewers([colleague, agent]),
+      () => azure.publish({ by: stranger }),
+      () => azure.publish(),
+      () => azure.update({ description: "Edited later" }),
+    ]
+  ) {
+    await azure.play(act);
+    rig.clock.advance(MINUTE);
+  }
+  equal((await rig.jobs()).map(({ flow, target }) => [flow, target.draft, target.body]), [
+    ["asked", true, "B"],
+    ["ready", false, "B"],
+  ]);
+});
+
+test("azure: on.actors takes a team, and only narrows the write check", async () => {
+  const azure = new Azure();
+  const on = { type: "comment", phrase: "@agent", actors: ["Shop/Deployers"] };
+  await using rig = await azure.start({ triggers: [azure.rule(on, "reply", IN_WEB)] });
+  await azure.play(
+    ...[azure.stranger, azure.colleague, azure.writer].map((by) => azure.comment("@agent go", { by })),
+  );
+  equal((await rig.jobs()).map(({ trigger }) => trigger.sender.id), [azure.writer.id]);
+});
+
+test("azure: a waiting job is withdrawn with its tag, its work item or its pull request", async () => {
+  const closing = { "System.State": { oldValue: "Active", newValue: "Closed" } };
+  for (
+    const [ask, withdraw] of [
+      [(azure) => azure.retag("", "agent"), (azure) => azure.retag("agent", undefined)],
+      [(azure) => azure.retag("", "backend"), (azure) => azure.revise(closing)],
+      [(azure) => azure.open(), (azure) => azure.abandon()],
+    ]
+  ) {
+    const azure = new Azure();
+    azure.permissions[API.id][azure.writer.uniqueName] = { effectiveAllow: 6 };
+    const inApi = azure.rule({ type: "label", any: ["backend"] }, "fix", { repository: "api" });
+    await using rig = await azure.start({ triggers: [...azure.triggers, inApi] });
+    await azure.play(() => ask(azure));
+    equal((await rig.jobs()).length, 1);
+    await azure.play(() => withdraw(azure));
+    equal(await rig.jobs(), []);
+  }
+});
