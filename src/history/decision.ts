@@ -2,6 +2,18 @@ import type { Door, Event, ItemType } from "../gate/event.ts";
 import type { Kind } from "../gate/kinds.ts";
 import { DAY, HOUR } from "../system/clock.ts";
 
+/** What becomes of a job once it is queued. `retrying` is a failed attempt, and `retried` an operator's doing. */
+export const LIFE_OUTCOMES = [
+  "running",
+  "succeeded",
+  "failed",
+  "retrying",
+  "cancelled",
+  "taken",
+  "retried",
+] as const;
+export type LifeOutcome = typeof LIFE_OUTCOMES[number];
+
 export const OUTCOMES = [
   "queued",
   "ignored",
@@ -13,6 +25,7 @@ export const OUTCOMES = [
   "released",
   "discarded",
   "error",
+  ...LIFE_OUTCOMES,
 ] as const;
 export type Outcome = typeof OUTCOMES[number];
 
@@ -36,7 +49,7 @@ export interface Decision {
   /** When it was done, on the forge's clock. */
   doneAt?: number;
   outcome: Outcome;
-  /** From when the door received it. */
+  /** From when the door received it, or on a line about a job's life, from when that was queued. */
   ms: number;
   repo?: string;
   /** Survives renames. */
@@ -53,6 +66,10 @@ export interface Decision {
   flow?: string;
   /** The jobs it became, or those that already serve it. */
   jobs?: string[];
+  /** On a line about one job's life: every job of its request, where there are several. */
+  replicas?: string[];
+  /** On such a line, how often the job has started. */
+  attempt?: number;
   /** For a duplicate, the door that the event first came through. */
   firstDoor?: Door;
   /** The event's key in the inbox, while it is waiting or held. */
@@ -79,31 +96,52 @@ export function termsOf({ delivery, repo, number, outcome, jobs = [] }: Decision
 
 export const hourOf = (time: number): number => Math.floor(time / HOUR);
 
+const COUNTED_BY_FLOW: Outcome[] = ["queued", "succeeded", "failed", "cancelled", "taken"];
+
 /**
- * What these lines add to the counters, named `<period> <door> <what>`. The period is `all` or an `hourOf`.
- * `what` is an outcome, `seen` (deliveries), `ms` (their latencies), `queued-ms`, or `late` (a duplicate of
- * a job that the other door had started).
+ * What these lines add to the counters, which are named:
+ * - `<period> <door> <what>`. The period is `all` or an `hourOf`. `what` is an outcome, `seen` (deliveries), `ms`
+ *   (their latencies), `queued-ms`, or `late` (a duplicate of a job that the other door had started).
+ * - `<hour> <door> queued <forge>` and `<hour> <door> late <forge>`.
+ * - `forge <forge> <door> <what>`, for `seen` and the outcomes.
+ * - `flow <forge> <outcome> <flow>`, which counts jobs.
  */
 export function tally(decisions: Decision[]): Record<string, number> {
   const sums: Record<string, number> = {};
-  for (const [hourAndDoor, group] of Map.groupBy(decisions, ({ at, door }) => `${hourOf(at)} ${door}`)) {
-    const counts = new Map<string, number>();
-    const add = (what: string, amount: number): unknown => counts.set(what, (counts.get(what) ?? 0) + amount);
-    for (const { door, outcome, ms, again, firstDoor, jobs } of group) {
-      add(outcome, 1);
-      if (firstDoor && firstDoor !== door && jobs) add("late", 1);
-      if (outcome === "queued") add("queued-ms", ms);
-      if (again) continue;
-      add("seen", 1);
-      add("ms", ms);
-    }
-    for (const [what, count] of counts) {
-      const total = `all ${group[0].door} ${what}`;
-      sums[total] = (sums[total] ?? 0) + count;
-      sums[`${hourAndDoor} ${what}`] = count;
+  const add = (name: string, amount: number): void => {
+    sums[name] = (sums[name] ?? 0) + amount;
+  };
+  // Most lines are alike, and building a counter's name for each would cost more than the rest.
+  for (
+    const group of Map.groupBy(decisions, ({ at, door, forge }) => `${hourOf(at)} ${door} ${forge}`).values()
+  ) {
+    const { at, door, forge } = group[0];
+    const hour = hourOf(at);
+    for (const [what, count] of countsOf(group)) {
+      add(`all ${door} ${what}`, count);
+      add(`${hour} ${door} ${what}`, count);
+      if (what === "queued" || what === "late") add(`${hour} ${door} ${what} ${forge}`, count);
+      if (what !== "late" && !what.endsWith("ms")) add(`forge ${forge} ${door} ${what}`, count);
     }
   }
+  for (const { forge, outcome, flow = "", jobs } of decisions) {
+    if (jobs && COUNTED_BY_FLOW.includes(outcome)) add(`flow ${forge} ${outcome} ${flow}`, jobs.length);
+  }
   return sums;
+}
+
+function countsOf(decisions: Decision[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  const add = (what: string, amount: number): unknown => counts.set(what, (counts.get(what) ?? 0) + amount);
+  for (const { door, outcome, ms, again, firstDoor, jobs } of decisions) {
+    add(outcome, 1);
+    if (firstDoor && firstDoor !== door && jobs) add("late", 1);
+    if (outcome === "queued") add("queued-ms", ms);
+    if (again) continue;
+    add("seen", 1);
+    add("ms", ms);
+  }
+  return counts;
 }
 
 export const isOldCounter = (name: string, now: number): boolean => parseInt(name) < hourOf(now - 2 * DAY);

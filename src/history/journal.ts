@@ -75,7 +75,7 @@ export class Journal {
       );
     switch (outcome) {
       case "queued":
-        return say("info", "enqueued", { flow, replicas: jobs!.length, jobId: jobs![0] });
+        return say("info", "enqueued", { flow, replicas: jobs?.length, jobId: jobs?.[0] });
       case "ignored":
       case "refused":
       case "discarded":
@@ -89,9 +89,16 @@ export class Journal {
         return say("warn", "held", { reason });
       case "waiting":
         // The login in a permission lookup's path stays out of the log.
-        return say("warn", reason!, { reason: detail?.replace(/collaborators\/[^/]+/g, "collaborators/…") });
+        return say("warn", reason ?? outcome, {
+          reason: detail?.replace(/collaborators\/[^/]+/g, "collaborators/…"),
+        });
       case "error":
         return say("warn", "delivery_rejected", { reason: detail });
+      default: {
+        // The detail may be another worker's words, with anything in them.
+        const level = outcome === "failed" || outcome === "retrying" ? "warn" : "info";
+        return say(level, `job_${outcome}`, { flow, jobId: jobs?.[0], attempt: decision.attempt, reason });
+      }
     }
   }
 }

@@ -4,17 +4,71 @@ export interface Message {
   data: { kind: string; [field: string]: unknown };
 }
 
+/** How long the queue keeps a message that has ended, so that it can be sent again. */
+export const KEPT_DAYS = 31;
+
+/**
+ * What postern itself does to a message, as part of a commit. `start` and `withdraw` fail the commit unless the
+ * message waits, `start` also while the queue is paused or at a limit, and `again` unless the message has ended.
+ * `postpone`, `succeed` and `fail` follow a `start`.
+ */
+export interface Move {
+  id: string;
+  step: "start" | "withdraw" | "postpone" | "succeed" | "fail" | "again";
+  /** When it happens, or for `postpone`, when the message is due. */
+  at: number;
+  reason?: string;
+}
+
 export interface QueueState {
   waiting: number;
   /** The id of the message that has waited longest. */
   oldest?: string;
+  paused?: boolean;
   /** Connected workers, where the queue can tell. */
   workers?: number;
 }
 
-/** Where the messages of a commit go. */
+/** Where a message is, by the queue's own account. A field is missing where the queue cannot tell. */
+export interface Sighting {
+  state: "waiting" | "running" | "succeeded" | "failed" | "taken" | "gone";
+  attempts?: number;
+  queuedAt?: number;
+  startedAt?: number;
+  endedAt?: number;
+  notBefore?: number;
+  error?: string;
+  /** A repeating job or part of a flow, which only the worker that it was made for can run. */
+  special?: boolean;
+}
+
+export interface QueueNews {
+  /** The messages that others have added or moved. */
+  ids: string[];
+  cursor?: string;
+  /** Some news is lost, so only a census can tell. */
+  incomplete?: boolean;
+  more?: boolean;
+}
+
+/** Where the messages of a commit go. Others consume it too, and tell nobody but the queue. */
 export interface Queue {
   /** Its name for people, without any password. */
   readonly destination: string;
+  /** Costs the same however many wait. */
   state(): Promise<QueueState>;
+  /** How many wait, counting those that are due later. */
+  size(): Promise<number>;
+  message(id: string): Promise<Message | undefined>;
+  news(cursor?: string): Promise<QueueNews>;
+  /** The ids of every unfinished message, oldest first. */
+  census(): Promise<{ waiting: string[]; running: string[] }>;
+  /** In the queue file, as of the last census. */
+  inspect(ids: string[]): Promise<Sighting[]>;
+  /** Puts back at the front those of `ids` that the queue has dropped from its line by mistake. */
+  restore(ids: string[]): Promise<void>;
+  /** Attends as the worker `name` until `signal` aborts, and calls `wake` when there may be work. */
+  attend(name: string, wake: () => void, signal: AbortSignal): Promise<void>;
+  /** Returns to other consumers the waiting messages that `start` has set aside for workers. */
+  giveBack(): Promise<void>;
 }

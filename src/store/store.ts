@@ -1,9 +1,9 @@
 import { UsageError } from "../system/errors.ts";
 import type { History, Line } from "./history.ts";
-import type { Message, Queue } from "./queue.ts";
+import type { Message, Move, Queue } from "./queue.ts";
 
 /** The layout of what is stored. Raising it needs a migration in both stores. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 export function checkFormat(found: number, where: string): void {
   if (found <= FORMAT) return;
@@ -20,8 +20,20 @@ export interface Row<T> {
   version: Version;
 }
 
-/** Lists of rows in order of rank. The rank of a waiting event is the time of its next try. */
-export const SHELVES = ["waiting", "held", "watches", "instances"] as const;
+/** Rows in order of rank. The rank of a waiting event is the time of its next try. New shelves go last. */
+export const SHELVES = [
+  "waiting",
+  "held",
+  "watches",
+  "instances",
+  "workers",
+  "jobs-waiting",
+  "jobs-running",
+  "jobs-succeeded",
+  "jobs-failed",
+  "jobs-cancelled",
+  "jobs-taken",
+] as const;
 export type Shelf = typeof SHELVES[number];
 
 export interface Put {
@@ -31,6 +43,34 @@ export interface Put {
   expires?: number;
   /** Likewise always or never given for a key. */
   place?: { shelf: Shelf; rank: number };
+  /** Leaves a row that is there already as it is. */
+  ifAbsent?: boolean;
+}
+
+/** Part of a shelf, from the lowest rank above `after`, or from the highest. */
+export interface ShelfRange {
+  limit: number;
+  after?: number;
+  highestFirst?: boolean;
+}
+
+/** Adds `member` to the end of a list, which needs no read and meets no conflict. Neither holds a line break. */
+export interface Append {
+  list: string;
+  member: string;
+  expires: number;
+}
+
+/** `seq` rises with every append. */
+export interface Listed {
+  seq: number;
+  member: string;
+}
+
+/** Oldest first when `after` is given, and otherwise newest first. */
+export interface ListRange {
+  limit: number;
+  after?: number;
 }
 
 /** Applied whole or not at all, and only if every expected row has that version, or is absent for `undefined`. */
@@ -38,11 +78,13 @@ export interface Change {
   expect?: [key: string, version: Version | undefined][];
   put?: Put[];
   remove?: string[];
+  append?: Append[];
   /** Lines for the history, and what they add to its counters. */
   record?: Line[];
   count?: Record<string, number>;
-  /** Reach the queue before the rest is applied, so a crash leaves the change to be made again. */
+  /** An id that the queue knows is left out. A crash may leave these in the queue file without the rest. */
   enqueue?: Message[];
+  move?: Move;
   /** An earlier try may have queued some of `enqueue` already. */
   resend?: boolean;
 }
@@ -57,9 +99,13 @@ export interface Store {
   /** Takes the keys of waiting rows due `by` then, and puts their next turn off `until` later. */
   claim(by: number, until: number, limit: number): Promise<string[]>;
   keys(shelf: Shelf, limit?: number): Promise<string[]>;
+  ranks(shelf: Shelf, range: ShelfRange): Promise<{ key: string; rank: number }[]>;
   count(shelf: Shelf): Promise<number>;
+  list(name: string, range: ListRange): Promise<Listed[]>;
   /** Deletes the rows that have expired. */
   expire(now: number): Promise<void>;
+  /** Reads the whole store, where it is postern's own file, and throws a `UsageError` if it is damaged. */
+  verify(): Promise<void>;
   close(): Promise<void>;
 }
 

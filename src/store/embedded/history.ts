@@ -1,27 +1,15 @@
 // deno-lint-ignore-file require-await -- SQLite is synchronous; `async` turns its errors into rejections.
 import type { History, HistoryRange } from "../history.ts";
-import type { Change } from "../store.ts";
 import type { SqliteConnection } from "./connection.ts";
+import type { Writes } from "./writer.ts";
 
 export class SqliteHistory implements History {
   #db: SqliteConnection;
+  #writer: Writes;
 
-  constructor(db: SqliteConnection) {
+  constructor(db: SqliteConnection, writer: Writes) {
     this.#db = db;
-  }
-
-  /** Runs inside the transaction that applies `changes`. */
-  record(changes: Change[]): void {
-    for (const { value, terms } of changes.flatMap((change) => change.record ?? [])) {
-      const seq = this.#db.run("INSERT INTO history (decision) VALUES (?)", JSON.stringify(value));
-      for (const term of terms) this.#db.run("INSERT OR IGNORE INTO terms VALUES (?, ?)", term, seq);
-    }
-    const sums = new Map<string, number>();
-    for (const [name, amount] of changes.flatMap((change) => Object.entries(change.count ?? {}))) {
-      sums.set(name, (sums.get(name) ?? 0) + amount);
-    }
-    const add = "INSERT INTO counters VALUES (?, ?) ON CONFLICT DO UPDATE SET sum = sum + excluded.sum";
-    for (const [name, sum] of sums) this.#db.run(add, name, sum);
+    this.#writer = writer;
   }
 
   async read<T>(range: HistoryRange): Promise<(T & { seq: number })[]> {
@@ -38,12 +26,7 @@ export class SqliteHistory implements History {
   }
 
   forget(lines: { seq: number; terms: string[] }[]): Promise<void> {
-    return this.#db.transaction(() => {
-      for (const { seq, terms } of lines) {
-        this.#db.run("DELETE FROM history WHERE seq = ?", seq);
-        for (const term of terms) this.#db.run("DELETE FROM terms WHERE term = ? AND seq = ?", term, seq);
-      }
-    });
+    return this.#writer.forget(lines);
   }
 
   async counters(): Promise<Record<string, number>> {
@@ -52,8 +35,6 @@ export class SqliteHistory implements History {
   }
 
   dropCounters(names: string[]): Promise<void> {
-    return this.#db.transaction(() => {
-      for (const name of names) this.#db.run("DELETE FROM counters WHERE name = ?", name);
-    });
+    return this.#writer.dropCounters(names);
   }
 }

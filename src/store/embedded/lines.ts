@@ -1,16 +1,36 @@
 import { Buffer } from "node:buffer";
 import { ifPresent } from "../../system/files.ts";
+import { jsonLine } from "../../system/json.ts";
 import { writeAll } from "../../system/stdio.ts";
+import { digest } from "../../system/text.ts";
+import type { Message } from "../queue.ts";
 
 const NEWLINE = 0x0a;
 const CHUNK = 256 * 1024;
 
-function isJson(text: Buffer): boolean {
+const ID_START = '{"id":"';
+
+/** Written over the first byte of a line that has been handed over, which works on a full disk too. */
+export const TAKEN = Buffer.from("#");
+export const isJob = (line: Buffer): boolean => line[0] !== TAKEN[0] && line.length > "\r\n".length;
+
+export const lineOf = ({ id, data }: Message): string => `${jsonLine({ id, ...data })}\n`;
+
+export function objectIn(line: Buffer | string): Record<string, unknown> | undefined {
   try {
-    return JSON.parse(text.toString()) instanceof Object;
+    const value = JSON.parse(line.toString());
+    return value instanceof Object ? value : undefined;
   } catch {
-    return false;
+    return undefined;
   }
+}
+
+/** postern starts every line with its id, so only a line that somebody else wrote needs parsing. */
+export function idOf(line: Buffer): string {
+  if (line.toString("latin1", 0, ID_START.length) === ID_START) {
+    return line.toString("utf8", ID_START.length, line.indexOf('"', ID_START.length));
+  }
+  return String(objectIn(line)?.id ?? `line-${digest(line.toString())}`);
 }
 
 /** The rest of `file` as JSON lines, each with its newline. A last line that was cut short is left out. */
@@ -21,10 +41,13 @@ export function* linesIn(file: Deno.FsFile): Generator<Buffer> {
     const size = file.readSync(chunk.subarray(rest.copy(chunk)));
     if (size === null) break;
     rest = chunk.subarray(0, rest.length + size);
-    for (let end; (end = rest.indexOf(NEWLINE) + 1); rest = rest.subarray(end)) yield rest.subarray(0, end);
+    for (let end = rest.indexOf(NEWLINE); end >= 0; end = rest.indexOf(NEWLINE)) {
+      yield rest.subarray(0, end + 1);
+      rest = rest.subarray(end + 1);
+    }
   }
   // Some editors save a file without its last newline.
-  if (rest.length && isJson(rest)) yield Buffer.concat([rest, Buffer.of(NEWLINE)]);
+  if (rest.length && objectIn(rest)) yield Buffer.concat([rest, Buffer.of(NEWLINE)]);
 }
 
 /** The lines of each file that exists, in turn. */
@@ -41,7 +64,8 @@ export function writeLines(file: Deno.FsFile, lines: Iterable<Uint8Array>): void
   let size = 0;
   for (const line of lines) {
     pending.push(line);
-    if ((size += line.length) < CHUNK) continue;
+    size += line.length;
+    if (size < CHUNK) continue;
     writeAll(file, Buffer.concat(pending.splice(0)));
     size = 0;
   }

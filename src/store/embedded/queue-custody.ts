@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { dirname } from "node:path";
 import { ifPresent } from "../../system/files.ts";
-import { linesAt, openAtEnd, writeLines } from "./lines.ts";
+import { idOf, linesAt, openAtEnd, writeLines } from "./lines.ts";
 
 /** The queue file and those that postern keeps beside it. */
 export interface QueuePaths {
@@ -12,6 +12,8 @@ export interface QueuePaths {
   taking: string;
   /** What `take` is putting back. It counts from the moment `taking` is gone. */
   rest: string;
+  /** The next version of the queue file. It counts only once it is renamed. */
+  draft: string;
   /** The last ids in a file that a crash left aside. The store may not know that they were queued. */
   recovered: string;
 }
@@ -21,6 +23,7 @@ export const pathsOf = (queue: string): QueuePaths => ({
   writing: `${queue}.writing`,
   taking: `${queue}.taking`,
   rest: `${queue}.rest`,
+  draft: `${queue}.draft`,
   recovered: `${queue}.recovered`,
 });
 
@@ -32,11 +35,14 @@ export class Busy extends Error {}
 
 export const exists = (path: string): boolean => !!ifPresent(() => Deno.lstatSync(path));
 export const remove = (path: string): void => ifPresent(() => Deno.removeSync(path));
-export const moved = (from: string, to: string): boolean =>
-  ifPresent(() => (Deno.renameSync(from, to), true)) ?? false;
 
-/** Every line starts with its id, so finding one needs no parsing. */
-export const idOf = (line: Buffer): string => line.toString("utf8", 7, line.indexOf('"', 7));
+/** Renames `from` if it exists, and tells whether it did. */
+export function moved(from: string, to: string): boolean {
+  return ifPresent(() => {
+    Deno.renameSync(from, to);
+    return true;
+  }) ?? false;
+}
 
 export function syncDirectoryOf(path: string): void {
   if (Deno.build.os === "windows") return;

@@ -2,37 +2,31 @@ import { Buffer } from "node:buffer";
 import { dirname } from "node:path";
 import { UsageError } from "../../system/errors.ts";
 import { ifPresent } from "../../system/files.ts";
-import { linesAt, linesIn, openAtEnd, writeLines } from "./lines.ts";
-import {
-  custody,
-  idOf,
-  lock,
-  moved,
-  pathsOf,
-  type QueuePaths,
-  remove,
-  syncDirectoryOf,
-} from "./queue-custody.ts";
 import type { Message, QueueState } from "../queue.ts";
+import { countJobLines, countPathOf } from "./line-count.ts";
+import { idOf, isJob, lineOf, linesAt, openAtEnd, writeLines } from "./lines.ts";
+import { custody, moved, pathsOf, type QueuePaths, remove, syncDirectoryOf } from "./queue-custody.ts";
+import { returnAbandoned, takeLines } from "./take.ts";
 
-/** Written over the first byte of a line that has been handed over, which works on a full disk too. */
-const TAKEN = Buffer.from("#");
-const isJob = (line: Buffer): boolean => line[0] !== TAKEN[0] && line.length > "\r\n".length;
+/** Whoever asks for the state reads about this much at most. */
+const MOST_UNCOUNTED = 256 * 1024;
 
 /**
- * Jobs as JSON lines. A consumer claims them by renaming the file, without any lock. To append, postern claims
- * the file in the same way and then renames it back, so no line can land in a file that a consumer already has.
+ * Jobs as JSON lines. A consumer claims them by renaming the file, without any lock. To change the file, postern
+ * claims it in the same way and then renames it back, so no line can land in a file that a consumer already has.
+ * Except where it says otherwise, a method throws `Busy` rather than wait for another process.
  */
 export class QueueFile {
   readonly path: string;
   #paths: QueuePaths;
+  #uncounted = 0;
 
   constructor(path: string) {
     this.path = path;
     this.#paths = pathsOf(path);
   }
 
-  /** Makes the file's folder, and returns to the queue what a crash left aside. */
+  /** Makes the file's folder, and returns to the queue what a crash left aside. It waits its turn. */
   recover(): void {
     if (ifPresent(() => Deno.lstatSync(this.path))?.isFile === false || /[\\/]$/.test(this.path)) {
       throw new UsageError(
@@ -52,112 +46,128 @@ export class QueueFile {
 
   /**
    * Writes `jobs` durably and calls `confirm`. Consumers see them only after that, and not at all if it throws.
-   * With `skipPresent`, looks for them among the unread lines first. Throws `Busy` rather than wait.
+   * With `skipPresent`, looks for them among the unread lines first.
    */
   append(jobs: Message[], skipPresent: boolean, confirm?: () => void): void {
     if (!jobs.length) return;
-    const { queue, writing, taking, recovered } = this.#paths;
+    const { queue, taking, recovered } = this.#paths;
     using _ = custody(this.#paths, "throw");
     // In the order that lines travel, so that a rename in between hides none.
     const unread = skipPresent ? [queue, `${queue}.processing`, taking] : [];
     // Even a first try may come after another process's, which crashed.
     const present = new Set(linesAt(...unread, recovered).map(idOf));
-    const lines = jobs.filter(({ id }) => !present.has(id) && present.add(id))
-      .map(({ id, data }) => JSON.stringify({ id, ...data }) + "\n");
-    if (!lines.length) return;
+    const absent = new Map(jobs.filter(({ id }) => !present.has(id)).map((job) => [job.id, lineOf(job)]));
+    if (absent.size) this.#write([...absent.values()].join(""), confirm);
+  }
 
-    const existed = moved(queue, writing);
-    using file = openAtEnd(writing);
-    const end = file.seekSync(0, Deno.SeekMode.Current);
-    try {
-      writeLines(file, [Buffer.from(lines.join(""))]);
-      if (!existed) syncDirectoryOf(queue);
-      confirm?.();
-    } catch (error) {
-      file.truncateSync(end);
-      throw error;
-    } finally {
-      Deno.renameSync(writing, queue);
-    }
+  /** Like `append`, for a line that has been in the queue before. */
+  appendAgain(line: string, confirm: () => void): void {
+    using _ = custody(this.#paths, "throw");
+    this.#write(line, confirm);
   }
 
   /**
    * Passes up to `limit` waiting lines to `handOver`, oldest first, and returns how many. A line is removed
-   * only after `handOver` has returned for it.
+   * only after `handOver` has returned for it. It waits its turn.
    */
-  take(limit: number, handOver: (line: Uint8Array) => void): number {
-    const { queue, taking } = this.#paths;
-    using _ = lock(taking, "wait");
-    // A `take` that was killed may have left the oldest lines behind.
-    custody(this.#paths, "wait")[Symbol.dispose]();
-    const leftOver = this.#takeClaimed(limit, handOver);
-    if (leftOver === limit) return leftOver;
-    {
-      using _ = custody(this.#paths, "wait");
-      moved(queue, taking);
-    }
-    return leftOver + this.#takeClaimed(limit - leftOver, handOver);
+  take(limit: number, handOver: (line: Buffer) => void): number {
+    return takeLines(this.#paths, limit, handOver);
+  }
+
+  /** Lends `read` every waiting line, oldest first. */
+  survey<T>(read: (lines: Iterable<Buffer>) => T): T {
+    using _ = custody(this.#paths, "throw");
+    return read(linesAt(this.#paths.taking, this.path).filter(isJob));
+  }
+
+  /** Empties the file into `keep`, which must have stored the lines durably when it returns. */
+  drain(keep: (lines: Iterable<Buffer>) => void): void {
+    this.#aside((writing) => {
+      keep(linesAt(writing).filter(isJob));
+      remove(writing);
+    });
+  }
+
+  /** Takes the job `id` out, and tells whether it was there. */
+  remove(id: string): boolean {
+    return this.#aside((writing) => {
+      if (!linesAt(writing).some((line) => idOf(line) === id)) return false;
+      this.#replace(linesAt(writing).filter((line) => idOf(line) !== id));
+      return true;
+    });
+  }
+
+  prepend(lines: Iterable<string>): void {
+    this.#aside((writing) => {
+      function* together(): Generator<Buffer> {
+        for (const line of lines) yield Buffer.from(line);
+        yield* linesAt(writing);
+      }
+      this.#replace(together());
+    });
   }
 
   state(): QueueState {
     const { queue, writing, taking } = this.#paths;
-    const state: QueueState = { waiting: 0, oldest: undefined };
+    const open = (path: string): Deno.FsFile | undefined => ifPresent(() => Deno.openSync(path));
+    using claimed = open(taking);
     // An append moves the file aside and back.
-    using file = [queue, writing, queue].values().map((path) => ifPresent(() => Deno.openSync(path))).find(
-      Boolean,
-    );
-    for (const lines of [linesAt(taking), file ? linesIn(file) : [].values()]) {
-      for (const line of lines.filter(isJob)) {
-        state.oldest ??= idOf(line);
-        state.waiting++;
-      }
-    }
-    return state;
+    using file = open(queue) ?? open(writing) ?? open(queue);
+    const first = claimed && countJobLines(claimed, countPathOf(taking));
+    const rest = file && countJobLines(file, countPathOf(queue));
+    return { waiting: (first?.waiting ?? 0) + (rest?.waiting ?? 0), oldest: first?.oldest ?? rest?.oldest };
   }
 
   #makeFolder(): void {
     Deno.mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
   }
 
-  #takeClaimed(limit: number, handOver: (line: Uint8Array) => void): number {
-    const { taking } = this.#paths;
-    using marks = ifPresent(() => Deno.openSync(taking, { write: true }));
-    if (!marks) return 0;
-    let [taken, offset, finished] = [0, 0, false];
+  #write(text: string, confirm?: () => void): void {
+    const { queue, writing } = this.#paths;
+    const existed = moved(queue, writing);
+    using file = openAtEnd(writing);
+    const end = file.seekSync(0, Deno.SeekMode.Current);
     try {
-      for (const line of linesAt(taking)) {
-        if (isJob(line)) {
-          if (taken === limit) return taken;
-          handOver(line);
-          taken++;
-          marks.seekSync(offset, Deno.SeekMode.Start);
-          marks.writeSync(TAKEN);
-        }
-        offset += line.length;
-      }
-      finished = true;
-      return taken;
+      writeLines(file, [Buffer.from(text)]);
+      if (!existed) syncDirectoryOf(queue);
+      confirm?.();
+    } catch (error) {
+      file.truncateSync(end);
+      remove(countPathOf(queue));
+      throw error;
     } finally {
-      if (finished) remove(taking);
-      else this.#putBack();
+      Deno.renameSync(writing, queue);
+    }
+    this.#uncounted += text.length;
+    if (this.#uncounted < MOST_UNCOUNTED) return;
+    this.#uncounted = 0;
+    countJobLines(file, countPathOf(queue));
+  }
+
+  /** Runs `change` while the queue file, if there is one, is out of consumers' reach. */
+  #aside<T>(change: (writing: string) => T): T {
+    const { queue, writing } = this.#paths;
+    returnAbandoned(this.#paths);
+    using _ = custody(this.#paths, "throw");
+    moved(queue, writing);
+    try {
+      return change(writing);
+    } finally {
+      moved(writing, queue);
     }
   }
 
-  /** Returns the claimed lines that were not handed over to the front of the queue. */
-  #putBack(): void {
-    const { queue, writing, taking, rest } = this.#paths;
-    using _ = custody(this.#paths, "wait");
-    if (!moved(queue, writing)) Deno.writeTextFileSync(writing, "");
+  #replace(lines: Iterable<Buffer>): void {
+    const { queue, writing, draft } = this.#paths;
     try {
-      using file = Deno.createSync(rest);
-      writeLines(file, linesAt(taking, writing).filter(isJob));
-    } catch {
-      // No room for a copy: the lines stay claimed, and the next `take` begins with them.
-      remove(rest);
-      return Deno.renameSync(writing, queue);
+      using file = Deno.createSync(draft);
+      writeLines(file, lines);
+      remove(countPathOf(queue));
+      countJobLines(file, countPathOf(queue));
+      Deno.renameSync(draft, writing);
+      syncDirectoryOf(queue);
+    } finally {
+      remove(draft);
     }
-    Deno.removeSync(taking);
-    Deno.renameSync(rest, writing);
-    Deno.renameSync(writing, queue);
   }
 }

@@ -1,80 +1,150 @@
-import type { Queue as Bull } from "bullmq";
 import type { Redis } from "ioredis";
-import { batched } from "../../system/batch.ts";
-import type { Message, Queue, QueueState } from "../queue.ts";
+import { DAY, SECOND, systemClock } from "../../system/clock.ts";
+import {
+  KEPT_DAYS,
+  type Message,
+  type Queue,
+  type QueueNews,
+  type QueueState,
+  type Sighting,
+} from "../queue.ts";
+import { DELAY_SCALE, FORGET, INSPECT, NEWS, NEWS_PAGE, RESTORE } from "./bull-scripts.ts";
+import { BULL, jobKey, QUEUE_NAME } from "./keys.ts";
+import { defineScript, type Script } from "./script.ts";
 
-const QUEUE_NAME = "pi-jobs";
+/** BullMQ knows its workers by the names of their connections. */
+const WORKER_NAME = `bull:${btoa(QUEUE_NAME)}`;
+const WORKER = new RegExp(` name=${WORKER_NAME}( |:w:)`);
+/** Shorter than the connection's limit for a command. */
+const LONGEST_BLOCK = 3 * SECOND;
+const IDS_PER_SCRIPT = 1000;
 
-const KEPT_SECONDS = 31 * 24 * 3600;
-const JOB_OPTIONS = {
-  attempts: 2,
-  backoff: { type: "exponential", delay: 60_000 },
-  removeOnComplete: { age: KEPT_SECONDS },
-  removeOnFail: { age: KEPT_SECONDS },
-};
+const keysFor = (ids: string[]): string[] => [...Object.values(BULL), ...ids.map(jobKey)];
+const numberIn = (text: string | null): number | undefined => text === null ? undefined : Number(text);
 
-/** pi-dispatch's queue. Adding a job whose id the queue still knows does nothing. */
+/** pi-dispatch's queue. Jobs enter it and move in it through the store's commits. */
 export class BullQueue implements Queue {
   readonly destination: string;
   #redis: Redis;
-  #opening?: Promise<Bull>;
+  #news: Script<[read: number, first: string, last: string, ...ids: string[]]>;
+  #inspect: Script<[Sighting["state"], ...(string | null)[]][]>;
+  #restore: Script<void>;
+  #forget: Script<void>;
 
   constructor(redis: Redis, label: string) {
     this.destination = `BullMQ queue ${QUEUE_NAME} at ${label}`;
     this.#redis = redis;
+    this.#news = defineScript(redis, NEWS);
+    this.#inspect = defineScript(redis, INSPECT);
+    this.#restore = defineScript(redis, RESTORE);
+    this.#forget = defineScript(redis, FORGET);
   }
 
-  add: (jobs: Message[]) => Promise<void> = batched(async (groups: Message[][]) => {
-    const queue = await this.#open();
-    await queue.addBulk(
-      groups.flat().map(({ id, data }) => ({ name: data.kind, data, opts: { jobId: id } })),
-    );
-    return [];
-  });
-
-  /** Reads BullMQ's keys directly, so that a report need not load it. */
   async state(): Promise<QueueState> {
-    const lists = ["wait", "paused"].map((list) => `bull:${QUEUE_NAME}:${list}`);
-    const [lengths, oldest, clients] = await Promise.all([
-      Promise.all(lists.map((list) => this.#redis.llen(list))),
-      Promise.all(lists.map((list) => this.#redis.lindex(list, -1))),
+    const [length, oldestPaused, oldest, paused, clients] = await Promise.all([
+      this.#lengths(),
+      this.#redis.lindex(BULL.paused, -1),
+      this.#redis.lindex(BULL.wait, -1),
+      this.#redis.hexists(BULL.meta, "paused"),
       // Some hosted servers forbid this command.
       this.#redis.client("LIST").then(String, () => undefined),
     ]);
     return {
-      waiting: lengths[0] + lengths[1],
-      oldest: oldest[0] ?? oldest[1] ?? undefined,
+      waiting: length.inLine,
+      oldest: oldestPaused ?? oldest ?? undefined,
+      paused: paused === 1,
       workers: clients?.split("\n").filter((client) => WORKER.test(client)).length,
     };
   }
 
-  /** BullMQ is slow to load, so that waits until it is needed. A failed start is tried afresh. */
-  #open(): Promise<Bull> {
-    return this.#opening ??= this.#start().catch((error) => {
-      this.#opening = undefined;
-      throw error;
-    });
+  async size(): Promise<number> {
+    const { inLine, deferred } = await this.#lengths();
+    return inLine + deferred;
   }
 
-  async #start(): Promise<Bull> {
-    const { Queue } = await import("bullmq");
-    const queue = new Queue(QUEUE_NAME, {
-      connection: this.#redis,
-      defaultJobOptions: JOB_OPTIONS,
-      skipWaitingForReady: true,
-      // The check needs INFO, which an ACL may forbid.
-      skipVersionCheck: true,
-    });
-    // The same errors reject the calls that they affect.
-    queue.on("error", () => {});
-    try {
-      await queue.waitUntilReady();
-      return queue;
-    } catch (error) {
-      await queue.close().catch(() => {});
-      throw error;
+  async message(id: string): Promise<Message | undefined> {
+    const data = await this.#redis.hget(jobKey(id), "data");
+    return data === null ? undefined : { id, data: JSON.parse(data) };
+  }
+
+  async news(cursor?: string): Promise<QueueNews> {
+    const [read, first, last, ...ids] = await this.#news([BULL.events], [cursor ?? "-"]);
+    if (!read) return { ids: [], incomplete: cursor !== undefined };
+    // BullMQ trims its events. And versions 5 and 6 together can drop jobs at a pause or a resume.
+    const incomplete = first !== cursor || ids.includes("");
+    return { ids: [...new Set(ids)].filter(Boolean), cursor: last, incomplete, more: read === NEWS_PAGE };
+  }
+
+  async census(): Promise<{ waiting: string[]; running: string[] }> {
+    const [paused, wait, prioritized, delayed, running] = await Promise.all([
+      this.#redis.lrange(BULL.paused, 0, -1),
+      this.#redis.lrange(BULL.wait, 0, -1),
+      this.#redis.zrangebyscore(BULL.prioritized, "-inf", "+inf"),
+      this.#redis.zrangebyscore(BULL.delayed, "-inf", "+inf"),
+      this.#redis.lrange(BULL.active, 0, -1),
+    ]);
+    return { waiting: delayed.concat(paused.reverse(), wait.reverse(), prioritized), running };
+  }
+
+  async inspect(ids: string[]): Promise<Sighting[]> {
+    const rows = await this.#inspect(keysFor(ids), ids);
+    return rows.map(([state, delay, attempts, queuedAt, startedAt, endedAt, error, repeats, parent]) => ({
+      state,
+      attempts: Number(attempts),
+      queuedAt: numberIn(queuedAt),
+      startedAt: numberIn(startedAt),
+      endedAt: numberIn(endedAt),
+      notBefore: delay === null ? undefined : Math.floor(Number(delay) / DELAY_SCALE),
+      error: error ?? undefined,
+      special: Boolean(repeats || parent),
+    }));
+  }
+
+  async restore(ids: string[]): Promise<void> {
+    const newestFirst = ids.toReversed();
+    while (newestFirst.length) {
+      const some = newestFirst.splice(0, IDS_PER_SCRIPT);
+      await this.#restore(keysFor(some), some);
     }
   }
-}
 
-const WORKER = new RegExp(` name=bull:${btoa(QUEUE_NAME)}( |:w:)`);
+  async attend(name: string, wake: () => void, signal: AbortSignal): Promise<void> {
+    if (signal.aborted) return;
+    const listener = this.#redis.duplicate({ connectionName: `${WORKER_NAME}:w:${name}` });
+    // The store's own connection reports outages.
+    listener.on("error", () => {}).on("ready", wake);
+    signal.addEventListener("abort", () => listener.disconnect());
+    while (!signal.aborted) {
+      try {
+        const [newest] = await listener.xrevrange(BULL.events, "+", "-", "COUNT", 1);
+        wake();
+        await listener.xread("COUNT", 1, "BLOCK", LONGEST_BLOCK, "STREAMS", BULL.events, newest?.[0] ?? "0");
+      } catch {
+        await systemClock.sleep(SECOND / 10, signal);
+      }
+    }
+  }
+
+  /** A job stays in BullMQ until it starts. */
+  async giveBack(): Promise<void> {}
+
+  /** BullMQ's workers delete old jobs as they finish new ones. This does the same for those that postern ended. */
+  async expire(now: number): Promise<void> {
+    const before = now - KEPT_DAYS * DAY;
+    for (;;) {
+      const ids = await this.#redis.zrangebyscore(BULL.ended, "-inf", before, "LIMIT", 0, IDS_PER_SCRIPT);
+      if (!ids.length) return;
+      await this.#forget(keysFor(ids), [before, ...ids]);
+    }
+  }
+
+  async #lengths(): Promise<{ inLine: number; deferred: number }> {
+    const [wait, paused, delayed, prioritized] = await Promise.all([
+      this.#redis.llen(BULL.wait),
+      this.#redis.llen(BULL.paused),
+      this.#redis.zcard(BULL.delayed),
+      this.#redis.zcard(BULL.prioritized),
+    ]);
+    return { inLine: wait + paused, deferred: delayed + prioritized };
+  }
+}

@@ -25,6 +25,10 @@ const UNFIT: [RegExp, (found: string) => string][] = [
     (policy) => `has maxmemory-policy ${policy}, which silently drops events and jobs: set it to noeviction`,
   ],
   [
+    /^(?:redis|server)_mode:(sentinel)/m,
+    () => "is a Sentinel, which holds no data: set VALKEY_URL to an address that always leads to the primary",
+  ],
+  [
     /^cluster_enabled:(1)/m,
     () => "is in cluster mode, which the queue's keys do not allow: use a single primary",
   ],

@@ -1,8 +1,6 @@
 import type { Redis } from "ioredis";
 import type { History, HistoryRange } from "../history.ts";
-import { KEYS, unpack } from "./scripts.ts";
-
-const padded = (seq: number): string => String(seq).padStart(16, "0");
+import { KEYS, padded, SEQ_DIGITS, unpack } from "./keys.ts";
 
 export class ValkeyHistory implements History {
   #redis: Redis;
@@ -19,7 +17,7 @@ export class ValkeyHistory implements History {
       return this.#redis.call("ZRANGE", key, ...bounds, "LIMIT", 0, limit) as Promise<string[]>;
     };
     const line = (entry: string): Promise<string[]> =>
-      this.#redis.zrangebyscore(KEYS.history, entry.slice(-16), entry.slice(-16));
+      this.#redis.zrangebyscore(KEYS.history, entry.slice(-SEQ_DIGITS), entry.slice(-SEQ_DIGITS));
     const lines = term === undefined
       ? await range(KEYS.history, "BYSCORE", "")
       : (await Promise.all((await range(KEYS.terms, "BYLEX", `${term}\n`)).map(line))).flat();

@@ -3,79 +3,70 @@ import type { ValkeyAddress } from "../../config/storage.ts";
 import { batched } from "../../system/batch.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
-import { BullQueue } from "./bull-queue.ts";
 import {
   type Change,
   checkFormat,
+  FORMAT,
+  type Listed,
+  type ListRange,
   nextVersion,
   type Row,
   type Shelf,
-  SHELVES,
+  type ShelfRange,
   type Store,
   type Version,
 } from "../store.ts";
+import { BullQueue } from "./bull-queue.ts";
+import { COMMIT, encode, score, touchesQueue } from "./commit.ts";
 import { connectValkey } from "./connection.ts";
 import { ValkeyHistory } from "./history.ts";
-import { CLAIM, COMMIT, EXPIRE, KEYS, unpack } from "./scripts.ts";
+import { KEYS, padded, SEQ_DIGITS, unpack } from "./keys.ts";
+import { defineScript, type Script } from "./script.ts";
 
-type Scripted = Redis & {
-  commitChanges(outline: string, lines: string): Promise<number[]>;
-  claimDue(lowest: number, highest: number, score: number, limit: number): Promise<string[]>;
-  expireRows(now: number): Promise<number>;
-};
+/** Arguments: lowest score, highest score, new score, limit. */
+const CLAIM = `
+local keys = redis.call("ZRANGE", "${KEYS.shelves}", ARGV[1], ARGV[2], "BYSCORE", "LIMIT", 0, ARGV[4])
+for _, key in ipairs(keys) do redis.call("ZADD", "${KEYS.shelves}", ARGV[3], key) end
+return keys`;
 
-/** Each shelf has its own band of scores in one sorted set, so a row is never on two. */
-const BAND = 1e13;
-const score = (shelf: Shelf, rank: number): number =>
-  SHELVES.indexOf(shelf) * BAND + Math.min(rank, BAND - 1);
+/** Deletes some of what expired by the given time, and answers how many. Works on a full server. */
+const EXPIRE = `
+local keys = redis.call("ZRANGE", "${KEYS.expiry}", "-inf", ARGV[1], "BYSCORE", "LIMIT", 0, 1000)
+if #keys > 0 then
+  redis.call("HDEL", "${KEYS.rows}", unpack(keys))
+  for _, set in ipairs({"${KEYS.expiry}", "${KEYS.shelves}", "${KEYS.lists}"}) do
+    redis.call("ZREM", set, unpack(keys))
+  end
+end
+return #keys`;
 
-/** Lua refuses half a surrogate pair, and the whole batch with it. */
-const wellFormed = (text: string): string => text.toWellFormed();
-
-/** The arguments of the COMMIT script. Rows and history go as lines, as JSON inside JSON is slow to escape. */
-function encode(changes: Change[], versions: Version[]): [outline: string, lines: string] {
-  let lines = "";
-  const outline = changes.map(({ expect = [], put = [], remove = [], record = [], count = {} }, i) => {
-    for (const { value } of put) lines += `${versions[i]} ${JSON.stringify(value)}\n`;
-    for (const { value } of record) lines += `${JSON.stringify(value)}\n`;
-    return [
-      expect.map(([key, expected]) => [key, expected ?? ""]),
-      remove,
-      put.map((
-        { key, expires, place },
-      ) => [key, `${expires ?? ""}`, place ? `${score(place.shelf, place.rank)}` : ""]),
-      record.map(({ terms }) => terms.map(wellFormed)),
-      count,
-    ];
-  });
-  return [JSON.stringify(outline), lines];
-}
+/** The server answered with an error, as opposed to not answering. */
+const isRefusal = (error: unknown): boolean => error instanceof Error && error.name === "ReplyError";
 
 /** State in Valkey, jobs in BullMQ. */
 export class ValkeyStore implements Store {
   readonly history: ValkeyHistory;
   readonly queue: BullQueue;
-  #redis: Scripted;
+  #redis: Redis;
   #label: string;
+  #commitScript: Script<number[]>;
+  #claimScript: Script<string[]>;
+  #expireScript: Script<number>;
 
   #read = batched((keys: string[]) => this.#redis.hmget(KEYS.rows, ...keys).catch(this.#explain));
-  #commit = batched(async (changes: Change[]) => {
-    const versions = changes.map(nextVersion);
-    const applied = await this.#redis.commitChanges(...encode(changes, versions)).catch(this.#explain);
-    return applied.map((yes, i) => yes ? versions[i] : undefined);
-  });
-  /** The client's own words for a lost connection are about its options. */
+  #commit = batched((changes: Change[]) => this.#applyBatch(changes).catch(this.#explain));
   #explain = (error: unknown): never => {
-    const away = this.#redis.status !== "ready" || !this.#redis.stream.writable;
-    const reason = away ? "not connected" : messageOf(error).replace(/ script: .*/, "");
-    throw new Error(`Valkey at ${this.#label}: ${reason}`);
+    throw this.#explained(error);
   };
 
   /** Waits up to `patience` for the server. */
   static async open(address: ValkeyAddress, patience: number, system: System): Promise<ValkeyStore> {
     const redis = await connectValkey(address, patience, system);
     try {
-      checkFormat(Number(await redis.get(KEYS.format)), `Valkey at ${address.label}`);
+      const format = Number(await redis.get(KEYS.format));
+      checkFormat(format, `Valkey at ${address.label}`);
+      // Format 2 only adds keys. A server that takes no writes just now can still be read.
+      if (format && format < FORMAT) await redis.set(KEYS.format, FORMAT).catch(() => {});
     } catch (error) {
       redis.disconnect();
       if (!messageOf(error).startsWith("NOPERM")) throw error;
@@ -87,13 +78,11 @@ export class ValkeyStore implements Store {
   }
 
   private constructor(redis: Redis, label: string) {
-    for (
-      const [name, lua] of Object.entries({ commitChanges: COMMIT, claimDue: CLAIM, expireRows: EXPIRE })
-    ) {
-      redis.defineCommand(name, { numberOfKeys: 0, lua });
-    }
-    this.#redis = redis as Scripted;
+    this.#redis = redis;
     this.#label = label;
+    this.#commitScript = defineScript(redis, COMMIT);
+    this.#claimScript = defineScript(redis, CLAIM);
+    this.#expireScript = defineScript(redis, EXPIRE);
     this.history = new ValkeyHistory(redis);
     this.queue = new BullQueue(redis, label);
   }
@@ -103,37 +92,86 @@ export class ValkeyStore implements Store {
     return text === null ? undefined : unpack(text);
   }
 
-  commit(change: Change): Promise<Version | undefined> {
-    return change.enqueue
-      ? this.queue.add(change.enqueue).then(() => this.#commit(change), this.#explain)
-      : this.#commit(change);
+  async commit(change: Change): Promise<Version | undefined> {
+    const outcome = await this.#commit(change);
+    if (outcome instanceof Error) throw outcome;
+    return outcome;
   }
 
   claim(by: number, until: number, limit: number): Promise<string[]> {
-    return this.#redis.claimDue(score("waiting", 0), score("waiting", by), score("waiting", until), limit)
-      .catch(this.#explain);
+    const scores = [0, by, until].map((rank) => score("waiting", rank));
+    return this.#claimScript([KEYS.shelves], [...scores, limit]).catch(this.#explain);
   }
 
   keys(shelf: Shelf, limit: number = -1): Promise<string[]> {
-    return this.#redis.zrangebyscore(
-      KEYS.shelves,
-      score(shelf, 0),
-      score(shelf, Infinity),
-      "LIMIT",
-      0,
-      limit,
-    );
+    const [low, high] = [score(shelf, 0), score(shelf, Infinity)];
+    return this.#redis.zrangebyscore(KEYS.shelves, low, high, "LIMIT", 0, limit).catch(this.#explain);
+  }
+
+  async ranks(shelf: Shelf, range: ShelfRange): Promise<{ key: string; rank: number }[]> {
+    const low = range.after === undefined ? score(shelf, 0) : `(${score(shelf, range.after)}`;
+    const high = score(shelf, Infinity);
+    const bounds = range.highestFirst ? [high, low, "BYSCORE", "REV"] : [low, high, "BYSCORE"];
+    const flat = await this.#range(KEYS.shelves, ...bounds, "LIMIT", 0, range.limit, "WITHSCORES");
+    return Array.from({ length: flat.length / 2 }, (_, i) => ({
+      key: flat[2 * i],
+      rank: Number(flat[2 * i + 1]) - score(shelf, 0),
+    }));
   }
 
   count(shelf: Shelf): Promise<number> {
-    return this.#redis.zcount(KEYS.shelves, score(shelf, 0), score(shelf, Infinity));
+    return this.#redis.zcount(KEYS.shelves, score(shelf, 0), score(shelf, Infinity)).catch(this.#explain);
+  }
+
+  async list(name: string, { after, limit }: ListRange): Promise<Listed[]> {
+    const low = `[${name}\n${padded((after ?? 0) + 1)}`;
+    const high = `(${name}\n${padded(Number.MAX_SAFE_INTEGER)}`;
+    const bounds = after === undefined ? [high, low, "BYLEX", "REV"] : [low, high, "BYLEX"];
+    const entries = await this.#range(KEYS.lists, ...bounds, "LIMIT", 0, limit);
+    return entries.map((entry) => entry.slice(name.length + 1))
+      .map((rest) => ({ seq: Number(rest.slice(0, SEQ_DIGITS)), member: rest.slice(SEQ_DIGITS) }));
   }
 
   async expire(now: number): Promise<void> {
-    while (await this.#redis.expireRows(now).catch(this.#explain));
+    const keys = [KEYS.rows, KEYS.expiry, KEYS.shelves, KEYS.lists];
+    while (await this.#expireScript(keys, [now]).catch(this.#explain));
+    await this.queue.expire(now);
   }
+
+  /** The server checks its own files. */
+  async verify(): Promise<void> {}
 
   close(): Promise<void> {
     return Promise.resolve(this.#redis.disconnect());
+  }
+
+  #range(...parts: (string | number)[]): Promise<string[]> {
+    return this.#redis.call("ZRANGE", ...parts).catch(this.#explain) as Promise<string[]>;
+  }
+
+  /** A queue that refuses jobs must not stop the events in the same batch from being stored. */
+  async #applyBatch(changes: Change[]): Promise<(Version | Error | undefined)[]> {
+    try {
+      return await this.#apply(changes);
+    } catch (error) {
+      const others = changes.filter((change) => !touchesQueue(change));
+      if (!isRefusal(error) || !others.length || others.length === changes.length) throw error;
+      const versions = await this.#apply(others);
+      return changes.map((change) => touchesQueue(change) ? this.#explained(error) : versions.shift());
+    }
+  }
+
+  async #apply(changes: Change[]): Promise<(Version | undefined)[]> {
+    const versions = changes.map(nextVersion);
+    const { keys, values } = encode(changes, versions);
+    const applied = await this.#commitScript(keys, values);
+    return applied.map((yes, i) => yes ? versions[i] : undefined);
+  }
+
+  /** The client's own words for a lost connection are about its options. */
+  #explained(error: unknown): Error {
+    const away = this.#redis.status !== "ready" || !this.#redis.stream.writable;
+    const reason = away ? "not connected" : messageOf(error).replace(/ script: .*/, "");
+    return new Error(`Valkey at ${this.#label}: ${reason}`);
   }
 }

@@ -1,0 +1,53 @@
+// Evidence that something takes the jobs.
+import { shelved, type Store } from "../store/store.ts";
+import { SECOND } from "../system/clock.ts";
+import { readJobs } from "./read.ts";
+import { idIn, shelfOf } from "./rows.ts";
+
+export const WORKER_BEAT = 5 * SECOND;
+export const WORKER_SILENT_AFTER = 30 * SECOND;
+
+/** What a running `postern-work` says of itself. */
+export interface WorkerRecord {
+  id: string;
+  host: string;
+  pid: number;
+  concurrency: number;
+  flows?: string[];
+  seenAt: number;
+  /** The longest that it lets a program run. */
+  timeout: number;
+  /** What becomes of its jobs if it dies. */
+  attempts: number;
+  /** A file that it keeps locked for as long as it lives. */
+  lockFile: string;
+}
+
+export const workerKey = (id: string): string => `worker:${id}`;
+
+export interface Consumers {
+  /** Every `postern-work` that has been heard from lately. */
+  workers: WorkerRecord[];
+  /** BullMQ workers of any kind, where the server tells. */
+  connected?: number;
+  /** When a job was last started or taken. */
+  lastStartedAt?: number;
+}
+
+export async function consumers(store: Store, now: number): Promise<Consumers> {
+  const states = ["running", "succeeded", "failed", "taken"] as const;
+  const [records, { workers: connected }, ...newest] = await Promise.all([
+    shelved<WorkerRecord>(store, "workers"),
+    store.queue.state(),
+    ...states.map((state) => store.ranks(shelfOf(state), { limit: 1, highestFirst: true })),
+  ]);
+  const lives = await readJobs(store, newest.flat().map(({ key }) => idIn(key)));
+  const starts = lives.flatMap(({ state, startedAt, endedAt }) =>
+    (state === "taken" ? endedAt : startedAt) ?? []
+  );
+  return {
+    workers: records.map(({ value }) => value).filter(({ seenAt }) => now - seenAt < WORKER_SILENT_AFTER),
+    connected,
+    lastStartedAt: starts.length ? Math.max(...starts) : undefined,
+  };
+}

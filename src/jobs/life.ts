@@ -1,0 +1,84 @@
+import type { Explanation } from "../gate/reasons.ts";
+import type { Decision } from "../history/decision.ts";
+
+export const JOB_STATES = ["waiting", "running", "succeeded", "failed", "cancelled", "taken"] as const;
+export type JobState = typeof JOB_STATES[number];
+
+const SEE_OUTPUT = "postern jobs ID points to its output. Mend the cause, then: postern retry ID";
+
+/** Why an attempt failed, or a job was cancelled. */
+export const JOB_REASONS = {
+  "exit-code": { means: "Its program did not exit with 0.", advice: SEE_OUTPUT },
+  "timeout": { means: "Its program ran for longer than the worker's --timeout.", advice: SEE_OUTPUT },
+  "not-started": {
+    means: "The worker could not start its program.",
+    advice: "Check the worker's command line, then: postern retry ID",
+  },
+  "worker-lost": { means: "Its worker died while running it.", advice: "To run it again: postern retry ID" },
+  "worker-stopped": { means: "Its worker was told to stop at once, and put it back." },
+  "worker-failed": {
+    means: "A BullMQ worker reported a failure.",
+    advice: "Read that worker's log. To run it again: postern retry ID",
+  },
+  "by-operator": { means: "An operator cancelled it.", advice: "To run it after all: postern retry ID" },
+  "label-removed": { means: "Its label was taken back before it started.", advice: "Add the label again." },
+  "closed": { means: "Its item was closed before it started.", advice: "Reopen the item and ask again." },
+  "removed": { means: "Something other than postern removed it from the queue.", advice: "Ask again." },
+} satisfies Record<string, Explanation>;
+export type JobReason = keyof typeof JOB_REASONS;
+
+/** What a job's `queued` line says of the request. Every later line about the job repeats it. */
+export type Origin = Pick<
+  Decision,
+  | "door"
+  | "forge"
+  | "delivery"
+  | "event"
+  | "kind"
+  | "doneAt"
+  | "repo"
+  | "repoId"
+  | "connection"
+  | "type"
+  | "number"
+  | "actor"
+  | "rule"
+  | "flow"
+  | "request"
+>;
+
+/** What has become of one job. */
+export interface Life {
+  id: string;
+  state: JobState;
+  origin: Origin;
+  /** Every job of its request, where there are several. */
+  replicas?: string[];
+  /** How often it has started. */
+  attempts: number;
+  /** When it was queued, or last retried by an operator. */
+  queuedAt: number;
+  /** Of the latest attempt. */
+  startedAt?: number;
+  endedAt?: number;
+  /** When the next attempt is due. */
+  notBefore?: number;
+  reason?: JobReason;
+  /** Such as `exit code 3`. It may be another worker's words, so it is for the operator alone. */
+  detail?: string;
+  /** The `postern-work` that runs it. */
+  worker?: string;
+  /** Where the latest attempt's output is, as `host:path`. */
+  output?: string;
+  /** Its worker has been asked to stop it. */
+  cancelling?: true;
+  /** The attempts that have failed since `queuedAt`. */
+  failures?: number;
+  /** How often an operator has sent it to the back of the queue. */
+  retries?: number;
+  /** It was found in the queue, so its origin is only what its data says. */
+  adopted?: true;
+}
+
+export const isDead = ({ state }: Life): boolean => state === "failed" || state === "cancelled";
+export const isUnfinished = ({ state }: Life): boolean => state === "waiting" || state === "running";

@@ -1,0 +1,58 @@
+import type { Row, Store } from "../store/store.ts";
+import { DAY } from "../system/clock.ts";
+import { isDead, JOB_STATES, type JobState, type Life } from "./life.ts";
+import { idIn, idInMember, isOn, type ItemName, lifeKey, listsOf, shelfOf } from "./rows.ts";
+
+const FAILURE_MATTERS = 7 * DAY;
+/** How many of the newest failures are looked at, to find those that still matter. */
+const FAILURES_EXAMINED = 200;
+
+export const readLifeRow = (store: Store, id: string): Promise<Row<Life> | undefined> =>
+  store.read(lifeKey(id));
+
+export const readJob = async (store: Store, id: string): Promise<Life | undefined> =>
+  (await readLifeRow(store, id))?.value;
+
+export async function readJobs(store: Store, ids: string[]): Promise<Life[]> {
+  const lives = await Promise.all(ids.map((id) => readJob(store, id)));
+  return lives.filter((life) => life !== undefined);
+}
+
+/** The newest `limit` jobs of an item, oldest first. With `forge` and `repoId`, also those under its former names. */
+export async function jobsOn(store: Store, item: ItemName, limit: number = 100): Promise<Life[]> {
+  const lists = await Promise.all(listsOf(item).map((list) => store.list(list, { limit })));
+  const newestFirst = lists.flat().sort((a, b) => b.seq - a.seq).map(({ member }) => idInMember(member));
+  const lives = await readJobs(store, [...new Set(newestFirst)]);
+  return lives.filter((life) => isOn(life, item)).slice(0, limit).reverse();
+}
+
+/** Waiting and running jobs come oldest first, and those that have ended newest first. */
+export async function jobsIn(store: Store, state: JobState, limit: number): Promise<Life[]> {
+  const highestFirst = state !== "waiting" && state !== "running";
+  const ranks = await store.ranks(shelfOf(state), { limit, highestFirst });
+  const lives = await readJobs(store, ranks.map(({ key }) => idIn(key)));
+  return lives.filter((life) => life.state === state);
+}
+
+export async function countJobs(store: Store): Promise<Record<JobState, number>> {
+  const counts = await Promise.all(
+    JOB_STATES.map(async (state) => [state, await store.count(shelfOf(state))]),
+  );
+  return Object.fromEntries(counts);
+}
+
+/** Recent failures, newest first, that nobody has retried, cancelled or asked again for. */
+export async function failuresNeedingAttention(store: Store, now: number, limit: number): Promise<Life[]> {
+  const failed = await jobsIn(store, "failed", Math.max(limit, FAILURES_EXAMINED));
+  const recent = failed.filter(({ endedAt = now }) => endedAt > now - FAILURE_MATTERS);
+  const overtaken = await Promise.all(recent.map((life) => wasAskedAgain(store, life)));
+  return recent.filter((_, i) => !overtaken[i]).slice(0, limit);
+}
+
+async function wasAskedAgain(store: Store, failed: Life): Promise<boolean> {
+  const others = await jobsOn(store, failed.origin, 10);
+  return others.some((other) =>
+    other.queuedAt > failed.queuedAt && other.origin.flow === failed.origin.flow && !isDead(other) &&
+    !failed.replicas?.includes(other.id)
+  );
+}

@@ -1,0 +1,86 @@
+// deno-lint-ignore-file require-await -- SQLite is synchronous; `async` turns its errors into rejections.
+import { basename, dirname } from "node:path";
+import { systemClock } from "../../system/clock.ts";
+import type { Message, Queue, QueueNews, QueueState, Sighting } from "../queue.ts";
+import type { SqliteConnection } from "./connection.ts";
+import { objectIn } from "./lines.ts";
+import { idsAt, lineFor, type MessagePlace } from "./messages.ts";
+import type { QueueFile } from "./queue-file.ts";
+import type { Writes } from "./writer.ts";
+
+/** Where the system will not watch a folder. */
+const POLL_MS = 50;
+
+/** The queue file, and the messages that have left it for workers. */
+export class EmbeddedQueue implements Queue {
+  readonly destination: string;
+  #db: SqliteConnection;
+  #file: QueueFile;
+  #writer: Writes;
+
+  constructor(db: SqliteConnection, file: QueueFile, writer: Writes) {
+    this.destination = file.path;
+    this.#db = db;
+    this.#file = file;
+    this.#writer = writer;
+  }
+
+  async state(): Promise<QueueState> {
+    const { waiting, oldest } = this.#file.state();
+    return {
+      waiting: this.#db.size("messages", "aside") + waiting,
+      oldest: idsAt(this.#db, "aside", 1)[0] ?? oldest,
+    };
+  }
+
+  async size(): Promise<number> {
+    return (await this.state()).waiting;
+  }
+
+  async message(id: string): Promise<Message | undefined> {
+    const job = objectIn(lineFor(this.#db, id) ?? "");
+    if (!job) return undefined;
+    const { id: _, ...data } = job;
+    return { id, data: data as Message["data"] };
+  }
+
+  /** The file's consumers leave no word, only a shorter file. */
+  async news(): Promise<QueueNews> {
+    return { ids: [] };
+  }
+
+  async census(): Promise<{ waiting: string[]; running: string[] }> {
+    const inFile = await this.#writer.survey();
+    return { waiting: idsAt(this.#db, "aside").concat(inFile), running: idsAt(this.#db, "running") };
+  }
+
+  async inspect(ids: string[]): Promise<Sighting[]> {
+    const sql = "SELECT place, ended FROM messages WHERE id = ?";
+    return ids.map((id) => {
+      const row = this.#db.first<{ place: MessagePlace; ended: number | null }>(sql, id);
+      if (!row) return { state: "gone" };
+      const state = row.place === "file" || row.place === "aside" ? "waiting" : row.place;
+      return { state, endedAt: row.ended ?? undefined };
+    });
+  }
+
+  /** A line leaves the file only with a consumer. */
+  async restore(): Promise<void> {}
+
+  async attend(_name: string, wake: () => void, signal: AbortSignal): Promise<void> {
+    if (signal.aborted) return;
+    try {
+      const watcher = Deno.watchFs(dirname(this.#file.path), { recursive: false });
+      signal.addEventListener("abort", () => watcher.close());
+      for await (const { kind, paths } of watcher) {
+        if (kind !== "access" && paths.some((path) => basename(path) === basename(this.#file.path))) wake();
+      }
+    } catch {
+      while (!signal.aborted) await systemClock.sleep(POLL_MS, signal).then(wake);
+    }
+  }
+
+  async giveBack(): Promise<void> {
+    if (this.#db.size("messages", "aside")) await this.#writer.giveBack();
+  }
+}
