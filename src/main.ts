@@ -1,8 +1,8 @@
 import { Args } from "./cli/command.ts";
 import { COMMANDS } from "./cli/commands.ts";
+import { exitAfter } from "./cli/exit.ts";
 import { commandHelp, generalHelp } from "./cli/help.ts";
-import { messageOf, UsageError } from "./system/errors.ts";
-import { printable } from "./system/text.ts";
+import { UsageError } from "./system/errors.ts";
 import { VERSION } from "./version.ts";
 
 async function main(argv: string[]): Promise<number | void> {
@@ -25,17 +25,5 @@ async function main(argv: string[]): Promise<number | void> {
   return await (await command.load())(args);
 }
 
-/** A command that logs JSON lines fails in one too. */
-function report(error: unknown): number {
-  // Whoever was reading has seen enough.
-  if (error instanceof Deno.errors.BrokenPipe) return 0;
-  const faults = error instanceof UsageError ? error.faults : [messageOf(error)];
-  if (!Deno.stderr.isTerminal() && ["run", "serve", "poll"].includes(Deno.args[0])) {
-    for (const reason of faults) {
-      console.error(JSON.stringify({ event: "receiver_start_failed", level: "error", reason }));
-    }
-  } else for (const fault of faults) console.error(`postern: ${printable(fault)}`);
-  return error instanceof UsageError ? 2 : 1;
-}
-
-Deno.exit(await main(Deno.args).catch(report) ?? 0);
+const logsJson = !Deno.stderr.isTerminal() && ["run", "serve", "poll"].includes(Deno.args[0]);
+await exitAfter(main(Deno.args), "postern", logsJson);

@@ -12,13 +12,18 @@ export interface Flag {
   setting?: string;
 }
 
-export interface Command {
+export interface Syntax {
+  /** For a program other than postern, which then has no commands. */
+  program?: string;
   /** One or two words. */
   name: string;
   /** As the help shows them, such as `[PAYLOAD]`. A command takes at most that many. */
   operands?: string;
   summary: string;
   flags: Record<string, Flag>;
+}
+
+export interface Command extends Syntax {
   /** Loads the command only when it is the one being run. It resolves to the exit code, if that is not 0. */
   load(): Promise<(args: Args) => number | void | Promise<number | void>>;
 }
@@ -30,14 +35,14 @@ export class Args {
   readonly settings: Values = {};
   #values = new Map<string, string[]>();
 
-  constructor(command: Command, argv: string[]) {
+  constructor(command: Syntax, argv: string[]) {
     const flags = Object.entries(command.flags);
     const options = Object.fromEntries(
       flags.map(([name, { value }]) => [name, { type: value ? "string" : "boolean" } as const]),
     );
     const { tokens, positionals } = parseArgs({ args: argv, options, strict: false, tokens: true });
     const refuse = (problem: string): UsageError =>
-      new UsageError(`${problem}; see postern ${command.name} --help`);
+      new UsageError(`${problem}; see ${command.program ?? `postern ${command.name}`} --help`);
 
     for (const token of tokens) {
       if (token.kind !== "option") continue;

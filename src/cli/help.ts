@@ -1,8 +1,8 @@
 import { VERSION } from "../version.ts";
-import type { Command } from "./command.ts";
+import type { Syntax } from "./command.ts";
 import { COMMAND_GROUPS, COMMANDS } from "./commands.ts";
 
-const usage = ({ name, operands }: Command): string => operands ? `${name} ${operands}` : name;
+const usage = ({ name, operands }: Syntax): string => operands ? `${name} ${operands}` : name;
 
 const rows = (pairs: string[][], width: number = Math.max(...pairs.map(([left]) => left.length))): string[] =>
   pairs.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`);
@@ -22,12 +22,15 @@ export function generalHelp(): string {
     "Start with only a token:",
     "  GH_TOKEN=$(gh auth token) postern run --repo acme/web --label agent",
     "",
+    "Run a program for each job:",
+    "  postern-work -- ./run-job",
+    "",
     "Settings come from options, then the environment, then ./.env.",
     "postern COMMAND --help lists a command's options; postern --version prints the version.",
   ].join("\n");
 }
 
-export function commandHelp(command: Command): string {
+export function commandHelp(command: Syntax, synopsis?: string): string {
   const options = Object.entries(command.flags).map(([name, { value, many, help, setting }]) => [
     value ? `--${name} ${value}` : `--${name}`,
     help + (many ? "; may be repeated" : "") + (setting ? ` [${setting}]` : ""),
@@ -35,7 +38,7 @@ export function commandHelp(command: Command): string {
   return [
     `${command.summary}.`,
     "",
-    `Usage: postern ${usage(command)}${options.length ? " [OPTIONS]" : ""}`,
+    `Usage: ${synopsis ?? `postern ${usage(command)}${options.length ? " [OPTIONS]" : ""}`}`,
     ...options.length ? ["", "Options:", ...rows(options)] : [],
   ].join("\n");
 }

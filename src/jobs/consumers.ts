@@ -17,13 +17,22 @@ export interface WorkerRecord {
   seenAt: number;
   /** The longest that it lets a program run. */
   timeout: number;
-  /** What becomes of its jobs if it dies. */
   attempts: number;
+  /** The wait before a second attempt. It doubles for each further one. */
+  backoff: number;
   /** A file that it keeps locked for as long as it lives. */
   lockFile: string;
 }
 
 export const workerKey = (id: string): string => `worker:${id}`;
+
+const isSilent = ({ seenAt }: WorkerRecord, now: number): boolean => now - seenAt >= WORKER_SILENT_AFTER;
+
+/** The ids of workers that are dead, asleep or cut off. */
+export async function silentWorkers(store: Store, now: number): Promise<string[]> {
+  const rows = await shelved<WorkerRecord>(store, "workers");
+  return rows.filter(({ value }) => isSilent(value, now)).map(({ value }) => value.id);
+}
 
 export interface Consumers {
   /** Every `postern-work` that has been heard from lately. */
@@ -46,7 +55,7 @@ export async function consumers(store: Store, now: number): Promise<Consumers> {
     (state === "taken" ? endedAt : startedAt) ?? []
   );
   return {
-    workers: records.map(({ value }) => value).filter(({ seenAt }) => now - seenAt < WORKER_SILENT_AFTER),
+    workers: records.map(({ value }) => value).filter((record) => !isSilent(record, now)),
     connected,
     lastStartedAt: starts.length ? Math.max(...starts) : undefined,
   };

@@ -1,6 +1,7 @@
 // What people do to a job: withdraw, cancel and retry it.
 import type { Row } from "../store/store.ts";
 import { type Books, changeLife, type LifeChange } from "./change.ts";
+import { silentWorkers } from "./consumers.ts";
 import { isUnfinished, type JobReason, type Life } from "./life.ts";
 import { readLifeRow } from "./read.ts";
 
@@ -26,12 +27,17 @@ export async function withdraw(books: Books, id: string, reason: JobReason): Pro
  * Withdraws a waiting job, asks `postern-work` to stop a running one, and dismisses a failure. Gives the job as
  * that leaves it, or `undefined` if it is beyond cancelling.
  */
-export function cancel(books: Books, id: string): Promise<Life | undefined> {
-  const to = cancellation("by-operator", books.clock.now());
-  return decideAndChange(books, id, ({ state, worker }) => {
+export async function cancel(books: Books, id: string): Promise<Life | undefined> {
+  const now = books.clock.now();
+  const to = cancellation("by-operator", now);
+  const silent = await silentWorkers(books.store, now);
+  return await decideAndChange(books, id, ({ state, worker }) => {
     if (state === "waiting") return { to, outcomes: ["cancelled"], step: "withdraw" };
-    if (state === "running" && worker) return { to: { cancelling: true }, outcomes: [] };
     if (state === "failed") return { to, outcomes: ["cancelled"] };
+    if (!worker) return undefined;
+    // If it was only asleep, it stops the program when it wakes.
+    if (silent.includes(worker)) return { to, outcomes: ["cancelled"], step: "fail" };
+    return { to: { cancelling: true }, outcomes: [] };
   });
 }
 
@@ -60,10 +66,11 @@ export async function decideAndChange(
   books: Books,
   id: string,
   decide: (life: Life) => LifeChange | undefined,
+  lastKnown?: Row<Life>,
 ): Promise<Life | undefined> {
   let tried: Row<Life> | undefined;
   for (;;) {
-    const row = await readLifeRow(books.store, id);
+    const row = !tried && lastKnown || await readLifeRow(books.store, id);
     // If the row is as it was, it was the queue that refused.
     if (!row || row.version === tried?.version) return undefined;
     const change = decide(row.value);

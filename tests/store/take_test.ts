@@ -48,7 +48,7 @@ test("take --one leaves the rest, take leaves nothing, and an empty queue is no 
 test("take --one --follow waits for one job", async () => {
   await using stage = await Stage.start();
   const taker = stage.spawn(["take", "--one", "--follow"]);
-  await until(() => Deno.stat(`${stage.queueFile}.taking.lock`).catch(() => false));
+  await until(() => taker.stderr);
   await append(stage, range(0, 2));
   equal([await taker.exited, ids(taker.lines), ids(await stage.jobs())], [0, ["j0"], ["j1"]]);
 });

@@ -1,0 +1,98 @@
+import type { Store } from "../../store/store.ts";
+import { type Clock, MINUTE, SECOND } from "../../system/clock.ts";
+import type { Life } from "../life.ts";
+import { idIn, listsOf, shelfOf } from "../rows.ts";
+
+const PAGE = 200;
+const MOST_REPLICAS = 3;
+/** A pass reads again every job that could not start, so the more there are, the longer until the next pass. */
+const REST_MS = { passedOver: 5, foreign: 0.1 };
+
+/** The waiting jobs in order, for one worker. It goes through them once, follows new ones, and now and then starts over. */
+export class Backlog {
+  #store: Store;
+  #clock: Clock;
+  #ahead: string[] = [];
+  #after?: number;
+  #passStarted = -Infinity;
+  /** When a job that was passed over is due, on the monotonic clock. */
+  #due = Infinity;
+  #passedOver = 0;
+  /** By item, the jobs whose turn had not come. */
+  #blocked = new Map<string, Set<string>>();
+  /** Jobs of other flows, seen in this pass and in the last. They are not read again. */
+  #foreign = new Set<string>();
+  #foreignBefore = new Set<string>();
+
+  constructor(store: Store, clock: Clock) {
+    this.#store = store;
+    this.#clock = clock;
+  }
+
+  /** How long until a job that was passed over deserves another look. */
+  get nextPassIn(): number {
+    const rest = Math.min(
+      this.#passedOver * REST_MS.passedOver + this.#foreign.size * REST_MS.foreign,
+      MINUTE,
+    );
+    const wanted = Math.min(this.#passStarted + SECOND, this.#due);
+    return Math.max(wanted, this.#passStarted + rest) - this.#clock.monotonic();
+  }
+
+  /** The next `count` jobs to try, or fewer if there are no more. */
+  async next(count: number): Promise<string[]> {
+    if (this.nextPassIn <= 0) this.startOver();
+    while (this.#ahead.length < count && await this.#readPage());
+    return this.#ahead.splice(0, count);
+  }
+
+  startOver(): void {
+    this.#ahead = [];
+    this.#after = undefined;
+    this.#passStarted = this.#clock.monotonic();
+    this.#due = Infinity;
+    this.#passedOver = 0;
+    this.#blocked.clear();
+    if (this.#foreign.size) this.#foreignBefore = this.#foreign;
+    this.#foreign = new Set();
+  }
+
+  neverMine(id: string): void {
+    this.#foreign.add(id);
+  }
+
+  notYet(wait: number = Infinity): void {
+    this.#passedOver++;
+    this.#due = Math.min(this.#due, this.#clock.monotonic() + wait);
+  }
+
+  notItsTurn(life: Life): void {
+    const blocked = this.#blocked.getOrInsert(itemOf(life), new Set());
+    if (!blocked.has(life.id)) this.#passedOver++;
+    blocked.add(life.id);
+  }
+
+  unblocked(life: Life): void {
+    if (this.#blocked.get(itemOf(life))?.delete(life.id)) this.#passedOver--;
+  }
+
+  /** Brings forward what waited for `life`: enough for the next request and its replicas. */
+  ended(life: Life): void {
+    const behind = this.#blocked.get(itemOf(life))?.values().take(MOST_REPLICAS) ?? [];
+    this.#ahead = [...new Set([...behind, ...this.#ahead])];
+  }
+
+  /** Tells whether there may be more. */
+  async #readPage(): Promise<boolean> {
+    const page = await this.#store.ranks(shelfOf("waiting"), { after: this.#after, limit: PAGE });
+    for (const { key, rank } of page) {
+      const id = idIn(key);
+      if (this.#foreignBefore.has(id)) this.#foreign.add(id);
+      else this.#ahead.push(id);
+      this.#after = rank;
+    }
+    return page.length === PAGE;
+  }
+}
+
+const itemOf = ({ origin }: Life): string => listsOf(origin).at(-1) ?? "";

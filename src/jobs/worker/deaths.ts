@@ -1,0 +1,96 @@
+// Telling a dead worker from one that sleeps, and releasing a dead one's jobs.
+import { shelved } from "../../store/store.ts";
+import { SECOND } from "../../system/clock.ts";
+import { ifPresent } from "../../system/files.ts";
+import type { Books } from "../change.ts";
+import { WORKER_SILENT_AFTER, workerKey, type WorkerRecord } from "../consumers.ts";
+import { decideAndChange } from "../control.ts";
+import type { Life } from "../life.ts";
+import { jobsIn } from "../read.ts";
+import { ending, type RetryPolicy } from "./attempt.ts";
+import { killMarked, markOfWorker } from "./processes.ts";
+
+export const CHECK_EVERY = SECOND;
+const MOST_RUNNING = 10_000;
+
+/** Makes `path` and holds its lock. The system lets go when this process dies, and not while it sleeps. */
+export function holdLifeLock(path: string): Disposable {
+  const file = Deno.openSync(path, { create: true, write: true });
+  file.lockSync(true);
+  return file;
+}
+
+/** `undefined` if the worker's lock file is not on this machine. */
+function isAlive({ lockFile }: WorkerRecord): boolean | undefined {
+  try {
+    using file = Deno.openSync(lockFile);
+    return !file.tryLockSync(false);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Ends the attempts of `worker`, whose programs run no more. */
+export async function releaseJobs(
+  books: Books,
+  worker: string,
+  jobs: Life[],
+  policy: RetryPolicy,
+): Promise<void> {
+  await Promise.all(
+    jobs.filter((life) => life.worker === worker).map(({ id }) =>
+      decideAndChange(books, id, (life) => {
+        if (life.worker === worker) return ending(life, { reason: "worker-lost" }, policy, books.clock.now());
+      })
+    ),
+  );
+}
+
+export const runningJobs = ({ store }: Books): Promise<Life[]> => jobsIn(store, "running", MOST_RUNNING);
+
+/** Ends whatever a dead worker left running on this machine, releases its jobs, and forgets it. */
+export async function bury(books: Books, record: WorkerRecord): Promise<void> {
+  await killMarked(markOfWorker(record.id));
+  await releaseJobs(books, record.id, await runningJobs(books), record);
+  await books.store.queue.giveBack();
+  await books.store.commit({ remove: [workerKey(record.id)] });
+  if (isAlive(record) === false) ifPresent(() => Deno.removeSync(record.lockFile));
+}
+
+/**
+ * Watches the other workers. One on this machine is dead when its lock is free. One elsewhere may be asleep, so its
+ * jobs stay its own until they would have timed out. Silence is counted in checks, so our own sleep adds none.
+ */
+export class DeathWatch {
+  #books: Books;
+  #self: WorkerRecord;
+  #silences = new Map<string, { version?: string; silence: number }>();
+
+  constructor(books: Books, self: WorkerRecord) {
+    this.#books = books;
+    this.#self = self;
+  }
+
+  /** Call it every `CHECK_EVERY`. Tells whether it found a death. */
+  async check(running: Life[]): Promise<boolean> {
+    const rows = await shelved<WorkerRecord>(this.#books.store, "workers");
+    const others = new Map(rows.map((row) => [row.value.id, row]));
+    const ids = new Set([...others.keys(), ...running.flatMap(({ worker }) => worker ?? [])]);
+    ids.delete(this.#self.id);
+
+    const before = this.#silences;
+    this.#silences = new Map();
+    let found = false;
+    for (const id of ids) {
+      const { value: record, version } = others.get(id) ?? {};
+      const last = before.get(id);
+      const silence = last && last.version === version ? last.silence + CHECK_EVERY : 0;
+      this.#silences.set(id, { version, silence });
+      const alive = record && isAlive(record);
+      if (alive ?? silence <= WORKER_SILENT_AFTER + (record?.timeout ?? 0)) continue;
+      await (record ? bury(this.#books, record) : releaseJobs(this.#books, id, running, this.#self));
+      found = true;
+    }
+    return found;
+  }
+}

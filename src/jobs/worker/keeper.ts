@@ -1,0 +1,82 @@
+// A worker that is killed cannot end its programs. So each has a keeper: a second process, which does.
+import { createInterface } from "node:readline";
+import process from "node:process";
+import { fileURLToPath } from "node:url";
+import { killMarked, markOfWorker, signalGroup } from "./processes.ts";
+
+/** As `postern-work`'s first argument, followed by a worker's id, this makes it that worker's keeper. */
+export const KEEPER_ARGUMENT = "--keeper-of";
+
+const encoder = new TextEncoder();
+
+/** The worker's side. It tells the keeper of each process group through a pipe, which closes when the worker dies. */
+export class Keeper {
+  #worker: string;
+  #groups = new Set<number>();
+  #child?: Deno.ChildProcess;
+  #pipe?: WritableStreamDefaultWriter<Uint8Array>;
+
+  constructor(worker: string) {
+    this.#worker = worker;
+  }
+
+  /** Starts the keeper, unless it is running. */
+  ensure(): void {
+    if (this.#child) return;
+    const { execPath, mainModule, build } = Deno;
+    const self = build.standalone
+      ? []
+      : ["run", "--quiet", "--allow-all", ...configFor(mainModule), mainModule];
+    const args = [...self, KEEPER_ARGUMENT, this.#worker];
+    // Detached, so that a signal to the worker's group or terminal spares it.
+    this.#child = new Deno.Command(execPath(), {
+      args,
+      stdin: "piped",
+      stdout: "null",
+      stderr: "null",
+      detached: true,
+    })
+      .spawn();
+    this.#child.status.then(() => this.#child = undefined);
+    this.#pipe = this.#child.stdin.getWriter();
+    this.#tell();
+  }
+
+  watch(leader: number): Disposable {
+    this.#groups.add(leader);
+    this.#tell();
+    return {
+      [Symbol.dispose]: () => {
+        this.#groups.delete(leader);
+        this.#tell();
+      },
+    };
+  }
+
+  /** For a worker that has left nothing behind. */
+  async dismiss(): Promise<void> {
+    const child = this.#child;
+    child?.kill("SIGKILL");
+    await child?.status;
+  }
+
+  #tell(): void {
+    this.#pipe?.write(encoder.encode(`${[...this.#groups].join(" ")}\n`)).catch(() => {});
+  }
+}
+
+/** From source it needs the project's imports. A bundle must not pick up those of the working directory. */
+const configFor = (mainModule: string): string[] =>
+  mainModule.endsWith(".ts")
+    ? ["--config", fileURLToPath(new URL("../deno.json", mainModule))]
+    : ["--no-config"];
+
+/** The keeper's side. Resolves when `worker` has died and its programs have too. */
+export async function outlive(worker: string): Promise<void> {
+  let groups = "";
+  for await (const line of createInterface({ input: process.stdin })) groups = line;
+  for (const leader of groups.split(" ").map(Number)) {
+    if (leader > 1) signalGroup(leader, "SIGKILL");
+  }
+  await killMarked(markOfWorker(worker));
+}

@@ -1,0 +1,89 @@
+// One run of the program.
+import { type Clock, SECOND } from "../../system/clock.ts";
+import { messageOf } from "../../system/errors.ts";
+import type { JobReason } from "../life.ts";
+import type { Keeper } from "./keeper.ts";
+import type { OutputFile } from "./output.ts";
+import { killMarked, RUN_VARIABLE, signalGroup } from "./processes.ts";
+
+/** Between asking a program to end and killing it. */
+const GRACE = 5 * SECOND;
+/** How long the output may stay open after the program, before whatever holds it is looked for. */
+const LINGER_MS = 100;
+
+export interface Failure {
+  reason: JobReason;
+  detail?: string;
+}
+
+export interface Launch {
+  command: string[];
+  env: Record<string, string>;
+  input: string;
+  output: OutputFile;
+  mark: string;
+  timeout: number;
+  /** Its reason is the `Failure` to report. */
+  stop: AbortSignal;
+}
+
+/** Resolves once the program and its children have ended, with why it failed if it did. */
+export async function runProgram(launch: Launch, keeper: Keeper, clock: Clock): Promise<Failure | undefined> {
+  const { command: [program, ...args], mark, output } = launch;
+  let child: Deno.ChildProcess;
+  try {
+    const env = { ...launch.env, [RUN_VARIABLE]: mark };
+    const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
+    child = new Deno.Command(program, { args, env, clearEnv: true, detached: true, ...pipes }).spawn();
+  } catch (error) {
+    return { reason: "not-started", detail: messageOf(error) };
+  }
+  using _ = keeper.watch(child.pid);
+  const ended = new AbortController();
+  feed(child.stdin, launch.input);
+  const copied = Promise.allSettled(
+    [child.stdout, child.stderr].map((pipe) => output.copy(pipe, ended.signal)),
+  );
+  const within = (ms: number, work: Promise<unknown>): Promise<boolean> =>
+    Promise.race([work.then(() => true), clock.sleep(ms, ended.signal).then(() => false)]);
+
+  try {
+    const interrupted = await Promise.race([
+      child.status.then(() => undefined),
+      interruption(launch, clock, ended.signal),
+    ]);
+    if (interrupted) {
+      signalGroup(child.pid, "SIGTERM");
+      await within(GRACE, Promise.all([child.status, copied]));
+    }
+    // What is left in the background would overlap the item's next job.
+    if (interrupted || Deno.build.os !== "windows") signalGroup(child.pid, "SIGKILL");
+    const { success, code, signal } = await child.status;
+    if (interrupted || !success || !await within(LINGER_MS, copied)) {
+      await killMarked(mark);
+      await within(LINGER_MS, copied);
+    }
+    if (interrupted || success) return interrupted;
+    return { reason: "exit-code", detail: signal ? `killed by ${signal}` : `exit code ${code}` };
+  } finally {
+    ended.abort();
+    await copied;
+  }
+}
+
+/** A program need not read its input. */
+function feed(stdin: WritableStream<Uint8Array>, input: string): void {
+  const writer = stdin.getWriter();
+  writer.write(new TextEncoder().encode(input)).then(() => writer.close()).catch(() => {});
+}
+
+/** Counts the timeout in short sleeps, so that the hours for which a laptop slept count as one of them. */
+async function interruption({ timeout, stop }: Launch, clock: Clock, ended: AbortSignal): Promise<Failure> {
+  const either = AbortSignal.any([stop, ended]);
+  for (let left = timeout; left > 0 && !either.aborted; left -= SECOND) {
+    await clock.sleep(Math.min(left, SECOND), either);
+  }
+  return stop.aborted
+    ? stop.reason
+    : { reason: "timeout", detail: `still running after ${timeout / SECOND} s` };
+}

@@ -1,0 +1,126 @@
+import { lineOf } from "../../store/embedded/lines.ts";
+import type { Message } from "../../store/queue.ts";
+import type { Row } from "../../store/store.ts";
+import { SECOND } from "../../system/clock.ts";
+import { type Books, changeLife, type LifeChange } from "../change.ts";
+import type { WorkerRecord } from "../consumers.ts";
+import { decideAndChange } from "../control.ts";
+import type { Life } from "../life.ts";
+import { readJobs } from "../read.ts";
+import { beginning, ending } from "./attempt.ts";
+import { jobVariables } from "./environment.ts";
+import type { Keeper } from "./keeper.ts";
+import { OutputFile, outputPath } from "./output.ts";
+import { markOfRun } from "./processes.ts";
+import { type Failure, runProgram } from "./program.ts";
+
+/** What a worker runs for each job. */
+export interface Program {
+  command: string[];
+  env: Record<string, string>;
+}
+
+/** The attempts that one worker has in hand, from the commit that begins each to the one that ends it. */
+export class Runs {
+  #books: Books;
+  #self: WorkerRecord;
+  #program: Program;
+  #keeper: Keeper;
+  #onEnd: (life: Life) => void;
+  #stops = new Map<string, AbortController>();
+  #started = 0;
+  #abandoning = false;
+
+  constructor(
+    books: Books,
+    self: WorkerRecord,
+    program: Program,
+    keeper: Keeper,
+    onEnd: (life: Life) => void,
+  ) {
+    this.#books = books;
+    this.#self = self;
+    this.#program = program;
+    this.#keeper = keeper;
+    this.#onEnd = onEnd;
+  }
+
+  get size(): number {
+    return this.#stops.size;
+  }
+
+  has(id: string): boolean {
+    return this.#stops.has(id);
+  }
+
+  /** Resolves as soon as the job is this worker's, or to false if it cannot be. */
+  async start(waiting: Row<Life>, message: Message): Promise<boolean> {
+    const { id, attempts } = waiting.value;
+    const path = outputPath(id, attempts + 1);
+    const change = beginning(
+      waiting.value,
+      this.#self.id,
+      `${this.#self.host}:${path}`,
+      this.#books.clock.now(),
+    );
+    const row = await changeLife(this.#books, waiting, change);
+    if (!row) return false;
+    const stop = new AbortController();
+    this.#stops.set(id, stop);
+    if (this.#abandoning) this.abandon();
+    this.#run(row, message, path, stop.signal).finally(() => {
+      this.#stops.delete(id);
+      this.#onEnd(row.value);
+    });
+    return true;
+  }
+
+  /** Stops the programs of jobs that were cancelled, or given to another worker while this one was thought dead. */
+  async stopUnwanted(): Promise<void> {
+    const stops = new Map(this.#stops);
+    for (const { id, worker, cancelling } of await readJobs(this.#books.store, [...stops.keys()])) {
+      if (cancelling || worker !== this.#self.id) {
+        stops.get(id)?.abort({ reason: "by-operator" } satisfies Failure);
+      }
+    }
+  }
+
+  /** Stops every program, and puts its job back. */
+  abandon(): void {
+    this.#abandoning = true;
+    for (const stop of this.#stops.values()) stop.abort({ reason: "worker-stopped" } satisfies Failure);
+  }
+
+  async #run(row: Row<Life>, message: Message, path: string, stop: AbortSignal): Promise<void> {
+    const { clock } = this.#books;
+    using output = new OutputFile(path);
+    const failure = await runProgram(
+      {
+        command: this.#program.command,
+        env: { ...this.#program.env, ...jobVariables(row.value, message) },
+        input: lineOf(message),
+        output,
+        mark: markOfRun(this.#self.id, ++this.#started),
+        timeout: this.#self.timeout,
+        stop,
+      },
+      this.#keeper,
+      clock,
+    );
+
+    const end = (life: Life): LifeChange | undefined => {
+      if (life.worker !== this.#self.id) return undefined;
+      const change = ending(life, failure, this.#self, clock.now());
+      return output.exists ? change : { ...change, to: { ...change.to, output: undefined } };
+    };
+    // The outcome is paid for, so it waits out an outage of the store.
+    for (;;) {
+      try {
+        return void await decideAndChange(this.#books, row.value.id, end, row);
+      } catch {
+        if (this.#abandoning) return;
+        await clock.sleep(SECOND);
+      }
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import { LRUCache } from "lru-cache";
+import type { Store } from "../../store/store.ts";
+import { isUnfinished, type Life } from "../life.ts";
+import { readJob } from "../read.ts";
+import { idInMember, isOn, listsOf, memberFor } from "../rows.ts";
+
+const PAGE = 8;
+
+/**
+ * One request at a time on an item, in order. A job's turn comes when all before it in its item's lists have ended.
+ * Lists only grow at the end and an entry that has ended stays so, which is why workers need no lock to agree.
+ */
+export class Turns {
+  #store: Store;
+  /** For each list, the `seq` up to which every entry has ended. */
+  #ended = new LRUCache<string, number>({ max: 10_000 });
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  async hasCome(life: Life): Promise<boolean> {
+    const answers = await Promise.all(listsOf(life.origin).map((list) => this.#isFirstIn(list, life)));
+    return answers.every(Boolean);
+  }
+
+  async #isFirstIn(list: string, life: Life): Promise<boolean> {
+    let after = this.#ended.get(list) ?? 0;
+    let allEnded = true;
+    let reached = false;
+    while (!reached) {
+      const entries = await this.#store.list(list, { after, limit: PAGE });
+      const owners = await Promise.all(entries.map(({ member }) => this.#unfinished(member, life)));
+      for (const [i, other] of owners.entries()) {
+        after = entries[i].seq;
+        allEnded &&= !other;
+        if (allEnded) this.#ended.set(list, after);
+        reached ||= other === life;
+        if (!other || other === life || life.replicas?.includes(other.id) || !isOn(other, life.origin)) {
+          continue;
+        }
+        // Another kind of worker keeps no order, and may have started a later job.
+        if (!reached || other.state === "running") return false;
+      }
+      if (entries.length < PAGE) break;
+    }
+    return true;
+  }
+
+  /** The job that `member` stands for, unless that has ended or has joined the list again. */
+  async #unfinished(member: string, known: Life): Promise<Life | undefined> {
+    const id = idInMember(member);
+    const life = id === known.id ? known : await readJob(this.#store, id);
+    return life && isUnfinished(life) && memberFor(life) === member ? life : undefined;
+  }
+}

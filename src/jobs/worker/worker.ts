@@ -1,0 +1,75 @@
+import { hostname } from "node:os";
+import { resolve } from "node:path";
+import { Journal } from "../../history/journal.ts";
+import { Chores } from "../../service/chores.ts";
+import type { Store } from "../../store/store.ts";
+import { MINUTE, SECOND } from "../../system/clock.ts";
+import { ifPresent } from "../../system/files.ts";
+import type { System } from "../../system/system.ts";
+import { WORKER_BEAT, workerKey, type WorkerRecord } from "../consumers.ts";
+import { holdLifeLock, runningJobs } from "./deaths.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { Keeper } from "./keeper.ts";
+import { pruneOutput } from "./output.ts";
+import type { Program } from "./runs.ts";
+
+const LOCKS = ".postern/workers";
+
+export type WorkPlan =
+  & Program
+  & Pick<WorkerRecord, "concurrency" | "timeout" | "attempts" | "backoff" | "flows">;
+
+export interface Stops {
+  /** Start no more jobs. */
+  drain: AbortSignal;
+  /** Stop those that are running, and put them back. */
+  abandon: AbortSignal;
+}
+
+/** Runs a program for each job, until it is stopped. */
+export async function work(plan: WorkPlan, store: Store, system: System, stops: Stops): Promise<void> {
+  const { clock, log } = system;
+  const { concurrency, timeout, attempts, backoff, flows } = plan;
+  const id = crypto.randomUUID().slice(-12);
+  const identity = { id, host: hostname(), pid: Deno.pid, lockFile: resolve(LOCKS, id), seenAt: clock.now() };
+  const self: WorkerRecord = { ...identity, concurrency, timeout, attempts, backoff, flows };
+  const books = { store, clock, journal: new Journal(store, log) };
+  const beat = (): Promise<unknown> => {
+    const value = { ...self, seenAt: clock.now() };
+    return store.commit({
+      put: [{ key: workerKey(id), value, place: { shelf: "workers", rank: value.seenAt } }],
+    });
+  };
+
+  Deno.mkdirSync(LOCKS, { recursive: true, mode: 0o700 });
+  using _ = holdLifeLock(self.lockFile);
+  const keeper = new Keeper(id);
+  keeper.ensure();
+  await beat();
+  const dispatcher = new Dispatcher(books, self, plan, keeper);
+  const { runs } = dispatcher;
+  stops.drain.addEventListener("abort", () => {
+    const message = `Waiting for ${runs.size} running; a second signal stops them and puts them back.`;
+    log.info("worker_stopping", { running: runs.size, message: runs.size ? message : "Stopping." });
+  });
+  stops.abandon.addEventListener("abort", () => runs.abandon());
+  const message = `Running jobs from ${store.queue.destination}, ${concurrency} at a time.`;
+  log.info("worker_started", { worker: id, concurrency, flows, message });
+
+  const done = new AbortController();
+  const chores = new Chores(system, done.signal);
+  chores.every(WORKER_BEAT, "heartbeat", beat);
+  chores.every(SECOND / 4, "cancellations", () => runs.stopUnwanted());
+  chores.every(SECOND, "keeper", () => keeper.ensure());
+  chores.every(10 * MINUTE, "output", () => pruneOutput(clock.now()));
+  await dispatcher.run(stops.drain, log);
+  done.abort();
+  await chores.ended();
+
+  // A job whose end could not be recorded is left to the keeper and the other workers.
+  if ((await runningJobs(books)).some(({ worker }) => worker === id)) return;
+  await store.queue.giveBack();
+  await store.commit({ remove: [workerKey(id)] });
+  ifPresent(() => Deno.removeSync(self.lockFile));
+  await keeper.dismiss();
+}
