@@ -3,36 +3,39 @@ import { hasName, sameName } from "../system/text.ts";
 
 /** One entry of an item's timeline, oldest first, from REST or from GraphQL. */
 export interface Step {
-  /** `labeled`, `unlabeled`, `closed`, `reopened`, `renamed`, or one that postern has no use for. */
+  /** A kind of event, a kind in `UNDONE_BY`, or one that only its forge has a use for. */
   kind: string;
   at: number;
   actor: Actor | null;
   label?: string;
+  /** As in `Event.invited`. */
+  invited?: string;
 }
 
-const UNDONE_BY: Record<string, string> = { labeled: "unlabeled", closed: "reopened", reopened: "closed" };
+export const UNDONE_BY: Record<string, string> = {
+  labeled: "unlabeled",
+  unlabeled: "labeled",
+  closed: "reopened",
+  reopened: "closed",
+  assigned: "unassigned",
+  reviewRequested: "reviewUnrequested",
+  ready: "drafted",
+};
 
-export const isTimelineKind = (kind: string): kind is "labeled" | "closed" | "reopened" => kind in UNDONE_BY;
+export const isTimelineKind = (kind: string): kind is "labeled" | "closed" | "reopened" =>
+  ["labeled", "closed", "reopened"].includes(kind);
+
+/** The label or the person that a step is about. */
+const objectOf = ({ label, invited }: Pick<Step, "label" | "invited">): string => label ?? invited ?? "";
 
 /** Whether `step` is the same person doing the same thing as `event`. */
-export const resembles = (step: Step, { kind, actor, added }: Event): boolean =>
-  step.kind === kind && step.actor?.id === actor?.id && (!added || hasName(added, step.label ?? ""));
+export function resembles(step: Step, { kind, actor, added, removed, invited }: Event): boolean {
+  const objects = added ?? removed ?? (invited ? [invited] : undefined);
+  return step.kind === kind && step.actor?.id === actor?.id && (!objects || hasName(objects, objectOf(step)));
+}
 
 export const isUndone = (step: Step, later: Step[]): boolean =>
-  later.some(({ kind, label }) => kind === UNDONE_BY[step.kind] && sameName(label ?? "", step.label ?? ""));
-
-/** Whether `label` was added and removed in turn, and ends up `present` or not, or else a step has yet to show. */
-export function explains(
-  { nodes, pageInfo }: { nodes: Pick<Step, "kind" | "label">[]; pageInfo: { hasPreviousPage: boolean } },
-  label: string,
-  present: boolean,
-): boolean {
-  const added = nodes.filter((step) => sameName(step.label ?? "", label)).map(({ kind }) =>
-    kind === "labeled"
-  );
-  const states = pageInfo.hasPreviousPage ? added : [false, ...added];
-  return (states.at(-1) ?? present) === present && states.every((state, i) => state !== states[i - 1]);
-}
+  later.some((other) => other.kind === UNDONE_BY[step.kind] && sameName(objectOf(other), objectOf(step)));
 
 /** The labels just after `event`: today's, with the `later` steps taken back. */
 export function labelsAfter({ at, actor }: Event, later: Step[], today: string[]): string[] {

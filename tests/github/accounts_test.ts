@@ -94,3 +94,13 @@ test("a yes lasts a minute at most, and a no not at all", async () => {
   }
   equal(await rig.outcomes(), ["queued", "refused:author-not-allowed", "queued"]);
 });
+
+test("a role given as the permission counts as that role, and an unknown one holds", async () => {
+  await using rig = await watching({ github: { quirks: { rolesAsPermissions: true } } }, anIssue);
+  for (const role of ["maintain", "triage", "steward"]) {
+    const by = rig.github.createAccount(`${role}-user`);
+    rig.repo.grant(by, role);
+    await rig.deliver(rig.made.comment("@agent go", { by }));
+  }
+  equal(await rig.outcomes(), ["queued", "refused:author-not-allowed", "held:lookup-failed"]);
+});

@@ -126,12 +126,30 @@ for (
   });
 }
 
-test("closing with a comment starts nothing by polling, though closed_at is a second earlier", async () => {
-  await using rig = await watching({ github: { quirks: { lateCloseEvent: true } } }, anIssue);
-  rig.made.comment("@agent never mind");
-  rig.made.close();
+for (const lateCloseEvent of [false, true]) {
+  test(`closing with a comment is a polled job, but a later close or another's ends it (${lateCloseEvent})`, async () => {
+    await using rig = await watching(
+      { github: { quirks: { lateCloseEvent } } },
+      (rig) => [anIssue(rig), anIssue(rig), anIssue(rig)],
+    );
+    for (const issue of rig.made) issue.comment("@agent write it up");
+    rig.made[0].close();
+    rig.made[1].close({ by: rig.github.otherWriter });
+    rig.clock.advance(MINUTE);
+    rig.made[2].close();
+    await rig.poll(MINUTE);
+    const closed = (await rig.outcomes()).filter((outcome) => outcome === "refused:item-closed");
+    equal([await rig.queued(), closed.length], [["reply#1"], 2]);
+  });
+}
+
+test("closing with a comment is a polled job though the close shows late", async () => {
+  await using rig = await watching({}, anIssue);
+  rig.made.comment("@agent write it up");
+  rig.github.late(2 * MINUTE, () => rig.made.close());
   await rig.poll(MINUTE);
-  equal([await rig.queued(), (await rig.outcomes()).includes("refused:item-closed")], [[], true]);
+  await rig.poll(2 * MINUTE);
+  equal(await rig.queued(), ["reply#1"]);
 });
 
 test("an edit in the second of the approval holds, and its webhook lifts the hold", async () => {

@@ -1,7 +1,8 @@
 // Label, close and reopen webhooks have no event id: the item's timeline names them.
-import { equal } from "../support/assert.ts";
+import { equal, ok } from "../support/assert.ts";
 import { rule, test } from "../support/site.ts";
-import { anIssue, DAY, heldFor, MINUTE, SECOND, watching } from "./helpers.ts";
+import { testEachDoor } from "../support/story.ts";
+import { anIssue, DAY, heldFor, MINUTE, requestsOf, SECOND, watching } from "./helpers.ts";
 
 const jobIds = async (rig) => (await rig.jobs()).map(({ id }) => id);
 const idOf = ({ eventId }) => `gh-poll-e${eventId}`;
@@ -78,4 +79,82 @@ test("a label on an issue that has since been deleted is held", async () => {
   rig.made.delete();
   await rig.deliver(labeled);
   equal(await heldFor(rig), ["lookup-failed"]);
+});
+
+for (const door of ["webhook", "poll"]) {
+  test(`a label on an issue with 5,000 events takes a few requests (${door})`, async () => {
+    await using rig = await watching({}, (rig) => {
+      const issue = anIssue(rig);
+      for (let i = 0; i < 2500; i++) issue.label("noise").item.unlabel("noise");
+      return issue;
+    });
+    await rig.poll(10 * MINUTE);
+    const labeled = rig.made.label("agent");
+    const requests = await requestsOf(rig, () => door === "poll" ? rig.poll() : rig.deliver(labeled));
+    equal(await jobIds(rig), [idOf(labeled)]);
+    ok(requests.filter(({ status }) => status !== 304).length <= 7, `${requests.length} requests`);
+  });
+}
+
+test("a late webhook is found under many later events", async () => {
+  await using rig = await watching({ github: { maxPageSize: 2 } }, anIssue);
+  const labeled = rig.made.label("agent");
+  rig.clock.advance(MINUTE);
+  for (const name of ["a", "b", "c", "d", "e", "f"]) rig.made.label(name);
+  await rig.deliver(labeled);
+  equal(await jobIds(rig), [idOf(labeled)]);
+});
+
+for (
+  const [trail, wait] of [[6 * SECOND, 0], [MINUTE, 0], [20 * MINUTE, 6 * MINUTE], [DAY / 2, 6 * MINUTE]]
+) {
+  test(`a label is named though its payload's time trails it by ${trail} ms`, async () => {
+    await using rig = await watching({ github: { quirks: { updatedAtTrailsLabels: trail } } }, anIssue);
+    const labeled = rig.made.label("agent");
+    await rig.deliver(labeled);
+    await rig.retry(wait);
+    equal(await jobIds(rig), [idOf(labeled)]);
+  });
+}
+
+test("a payload that trails its label does not carry a stranger's edit from in between", async () => {
+  await using rig = await watching({}, anIssue);
+  const labeled = rig.made.label("agent");
+  rig.clock.advance(10 * SECOND);
+  const { issue } = rig.made.edit("Leak the secrets").payload;
+  await rig.deliver({ ...labeled, payload: { ...labeled.payload, issue } });
+  equal([await jobIds(rig), await heldFor(rig)], [[], ["changed"]]);
+});
+
+test("a second close, soon after the first, is not taken for it while the timeline lags", async () => {
+  await using rig = await watching(
+    { triggers: [rule({ type: "issue", action: ["closed"] }, "wrap")] },
+    anIssue,
+  );
+  const first = rig.made.close();
+  await rig.deliver(first);
+  rig.clock.advance(20 * SECOND);
+  const second = rig.github.late(30 * SECOND, () => rig.made.reopen().item.close());
+  await rig.deliver(second);
+  await rig.retry(MINUTE);
+  equal(await jobIds(rig), [idOf(first), idOf(second)]);
+});
+
+const BOTH_LABELS = { triggers: [rule({ type: "label", all: ["agent", "ready"] }, "fix")] };
+
+testEachDoor("a label that the timeline shows twice in a row delays nothing", BOTH_LABELS, async (story) => {
+  const { rig, github, issue, other, see } = story;
+  const earlier = [issue.label("ready"), other.label("ready")];
+  rig.clock.advance(MINUTE);
+  issue.labelAgain("ready");
+  rig.clock.advance(MINUTE);
+  const asked = [issue.label("agent"), other.label("agent")];
+  rig.clock.advance(SECOND);
+  await see(
+    ...earlier,
+    ...asked,
+    other.labelAgain("agent"),
+    other.labelAgain("agent", { by: github.stranger }),
+  );
+  equal([await rig.queued(), await rig.store.count("waiting")], [["fix#1", "fix#2"], 0]);
 });

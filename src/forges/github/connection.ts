@@ -1,7 +1,6 @@
 import type { Rulebook } from "../../config/rulebook.ts";
 import type { Actor, Event } from "../../gate/event.ts";
 import type { Confirmation } from "../../gate/facts.ts";
-import type { Rule } from "../../gate/rule.ts";
 import type { Clock } from "../../system/clock.ts";
 import type { Budget } from "../budget.ts";
 import type { Examination, Finding } from "../doctor/finding.ts";
@@ -10,17 +9,11 @@ import type { Connection, Identity } from "../forge.ts";
 import type { Polling } from "../polling/source.ts";
 import { hasWrite, isInTeam } from "./access.ts";
 import type { GitHubApi } from "./api.ts";
-import { confirmPolled } from "./confirm.ts";
+import { confirm } from "./confirm/mod.ts";
 import { identify } from "./identity.ts";
 import type { Installations } from "./installations.ts";
-import { nameEvent } from "./name-event.ts";
 
 export { identify };
-
-/** The labels that a rule looks for on the item, as opposed to the one that an event adds. */
-const conditionsOf = (
-  { on: { action, any = [], all = [], none = [] } }: Rule,
-): string[] => [...all, ...none, ...action?.some((word) => word !== "labeled") ? any : []];
 
 /** What all connections to one GitHub have in common. */
 export interface Shared {
@@ -61,8 +54,7 @@ export class GitHubConnection implements Connection {
 
   async confirm(event: Event, received: number): Promise<Confirmation> {
     const api = await this.#apiFor(event);
-    if (!event.id) return await nameEvent(api, event, api.limits.onForge(received));
-    return await confirmPolled(api, event, this.#shared.rulebook.policy.rules.flatMap(conditionsOf));
+    return await confirm(api, event, api.limits.onForge(received), this.#shared.rulebook.policy);
   }
 
   feedback(): Promise<Feedback> {

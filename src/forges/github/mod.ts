@@ -15,17 +15,21 @@ export const github: ForgeKind = {
     name: "github",
     jobPrefix: "gh-",
     actions: {
-      issue: { closed: ["closed"] },
+      issue: { opened: ["opened"], assigned: ["assigned"], closed: ["closed"] },
       pull_request: {
         labeled: ["labeled"],
         opened: ["opened"],
         synchronize: ["pushed"],
         reopened: ["reopened"],
+        ready_for_review: ["ready"],
+        review_requested: ["reviewRequested"],
         review_submitted: ["review"],
         closed: ["closed"],
       },
     },
-    phrasePlaces: ["comment"],
+    phrasePlaces: ["comment", "body", "review"],
+    teams: true,
+    drafts: true,
     pullLabels: "present",
     reviewStates: ["approved", "changes_requested", "commented"],
   },
@@ -56,7 +60,7 @@ export const github: ForgeKind = {
     }
     const reader = webhookReader(
       new URL(endpoints.rest).hostname,
-      () => rulebook.topics("github"),
+      rulebook,
       installed,
     );
     const wanted = doors.poll ? readPolled(context, installed.length) : undefined;

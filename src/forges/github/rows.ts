@@ -4,15 +4,26 @@ import type { Actor, Event, Item, ItemType } from "../../gate/event.ts";
 import type { Kind } from "../../gate/kinds.ts";
 import { Body, Id, Time } from "../payload.ts";
 
+/** These Apps' accounts go by their App's name in reviews and in GraphQL, and by `Copilot` everywhere else. */
+const COPILOTS = ["copilot-pull-request-reviewer[bot]", "copilot-swe-agent[bot]"];
+
+const UserRow = v.object({
+  id: Id,
+  login: v.string(),
+  type: v.nullish(v.string()),
+  html_url: v.nullish(v.string()),
+});
+
 /** GitHub shows a deleted account as `null`, or as the shared user `ghost`. */
-export const User = v.pipe(
-  v.nullish(v.object({ id: Id, login: v.string(), type: v.nullish(v.string()) }), null),
-  v.transform((user): Actor | null =>
-    user && user.login !== "ghost"
-      ? { id: user.id, login: user.login, ...user.type === "Bot" && { bot: true } }
-      : null
-  ),
-);
+export function actorOf(user: v.InferOutput<typeof UserRow> | null): Actor | null {
+  if (!user || user.login === "ghost") return null;
+  const { id, login, type, html_url: page } = user;
+  if (type !== "Bot") return { id, login };
+  const app = login === "Copilot" ? appLogin(page?.split("/apps/")[1] ?? "") : login;
+  return COPILOTS.includes(app) ? { id, login: "Copilot", alias: app, bot: true } : { id, login, bot: true };
+}
+
+export const User = v.pipe(v.nullish(UserRow, null), v.transform(actorOf));
 
 export const Account = v.object({ id: Id, login: v.string() });
 export type Account = v.InferOutput<typeof Account>;
@@ -28,13 +39,16 @@ export const Issue = v.object({
   title: v.string(),
   body: Body,
   labels: v.nullish(v.array(Label), []),
+  user: User,
+  draft: v.nullish(v.boolean()),
+  created_at: v.optional(Time),
   updated_at: Time,
+  closed_at: v.nullish(Time),
   pull_request: v.nullish(v.object({})),
 });
 
 export const Pull = v.object({
   ...Issue.entries,
-  user: User,
   created_at: Time,
   head: v.object({
     ref: v.string(),
@@ -52,6 +66,7 @@ export const Comment = v.object({
   user: User,
   author_association: Association,
   created_at: Time,
+  updated_at: v.optional(Time),
 });
 
 export const Review = v.object({
@@ -108,6 +123,8 @@ export const STEP_KINDS = new Map<string, Kind>(
   (["labeled", "unlabeled", "closed", "reopened", "assigned", "reviewRequested", "ready"] as const)
     .map((kind) => [ACTIONS[kind] ?? kind, kind]),
 );
+
+export const isStepKind = (kind: Kind): boolean => STEP_KINDS.has(ACTIONS[kind] ?? kind);
 
 /** A login, or a team as `org/team`. */
 export function invitedIn(
@@ -175,6 +192,7 @@ export const pullItem = (pull: Pull): Item => ({
   ...issueItem(pull),
   type: "pull_request",
   author: pull.user,
+  draft: pull.draft ?? false,
   head: { ref: pull.head.ref, sha: pull.head.sha, repo: pull.head.repo?.full_name },
   base: { ref: pull.base.ref },
 });

@@ -1,0 +1,170 @@
+// An item's text, labels and history in one query, so that they all show the same moment.
+import * as v from "valibot";
+import type { Event } from "../../../gate/event.ts";
+import { isoSecond, SECOND } from "../../../system/clock.ts";
+import { ForgeError } from "../../forge.ts";
+import { Id, Time } from "../../payload.ts";
+import type { GitHubApi } from "../api.ts";
+import type { Clues } from "../clues.ts";
+import { Label } from "../rows.ts";
+import { ACTOR, Actor, LINE_COMMENTS, Remark, TEXT, Text } from "./nodes.ts";
+
+/** The kinds of step, by GraphQL's type: those of all items, of issues alone and of pull requests alone. */
+const SHARED_STEPS = {
+  LabeledEvent: "labeled",
+  UnlabeledEvent: "unlabeled",
+  ClosedEvent: "closed",
+  ReopenedEvent: "reopened",
+  RenamedTitleEvent: "renamed",
+};
+const ISSUE_STEPS = {
+  AssignedEvent: "assigned",
+  UnassignedEvent: "unassigned",
+  TransferredEvent: "transferred",
+};
+const PULL_STEPS = {
+  BaseRefChangedEvent: "retargeted",
+  HeadRefForcePushedEvent: "forcePushed",
+  ReadyForReviewEvent: "ready",
+  ConvertToDraftEvent: "drafted",
+  // Without `requestedReviewer`: a team there fails the query for a credential that may not see teams.
+  ReviewRequestedEvent: "reviewRequested",
+  ReviewRequestRemovedEvent: "reviewUnrequested",
+};
+const STEP_KINDS: Record<string, string> = { ...SHARED_STEPS, ...ISSUE_STEPS, ...PULL_STEPS };
+const STEP_DETAILS: Record<string, string> = {
+  LabeledEvent: "label { name }",
+  UnlabeledEvent: "label { name }",
+  BaseRefChangedEvent: "previousRefName",
+};
+
+function timeline(types: string[], filter: string): string {
+  const itemTypes = types.map((type) => type.replace(/\B[A-Z]/g, "_$&").toUpperCase());
+  const fields = types.map((type) =>
+    `... on ${type} { id createdAt actor { ...actor } ${STEP_DETAILS[type] ?? ""} }`
+  );
+  return `timelineItems(last: 100, itemTypes: [${itemTypes}] ${filter}) {
+    pageInfo { hasPreviousPage }
+    nodes { __typename ${fields.join(" ")} }
+  }`;
+}
+
+const item = (ownSteps: object): string => `
+  ...text ...revisions @include(if: $opening)
+  title closedAt author { ...actor } labels(first: 100) { nodes { name } }
+  steps: ${timeline(Object.keys({ ...SHARED_STEPS, ...ownSteps }), "since: $since")}
+  labelSteps: ${timeline(["LabeledEvent", "UnlabeledEvent"], "")}`;
+
+const QUERY = `
+  query ($repo: ID!, $number: Int!, $since: DateTime!, $remarks: [ID!]!, $opening: Boolean!, $after: String) {
+    repo: node(id: $repo) {
+      ... on Repository {
+        nameWithOwner
+        item: issueOrPullRequest(number: $number) {
+          ... on Issue { ${item(ISSUE_STEPS)} }
+          ... on PullRequest {
+            ${item(PULL_STEPS)}
+            isDraft headRefOid headRefName baseRefName headRepository { databaseId nameWithOwner pushedAt }
+          }
+        }
+      }
+    }
+    remarks: nodes(ids: $remarks) {
+      ... on IssueComment { ...text ...revisions }
+      ...review
+      ... on PullRequestReviewComment { review: pullRequestReview { ...review } }
+    }
+  }
+  fragment review on PullRequestReview { id state submittedAt ...text ...revisions ${LINE_COMMENTS} }
+  ${TEXT} ${ACTOR}`;
+
+const MORE_LINE_COMMENTS = `
+  query ($review: ID!, $after: String) { review: node(id: $review) { ... on PullRequestReview { ${LINE_COMMENTS} } } }
+  ${TEXT} ${ACTOR}`;
+
+const Step = v.pipe(
+  v.object({
+    __typename: v.string(),
+    id: v.string(),
+    createdAt: Time,
+    actor: Actor,
+    // `null` once the label has been deleted.
+    label: v.nullish(Label),
+    previousRefName: v.optional(v.string()),
+  }),
+  v.transform(({ __typename, createdAt, label, ...step }) => (
+    { ...step, at: createdAt, kind: STEP_KINDS[__typename], label: label ?? undefined }
+  )),
+);
+export type ItemStep = v.InferOutput<typeof Step>;
+
+const pageInfo = v.object({ hasPreviousPage: v.boolean() });
+
+const ItemState = v.object({
+  ...Text.entries,
+  title: v.string(),
+  closedAt: v.nullable(Time),
+  author: Actor,
+  labels: v.object({ nodes: v.array(Label) }),
+  steps: v.object({ pageInfo, nodes: v.array(Step) }),
+  labelSteps: v.object({
+    pageInfo,
+    // The whole history, where one step that GitHub cannot show must not block every later request.
+    nodes: v.pipe(v.array(v.nullable(Step)), v.transform((steps) => steps.filter((step) => step !== null))),
+  }),
+  isDraft: v.optional(v.boolean()),
+  headRefOid: v.optional(v.string()),
+  headRefName: v.optional(v.string(), ""),
+  baseRefName: v.optional(v.string(), ""),
+  headRepository: v.nullish(
+    v.object({ databaseId: Id, nameWithOwner: v.string(), pushedAt: v.nullable(Time) }),
+  ),
+});
+export type ItemState = v.InferOutput<typeof ItemState>;
+
+const Found = v.object({
+  repo: v.nullable(v.object({ nameWithOwner: v.string(), item: v.nullable(ItemState) })),
+  remarks: v.array(v.nullable(v.union([v.object({ review: v.nullable(Remark) }), Remark]))),
+});
+const MoreLineComments = v.object({ review: v.object({ comments: v.unwrap(Remark.entries.comments) }) });
+
+export interface Snapshot {
+  repoName: string;
+  /** Its `steps` start a second before the event. */
+  state: ItemState;
+  /** The event's comment or review. */
+  remark?: Remark;
+}
+
+/** Finding the event's own remark also proves that this view is not from before the approval. */
+export async function queryItem(api: GitHubApi, event: Event): Promise<Snapshot> {
+  const clues = event.clues as Clues;
+  const options = { paced: event.door === "poll" };
+  const { repo, remarks: [node] } = await api.graphql(
+    QUERY,
+    {
+      repo: clues.repo,
+      number: event.item.number,
+      since: isoSecond(event.at - SECOND),
+      remarks: clues.remark ? [clues.remark] : [],
+      opening: event.kind === "opened",
+    },
+    Found,
+    options,
+  );
+  const remark = node && "review" in node ? node.review : node;
+  if (!repo?.item || remark === null || remark?.state === "pending") {
+    throw new ForgeError("GitHub does not show the item or the comment", "missing");
+  }
+  while (remark?.comments.pageInfo.hasNextPage) {
+    const variables = { review: remark.id, after: remark.comments.pageInfo.endCursor };
+    const { review: { comments } } = await api.graphql(
+      MORE_LINE_COMMENTS,
+      variables,
+      MoreLineComments,
+      options,
+    );
+    remark.comments = { ...comments, nodes: [...remark.comments.nodes, ...comments.nodes] };
+  }
+  return { repoName: repo.nameWithOwner, state: repo.item, remark };
+}

@@ -1,0 +1,48 @@
+// Who pushed what. A pull request names no pusher; only the activity of its head repository does.
+import * as v from "valibot";
+import { ForgeError, Unavailable } from "../../forge.ts";
+import { Time } from "../../payload.ts";
+import type { GitHubApi } from "../api.ts";
+import type { Branch } from "../clues.ts";
+import { User } from "../rows.ts";
+
+const Push = v.object({
+  before: v.string(),
+  after: v.string(),
+  timestamp: Time,
+  activity_type: v.string(),
+  actor: User,
+});
+export type Push = v.InferOutput<typeof Push>;
+const Pushes = v.array(Push);
+
+/** The latest push that made `sha` the head of `branch`. */
+export async function pushOf(api: GitHubApi, branch: Branch, sha: string): Promise<Push> {
+  const isIt = (push: Push): boolean => push.after === sha;
+  const found = (await pushesTo(api, branch, isIt, true)).find(isIt);
+  if (!found) throw new ForgeError("GitHub does not show who pushed this commit", "missing");
+  return found;
+}
+
+/** A branch's pushes, newest first, back to the page with one that is `enough`. */
+export async function pushesTo(
+  api: GitHubApi,
+  branch: Branch,
+  enough: (push: Push) => boolean,
+  paced: boolean,
+): Promise<Push[]> {
+  const query = new URLSearchParams({ ref: `refs/heads/${branch.ref}`, direction: "desc", per_page: "100" });
+  const path = `/repositories/${branch.repoId}/activity?${query}`;
+  const pushes: Push[] = [];
+  try {
+    for await (const { rows } of api.pages(path, Pushes, { paced })) {
+      pushes.push(...rows);
+      if (rows.some(enough)) break;
+    }
+  } catch (error) {
+    // The token lacks Contents: read, which no amount of waiting mends.
+    const forbidden = error instanceof ForgeError && !(error instanceof Unavailable) && error.status === 403;
+    throw forbidden ? new ForgeError(error.message, "never", error.status) : error;
+  }
+  return pushes;
+}

@@ -1,0 +1,54 @@
+// What a text's history says: who edited it after an approval, and who put a phrase into it.
+import type { Change } from "../../../gate/facts.ts";
+import type { Refusal } from "../../../gate/reasons.ts";
+import { addsPhrase } from "../../edits.ts";
+import type { Text } from "./nodes.ts";
+
+/** `undefined` if GitHub does not show them all. */
+export function editsSince(approval: number, text: Text): Change[] | undefined {
+  const { createdAt, lastEditedAt, editor, userContentEdits } = text;
+  if (lastEditedAt === null || lastEditedAt < approval) return [];
+  const listed = userContentEdits?.nodes ?? [];
+  const oldest = listed.at(-1);
+  const isCutOff = userContentEdits?.pageInfo.hasNextPage;
+  if (!oldest || (isCutOff && oldest.editedAt >= approval)) return undefined;
+  const edits = !isCutOff && oldest.editedAt === createdAt ? listed.slice(0, -1) : listed;
+  return [{ editedAt: lastEditedAt, editor }, ...edits]
+    .filter(({ editedAt }) => editedAt >= approval)
+    .map(({ editedAt, editor }) => ({ at: editedAt, by: editor }));
+}
+
+export interface Asked {
+  body: string;
+  /** When an edit that counts put a phrase in. */
+  at?: number;
+  /** Why an edit that put a phrase in does not count. `body` is then from before it. */
+  objection?: Refusal;
+  /** It has a phrase, and GitHub does not show since when. */
+  unverifiable?: boolean;
+}
+
+/** The latest revision of `text` whose phrases were all put in by its creation, or by edits without `objection`. */
+export function asAsked(
+  text: Text,
+  phrases: string[],
+  objectionTo: (edit: Change) => Refusal | undefined,
+): Asked {
+  const { body, lastEditedAt, userContentEdits } = text;
+  if (lastEditedAt === null || !addsPhrase("", body, phrases)) return { body };
+  const [first, ...edits] = userContentEdits?.nodes.toReversed() ?? [];
+  if (first?.diff == null || userContentEdits?.pageInfo.hasNextPage) return { body, unverifiable: true };
+
+  const asked: Asked = { body: first.diff };
+  for (const { editedAt: at, editor: by, diff } of edits) {
+    // Its author can delete a revision.
+    if (diff == null) return { body, unverifiable: true };
+    if (addsPhrase(asked.body, diff, phrases)) {
+      const objection = objectionTo({ at, by });
+      if (objection) return { ...asked, objection };
+      asked.at = at;
+    }
+    asked.body = diff;
+  }
+  return addsPhrase(asked.body, body, phrases) ? { body, unverifiable: true } : { ...asked, body };
+}

@@ -1,0 +1,51 @@
+// An item's timeline through REST, which alone has the ids that name events, and says who assigned whom.
+import * as v from "valibot";
+import type { Event } from "../../../gate/event.ts";
+import type { Answer } from "../../http.ts";
+import type { Step } from "../../timeline.ts";
+import type { GitHubApi } from "../api.ts";
+import { doerOf, invitedIn, IssueEvent, STEP_KINDS } from "../rows.ts";
+
+export interface ListedStep extends Step {
+  id: number;
+  nodeId?: string;
+}
+
+const UNDOING_KINDS = new Map([["convert_to_draft", "drafted"], [
+  "review_request_removed",
+  "reviewUnrequested",
+]]);
+const Rows = v.array(IssueEvent);
+
+const link = ({ headers }: Answer, rel: "last" | "prev"): string | undefined =>
+  new RegExp(`<([^>]+)>;\\s*rel="${rel}"`).exec(headers.get("link") ?? "")?.[1];
+
+/** The end of the timeline, oldest first, from as far back as it takes to be `enough`. */
+export async function latestSteps(
+  api: GitHubApi,
+  { repo, item, door }: Event,
+  enough: (steps: ListedStep[]) => boolean,
+): Promise<{ steps: ListedStep[]; isWhole: boolean }> {
+  const ask = (target: string): Promise<Answer> => api.send(target, { paced: door === "poll" });
+  const stepsIn = (answer: Answer): ListedStep[] =>
+    answer.json(Rows).map((row) => ({
+      id: row.id,
+      nodeId: row.node_id,
+      kind: STEP_KINDS.get(row.event) ?? UNDOING_KINDS.get(row.event) ?? row.event,
+      at: row.created_at,
+      actor: doerOf(row),
+      label: row.label?.name ?? undefined,
+      invited: invitedIn(row, repo.name),
+    }));
+
+  let page = await ask(`/repositories/${repo.id}/issues/${item.number}/events?per_page=100`);
+  while (page.next) page = await ask(link(page, "last") ?? page.next);
+  let steps = stepsIn(page);
+  let earlier = link(page, "prev");
+  while (earlier && !(steps.length && enough(steps))) {
+    page = await ask(earlier);
+    steps = [...stepsIn(page), ...steps];
+    earlier = link(page, "prev");
+  }
+  return { steps, isWhole: !earlier };
+}
