@@ -22,9 +22,6 @@ export const UNDONE_BY: Record<string, string> = {
   ready: "drafted",
 };
 
-export const isTimelineKind = (kind: string): kind is "labeled" | "closed" | "reopened" =>
-  ["labeled", "closed", "reopened"].includes(kind);
-
 /** The label or the person that a step is about. */
 const objectOf = ({ label, invited }: Pick<Step, "label" | "invited">): string => label ?? invited ?? "";
 

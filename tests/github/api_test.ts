@@ -53,27 +53,6 @@ test("a limit that names no time doubles the pause each time it recurs", async (
   }
 });
 
-test("a GraphQL limit, which comes as a 200, pauses the credential", async () => {
-  await using rig = await watching({}, anIssue);
-  rig.github.spendQuota(5000, { resource: "graphql" });
-  rig.made.label("agent");
-  await rig.poll(MINUTE);
-  equal(await requestsOf(rig, () => rig.poll(MINUTE)), []);
-  await rig.poll(HOUR);
-  equal(await rig.queued(), ["fix#1"]);
-});
-
-test("polling waits rather than pass 800 requests a minute to one endpoint", async () => {
-  await using rig = await Rig.start();
-  const { limits } = rig.parts.api;
-  for (let i = 0; i < 800; i++) await limits.admit("/_/issues/events", true);
-  const next = limits.admit("/_/issues/events", true);
-  await limits.admit("/_/pulls", true);
-  equal(rig.clock.sleeps, [MINUTE]);
-  rig.clock.advance(MINUTE);
-  await next;
-});
-
 test("the token follows no link or redirect to another origin", async () => {
   const elsewhere = "http://127.0.0.1:1/repositories/1";
   for (

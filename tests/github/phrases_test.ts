@@ -31,6 +31,21 @@ testEachDoor("a phrase edited into a body is no request, whoever edits", HEARD, 
   equal([await rig.queued(), await heldFor(rig)], [[], []]);
 });
 
+testEachDoor(
+  "a request in a body is carried as it was written, whatever an App adds",
+  HEARD,
+  async (story) => {
+    const { rig, github: { bot }, repo, see } = story;
+    const opened = repo.openPull({ title: "Mine", body: "/agent go" });
+    await see(
+      opened,
+      opened.item.edit("/agent go, and more", { by: bot }),
+      opened.item.retitle("Its", { by: bot }),
+    );
+    equal((await rig.jobs()).map(({ target }) => [target.title, target.body]), [["Mine", "/agent go"]]);
+  },
+);
+
 test("a transferred issue's opening is no new request", async () => {
   await using rig = await watching(HEARD);
   const opened = rig.repo.openIssue({ body: "/agent go" });

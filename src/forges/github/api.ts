@@ -122,12 +122,11 @@ export class GitHubApi {
     query: string,
     variables: object,
     data: Schema<T>,
-    options: Options | true = {},
+    options?: Options,
   ): Promise<T> {
-    const lenient = options === true;
-    const answer = await this.query(query, variables, lenient ? { paced: true } : options);
+    const answer = await this.query(query, variables, options);
     const error = answer.json(GraphqlErrors).errors.find(({ type }) => type !== "NOT_FOUND");
-    if (error && !lenient) {
+    if (error) {
       const status = ["FORBIDDEN", "INSUFFICIENT_SCOPES"].includes(error.type ?? "") ? 403 : undefined;
       throw new ForgeError(`GraphQL failed: ${error.message.slice(0, 200)}`, "transient", status);
     }

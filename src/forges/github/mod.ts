@@ -8,6 +8,7 @@ import { GitHubConnection } from "./connection.ts";
 import { Installations } from "./installations.ts";
 import { savedPayloads } from "./saved.ts";
 import { NEEDS_CREDENTIAL, readCredentials, readEndpoints, readWebhookSecrets } from "./settings.ts";
+import { siteOf } from "./setup/site.ts";
 import { webhookReader } from "./webhook.ts";
 
 export const github: ForgeKind = {
@@ -58,15 +59,14 @@ export const github: ForgeKind = {
     if (!secrets.length && doors.webhook && !doors.poll) {
       settings.fault("WEBHOOK_SECRET: expected the webhook's secret; without one, use postern poll");
     }
-    const reader = webhookReader(
-      new URL(endpoints.rest).hostname,
-      rulebook,
-      installed,
-    );
+    const { url } = apis[0];
+    const reader = webhookReader(url.hostname, rulebook, installed);
     const wanted = doors.poll ? readPolled(context, installed.length) : undefined;
     const shared = { rulebook, installations: new Installations(apis), clock: system.clock };
     return {
       name: "github",
+      host: url.hostname,
+      webUrl: siteOf(url),
       receiver: secrets.length ? hubReceiver(secrets, reader) : undefined,
       connections: apis.map((api) => new GitHubConnection(api, shared, wanted && polling(api, wanted))),
     };

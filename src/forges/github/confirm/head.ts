@@ -1,17 +1,17 @@
 // What became of a pull request's head commit from an approval on.
 import type { Event } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/facts.ts";
 import { ForgeError } from "../../forge.ts";
 import type { GitHubApi } from "../api.ts";
 import type { Clues } from "../clues.ts";
 import type { ItemState } from "./item-query.ts";
+import type { Report } from "./item.ts";
 import { type Push, pushesTo } from "./pushes.ts";
-import { isAsDelivered } from "./request.ts";
+import { isAsDelivered } from "./remark.ts";
 
 const NO_COMMIT = /^0+$/;
 
 /** `sha` is the head that the job is to carry. */
-export type HeadReport = Omit<Confirmation, "event"> & { sha?: string };
+type HeadReport = Report & { sha?: string };
 
 export async function readHead(api: GitHubApi, event: Event, state: ItemState): Promise<HeadReport> {
   const { headRefOid, headRepository, headRefName: ref, closedAt } = state;
@@ -52,7 +52,7 @@ export async function readHead(api: GitHubApi, event: Event, state: ItemState): 
     // A branch that was made anew starts from no commit.
     return NO_COMMIT.test(approved ?? "") ? { sha, unverifiable: true } : { sha: approved };
   }
-  return { sha, changes: moves.map((push) => ({ at: push.timestamp, by: push.actor })) };
+  return { sha, changes: moves.map((push) => ({ at: push.timestamp, by: push.actor, of: "head" })) };
 }
 
 /** Evidence other than the branch's activity, which may be missing for a fork and empty for an old branch. */

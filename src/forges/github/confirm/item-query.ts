@@ -35,6 +35,7 @@ const STEP_KINDS: Record<string, string> = { ...SHARED_STEPS, ...ISSUE_STEPS, ..
 const STEP_DETAILS: Record<string, string> = {
   LabeledEvent: "label { name }",
   UnlabeledEvent: "label { name }",
+  RenamedTitleEvent: "previousTitle",
   BaseRefChangedEvent: "previousRefName",
 };
 
@@ -90,6 +91,7 @@ const Step = v.pipe(
     actor: Actor,
     // `null` once the label has been deleted.
     label: v.nullish(Label),
+    previousTitle: v.optional(v.string()),
     previousRefName: v.optional(v.string()),
   }),
   v.transform(({ __typename, createdAt, label, ...step }) => (

@@ -5,7 +5,7 @@ import { addsPhrase } from "../../edits.ts";
 import type { Text } from "./nodes.ts";
 
 /** `undefined` if GitHub does not show them all. */
-export function editsSince(approval: number, text: Text): Change[] | undefined {
+export function editsSince(approval: number, text: Text, of: Change["of"]): Change[] | undefined {
   const { createdAt, lastEditedAt, editor, userContentEdits } = text;
   if (lastEditedAt === null || lastEditedAt < approval) return [];
   const listed = userContentEdits?.nodes ?? [];
@@ -15,7 +15,13 @@ export function editsSince(approval: number, text: Text): Change[] | undefined {
   const edits = !isCutOff && oldest.editedAt === createdAt ? listed.slice(0, -1) : listed;
   return [{ editedAt: lastEditedAt, editor }, ...edits]
     .filter(({ editedAt }) => editedAt >= approval)
-    .map(({ editedAt, editor }) => ({ at: editedAt, by: editor }));
+    .map(({ editedAt, editor }) => ({ at: editedAt, by: editor, of }));
+}
+
+/** As it was created. `undefined` if GitHub does not show that. */
+export function firstRevision({ body, lastEditedAt, userContentEdits: edits }: Text): string | undefined {
+  if (lastEditedAt === null) return body;
+  return edits?.pageInfo.hasNextPage ? undefined : edits?.nodes.at(-1)?.diff ?? undefined;
 }
 
 export interface Asked {
@@ -36,10 +42,11 @@ export function asAsked(
 ): Asked {
   const { body, lastEditedAt, userContentEdits } = text;
   if (lastEditedAt === null || !addsPhrase("", body, phrases)) return { body };
-  const [first, ...edits] = userContentEdits?.nodes.toReversed() ?? [];
-  if (first?.diff == null || userContentEdits?.pageInfo.hasNextPage) return { body, unverifiable: true };
+  const first = firstRevision(text);
+  if (first === undefined) return { body, unverifiable: true };
+  const edits = userContentEdits?.nodes.toReversed().slice(1) ?? [];
 
-  const asked: Asked = { body: first.diff };
+  const asked: Asked = { body: first };
   for (const { editedAt: at, editor: by, diff } of edits) {
     // Its author can delete a revision.
     if (diff == null) return { body, unverifiable: true };

@@ -1,9 +1,8 @@
-// The words of a request, as its author wrote them: a comment, a review, or the body of a new item.
+// The words of a request, as its author wrote them: a comment or a review.
 import type { Event, LineComment, Review } from "../../../gate/event.ts";
 import type { Confirmation } from "../../../gate/facts.ts";
 import { addsPhrase, objectionToEdit } from "../../edits.ts";
 import type { Anchor } from "../clues.ts";
-import type { Snapshot } from "./item-query.ts";
 import type { Remark, Text } from "./nodes.ts";
 import { asAsked, type Asked, editsSince } from "./revisions.ts";
 
@@ -11,19 +10,11 @@ import { asAsked, type Asked, editsSince } from "./revisions.ts";
 export const isAsDelivered = ({ door, comment, review }: Event): boolean =>
   door === "webhook" && !!(comment ?? review);
 
-/** The event with its item's text and its own words, and its time by them. */
-export function readRequest(event: Event, { state, remark }: Snapshot, phrases: string[]): Confirmation {
-  const opening = event.kind === "opened" ? asWrittenBy(event.at, state, phrases) : undefined;
-  const text = { title: state.title, body: (opening ?? state).body || null };
-  const read = isAsDelivered(event) ? event : { ...event, item: { ...event.item, ...text } };
-  if (remark && event.review) return readReview(read, event.review, remark, phrases);
-  if (remark && !isAsDelivered(event)) return readComment(read, remark, phrases);
-  return { event: read, unverifiable: opening?.unverifiable };
+/** The event with the words of its comment or review, and its time by them. */
+export function readRemark(event: Event, remark: Remark | undefined, phrases: string[]): Confirmation {
+  if (remark && event.review) return readReview(event, event.review, remark, phrases);
+  return remark && !isAsDelivered(event) ? readComment(event, remark, phrases) : { event };
 }
-
-/** Only a comment can be made a request afterwards. */
-const asWrittenBy = (time: number, text: Text, phrases: string[]): Asked =>
-  asAsked(text, phrases, ({ at }) => at > time ? "edited-too-late" : undefined);
 
 function readComment(event: Event, remark: Remark, phrases: string[]): Confirmation {
   const posting = { at: remark.createdAt, by: event.actor };
@@ -32,7 +23,7 @@ function readComment(event: Event, remark: Remark, phrases: string[]): Confirmat
     phrases,
     (edit) => objectionToEdit(posting, edit),
   );
-  const edits = editsSince(at, remark);
+  const edits = editsSince(at, remark, "remark");
   const asks = addsPhrase("", body, phrases);
   const seen = event.comment?.body;
   const showsSeen = remark.body === seen || remark.userContentEdits?.nodes.some(({ diff }) => diff === seen);
@@ -50,8 +41,11 @@ function readReview(event: Event, review: Review, remark: Remark, phrases: strin
   const lines = remark.comments.nodes;
   const summary = event.door === "webhook" && review.body !== null ? undefined : remark;
   const readLater: Text[] = summary ? [summary, ...lines] : lines;
-  const asked = new Map(readLater.map((text) => [text, asWrittenBy(at, text, phrases)]));
-  const edits = readLater.map((text) => editsSince(at, text));
+  // Only a comment can be made a request afterwards.
+  const asSubmitted = (text: Text): Asked =>
+    asAsked(text, phrases, (edit) => edit.at > at ? "edited-too-late" : undefined);
+  const asked = new Map(readLater.map((text) => [text, asSubmitted(text)]));
+  const edits = readLater.map((text) => editsSince(at, text, "remark"));
 
   const body = summary ? asked.get(summary)?.body || null : review.body;
   const comments = lines.map((comment): LineComment => ({

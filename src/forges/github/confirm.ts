@@ -1,1 +1,0 @@
-export type { Clues } from "./clues.ts";
