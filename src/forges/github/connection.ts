@@ -1,4 +1,5 @@
 import type { Rulebook } from "../../config/rulebook.ts";
+import type { Settings } from "../../config/settings.ts";
 import type { Actor, Event } from "../../gate/event.ts";
 import type { Confirmation } from "../../gate/facts.ts";
 import type { Clock } from "../../system/clock.ts";
@@ -7,17 +8,17 @@ import type { Examination, Finding } from "../doctor/finding.ts";
 import type { Feedback } from "../feedback.ts";
 import type { Connection, Identity } from "../forge.ts";
 import type { Polling } from "../polling/source.ts";
+import type { Account } from "../setup.ts";
 import { hasWrite, isInTeam } from "./access.ts";
 import type { GitHubApi } from "./api.ts";
 import { confirm } from "./confirm/mod.ts";
 import { identify } from "./identity.ts";
 import type { Installations } from "./installations.ts";
 
-export { identify };
-
 /** What all connections to one GitHub have in common. */
 export interface Shared {
   rulebook: Rulebook;
+  settings: Settings;
   installations: Installations;
   clock: Clock;
 }
@@ -61,6 +62,10 @@ export class GitHubConnection implements Connection {
     return this.#feedback ??= import("./feedback.ts").then(({ GitHubFeedback }) =>
       new GitHubFeedback((request) => this.#apiFor(request), this.#shared.clock)
     );
+  }
+
+  async account(): Promise<Account> {
+    return (await import("./setup/account.ts")).accountOf(this.api, this.#shared.settings);
   }
 
   async *diagnose(examination: Examination): AsyncGenerator<Finding> {

@@ -37,6 +37,7 @@ export const github: ForgeKind = {
   title: "GitHub",
   addresses: hubAddresses,
   savedPayloads,
+  setup: async () => (await import("./setup/mod.ts")).setup,
   tokenSettings: ["GITHUB_PAT", "GITHUB_PAT_VAR", "GITHUB_APP_ID", "GH_TOKEN", "GITHUB_TOKEN"],
   needs: NEEDS_CREDENTIAL,
 
@@ -62,7 +63,7 @@ export const github: ForgeKind = {
     const { url } = apis[0];
     const reader = webhookReader(url.hostname, rulebook, installed);
     const wanted = doors.poll ? readPolled(context, installed.length) : undefined;
-    const shared = { rulebook, installations: new Installations(apis), clock: system.clock };
+    const shared = { rulebook, settings, installations: new Installations(apis), clock: system.clock };
     return {
       name: "github",
       host: url.hostname,
