@@ -18,7 +18,8 @@ function join(rig, mode) {
   const note = (event) => events.push(event);
   let alive = true;
   const store = new Proxy(rig.store, {
-    get: (store, name) => (...args) => alive ? store[name](...args) : never(),
+    get: (store, name) =>
+      typeof store[name] === "function" ? (...args) => alive ? store[name](...args) : never() : store[name],
   });
   const system = { ...rig.system, log: { info: note, warn: note } };
   const settings = new Settings({ PI_TRIGGERS_FILE: `${rig.dir}/triggers.json`, ...rig.env });

@@ -59,6 +59,24 @@ export class Rig extends Site {
     this.poller = connection.polling && new Poller(this.parts, plan.pollInterval);
   }
 
+  /** A second postern on the same store, GitHub and clock. Dispose of it first. */
+  async join({ flags = this.flags, env } = {}) {
+    const { github, repo, clock, system, valkey, dir, queueFile } = this;
+    const twin = Object.assign(new Rig(), {
+      github,
+      repo,
+      clock,
+      system,
+      valkey,
+      flags,
+      env: { ...this.env, ...env },
+    });
+    Deno.removeSync(twin.dir);
+    Object.assign(twin, { dir, queueFile, [Symbol.asyncDispose]: () => twin.#stop() });
+    await twin.restart();
+    return twin;
+  }
+
   /** Sends a request to the public port, and waits for the first try at settling it. */
   async send(request) {
     const response = await this.service.door.app.fetch(request);

@@ -1,0 +1,129 @@
+// A waiting job is cancelled when its request is taken back.
+import { cancel } from "../../src/jobs/control.ts";
+import { readJob } from "../../src/jobs/read.ts";
+import { equal } from "../support/assert.ts";
+import { faults } from "../support/github/mod.ts";
+import { rule, STORES, TRIGGERS } from "../support/site.ts";
+import { MINUTE, SECOND, testEachDoor } from "../support/story.ts";
+
+/** Every job so far, as `flow#number state`. */
+async function states(rig) {
+  const queued = (await rig.history()).filter(({ outcome }) => outcome === "queued");
+  return Promise.all(
+    queued.flatMap(({ flow, number, jobs }) =>
+      jobs.map(async (id) => `${flow}#${number} ${(await readJob(rig.store, id)).state}`)
+    ),
+  );
+}
+
+for (const store of STORES) {
+  testEachDoor(
+    `a label that is taken back cancels its job, and no other, on ${store}`,
+    { store },
+    async (story) => {
+      const { rig, issue, other, pull, see } = story;
+      await see(
+        issue.label("agent"),
+        issue.label("bug"),
+        issue.comment("@agent go"),
+        other.label("agent"),
+        pull.label("agent"),
+      );
+      await see(issue.unlabel("bug"), other.unlabel("agent"), pull.unlabel("agent"));
+      equal((await states(rig)).sort(), [
+        "audit#3 cancelled",
+        "fix#1 waiting",
+        "fix#2 cancelled",
+        "reply#1 waiting",
+      ]);
+      equal(await rig.queued(), ["fix#1", "reply#1"]);
+    },
+  );
+
+  testEachDoor(`asking again after a cancellation is a new job, on ${store}`, { store }, async (story) => {
+    const { rig, issue, see } = story;
+    await see(issue.label("agent"));
+    await see(issue.unlabel("agent"));
+    await see(issue.label("agent"));
+    equal(await states(rig), ["fix#1 cancelled", "fix#1 waiting"]);
+  });
+}
+
+testEachDoor(
+  "a close cancels what waits, but not its own rule's job or its comment's",
+  { triggers: [...TRIGGERS, rule({ type: "issue", action: ["closed"] }, "wrap")] },
+  async ({ rig, issue, pull, see }) => {
+    await see(issue.label("agent"), issue.comment("@agent earlier"), pull.push());
+    rig.clock.advance(MINUTE);
+    const closing = [issue.comment("@agent sum it up"), issue.close(), pull.merge()];
+    await see(...closing);
+    await rig.deliver(...closing);
+    equal((await states(rig)).sort(), [
+      "fix#1 cancelled",
+      "reply#1 cancelled",
+      "reply#1 waiting",
+      "review#3 cancelled",
+      "wrap#1 waiting",
+    ]);
+  },
+);
+
+testEachDoor(
+  "a job stands until the last label that asks for it is gone",
+  { triggers: [rule({ type: "label", any: ["a", "b"] }, "fix", { replicas: 2 })] },
+  async ({ rig, issue, see }) => {
+    await see(issue.label("a"));
+    await see(issue.label("b"));
+    await see(issue.unlabel("a"));
+    equal(await states(rig), ["fix#1 waiting", "fix#1 waiting"]);
+    await see(issue.unlabel("b"));
+    equal(await states(rig), ["fix#1 cancelled", "fix#1 cancelled"]);
+  },
+);
+
+for (const gap of [0, SECOND, 20 * MINUTE]) {
+  testEachDoor(
+    `a late or repeated delivery withdraws no request made ${gap} ms later`,
+    {},
+    async ({ rig, issue, other }) => {
+      await rig.deliver(issue.label("agent"));
+      rig.clock.advance(SECOND);
+      const late = [issue.unlabel("agent"), other.close()];
+      rig.clock.advance(gap);
+      await rig.deliver(
+        issue.label("agent"),
+        other.reopen(),
+        other.comment("@agent go", { by: rig.github.otherWriter }),
+      );
+      await rig.deliver(...late, ...late);
+      await rig.poll();
+      equal(await rig.queued(), ["fix#1", "reply#2"]);
+    },
+    ["webhook"],
+  );
+}
+
+testEachDoor("a label does not coalesce into a job that an operator cancelled", {
+  triggers: [rule({ type: "label", any: ["a", "b"] }, "fix")],
+}, async (story) => {
+  const { rig, issue, see } = story;
+  await see(issue.label("a"));
+  await cancel({ store: rig.store, journal: rig.intake.journal, clock: rig.clock }, (await rig.jobs())[0].id);
+  await see(issue.label("b"));
+  equal(await states(rig), ["fix#1 cancelled", "fix#1 waiting"]);
+});
+
+testEachDoor(
+  "a close takes back a request that was waiting out an outage",
+  {},
+  async ({ rig, github, issue }) => {
+    github.intercept = () => faults.serverError();
+    await rig.deliver(issue.comment("@agent go"));
+    rig.clock.advance(MINUTE);
+    await rig.deliver(issue.close());
+    github.intercept = undefined;
+    await rig.retry(MINUTE);
+    equal([await rig.queued(), await rig.store.count("waiting")], [[], 0]);
+  },
+  ["webhook"],
+);
