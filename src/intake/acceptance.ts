@@ -3,7 +3,8 @@ import { flowOf } from "../gate/match.ts";
 import type { Policy } from "../gate/rule.ts";
 import type { Accept } from "../gate/verdict.ts";
 import type { Decision } from "../history/decision.ts";
-import type { Change, Version } from "../store/store.ts";
+import { queueing } from "../jobs/queueing.ts";
+import type { Version } from "../store/store.ts";
 import { describe, type Entry, inboxKey, type InboxRow, LEASE, waiting } from "./entry.ts";
 import { ending, type LedgerReading } from "./ledger.ts";
 import { orderKey } from "./order.ts";
@@ -55,9 +56,9 @@ export async function accept(
     return version ? { frozen: { key, value, version } } : undefined;
   }
   const queued = describe(value, now, queuedAs(accepted));
-  const handing: Change = { enqueue: jobs };
+  const handing = queueing(jobs, queued);
   const version = await journal.commit(
-    { ...handing, expect, remove, put: [...put, ...handing.put ?? []] },
+    { ...handing, expect, remove, put: [...put, ...handing.put] },
     queued,
   );
   if (version) ledgers.wrote(put, version);
@@ -73,6 +74,6 @@ const queuedAs = ({ jobs, rule, flow }: Frozen): Pick<Decision, "outcome" | "rul
 /** `resend` if an earlier try may have queued some of the jobs. */
 export async function handOver(slot: Slot, accepted: Frozen, resend: boolean): Promise<Decision> {
   const decision = slot.describe(queuedAs(accepted));
-  await slot.commit({ enqueue: accepted.jobs, resend, remove: [slot.row.key] }, decision);
+  await slot.commit({ ...queueing(accepted.jobs, decision), resend, remove: [slot.row.key] }, decision);
   return decision;
 }

@@ -134,7 +134,7 @@ export class Attempt {
     };
     const freeze = (): ReturnType<typeof accept> => accept(this.#parts, verdict, grounds, false);
     // If the queue cannot be written, the verdict is still kept.
-    const acceptance = "joinsCommit" in this.#parts.store.queue
+    const acceptance = this.#parts.store.queue.joinsCommit
       ? await accept(this.#parts, verdict, grounds, true).catch(freeze)
       : await freeze();
     if (!acceptance || "queued" in acceptance) return acceptance?.queued;

@@ -3,6 +3,8 @@ import type { Actor, Event } from "../gate/event.ts";
 import type { Confirmation, Ledger, Meter, Use } from "../gate/facts.ts";
 import { Later, type Sources } from "../gate/judge.ts";
 import type { Policy } from "../gate/rule.ts";
+import { isDead } from "../jobs/life.ts";
+import { readJob } from "../jobs/read.ts";
 import type { Arrival } from "./answers.ts";
 import { endingKey, inboxKey } from "./entry.ts";
 import type { LedgerReading } from "./ledger.ts";
@@ -45,8 +47,10 @@ export class Inquiry implements Sources {
     return this.reading.meter(event, meter);
   }
 
-  isLive(): Promise<boolean> {
-    return Promise.resolve(true);
+  async isLive(job: string): Promise<boolean> {
+    const life = await readJob(this.#parts.store, job);
+    // One that has no life yet is on its way to the queue.
+    return !life || !isDead(life);
   }
 
   async ownIds(): Promise<Actor["id"][]> {

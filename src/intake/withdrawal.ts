@@ -3,6 +3,8 @@ import type { Event } from "../gate/event.ts";
 import type { Accepted } from "../gate/facts.ts";
 import { afterWithdrawal, concerns, jobsOf } from "../gate/withdrawal.ts";
 import type { Decision } from "../history/decision.ts";
+import { withdraw } from "../jobs/control.ts";
+import { readJob } from "../jobs/read.ts";
 import type { Store } from "../store/store.ts";
 import type { Occasion } from "./attempt.ts";
 import { itemRequests, requestsKey } from "./ledger.ts";
@@ -11,8 +13,13 @@ import type { IntakeParts } from "./parts.ts";
 import type { Slot } from "./slot.ts";
 
 /** Those of `requests` that `event` bears on, and that have a job which has not started. */
-function atStake(_: Store, event: Event, requests: Accepted[] = []): Promise<Accepted[]> {
-  return Promise.resolve(requests.filter((request) => concerns(event, request)).slice(0, 0));
+async function atStake(store: Store, event: Event, requests: Accepted[] = []): Promise<Accepted[]> {
+  const concerned = requests.filter((request) => concerns(event, request));
+  const lives = await Promise.all(
+    concerned.map((request) => Promise.all(jobsOf(request).map((job) => readJob(store, job)))),
+  );
+  // A job that has no life yet is on its way to the queue.
+  return concerned.filter((_, i) => lives[i].some((life) => !life || life.state === "waiting"));
 }
 
 /** Whether the item has anything that `event` might take back. Most have not, and then nothing is stored. */
@@ -34,6 +41,8 @@ export async function settleWithdrawal(
     if (await occasion.isBehind(slot, order)) return await slot.wait("behind_another");
     await mark(parts, slot);
   }
+  const reason = slot.event.kind === "unlabeled" ? "label-removed" : "closed";
+  for (const job of slot.entry.withdrawal?.jobs ?? []) await withdraw(parts, job, reason);
   // Each cancelled job has its own line of history.
   await slot.commit({ remove: [slot.row.key] });
 }

@@ -6,6 +6,7 @@ import type { Evidence } from "../health/evidence.ts";
 import { BEAT_EVERY, Heartbeat } from "../health/heartbeat.ts";
 import { rulesEvidence } from "../health/rules-evidence.ts";
 import { Intake } from "../intake/intake.ts";
+import { Tracker } from "../jobs/tracker.ts";
 import type { Store } from "../store/store.ts";
 import { MINUTE, SECOND } from "../system/clock.ts";
 import { droppedLogLines } from "../system/log.ts";
@@ -25,6 +26,7 @@ export class Service {
   readonly intake: Intake;
   readonly door: WebhookDoor;
   readonly heartbeat: Heartbeat;
+  readonly tracker: Tracker;
   #plan: Plan;
   #store: Store;
   #system: System;
@@ -40,6 +42,7 @@ export class Service {
     this.#system = system;
     this.#startedAt = clock.now();
     this.intake = new Intake(store, rulebook, forges, system);
+    this.tracker = new Tracker({ store, journal: this.intake.journal, clock });
     this.heartbeat = new Heartbeat(store, clock, () => this.#evidence());
     this.door = new WebhookDoor(forges, this.intake, () => this.heartbeat.isReady(), system);
     this.monitors = new Map(
@@ -71,6 +74,7 @@ export class Service {
         () => prune(this.#store, historyLimit, this.#system.clock.now()),
       );
       await chores.every(SECOND, "resume", () => this.intake.resumeUnsuited());
+      chores.every(2 * TICK, "jobs", () => this.tracker.catchUp());
 
       if (mode === "once") return await this.#runOnce(signal);
       let which: "all" | "due" = "all";
@@ -102,6 +106,7 @@ export class Service {
   async #runOnce(signal: AbortSignal): Promise<void> {
     await Promise.all(this.#plan.connections.map((connection) => this.#serve(connection, signal)));
     await this.intake.settler.idle();
+    await this.tracker.catchUp();
   }
 
   /** Signs in, and then polls if the connection is polled. */

@@ -55,6 +55,8 @@ export interface QueueNews {
 export interface Queue {
   /** Its name for people, without any password. */
   readonly destination: string;
+  /** Whether no crash can leave the messages of a commit in it without the rest. */
+  readonly joinsCommit: boolean;
   /** Costs the same however many wait. */
   state(): Promise<QueueState>;
   /** How many wait, counting those that are due later. */

@@ -39,6 +39,7 @@ export const runAs = (command: Mode) => async (args: Args): Promise<void> => {
     setTimeout(() => Deno.exit(0), started ? LONGEST_STOP : 0);
   });
   const store = await openStore(plan.storage, system);
+  await store.verify();
   started = true;
   announceStart(plan, store.queue.destination, log);
   const service = new Service(plan, store, system);

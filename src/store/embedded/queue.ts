@@ -14,6 +14,7 @@ const POLL_MS = 50;
 /** The queue file, and the messages that have left it for workers. */
 export class EmbeddedQueue implements Queue {
   readonly destination: string;
+  readonly joinsCommit = false;
   #db: SqliteConnection;
   #file: QueueFile;
   #writer: Writes;

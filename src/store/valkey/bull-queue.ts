@@ -25,6 +25,7 @@ const numberIn = (text: string | null): number | undefined => text === null ? un
 /** pi-dispatch's queue. Jobs enter it and move in it through the store's commits. */
 export class BullQueue implements Queue {
   readonly destination: string;
+  readonly joinsCommit = true;
   #redis: Redis;
   #news: Script<[read: number, first: string, last: string, ...ids: string[]]>;
   #inspect: Script<[Sighting["state"], ...(string | null)[]][]>;
