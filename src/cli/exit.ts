@@ -1,5 +1,5 @@
 import { messageOf, UsageError } from "../system/errors.ts";
-import { jsonLine } from "../store/json.ts";
+import { jsonLine } from "../system/json.ts";
 import { drainLog } from "../system/log.ts";
 import { printable } from "../system/text.ts";
 

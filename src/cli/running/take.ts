@@ -7,7 +7,7 @@ import type { Store } from "../../store/store.ts";
 import { systemClock } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
 import { ifPresent } from "../../system/files.ts";
-import { escapeJson } from "../../store/json.ts";
+import { escapeJson } from "../../system/json.ts";
 import { writeAll } from "../../system/stdio.ts";
 import type { Args } from "../command.ts";
 import { awaitStoreHere, booksOf } from "../existing-store.ts";

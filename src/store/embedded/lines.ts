@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { ifPresent } from "../../system/files.ts";
-import { jsonLine } from "../json.ts";
+import { jsonLine } from "../../system/json.ts";
 import { writeAll } from "../../system/stdio.ts";
 import { digest } from "../../system/text.ts";
 import type { Message } from "../queue.ts";
