@@ -1,13 +1,19 @@
-import { hubAddresses } from "../addresses.ts";
-import type { Connection, ForgeKind } from "../forge.ts";
+import type { ForgeKind } from "../forge.ts";
 import { hubReceiver } from "../hub-signature.ts";
+import { readWanted } from "../polling/settings.ts";
 import { Rest } from "../rest.ts";
-import { isSwitchedOn, needsOf } from "../switches.ts";
-import { confirmLabels, hasWrite, identify } from "./lookups.ts";
+import { needsOf, switchedOn } from "../switches.ts";
+import { addresses } from "./addresses.ts";
+import { connect } from "./connection.ts";
+import { VERDICTS } from "./reviews.ts";
 import { savedPayloads } from "./saved.ts";
 import { webhookReader } from "./webhook.ts";
 
-const SWITCHES = { lookups: ["FORGEJO_URL", "FORGEJO_TOKEN"], webhooks: ["FORGEJO_WEBHOOK_SECRET"] };
+const SWITCHES = {
+  lookups: ["FORGEJO_URL", "FORGEJO_TOKEN"],
+  webhooks: ["FORGEJO_WEBHOOK_SECRET"],
+  polls: "FORGEJO_POLL_REPOS",
+};
 
 /** Forgejo, and Gitea, which it is a fork of. */
 export const forgejo: ForgeKind = {
@@ -15,49 +21,52 @@ export const forgejo: ForgeKind = {
     name: "forgejo",
     jobPrefix: "fj-",
     actions: {
-      issue: { closed: ["closed"] },
+      issue: { opened: ["opened"], assigned: ["assigned"], closed: ["closed"] },
       pull_request: {
         label_updated: ["labeled"],
         opened: ["opened"],
         synchronized: ["pushed"],
         reopened: ["reopened"],
+        ready_for_review: ["ready"],
+        review_requested: ["reviewRequested"],
+        review_submitted: ["review"],
         closed: ["closed"],
       },
     },
-    phrasePlaces: ["comment"],
+    phrasePlaces: ["comment", "body", "review"],
+    teams: true,
+    drafts: true,
     pullLabels: "present",
+    reviewStates: VERDICTS.map(({ state }) => state),
   },
   title: "Forgejo",
-  addresses: hubAddresses,
+  addresses,
   savedPayloads,
   route: "/forgejo",
   tokenSettings: ["FORGEJO_TOKEN"],
   needs: needsOf(SWITCHES),
 
   configure(context) {
-    if (!isSwitchedOn("forgejo", SWITCHES, context)) return undefined;
-    const { settings, rulebook, system, doors } = context;
+    const doors = switchedOn("forgejo", SWITCHES, context);
+    if (!doors) return undefined;
+    const { settings, rulebook, system } = context;
     const url = settings.url("FORGEJO_URL");
     const authorization = `token ${settings.token("FORGEJO_TOKEN")}`;
     const botId = settings.integer("FORGEJO_BOT_ID", 0);
+    const secret = doors.webhook ? settings.secret("FORGEJO_WEBHOOK_SECRET") : undefined;
+    const wanted = doors.poll
+      ? readWanted(context, { forge: "forgejo", setting: SWITCHES.polls })
+      : undefined;
     if (!url) return undefined;
+
+    const host = new URL(url).hostname;
     const api = new Rest(system, `${url}/api/v1`, { authorization });
-    const reader = webhookReader(new URL(url).hostname, system.clock);
-    const connection: Connection = {
-      forge: "forgejo",
-      budget: api.budget,
-      identify: () => identify(api, botId),
-      hasWrite: (event, actor) => hasWrite(api, event, actor),
-      confirm: (event) => confirmLabels(api, event),
-      async *diagnose() {
-        const { diagnose } = await import("./diagnose.ts");
-        yield* diagnose(api, rulebook, botId);
-      },
-    };
     return {
       name: "forgejo",
-      receiver: doors.webhook ? hubReceiver([settings.secret("FORGEJO_WEBHOOK_SECRET")!], reader) : undefined,
-      connections: [connection],
+      host,
+      webUrl: url,
+      receiver: secret ? hubReceiver([secret], webhookReader(host, api.budget, rulebook)) : undefined,
+      connections: [connect({ api, host, rulebook, botId, wanted })],
     };
   },
 };

@@ -1,0 +1,91 @@
+// What a timeline's entries amount to. Both doors go through here, so they name an event alike.
+import type { Event } from "../../gate/event.ts";
+import type { Kind } from "../../gate/kinds.ts";
+import { MINUTE, SECOND } from "../../system/clock.ts";
+import { sameName } from "../../system/text.ts";
+import { ids } from "./rows.ts";
+import type { Entry } from "./timeline.ts";
+
+/** A new pull request gets its labels first, and its last entry once its branch has been tested. */
+export const LONGEST_ACT = MINUTE;
+
+/** One thing that somebody did. */
+export interface Act extends Partial<Event> {
+  id: string;
+  kind: Kind;
+  at: number;
+  /** The last entry that it made. */
+  entry: number;
+}
+
+const PLAIN_KINDS: Kind[] = ["closed", "reopened", "ready", "assigned", "reviewRequested"];
+
+const UNDONE_BY: Record<string, string> = {
+  labeled: "unlabeled",
+  unlabeled: "labeled",
+  closed: "reopened",
+  reopened: "closed",
+  ready: "drafted",
+  assigned: "unassigned",
+  reviewRequested: "reviewUnrequested",
+};
+
+export const actOf = ({ id: entry, at, actor }: Entry, kind: Kind, id: string): Act => (
+  { id, kind, at, actor, entry }
+);
+
+/** The act of an entry that is a whole act by itself. `repoName` tells whose team it may name. */
+export function plainAct(entry: Entry, repoName: string): Act | undefined {
+  const kind = PLAIN_KINDS.find((kind) => kind === entry.kind);
+  return kind && { ...actOf(entry, kind, ids.entry(entry.id)), invited: invitedBy(entry, repoName) };
+}
+
+function invitedBy({ invitee }: Entry, repoName: string): string | undefined {
+  return invitee && invitee.id === undefined ? `${repoName.split("/")[0]}/${invitee.login}` : invitee?.login;
+}
+
+/** One change is an entry for each label, and may run into the next second. Latest first. */
+export function labelChanges(entries: Entry[]): Entry[][] {
+  const changes: Entry[][] = [];
+  const latestBy = new Map<unknown, Entry[]>();
+  for (const entry of entries.filter(({ label }) => label).reverse()) {
+    const change = latestBy.get(entry.actor?.id);
+    if (change && entry.at >= change[0].at - SECOND) {
+      change.push(entry);
+    } else {
+      const started = [entry];
+      latestBy.set(entry.actor?.id, started);
+      changes.push(started);
+    }
+  }
+  return changes;
+}
+
+/** What one of `labelChanges` added, and what it removed. */
+export function labelActs(change: Entry[]): Act[] {
+  const [last] = change;
+  const labelsOf = (kind: Kind): string[] => [
+    ...new Set(change.toReversed().flatMap((entry) => entry.kind === kind && entry.label || [])),
+  ];
+  const [added, removed] = [labelsOf("labeled"), labelsOf("unlabeled")];
+  const acts: Act[] = [];
+  if (removed.length) acts.push({ ...actOf(last, "unlabeled", ids.removal(last.id)), removed });
+  if (added.length) acts.push({ ...actOf(last, "labeled", ids.entry(last.id)), added });
+  return acts;
+}
+
+/** `event` without the labels that have been changed back, or `undefined` if nothing of it stands. */
+export function whatStands(event: Event, entry: number, entries: Entry[]): Event | undefined {
+  const { kind, added, removed, invited, repo } = event;
+  const stands = (isAbout: (entry: Entry) => boolean): boolean => {
+    const own = entries.findLast((other) => other.id <= entry && other.kind === kind && isAbout(other));
+    return !entries.some((other) =>
+      other.id > (own?.id ?? entry) && other.kind === UNDONE_BY[kind] && isAbout(other)
+    );
+  };
+  const labels = added ?? removed;
+  if (!labels) return stands((other) => invitedBy(other, repo.name) === invited) ? event : undefined;
+  const standing = labels.filter((label) => stands((other) => sameName(other.label ?? "", label)));
+  if (!standing.length) return undefined;
+  return added ? { ...event, added: standing } : { ...event, removed: standing };
+}

@@ -1,0 +1,73 @@
+// Who may have changed an item since it was approved. Forgejo's API shows no edits of a text, nor who made them.
+import type { Event } from "../../gate/event.ts";
+import type { Change, Confirmation } from "../../gate/facts.ts";
+import type { Rest } from "../rest.ts";
+import { hasWrite } from "./access.ts";
+import { type Clues, fingerprintOf } from "./clues.ts";
+import type { RepoRef } from "./repos.ts";
+import { isPull, type Issue, type Pull } from "./rows.ts";
+import { teamsOf, triages } from "./teams.ts";
+import { accountsFor, type Entry } from "./timeline.ts";
+
+type Evidence = Required<Pick<Confirmation, "changes" | "unverifiable">> & Pick<Confirmation, "doubt">;
+
+/** The item as it is now, and its timeline. */
+export interface Reading {
+  row: Issue | Pull;
+  entries: Entry[];
+  /** Those after the approval. */
+  later: Entry[];
+}
+
+const RETITLINGS = ["renamed", "ready", "drafted"];
+
+const changesOf = (of: Change["of"], kinds: string[], { later }: Reading): Change[] =>
+  later.filter(({ kind }) => kinds.includes(kind)).map(({ at, actor }) => ({ at, by: actor, of }));
+
+/** Whether a text can be edited by someone who is neither its author nor a writer. */
+export const mayHaveOtherEditors = async (api: Rest, repo: RepoRef): Promise<boolean> =>
+  (await teamsOf(api, repo)).some(triages);
+
+/** Whether people without write access can push to it. Anybody can to a pull request that has no branch. */
+export function hasForeignHead(row: Issue | Pull, { name }: RepoRef): boolean {
+  return isPull(row) && (row.head.repo?.full_name !== name || row.head.ref.startsWith("refs/pull/"));
+}
+
+export async function textChanges(api: Rest, event: Event, reading: Reading): Promise<Evidence> {
+  const { text, edited } = event.clues as Clues;
+  const { user: author, updated_at } = reading.row;
+  const changes = changesOf("text", RETITLINGS, reading);
+  const intact = isIntact(event, reading);
+  if (intact && !edited) return { changes, unverifiable: false };
+
+  // Of those who could have, the author is the only one who may lack write access, unless a team triages.
+  if (!intact && text) changes.push({ at: updated_at, by: author, of: "text" });
+  const authorIsSuspect = !intact && !text && !(author && await hasWrite(api, event.repo, author));
+  return { changes, unverifiable: authorIsSuspect || await mayHaveOtherEditors(api, event.repo) };
+}
+
+function isIntact({ at, clues }: Event, { row, entries }: Reading): boolean {
+  const { text } = clues as Clues;
+  const untouched = row.updated_at <= at;
+  if (!text) return untouched;
+  const [title, body] = fingerprintOf(row);
+  // A new title has an entry, but enough line comments can hide that.
+  return body === text[1] && (title === text[0] || untouched || accountsFor(entries, row));
+}
+
+export function headChanges({ repo, clues }: Event, reading: Reading): Evidence {
+  const { row, entries } = reading;
+  const retargets = changesOf("base", ["retargeted"], reading);
+  if (!isPull(row) || (clues as Clues).sha) return { changes: retargets, unverifiable: false };
+  const changes = [...retargets, ...changesOf("head", ["pushed"], reading)];
+  if (!hasForeignHead(row, repo)) return { changes, unverifiable: false };
+
+  // A head moves at once, and its entry follows; while the pull request is closed, none does.
+  const unexplained = entries.findLast(({ kind }) => kind === "pushed")?.push?.sha !== row.head.sha;
+  return {
+    changes,
+    // A change of base erases the entries of earlier pushes.
+    unverifiable: unexplained || retargets.length > 0,
+    doubt: unexplained && row.state === "open" ? "Forgejo does not show every push yet" : undefined,
+  };
+}

@@ -1,0 +1,82 @@
+// Most deliveries have no id for what was done, and some do not say what that was. The timeline has both.
+import type { Event } from "../../gate/event.ts";
+import type { Confirmation } from "../../gate/facts.ts";
+import { sameName } from "../../system/text.ts";
+import { ForgeError } from "../forge.ts";
+import type { Rest } from "../rest.ts";
+import { labelsAfter } from "../timeline.ts";
+import { type Act, labelActs, labelChanges, LONGEST_ACT, plainAct, whatStands } from "./acts.ts";
+import { mayHaveOtherEditors } from "./changes.ts";
+import type { Clues } from "./clues.ts";
+import { inRepo } from "./repos.ts";
+import { readLines, Review, reviewAct } from "./reviews.ts";
+import { Labels } from "./rows.ts";
+import { type Entry, readTimeline } from "./timeline.ts";
+
+/** The payload is the approved state, so nothing else is read into the event. */
+export async function nameEvent(api: Rest, delivered: Event): Promise<Confirmation> {
+  const { kind, repo, item: { number }, at } = delivered;
+  if (kind === "labeled" || kind === "unlabeled") return await nameLabelChange(api, delivered);
+  const entries = await readAround(api, delivered);
+  const own = entries.filter((entry) => isLike(entry, delivered));
+  // Of two that are as near, the later comes first.
+  const nearest = own.reverse().sort((a, b) => Math.abs(a.at - at) - Math.abs(b.at - at));
+  if (kind === "review") return await nameReview(api, delivered, nearest);
+
+  const entry = nearest.find((entry) => entry.at === nearest[0].at && entry.invitee?.id) ?? nearest[0];
+  const act = entry && plainAct(entry, repo.name);
+  if (act) return named(delivered, act, entries);
+  // The delivery lists everyone who is assigned, however long ago.
+  if (kind === "assigned") return { event: delivered, lapsed: "someone-else-invited" };
+  throw new ForgeError(`the timeline of #${number} does not show this event`, "missing");
+}
+
+async function readAround(api: Rest, { repo, item: { number }, at }: Event): Promise<Entry[]> {
+  const { entries, cut } = await readTimeline(api, repo, { number, updated_at: at }, at - LONGEST_ACT);
+  if (cut) throw new ForgeError("the item's timeline has too many pages since this event", "never");
+  return entries;
+}
+
+function isLike({ kind, at, actor, invitee }: Entry, delivered: Event): boolean {
+  if (kind !== delivered.kind || actor?.id !== delivered.actor?.id) return false;
+  if (Math.abs(at - delivered.at) > LONGEST_ACT) return false;
+  if (kind === "assigned") return sameName(invitee?.login ?? "", delivered.invited ?? "");
+  // A team's request is delivered for each of its members.
+  return invitee?.id === undefined || invitee.id === (delivered.clues as Clues | undefined)?.reviewer;
+}
+
+async function nameLabelChange(api: Rest, delivered: Event): Promise<Confirmation> {
+  const { kind, repo, item, actor, at } = delivered;
+  // After a change that both adds and removes, even the payload's list of labels is wrong.
+  const today = (await inRepo(api, repo, `/issues/${item.number}/labels`)).json(Labels);
+  const entries = await readAround(api, delivered);
+  const [change] = labelChanges(entries.filter((entry) => entry.actor?.id === actor?.id && entry.at <= at));
+  const act = change && labelActs(change).find((act) => act.kind === kind);
+  if (!act) return { event: delivered, lapsed: "no-label-change" };
+  const later = entries.filter(({ id }) => id > act.entry);
+  const labels = labelsAfter({ ...delivered, at: act.at }, later, today);
+  return named({ ...delivered, item: { ...item, labels } }, act, entries);
+}
+
+async function nameReview(api: Rest, delivered: Event, candidates: Entry[]): Promise<Confirmation> {
+  const { repo, item: { number }, review: told } = delivered;
+  const hasItsText = ({ body }: Entry): number => Number(body === (told?.body ?? ""));
+  for (const entry of candidates.toSorted((a, b) => hasItsText(b) - hasItsText(a))) {
+    const answer = await inRepo(api, repo, `/pulls/${number}/reviews/${entry.review}`);
+    // A pending review may have an entry too, and is hidden from everyone but its author.
+    if (answer.status === 404) continue;
+    const { id, verdict, lineCount } = answer.json(Review);
+    if (!verdict || verdict.state !== told?.state) continue;
+    const lines = lineCount ? await readLines(api, repo, number, id) : [];
+    const { edited, ...act } = reviewAct({ ...entry, body: told.body ?? "" }, verdict, lines);
+    return { ...named(delivered, act, []), unverifiable: edited && await mayHaveOtherEditors(api, repo) };
+  }
+  throw new ForgeError(`the timeline of #${number} does not show this review`, "missing");
+}
+
+function named(delivered: Event, { entry, ...act }: Act, entries: Entry[]): Confirmation {
+  const found: Event = { ...delivered, ...act, clues: undefined };
+  const standing = whatStands(found, entry, entries);
+  if (!standing) return { event: found, lapsed: "undone" };
+  return { event: { ...standing, partial: undefined, presumed: undefined } };
+}

@@ -1,0 +1,52 @@
+// Requests about one repository. Its routes go by name, and a name can change.
+import * as v from "valibot";
+import type { Repo } from "../../gate/event.ts";
+import { ForgeError } from "../forge.ts";
+import type { Answer } from "../http.ts";
+import type { Call, Rest } from "../rest.ts";
+import { Repository } from "./rows.ts";
+
+export type RepoRef = Pick<Repo, "id" | "name">;
+
+/** What a server gives at most, unless its settings say otherwise. */
+export const PAGE_SIZE = 50;
+export const MOST_PAGES = 100;
+
+export const repoPath = (name: string): string =>
+  `/repos/${name.split("/").map(encodeURIComponent).join("/")}`;
+
+export const readRepo = (api: Rest, id: string, call?: Call): Promise<v.InferOutput<typeof Repository>> =>
+  api.json(`/repositories/${id}`, Repository, call);
+
+/** A repository that has moved is found again by its id. */
+export async function inRepo(api: Rest, repo: RepoRef, path: string, call: Call = {}): Promise<Answer> {
+  const answer = await api.send(repoPath(repo.name) + path, call);
+  if (!answer.headers.has("location")) return answer;
+  const { full_name } = await readRepo(api, repo.id, { paced: call.paced });
+  return await api.send(repoPath(full_name) + path, call);
+}
+
+/** A list that has a count and no links. Unless a page is named, older servers give all of it at once. */
+export async function readCounted<Row extends { id: number }>(
+  ask: (paging: string) => Promise<Answer>,
+  schema: v.GenericSchema<unknown, Row>,
+): Promise<Row[]> {
+  const first = await ask(`limit=${PAGE_SIZE}`);
+  const total = Number(first.headers.get("x-total-count"));
+  const rows = new Map(first.json(v.array(schema)).map((row) => [row.id, row]));
+  for (let page = 2; rows.size < total; page++) {
+    if (page > MOST_PAGES) throw new ForgeError(`a list has more than ${MOST_PAGES} pages`, "never");
+    const found = (await ask(`limit=${PAGE_SIZE}&page=${page}`)).json(v.array(schema));
+    // The count includes rows that are hidden, such as other people's pending reviews.
+    if (!found.length) break;
+    for (const row of found) rows.set(row.id, row);
+  }
+  return [...rows.values()];
+}
+
+/** The answer about the repository that has, or had, this name. */
+export async function findRepo(api: Rest, name: string, call?: Call): Promise<Answer> {
+  const answer = await api.send(repoPath(name), call);
+  const moved = /\/repos\/[^/?]+\/[^/?]+$/.exec(answer.headers.get("location") ?? "");
+  return moved ? await api.send(moved[0], call) : answer;
+}

@@ -1,0 +1,117 @@
+// An item's timeline, which has everything that people did to it but edits of its body and line comments.
+import * as v from "valibot";
+import { isoSecond } from "../../system/clock.ts";
+import { Id } from "../payload.ts";
+import type { Call, Rest } from "../rest.ts";
+import type { Step } from "../timeline.ts";
+import { inRepo, MOST_PAGES, PAGE_SIZE, type RepoRef } from "./repos.ts";
+import { Comment, isDraftTitle, type Issue, Label, User } from "./rows.ts";
+
+/** Line comments are left out after paging, so a large review makes pages that are empty and not the last. */
+const MOST_EMPTY_PAGES = 4;
+
+export interface Entry extends Step {
+  /** Rises with every entry and line comment on the server. */
+  id: number;
+  updatedAt: number;
+  body: string;
+  /** Whom it assigned or asked for a review. A team has no `id`, and no organisation in its `login`. */
+  invitee?: { id?: number | string; login: string };
+  review?: number;
+  push?: { sha?: string; forced: boolean };
+}
+
+const Row = v.object({
+  ...Comment.entries,
+  type: v.string(),
+  label: v.nullish(Label),
+  old_title: v.nullish(v.string(), ""),
+  new_title: v.nullish(v.string(), ""),
+  review_id: v.nullish(Id, 0),
+  assignee: User,
+  assignee_team: v.nullish(v.object({ name: v.string() })),
+  removed_assignee: v.nullish(v.boolean()),
+});
+type Row = v.InferOutput<typeof Row>;
+
+const Push = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({ is_force_push: v.boolean(), commit_ids: v.nullish(v.array(v.string()), []) }),
+  v.transform(({ is_force_push, commit_ids }) => ({ sha: commit_ids.at(-1), forced: is_force_push })),
+);
+
+const KINDS: Record<string, string> = {
+  comment: "comment",
+  review: "review",
+  close: "closed",
+  merge_pull: "closed",
+  reopen: "reopened",
+  pull_push: "pushed",
+  change_target_branch: "retargeted",
+};
+
+function kindOf({ type, body, label, removed_assignee: removed, old_title, new_title }: Row): string {
+  if (type === "label" && label) return body === "1" ? "labeled" : "unlabeled";
+  if (type === "assignees") return removed ? "unassigned" : "assigned";
+  if (type === "review_request") return removed ? "reviewUnrequested" : "reviewRequested";
+  if (type !== "change_title") return KINDS[type] ?? "other";
+  if (isDraftTitle(old_title) === isDraftTitle(new_title)) return "renamed";
+  return isDraftTitle(new_title) ? "drafted" : "ready";
+}
+
+function entryOf(row: Row): Entry {
+  const push = row.type === "pull_push" ? v.safeParse(Push, row.body) : undefined;
+  return {
+    id: row.id,
+    kind: kindOf(row),
+    at: row.created_at,
+    updatedAt: Math.max(row.created_at, row.updated_at),
+    actor: row.user,
+    body: row.body,
+    label: row.label ?? undefined,
+    invitee: row.assignee_team ? { login: row.assignee_team.name } : row.assignee ?? undefined,
+    review: row.review_id,
+    push: push?.success ? push.output : undefined,
+  };
+}
+
+// An empty page is `null`.
+const Entries = v.nullable(v.array(v.pipe(Row, v.transform(entryOf))), []);
+
+export interface Timeline {
+  /** Oldest first. */
+  entries: Entry[];
+  /** It goes on beyond what one reading takes. */
+  cut?: boolean;
+}
+
+/** Whether an entry explains the item's `updated_at`. If none does, the last change to it left no trace. */
+export const accountsFor = (entries: Entry[], { updated_at }: Pick<Issue, "updated_at">): boolean =>
+  entries.some(({ at }) => at >= updated_at);
+
+/** The entries made or edited from `since` on. */
+export async function readTimeline(
+  api: Rest,
+  repo: RepoRef,
+  item: Pick<Issue, "number" | "updated_at">,
+  since: number,
+  call?: Call,
+): Promise<Timeline> {
+  const path = `/issues/${item.number}/timeline?since=${isoSecond(since)}&limit=${PAGE_SIZE}`;
+  const read = async (paging: string): Promise<Entry[]> =>
+    (await inRepo(api, repo, path + paging, call)).json(Entries);
+  // Unless a page is named, older servers give all of it at once.
+  const entries = await read("");
+  if (entries.length > PAGE_SIZE) return { entries };
+
+  const known = new Set(entries.map(({ id }) => id));
+  let emptyPages = 0;
+  for (let page = 2; page <= MOST_PAGES; page++) {
+    const found = await read(`&page=${page}`);
+    entries.push(...found.filter(({ id }) => !known.has(id)));
+    emptyPages = found.length ? 0 : emptyPages + 1;
+    if (emptyPages === MOST_EMPTY_PAGES || (emptyPages && accountsFor(entries, item))) return { entries };
+  }
+  return { entries, cut: true };
+}
