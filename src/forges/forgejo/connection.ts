@@ -1,4 +1,4 @@
-import type { Rulebook } from "../../config/rulebook.ts";
+import type { Settings } from "../../config/settings.ts";
 import type { Connection, Identity } from "../forge.ts";
 import type { Wanted } from "../polling/source.ts";
 import type { Rest } from "../rest.ts";
@@ -10,14 +10,14 @@ import { findTeam, isInAny } from "./teams.ts";
 export interface Parts {
   api: Rest;
   host: string;
-  rulebook: Rulebook;
+  settings: Settings;
   /** The account's id, or 0 if the token is to be asked. */
   botId: number;
   /** Absent unless it is polled. */
   wanted?: Wanted;
 }
 
-export const connect = ({ api, host, rulebook, botId, wanted }: Parts): Connection => ({
+export const connect = ({ api, host, settings, botId, wanted }: Parts): Connection => ({
   forge: "forgejo",
   budget: api.budget,
   polling: wanted && {
@@ -28,15 +28,15 @@ export const connect = ({ api, host, rulebook, botId, wanted }: Parts): Connecti
   hasWrite: ({ repo }, actor) => hasWrite(api, repo, actor),
   isInTeam: async (_, actor, team) => isInAny(api, [await findTeam(api, team)], actor),
   confirm: (event) => confirm(api, event),
+  account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
   async feedback() {
     const { forgejoFeedback } = await import("./feedback.ts");
     const writer = api.forFeedback();
     return forgejoFeedback(writer, () => identify(writer, botId));
   },
   async *diagnose(examination) {
-    const { checkRepositories, diagnose } = await import("./diagnose.ts");
+    const { diagnose } = await import("./diagnose.ts");
     yield* diagnose(api, botId, examination);
-    yield* checkRepositories(api, rulebook);
   },
 });
 

@@ -45,6 +45,7 @@ export const forgejo: ForgeKind = {
   route: "/forgejo",
   tokenSettings: ["FORGEJO_TOKEN"],
   needs: needsOf(SWITCHES),
+  setup: async () => (await import("./setup/mod.ts")).setup,
 
   configure(context) {
     const doors = switchedOn("forgejo", SWITCHES, context);
@@ -66,7 +67,7 @@ export const forgejo: ForgeKind = {
       host,
       webUrl: url,
       receiver: secret ? hubReceiver([secret], webhookReader(host, api.budget, rulebook)) : undefined,
-      connections: [connect({ api, host, rulebook, botId, wanted })],
+      connections: [connect({ api, host, settings, botId, wanted })],
     };
   },
 };

@@ -1,0 +1,1 @@
+export { repoPath } from "./repos.ts";
