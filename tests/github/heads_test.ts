@@ -73,6 +73,25 @@ testEachDoor("a comment's webhook needs no Contents: read while nothing is pushe
   equal(await heads(rig), [forked.state.sha]);
 }, WEBHOOK);
 
+testEachDoor(
+  "a head that the activity contradicts is waited for, whatever the time of last push",
+  ASKED,
+  async (story) => {
+    const { rig, github, forked, see } = story;
+    const { sha } = forked.state;
+    const { pushedAt } = forked.headRepo.history.latest;
+    const asked = forked.comment("@agent go");
+    rig.clock.advance(SECOND);
+    github.late(MINUTE, () => forked.push());
+    forked.headRepo.set({ pushedAt });
+    await see(asked);
+    equal(await heads(rig), []);
+    await rig.retry(2 * MINUTE);
+    equal(await heads(rig), [sha]);
+  },
+  WEBHOOK,
+);
+
 for (const forkActivity of ["missing", "empty"]) {
   const options = { ...ASKED, github: { quirks: { forkActivity } } };
 

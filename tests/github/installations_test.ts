@@ -4,6 +4,8 @@ import { equal, match } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
 import { test } from "../support/site.ts";
+import { Stage } from "../support/stage.ts";
+import { until } from "../support/wait.ts";
 import { anIssue, heldFor, HOUR, MINUTE, requestsOf, SECOND } from "./helpers.ts";
 
 /** acme and beta are listed. gamma has installed the App too. */
@@ -102,4 +104,18 @@ test("each name in POLL_REPOS is polled by the installation that has it", async 
   const watches = await rig.pollAll(MINUTE);
   equal(watches.map(({ repos }) => repos.map(({ name }) => name)), [["acme/web"], ["beta/api"]]);
   equal(await repos(rig), ["acme/web", "beta/api"]);
+});
+
+test("a real process serves one installation while the first is suspended", async () => {
+  await using stage = await Stage.start({ github: { app: true } });
+  const { github } = stage;
+  const repo = github.createRepo("beta/api");
+  const issue = github.ago(HOUR, () => anIssue({ repo, github }));
+  const [acme, beta] = [github.app.installation, github.app.install(repo.owner)];
+  acme.suspended = true;
+  stage.env.GITHUB_APP_INSTALLATION_ID = `${acme.id},${beta.id}`;
+  await stage.serve(["run"]);
+  await until(() => stage.deliver(issue.comment("No phrase")).catch(() => false));
+  equal(await stage.deliver(issue.comment("@agent go")), 202);
+  equal((await stage.awaitJobs(1)).map(({ repo }) => repo), ["beta/api"]);
 });

@@ -2,7 +2,7 @@
 import { equal, ok } from "../support/assert.ts";
 import { rule, test } from "../support/site.ts";
 import { testEachDoor } from "../support/story.ts";
-import { anIssue, DAY, heldFor, MINUTE, requestsOf, SECOND, watching } from "./helpers.ts";
+import { anIssue, aPull, DAY, heldFor, MINUTE, requestsOf, SECOND, watching } from "./helpers.ts";
 
 const jobIds = async (rig) => (await rig.jobs()).map(({ id }) => id);
 const idOf = ({ eventId }) => `gh-poll-e${eventId}`;
@@ -157,4 +157,14 @@ testEachDoor("a label that the timeline shows twice in a row delays nothing", BO
     other.labelAgain("agent", { by: github.stranger }),
   );
   equal([await rig.queued(), await rig.store.count("waiting")], [["fix#1", "fix#2"], 0]);
+});
+
+test("a close or a label taken back costs no request while no job waits", async () => {
+  await using rig = await watching(
+    {},
+    (rig) => [anIssue(rig), aPull(rig)].map((item) => item.label("agent").item),
+  );
+  const deliveries = rig.made.flatMap((item) => [item.unlabel("agent"), item.close()]);
+  equal(await requestsOf(rig, () => rig.deliver(...deliveries)), []);
+  equal((await rig.history()).map(({ kind }) => kind), ["unlabeled", "closed", "unlabeled", "closed"]);
 });

@@ -18,7 +18,7 @@ export async function readHead(api: GitHubApi, event: Event, state: ItemState): 
   const sha = event.item.head?.sha ?? headRefOid;
   const isSettled = headRefOid === (event.clues as Clues).sha || (isAsDelivered(event) && event.item.head);
   // A closed pull request no longer follows its branch.
-  const wasClosed = closedAt !== null && closedAt < event.at;
+  const wasClosed = closedAt !== null && closedAt < event.at && sha === headRefOid;
   if (!headRefOid || isSettled || wasClosed) return { sha };
 
   const isEarlier = (push: Push): boolean => push.timestamp < event.at;
@@ -40,7 +40,7 @@ export async function readHead(api: GitHubApi, event: Event, state: ItemState): 
   }
 
   const since = pushes.filter((push) => !isEarlier(push));
-  if (isUnmoved && !since.length) return { sha };
+  if (isUnmoved && !pushes.length) return { sha };
   if (!accountsFor(pushes, since.length, headRefOid, sha)) {
     return { sha, unverifiable: true, doubt: "GitHub does not show every push yet" };
   }

@@ -57,7 +57,8 @@ const item = (ownSteps: object): string => `
   labelSteps: ${timeline(["LabeledEvent", "UnlabeledEvent"], "")}`;
 
 const QUERY = `
-  query ($repo: ID!, $number: Int!, $since: DateTime!, $remarks: [ID!]!, $opening: Boolean!, $after: String) {
+  query ($repo: ID!, $number: Int!, $since: DateTime!, $remarks: [ID!]!, $after: String,
+    $opening: Boolean!, $reviewed: Boolean!) {
     repo: node(id: $repo) {
       ... on Repository {
         nameWithOwner
@@ -72,8 +73,8 @@ const QUERY = `
     }
     remarks: nodes(ids: $remarks) {
       ... on IssueComment { ...text ...revisions }
-      ...review
-      ... on PullRequestReviewComment { review: pullRequestReview { ...review } }
+      ...review @include(if: $reviewed)
+      ... on PullRequestReviewComment @include(if: $reviewed) { review: pullRequestReview { ...review } }
     }
   }
   fragment review on PullRequestReview { id state submittedAt ...text ...revisions ${LINE_COMMENTS} }
@@ -150,6 +151,8 @@ export async function queryItem(api: GitHubApi, event: Event): Promise<Snapshot>
       since: isoSecond(event.at - SECOND),
       remarks: clues.remark ? [clues.remark] : [],
       opening: event.kind === "opened",
+      // GitHub charges for all that a query could fetch.
+      reviewed: event.kind === "review",
     },
     Found,
     options,

@@ -1,6 +1,6 @@
 // Which labels an item had at an event, from those that it has now and its timeline.
 import type { Event } from "../../../gate/event.ts";
-import type { Policy, Rule } from "../../../gate/rule.ts";
+import { type Policy, type Rule, topicOf } from "../../../gate/rule.ts";
 import { SECOND } from "../../../system/clock.ts";
 import { hasName, sameName } from "../../../system/text.ts";
 import { labelsAfter } from "../../timeline.ts";
@@ -24,8 +24,8 @@ export const labelsAt = (event: Event, later: ItemStep[], state: ItemState): str
 
 /** Set if a step that has yet to show could change what a rule makes of the labels. */
 export function labelDoubt(event: Event, state: ItemState, { rules }: Policy): string | undefined {
-  if (event.comment) return undefined;
-  const conditions = rules.flatMap(conditionsOf).filter((label) => !hasName(event.added ?? [], label));
+  const listening = rules.filter(({ topics }) => topics.includes(topicOf(event.item.type, event.kind)));
+  const conditions = listening.flatMap(conditionsOf).filter((label) => !hasName(event.added ?? [], label));
   const isExplained = conditions.every((label) => explains(state, label, event.at));
   return isExplained ? undefined : "the item's timeline does not account for its labels yet";
 }
