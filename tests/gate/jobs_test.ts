@@ -45,7 +45,7 @@ testEachStore(
   },
 );
 
-test("jobs on a pull request have its head and base, except for a comment", async () => {
+test("jobs on a pull request have its head and base, also for a comment", async () => {
   await using rig = await Rig.start();
   const opened = rig.repo.openPull({ title: "T", body: "B", branch: "topic" });
   const review = opened.item.review({ state: "approved", body: "ok" });
@@ -53,9 +53,9 @@ test("jobs on a pull request have its head and base, except for a comment", asyn
   await rig.deliver(opened, review, comment);
 
   const jobs = await rig.jobs();
-  const text = { type: "pull_request", number: 1, title: "T", body: "B" };
+  const text = { type: "pull_request", number: 1, title: "T", body: "B", draft: false };
   const full = { ...text, head: { ref: "topic", sha: opened.sha, repo: "acme/web" }, base: { ref: "main" } };
-  equal(jobs.map((job) => job.target), [full, full, text]);
+  equal(jobs.map((job) => job.target), [full, full, full]);
   equal(jobs.map((job) => job.id), [
     `gh-poll-pr${rig.repo.id}-1-opened`,
     `gh-poll-rv${review.reviewId}`,

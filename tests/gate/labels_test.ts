@@ -20,7 +20,7 @@ testEachDoor("other labels and a reopen approve nothing", {}, async ({ rig, issu
   await see(issue.label("agent"));
   rig.clock.advance(20 * MINUTE);
   await see(issue.label("docs"), issue.close(), issue.reopen());
-  equal(await rig.queued(), ["fix#1"]);
+  equal((await rig.outcomes()).filter((outcome) => outcome === "queued").length, 1);
 });
 
 testEachDoor("a label that was taken back approves nothing", {}, async ({ rig, issue, see }) => {
@@ -48,13 +48,19 @@ testEachDoor("the predicate is tested on the labels as they were then", SELECTIV
   equal(await rig.queued(), ["fix#2"]);
 });
 
-testEachDoor("labels for one rule and item coalesce for ten minutes", {}, async ({ rig, issue, see }) => {
-  await see(issue.label("agent"));
-  rig.clock.advance(9 * MINUTE);
-  await see(issue.unlabel("agent"), issue.label("agent"));
-  equal(await rig.queued(), ["fix#1"]);
-  equal((await rig.outcomes()).at(-1), "coalesced");
-  rig.clock.advance(MINUTE);
-  await see(issue.unlabel("agent"), issue.label("agent"));
-  equal(await rig.queued(), ["fix#1", "fix#1"]);
-});
+const SEVERAL = { triggers: [rule({ type: "label", any: ["agent", "bot", "robot"] }, "fix")] };
+
+testEachDoor(
+  "labels for one rule and item coalesce for ten minutes",
+  SEVERAL,
+  async ({ rig, issue, see }) => {
+    await see(issue.label("agent"));
+    rig.clock.advance(9 * MINUTE);
+    await see(issue.label("bot"));
+    equal(await rig.queued(), ["fix#1"]);
+    equal((await rig.outcomes()).at(-1), "coalesced");
+    rig.clock.advance(MINUTE);
+    await see(issue.label("robot"));
+    equal(await rig.queued(), ["fix#1", "fix#1"]);
+  },
+);

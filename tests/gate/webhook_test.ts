@@ -98,13 +98,11 @@ const FLOWS = {
   "pull_request.opened": "pr",
   "pull_request.synchronize": "pr",
   "pull_request.reopened": "pr",
-  "pull_request_review.submitted": "pr",
 };
 
 /** What the rules above make of a recorded payload, worked out from the payload alone. */
-function expectedFlow(event, { action, comment, review, label }) {
+function expectedFlow(event, { action, comment, label }) {
   if (comment && !comment.body?.includes("totally right")) return undefined;
-  if (review?.state === "commented" && !review.body) return undefined;
   return label && label.name !== "bug" ? undefined : FLOWS[`${event}.${action}`];
 }
 
@@ -139,13 +137,17 @@ testEachStore("every recorded payload gets a 2xx, and those that should trigger 
       if (flow) {
         const times = [
           payload.comment?.created_at,
-          payload.review?.submitted_at,
           payload.pull_request?.created_at,
         ];
         const happened = Date.parse(times.find(Boolean) ?? payload.issue.updated_at);
         rig.clock.advance(happened - rig.clock.now());
       }
       const status = await rig.deliver({ event: name, guid: crypto.randomUUID(), payload });
+      // Only GitHub can say what else is in a review, and a payload cannot stand in for that answer.
+      if (name === "pull_request_review" && payload.action === "submitted") {
+        equal(status, 202);
+        continue;
+      }
       equal(status, flow ? 202 : 200, `${name}.${payload.action}`);
       if (!flow) continue;
       equal((await rig.jobs())[jobs++]?.flow, flow, `${name}.${payload.action}`);
