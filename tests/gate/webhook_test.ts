@@ -144,7 +144,7 @@ testEachStore("every recorded payload gets a 2xx, and those that should trigger 
       }
       const status = await rig.deliver({ event: name, guid: crypto.randomUUID(), payload });
       // Only GitHub can say what else is in a review, and a payload cannot stand in for that answer.
-      if (name === "pull_request_review" && payload.action === "submitted") {
+      if (/^pull_request_review(\.submitted|_comment\.created)$/.test(`${name}.${payload.action}`)) {
         equal(status, 202);
         continue;
       }
