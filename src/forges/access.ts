@@ -11,11 +11,13 @@ export interface Session {
   login: string;
 }
 
+/** The path that a forge's webhooks are sent to. */
+export const routeOf = ({ route, dialect }: ForgeKind): string => route ?? `/api/webhook/${dialect.name}`;
+
 /** How set-up and the doctor reach one kind of forge, before it has rules or with a borrowed token. */
 export class Access {
   readonly kind: ForgeKind;
   readonly setup: Setup;
-  /** The path that its webhooks are sent to. */
   readonly route: string;
   #system: System;
 
@@ -27,7 +29,7 @@ export class Access {
   constructor(kind: ForgeKind, setup: Setup, system: System) {
     this.kind = kind;
     this.setup = setup;
-    this.route = kind.route ?? `/api/webhook/${kind.dialect.name}`;
+    this.route = routeOf(kind);
     this.#system = system;
   }
 

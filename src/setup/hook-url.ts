@@ -1,6 +1,6 @@
 // The address at which a forge reaches postern.
 import { readValue } from "../config/settings.ts";
-import type { Access } from "../forges/access.ts";
+import { type Access, routeOf } from "../forges/access.ts";
 import { FORGE_KINDS } from "../forges/registry.ts";
 import { UsageError } from "../system/errors.ts";
 import { askUntil, type Dialogue } from "./dialogue.ts";
@@ -12,7 +12,7 @@ export function hookUrl(text: string, { kind, route }: Access): string {
   const url = readValue("the webhook's address", text, (given, name) => given.url(name));
   if (!url) throw new UsageError("type an address, such as https://postern.example.com");
   const { pathname } = new URL(url);
-  const taken = ["/healthz", "/readyz", "/api/webhook/github", ...FORGE_KINDS.map((other) => other.route)];
+  const taken = ["/healthz", "/readyz", ...FORGE_KINDS.map(routeOf)];
   if (pathname !== route && taken.includes(pathname)) {
     throw new UsageError(`the webhook's address: ${pathname} is not for ${kind.title}; use ${route}`);
   }
