@@ -4,13 +4,14 @@ import { Access, type Session } from "../forges/access.ts";
 import { fail, type Finding, gather, ok, outage, warn } from "../forges/doctor/finding.ts";
 import { type Connection, type Forge, nameOf } from "../forges/forge.ts";
 import { standsFor } from "../forges/polling/settings.ts";
+import type { Polling } from "../forges/polling/source.ts";
 import { kindNamed } from "../forges/registry.ts";
 import { type Rule, wantedTopics } from "../gate/rule.ts";
 import { covers } from "../gate/scope.ts";
 import type { Plan } from "../service/plan.ts";
 import { UsageError } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
-import { hasName, listed } from "../system/text.ts";
+import { listed } from "../system/text.ts";
 import { failures } from "./findings.ts";
 import { checkAppHook, checkHooks } from "./hooks.ts";
 import { checkSelf, checkTeams } from "./people.ts";
@@ -40,6 +41,11 @@ export async function* checkForges(scope: Scope): AsyncGenerator<Finding> {
     yield fail(entry, "no working credential has it", "Check the name, and that one has access to it.");
   }
 }
+
+const nothingToPoll = (subject: string, { repos }: Polling): Finding =>
+  repos
+    ? fail(subject, `the token sees nothing in ${listed(repos)}`, "Check the name, and the token's access.")
+    : fail(subject, "the App is installed on no repository", "Choose some in the installation's settings.");
 
 /** Examines one forge: its credentials, then its repositories, then its hooks. */
 class ForgeCheck {
@@ -95,19 +101,7 @@ class ForgeCheck {
         connection.diagnose({ settings, polled: polled.length, pollInterval }),
       );
       yield* own;
-      if (polling && !polling.shared && !polled.length) {
-        yield polling.repos
-          ? fail(
-            subject,
-            `the token sees nothing in ${listed(polling.repos)}`,
-            "Check the name, and its access.",
-          )
-          : fail(
-            subject,
-            "the App is installed on no repository",
-            "Choose some in the installation's settings.",
-          );
-      }
+      if (polling && !polling.shared && !polled.length) yield nothingToPoll(subject, polling);
       // Whatever else is wrong would only follow from a credential that cannot work.
       if (!connection.account || own.some((finding) => finding.level === "fail" && !finding.outage)) return;
       const session = { connection, account: await connection.account(), login };
@@ -119,32 +113,43 @@ class ForgeCheck {
     }
   }
 
-  /** Adds the repositories that only webhooks serve: those that the rules name, or else a few of the token's. */
-  async *#addUnpolled({ setup, kind }: Access): AsyncGenerator<Finding> {
+  /** Adds the repositories that only webhooks serve. */
+  async *#addUnpolled(access: Access): AsyncGenerator<Finding> {
+    const { setup, kind } = access;
     const polling = this.#forge.connections.find((connection) => connection.polling)?.polling;
     const { repos: flagged } = this.#scope.plan.rulebook.policy;
     if (polling && (flagged || this.#sessions.length < this.#forge.connections.length)) return;
-    const polled = [...this.served.keys()];
-    const named = [...new Set(flagged ?? this.#rules.flatMap(({ on }) => on.repos ?? []))];
-    const unpolled = named.filter((entry) => !polled.some((name) => covers([entry], name)));
     if (!polling) {
       const message = `nothing on ${kind.title} is polled, so an event whose webhook is lost starts no job`;
-      yield warn("polling", message, `Set ${setup.names.repos}=owner/name, and use postern run.`);
-    } else if (unpolled.length) {
-      const how = polling.repos ? `Add to ${setup.names.repos}` : "Install the App there";
-      const message = `the rules name ${listed(unpolled)}, which postern does not poll`;
-      yield warn("polling", message, `${how}, or correct on.repos.`);
-    }
-
-    const anywhere = !flagged && this.#rules.some(({ on }) => !on.repos);
-    for (const session of polling ? [] : this.#sessions) {
-      for (const name of await session.account.someRepositories()) {
-        if (anywhere || covers(named, name)) this.served.set(name, session);
+      yield warn("polling", message, `Use postern run, with ${setup.names.repos}=owner/name.`);
+      for (const session of this.#sessions) {
+        for (const name of await this.#likelyRepos(access, session)) this.served.set(name, session);
       }
     }
-    for (const name of unpolled.filter((name) => !name.includes("*"))) {
-      if (!hasName([...this.served.keys()], name)) this.served.set(name, this.#sessions[0]);
-    }
+
+    const served = [...this.served.keys()];
+    const named = new Set(flagged ?? this.#rules.flatMap(({ on }) => on.repos ?? []));
+    const others = [...named].filter((entry) => !served.some((name) => covers([entry], name)));
+    for (const name of others.filter((name) => !name.includes("*"))) this.served.set(name, this.#sessions[0]);
+    if (!polling || !others.length) return;
+    const how = polling.repos ? `Add to ${setup.names.repos}` : "Install the App there";
+    yield warn(
+      "polling",
+      `the rules name ${listed(others)}, which postern does not poll`,
+      `${how}, or correct on.repos.`,
+    );
+  }
+
+  /** Those that `run` would poll, or else a few of the token's. */
+  async #likelyRepos(access: Access, { connection, account }: Session): Promise<string[]> {
+    const { settings, plan: { rulebook: { policy } } } = this.#scope;
+    const forRun = settings.with(policy.repos ? { [access.setup.names.repos]: policy.repos.join() } : {});
+    const twin = forRun.noting(() => access.connect(forRun, { poll: true }))?.find(({ id }) =>
+      id === connection.id
+    );
+    if (twin?.polling) return await polledNames(twin.polling);
+    const sample = await account.someRepositories?.() ?? [];
+    return sample.filter((name) => this.#rules.some(({ on }) => covers(on.repos ?? policy.repos, name)));
   }
 
   async *#checkRepositories(): AsyncGenerator<Finding> {

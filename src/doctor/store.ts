@@ -74,6 +74,7 @@ export async function* checkStore(storage: Storage, system: System): AsyncGenera
       return yield warn("running", "postern has not run here yet", "Start it with postern run.");
     }
     store = await openStore(storage, system, PATIENCE);
+    await store.verify();
     yield storage.kind === "valkey"
       ? await checkPersistence(storage.address, system)
       : ok("store", `SQLite in ${storage.database}`);

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import * as v from "valibot";
 import type { Settings } from "../config/settings.ts";
 import { ForgeError } from "./forge.ts";
-import type { Answer } from "./http.ts";
+import { type Answer, hasStatus } from "./http.ts";
 import type { Hooks } from "./setup.ts";
 
 /** Forges say 404 for what a credential may not see. */
@@ -12,7 +12,7 @@ export const isDenied = ({ status }: { status?: number }): boolean => status ===
 /** `undefined` when the credential may not see it. */
 export const unlessDenied = <T>(lookup: Promise<T>): Promise<T | undefined> =>
   lookup.catch((error) => {
-    if (error instanceof ForgeError && isDenied(error)) return undefined;
+    if (hasStatus(error, 403, 404)) return undefined;
     throw error;
   });
 

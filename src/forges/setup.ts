@@ -31,7 +31,7 @@ export interface Account {
   /** Throws a `UsageError` if the credential cannot see it. */
   findRepository(name: string): Promise<Repository>;
   /** Repositories to examine when nothing names any. */
-  someRepositories(): Promise<string[]>;
+  someRepositories?(): Promise<string[]>;
   /** Throws a `UsageError` if the credential cannot tell who is in `team`. Needed where the dialect has `teams`. */
   findTeam?(team: string): Promise<void>;
 }

@@ -322,3 +322,13 @@ test("doctor names a damaged state.db", async () => {
   equal(code, 2);
   match(stdout, /✗ store +.*state\.db is damaged/);
 });
+
+test("under serve, doctor says that nothing is polled, and still examines the repositories", async () => {
+  await using stage = await Stage.start();
+  await stage.serve();
+  const { stdout } = await stage.run(["doctor"]);
+  match(
+    stdout,
+    /as it is running: postern serve[^]*nothing on GitHub is polled[^]*acme\/web +postern can read it/,
+  );
+});

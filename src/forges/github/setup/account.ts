@@ -5,7 +5,6 @@ import { isDenied, unlessDenied } from "../../hooks.ts";
 import type { Account, Repository } from "../../setup.ts";
 import type { GitHubApi } from "../api.ts";
 import { checkRepository, RepositoryRow } from "../doctor/repository.ts";
-import { installedRepos } from "../poll/source.ts";
 import { hooksOf } from "./hooks.ts";
 import { FOR_TEAMS, siteOf } from "./site.ts";
 
@@ -19,9 +18,6 @@ export const accountOf = (api: GitHubApi, settings: Settings): Account => ({
     return answer.status === 404 ? undefined : answer.json(User).login;
   },
   findRepository: (name) => findRepository(api, name),
-  async someRepositories() {
-    return api.credential.source === "app" ? (await installedRepos(api)).map(({ name }) => name) : [];
-  },
   findTeam: (team) => findTeam(api, team),
 });
 

@@ -1,7 +1,7 @@
 // GitHub's manifest flow: the browser posts a description of the App, and comes back with a code for its keys.
 import * as v from "valibot";
 import { ForgeError } from "../../../forge.ts";
-import { request } from "../../../http.ts";
+import { hasStatus, request } from "../../../http.ts";
 import { Id } from "../../../payload.ts";
 import { messageOf } from "../../../../system/errors.ts";
 import { hookEvents } from "../../webhook.ts";
@@ -54,8 +54,7 @@ export const appsUrl = (site: string, org?: string): string =>
   `${site}${org ? `/organizations/${org}` : ""}/settings/apps`;
 
 /** Whether `redeem` failed because GitHub will never take that code. */
-export const isSpentCode = (error: unknown): boolean =>
-  error instanceof ForgeError && (error.status === 404 || error.status === 422);
+export const isSpentCode = (error: unknown): boolean => hasStatus(error, 404, 422);
 
 const Keys = v.object({
   id: Id,
