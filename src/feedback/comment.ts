@@ -1,0 +1,63 @@
+// The one comment that a request gets. Its words are postern's own: never a user's text, or a job's output.
+import { type Explanation, HOLDS } from "../gate/reasons.ts";
+import type { Request } from "../history/decision.ts";
+import { JOB_REASONS } from "../jobs/life.ts";
+import { digest } from "../system/text.ts";
+import type { Standing } from "./standing.ts";
+
+const WORD_JOINER = "\u2060";
+
+/** Lets postern find its comment again, when it cannot know whether a post arrived. */
+export const markerOf = (request: Request): string => digest(`feedback:${request.key}`);
+
+/** All of it is a quote, which no rule hears, not even one that is added later. */
+export function commentFor(standing: Standing, phrases: string[]): string {
+  const quote = paragraphs(standing).filter(Boolean).map((text) => `> ${text}`).join("\n>\n");
+  return `${phrases.reduce(breakUp, quote)}\n\n<!-- ${markerOf(standing.request)} -->`;
+}
+
+/** Puts an invisible character into each `phrase`, for the sake of other programs that look for it. */
+function breakUp(text: string, phrase: string): string {
+  const [first = "", ...rest] = phrase.trim().split(/\s+/).join(" ");
+  const start = new RegExp(`${RegExp.escape(first)}(?=${RegExp.escape(rest.join(""))})`, "giu");
+  return rest.length ? text.replace(start, `$&${WORD_JOINER}`) : text;
+}
+
+function paragraphs({ request, state, reason = "", jobs }: Standing): string[] {
+  // Some forges allow more in a name than is safe in a code span or a shell.
+  const item = /^[\w./-]+$/.test(request.repo.name) ? `${request.repo.name}#${request.number}` : "ITEM";
+  const alike = jobs.filter((job) => job.state === state);
+  const share = jobs.length > 1 ? ` (${alike.length} of ${jobs.length} replicas)` : "";
+  const ids = alike.map(({ id }) => `\`${id}\``).join(", ");
+  const footer = `${alike.length > 1 ? "Jobs" : "Job"} ${ids}`;
+  const means = (reasons: Record<string, Explanation>): string => reasons[reason]?.means ?? "";
+
+  switch (state) {
+    case "queued":
+      return [`👀 **Queued**${share}. It starts when a worker is free.`, footer];
+    case "running":
+      return [`👀 **Running**${share}.`, footer];
+    case "taken":
+      return [`👀 **Handed over**${share} to a worker that does not report back.`, footer];
+    case "succeeded":
+      return [`🚀 **Succeeded**${share}.`, footer];
+    case "failed":
+      return [
+        `😕 **Failed**${share}. ${means(JOB_REASONS)}`,
+        `Ask again for a new job. Whoever runs postern can see more with \`postern why ${item}\`, ` +
+        `and run it again with \`postern retry ${alike[0].id}\`.`,
+      ];
+    case "cancelled":
+      return [`**Cancelled**${share}. ${means(JOB_REASONS)}`, "Ask again if the work is still wanted."];
+    case "held":
+      return [
+        `😕 **Held**, so no job has started. ${means(HOLDS)}`,
+        `Whoever runs postern can see what to check with \`postern why ${item}\`, ` +
+        `and let it through with \`postern release ${item}\`.`,
+      ];
+    case "released":
+      return ["**Released.** It is being checked again."];
+    case "dropped":
+      return ["**Ended** without a job of its own.", "Ask again if the work is still wanted."];
+  }
+}

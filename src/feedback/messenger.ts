@@ -1,0 +1,156 @@
+// Answers the requests on one connection. Any number of instances may: each call is claimed in the store first.
+import { type Connection, connectionFor, type Forge, nameOf } from "../forges/forge.ts";
+import type { Policy } from "../gate/rule.ts";
+import { inScope } from "../gate/scope.ts";
+import type { Recorded, Request } from "../history/decision.ts";
+import type { Change, Store, Version } from "../store/store.ts";
+import type { System } from "../system/system.ts";
+import { digest } from "../system/text.ts";
+import { type Call, Caller, keep } from "./caller.ts";
+import { commentFor } from "./comment.ts";
+import type { FeedbackMode } from "./mode.ts";
+import type { News } from "./news.ts";
+import { type Channel, type Entry, Outbox, type StoredOutbox, TOO_OLD } from "./outbox.ts";
+import { afterWrite, type Pace, paceAt, writableAt } from "./pace.ts";
+import { isNews, standingOf } from "./standing.ts";
+import {
+  commentKey,
+  commentStep,
+  reactionsKey,
+  reactionStep,
+  type ShownComment,
+  type ShownReactions,
+} from "./steps.ts";
+
+export interface Parts {
+  mode: FeedbackMode;
+  forges: Forge[];
+  rulebook: { readonly policy: Policy };
+  store: Store;
+  system: System;
+}
+
+/** Lines that are no news are read again after a restart, up to this many, which saves a write for each. */
+const MOST_UNSAVED = 1000;
+
+export class Messenger {
+  readonly caller: Caller;
+  #connection: Connection;
+  #parts: Parts;
+  #startedAt: number;
+  #keys: { outbox: string; pace: string };
+  /** How far this instance has read, which may be past the stored cursor. */
+  #read = 0;
+  #isIdle = false;
+
+  constructor(connection: Connection, parts: Parts, startedAt: number) {
+    this.#connection = connection;
+    this.#parts = parts;
+    this.#startedAt = startedAt;
+    // Instances with other scopes may have other credentials, so each scope has its own cursor.
+    const scope = digest(parts.rulebook.policy.repos?.toSorted().join().toLowerCase() ?? "");
+    const host = parts.forges.find((forge) => forge.name === connection.forge)?.host ?? "";
+    const name = `${host}:${nameOf(connection)}`;
+    this.#keys = { outbox: `feedback:outbox:${name}:${scope}`, pace: `feedback:pace:${name}` };
+    this.caller = new Caller(connection, this.#keys, parts.store, parts.system);
+  }
+
+  /** Takes in news, and starts at most one call. Gives the time until it could do more, if it knows of more. */
+  async turn(news: News): Promise<number | undefined> {
+    if (this.#isIdle && this.#read >= news.end) return undefined;
+    const { store } = this.#parts;
+    const row = await store.read<StoredOutbox>(this.#keys.outbox);
+    const saved = row?.value ?? { cursor: await news.lastBefore(this.#startedAt), entries: [] };
+    const outbox = new Outbox({ ...saved, cursor: Math.max(saved.cursor, this.#read) });
+    await this.#takeIn(news, outbox);
+    const { call, change = {}, wait } = await this.#claimCall(outbox);
+
+    if (!row || outbox.changed || outbox.cursor - saved.cursor >= MOST_UNSAVED) {
+      const committed = await store.commit({
+        expect: [[this.#keys.outbox, row?.version], ...change.expect ?? []],
+        put: [{ key: this.#keys.outbox, value: outbox.stored }, ...change.put ?? []],
+      });
+      if (!committed) return 0;
+      if (call) this.caller.start(call, committed);
+    }
+    this.#read = outbox.cursor;
+    this.#isIdle = outbox.isEmpty;
+    return outbox.hasRoom && outbox.cursor < news.end ? 0 : wait;
+  }
+
+  async #takeIn(news: News, outbox: Outbox): Promise<void> {
+    if (!outbox.hasRoom) return;
+    const lines = await news.after(outbox.cursor);
+    if (!lines.length) outbox.cursor = Math.max(outbox.cursor, news.end);
+    for (const line of lines) {
+      if (line.request && this.#concerns(line, line.request)) {
+        if (!outbox.hasRoom) return;
+        outbox.add(line, line.request, this.#connection.budget.now());
+      }
+      outbox.cursor = line.seq;
+    }
+  }
+
+  #concerns(line: Recorded, request: Request): boolean {
+    const { forges, rulebook, system } = this.#parts;
+    return isNews(line) && system.clock.now() - line.at < TOO_OLD &&
+      connectionFor(forges, request) === this.#connection && inScope(rulebook.policy.repos, request.repo) &&
+      this.#channels(request).length > 0;
+  }
+
+  #channels(request: Request): Channel[] {
+    const wanted: Channel[] = this.#parts.mode === "comments" ? ["reactions", "comment"] : ["reactions"];
+    return wanted.filter((channel) => !this.caller.refusals.rulesOut(request, channel));
+  }
+
+  /** Drops the entries that need nothing, up to the first that needs a call, and claims that if it is time. */
+  async #claimCall(outbox: Outbox): Promise<{ call?: Call; change?: Change; wait?: number }> {
+    const { budget } = this.#connection;
+    // The gate's lookups come first.
+    if (outbox.isEmpty || budget.paused || !budget.aboveReserve) return {};
+    for (const entry of outbox.due(budget.now())) {
+      const next = await this.#nextCall(entry);
+      if (!next) {
+        outbox.remove(entry);
+        continue;
+      }
+      const paceRow = await this.#parts.store.read<Pace>(this.#keys.pace);
+      const now = budget.now();
+      const pace = paceAt(now, paceRow?.value);
+      const wait = writableAt(pace, !!entry.failures) - now;
+      if (wait > 0) return { wait };
+
+      const { call, version } = next;
+      outbox.claim(entry, now);
+      const change: Change = {
+        expect: [[this.#keys.pace, paceRow?.version], [call.key, version]],
+        put: [
+          { key: this.#keys.pace, value: afterWrite(pace, now) },
+          keep(call.key, call.step.during, this.#parts.system.clock),
+        ],
+      };
+      return { call, change, wait: 0 };
+    }
+    return {};
+  }
+
+  /** Goes by where the request stands now, so states that have passed meanwhile cost nothing. */
+  async #nextCall(entry: Entry): Promise<{ call: Call; version?: Version } | undefined> {
+    const { store, rulebook } = this.#parts;
+    const standing = await standingOf(store, entry.key, entry.delivery);
+    if (!standing) return undefined;
+    const { request } = standing;
+    const phrases = rulebook.policy.rules.flatMap(({ on }) => on.phrase ?? []);
+    const now = (): number => this.#connection.budget.now();
+    for (const channel of this.#channels(request)) {
+      if (entry.refused?.includes(channel)) continue;
+      const key = channel === "comment" ? commentKey(request) : reactionsKey(request);
+      const row = await store.read<ShownComment & ShownReactions>(key);
+      const step = channel === "comment"
+        ? commentStep(standing, commentFor(standing, phrases), now, row?.value)
+        : reactionStep(standing, row?.value);
+      if (step) return { call: { entry, request, channel, key, step }, version: row?.version };
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,39 @@
+import type { Recorded } from "../history/decision.ts";
+import { readHistory } from "../history/history.ts";
+import type { Store } from "../store/store.ts";
+
+const PAGE = 500;
+
+/** The history at one moment. Connections that have read as far as each other share the next read. */
+export class News {
+  /** The `seq` of the newest line. */
+  readonly end: number;
+  #store: Store;
+  #pages = new Map<number, Promise<Recorded[]>>();
+
+  static async read(store: Store): Promise<News> {
+    const [newest] = await readHistory(store, { limit: 1 });
+    return new News(store, newest?.seq ?? 0);
+  }
+
+  constructor(store: Store, end: number) {
+    this.#store = store;
+    this.end = end;
+  }
+
+  /** The next few lines, oldest first. */
+  after(seq: number): Promise<Recorded[]> {
+    if (seq >= this.end) return Promise.resolve([]);
+    return this.#pages.getOrInsertComputed(seq, () => readHistory(this.#store, { after: seq, limit: PAGE }));
+  }
+
+  /** The `seq` of the last line from before `time`. */
+  async lastBefore(time: number): Promise<number> {
+    for (let before = this.end + 1;;) {
+      const lines = await readHistory(this.#store, { before, limit: PAGE });
+      const older = lines.find(({ at }) => at < time);
+      if (older || lines.length < PAGE) return older?.seq ?? 0;
+      before = lines[PAGE - 1].seq;
+    }
+  }
+}

@@ -1,0 +1,33 @@
+// The budget of writes on one connection. GitHub is the strictest: a second apart, and 500 an hour, which the
+// account's owner and the agent share. Times are on the forge's clock.
+import { MINUTE, SECOND } from "../system/clock.ts";
+
+export const GAP = SECOND;
+/** 150 at once and 300 an hour after that, so never more than 450 in an hour. */
+const COST = 12 * SECOND;
+const CREDIT = 150 * COST;
+const REST = MINUTE;
+
+export interface Pace {
+  nextAt: number;
+  /** When the writes so far will have been earned. */
+  earnedAt: number;
+}
+
+/** No wait is longer than it can have been set to be, in case a wrong clock set it. */
+export function paceAt(now: number, stored: Pace = { nextAt: 0, earnedAt: 0 }): Pace {
+  return {
+    nextAt: stored.nextAt > now + 2 * REST ? now : stored.nextAt,
+    earnedAt: stored.earnedAt > now + 2 * CREDIT ? now : Math.max(stored.earnedAt, now),
+  };
+}
+
+/** Calls that have failed before get only half of the credit, so that they cannot starve the others. */
+export const writableAt = ({ nextAt, earnedAt }: Pace, isRetry: boolean): number =>
+  Math.max(nextAt, earnedAt + COST - (isRetry ? CREDIT / 2 : CREDIT));
+
+export const afterWrite = ({ earnedAt }: Pace, now: number): Pace => (
+  { nextAt: now + GAP, earnedAt: earnedAt + COST }
+);
+
+export const afterRest = ({ earnedAt }: Pace, now: number): Pace => ({ nextAt: now + REST, earnedAt });

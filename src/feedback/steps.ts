@@ -1,0 +1,118 @@
+// The next call that brings the forge closer to showing where a request stands.
+import type { Feedback, Reaction } from "../forges/feedback.ts";
+import { ForgeError } from "../forges/forge.ts";
+import type { Request } from "../history/decision.ts";
+import { DAY, MINUTE } from "../system/clock.ts";
+import { digest } from "../system/text.ts";
+import { markerOf } from "./comment.ts";
+import type { Standing, State } from "./standing.ts";
+
+/** One call to the forge. What it may have done is stored first, so that a crash at any point is safe. */
+export interface Step<Shown> {
+  /** What to store before the call. */
+  during: Shown;
+  /** Makes the call, and gives what to store after it. */
+  take(forge: Feedback): Promise<Shown>;
+  /** What to store if the call fails, when that is known better than `during`. */
+  after?(error: unknown): Shown | undefined;
+}
+
+export interface ShownReactions {
+  /** `unsure` while a call is adding or removing it. */
+  reactions: Partial<Record<Reaction, "there" | "unsure">>;
+  /** The standing that they show. Requests by label share their item, and there the latest news wins. */
+  seq: number;
+}
+
+export interface ShownComment {
+  id?: string;
+  /** A post began then, on the forge's clock, and nobody knows yet whether it arrived. */
+  postedAt?: number;
+  /** Of its text, when that is known. */
+  digest?: string;
+}
+
+export const itemKey = ({ forge, repo, type, number }: Request): string =>
+  `${forge}:${repo.host}:${repo.id}:${type}:${number}`;
+
+export const reactionsKey = (request: Request): string =>
+  `feedback:reactions:${digest(itemKey(request) + JSON.stringify(request.anchor ?? null))}`;
+
+export const commentKey = (request: Request): string => `feedback:comment:${digest(request.key)}`;
+
+/** 👀 stays beside an outcome, since taking it back would cost a write. */
+const REACTIONS: Record<State, { add?: Reaction; remove: Reaction[] }> = {
+  queued: { add: "eyes", remove: ["confused", "rocket"] },
+  running: { add: "eyes", remove: ["confused", "rocket"] },
+  taken: { add: "eyes", remove: ["confused", "rocket"] },
+  succeeded: { add: "rocket", remove: ["confused"] },
+  failed: { add: "confused", remove: ["rocket"] },
+  held: { add: "confused", remove: ["rocket"] },
+  cancelled: { remove: ["eyes", "confused"] },
+  released: { remove: ["confused"] },
+  dropped: { remove: ["confused"] },
+};
+
+export function reactionStep(
+  { request, state, seq }: Standing,
+  shown: ShownReactions = { reactions: {}, seq: 0 },
+): Step<ShownReactions> | undefined {
+  if (shown.seq > seq) return undefined;
+  const { add, remove } = REACTIONS[state];
+  const missing = add && shown.reactions[add] !== "there" ? add : undefined;
+  const reaction = missing ?? remove.find((name) => shown.reactions[name]);
+  if (!reaction) return undefined;
+  const marked = (mark?: "there" | "unsure"): ShownReactions => (
+    { reactions: { ...shown.reactions, [reaction]: mark }, seq }
+  );
+  return {
+    during: marked("unsure"),
+    async take(forge) {
+      await (missing ? forge.react(request, reaction) : forge.unreact(request, reaction));
+      return marked(missing ? "there" : undefined);
+    },
+    after: (error) => wasTurnedDown(error) ? shown : undefined,
+  };
+}
+
+/** A post that got no answer may still be on its way, or be missing from the forge's reads, for this long. */
+export const POST_SETTLES = 5 * MINUTE;
+
+/** The forge answered that it would not, so nothing has changed there. */
+const wasTurnedDown = (error: unknown): boolean =>
+  error instanceof ForgeError && (error.outlook === "never" || Math.floor((error.status ?? 0) / 100) === 4);
+
+export function commentStep(
+  { request, state }: Standing,
+  text: string,
+  now: () => number,
+  shown: ShownComment = {},
+): Step<ShownComment> | undefined {
+  const { id, postedAt } = shown;
+  const wanted = digest(text);
+  if (id !== undefined) {
+    if (shown.digest === wanted) return undefined;
+    return {
+      during: { id },
+      take: (forge) => forge.edit(request, id, text).then(() => ({ id, digest: wanted })),
+    };
+  }
+  if (postedAt !== undefined) {
+    return {
+      during: shown,
+      async take(forge) {
+        // The poster may not have learnt the forge's time yet.
+        const found = await forge.find(request, markerOf(request), Math.min(postedAt, now()) - DAY);
+        if (found !== undefined) return { id: found, digest: shown.digest };
+        if (Math.abs(now() - postedAt) >= POST_SETTLES) return {};
+        throw new ForgeError("a comment that got no answer has not appeared yet");
+      },
+    };
+  }
+  if (state === "released" || state === "dropped") return undefined;
+  return {
+    during: { postedAt: now(), digest: wanted },
+    take: async (forge) => ({ id: await forge.post(request, text), digest: wanted }),
+    after: (error) => wasTurnedDown(error) ? {} : undefined,
+  };
+}

@@ -1,0 +1,139 @@
+import { Settings } from "../../src/config/settings.ts";
+import { readFeedbackMode } from "../../src/feedback/mode.ts";
+import { hear } from "../../src/gate/phrase.ts";
+import { doesNotMatch, equal, match, ok, throws } from "../support/assert.ts";
+import { rule, test, testEachStore } from "../support/site.ts";
+import { SECOND } from "../support/story.ts";
+import { answers, scene } from "./scene.ts";
+
+test("POSTERN_FEEDBACK is reactions unless it says otherwise, and a wrong value is named", () => {
+  const read = (value) => readFeedbackMode(new Settings({ POSTERN_FEEDBACK: value }));
+  equal([undefined, "Comments", " off "].map(read), ["reactions", "comments", "off"]);
+  const settings = new Settings({ POSTERN_FEEDBACK: "yes" });
+  readFeedbackMode(settings);
+  throws(() => settings.check(), /POSTERN_FEEDBACK.*reactions, comments or off/);
+});
+
+testEachStore("a request gets 👀, then 🚀, and one comment that is edited in place", async (store) => {
+  await using rig = await scene({ store });
+  const asked = rig.issue.comment("@agent go");
+  const then = await rig.ask(asked);
+  await rig.tell();
+  equal(asked.comment.reactions.contents, ["eyes"]);
+  match(answers(rig.issue)[0], /Queued/);
+  await then("running");
+  await rig.tell();
+  match(answers(rig.issue)[0], /Running/);
+  await then("succeeded");
+  await rig.tell();
+  equal(asked.comment.reactions.contents, ["eyes", "rocket"]);
+  equal(answers(rig.issue).map((text) => /Succeeded/.test(text)), [true]);
+  equal([rig.issue.reactions.contents, rig.writes().length], [[], 5]);
+});
+
+test("reactions posts no comment, and off writes nothing", async () => {
+  for (const [mode, reactions] of [["reactions", ["eyes"]], ["off", []]]) {
+    await using rig = await scene({ mode });
+    await rig.ask(rig.issue.label("agent"));
+    await rig.tell();
+    equal([rig.issue.reactions.contents, rig.writes().length], [reactions, reactions.length]);
+  }
+});
+
+test("a failure says why and what to do, without its output, and a retry takes the 😕 back", async () => {
+  await using rig = await scene();
+  rig.issue.edit("A secret plan @everyone");
+  const then = await rig.ask(rig.issue.label("agent"));
+  await then("retrying", { reason: "exit-code" });
+  await rig.tell();
+  equal(rig.issue.reactions.contents, ["eyes"]);
+  await then("failed", { reason: "timeout", detail: "token ghp_leak" });
+  await rig.tell();
+  equal(rig.issue.reactions.contents, ["eyes", "confused"]);
+  match(answers(rig.issue)[0], /Failed\*\*\. \w[^]*`postern retry gh-poll-e\d+`/);
+  doesNotMatch(answers(rig.issue)[0], /ghp_leak|secret plan|@/);
+  await then("retried");
+  await rig.tell();
+  equal(rig.issue.reactions.contents, ["eyes"]);
+  await then("cancelled", { reason: "by-operator" });
+  await rig.tell();
+  equal(rig.issue.reactions.contents, []);
+  equal(answers(rig.issue).map((text) => /Cancelled/.test(text)), [true]);
+});
+
+test("a held request gets 😕 and the way on, and loses it when it is discarded", async () => {
+  await using rig = await scene({ env: { POSTERN_MAX_JOBS_PER_ITEM: "1" } });
+  const [first, second] = [rig.issue.comment("@agent one"), rig.issue.comment("@agent two")];
+  await rig.deliver(first, second);
+  await rig.tell();
+  equal([first, second].map(({ comment }) => comment.reactions.contents), [["eyes"], ["confused"]]);
+  match(answers(rig.issue)[1], /Held[^]*`postern release acme\/web#1`/);
+  const [key] = await rig.store.keys("held");
+  await rig.intake.inbox.discard({ key, ...await rig.store.read(key) });
+  await rig.tell();
+  equal(second.comment.reactions.contents, []);
+  match(answers(rig.issue)[1], /Ended/);
+});
+
+test("strangers, other comments and duplicates get no answer", async () => {
+  await using rig = await scene({ mode: "reactions" });
+  await rig.poll();
+  await rig.deliver(rig.issue.comment("@agent go", { by: rig.github.stranger }), rig.issue.comment("Hello"));
+  await rig.tell();
+  equal(rig.writes(), []);
+  await rig.deliver(rig.issue.comment("@agent go"));
+  await rig.poll();
+  await rig.tell();
+  equal(rig.writes().length, 1);
+});
+
+test("states that have passed are skipped", async () => {
+  await using rig = await scene();
+  const then = await rig.ask(rig.issue.label("agent"));
+  for (const outcome of ["running", "failed", "retried", "running", "succeeded"]) await then(outcome);
+  await rig.tell();
+  equal([rig.issue.reactions.contents, rig.writes().length], [["rocket"], 2]);
+});
+
+test("replicas share one answer, which waits for the last of them", async () => {
+  const triggers = [rule({ type: "label", any: ["agent"] }, "fix", { replicas: 2 })];
+  await using rig = await scene({ triggers });
+  const then = await rig.ask(rig.issue.label("agent"));
+  const replicas = (await rig.jobs()).map(({ id }) => id);
+  await then("failed", { jobs: [replicas[0]], replicas, reason: "exit-code" });
+  await rig.tell();
+  equal(rig.issue.reactions.contents, ["eyes"]);
+  await then("succeeded", { jobs: [replicas[1]], replicas });
+  await rig.tell();
+  equal(rig.issue.reactions.contents, ["eyes", "confused"]);
+  equal(answers(rig.issue).map((text) => /Failed\*\* \(1 of 2 replicas\)/.test(text)), [true]);
+});
+
+test("a second label on an item clears the first one's outcome", async () => {
+  await using rig = await scene({ mode: "reactions" });
+  await (await rig.ask(rig.issue.label("agent")))("failed");
+  await rig.tell(12 * 60, [rig.loop], 60 * SECOND);
+  rig.issue.unlabel("agent");
+  await rig.ask(rig.issue.label("agent"));
+  await rig.tell();
+  equal(rig.issue.reactions.contents, ["eyes"]);
+});
+
+test("the comment holds no phrase and starts nothing, even under POSTERN_SELF=none", async () => {
+  const phrases = ["postern", "queued", "It  starts", "gh-poll", "👀"];
+  const triggers = phrases.map((phrase) => rule({ type: "comment", phrase }, "reply"));
+  await using rig = await scene({ triggers, env: { POSTERN_SELF: "none" } });
+  await rig.poll();
+  const then = await rig.ask(rig.issue.comment("postern, go"));
+  const texts = [];
+  for (const outcome of ["queued", "failed"]) {
+    await then(outcome);
+    await rig.tell();
+    texts.push(...answers(rig.issue));
+    await rig.deliver(...rig.github.caused.splice(0));
+    await rig.poll();
+  }
+  equal((await rig.jobs()).length, 1);
+  ok(texts.length === 2 && texts.every((text) => !/postern|queued|it starts|gh-poll/i.test(text)));
+  equal(texts.flatMap((text) => hear(text, ["Failed", "worker", "Job"]).mentions), []);
+});

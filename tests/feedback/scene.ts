@@ -1,0 +1,45 @@
+import { FeedbackLoop } from "../../src/feedback/loop.ts";
+import { recording } from "../../src/history/history.ts";
+import { Rig } from "../support/rig.ts";
+import { HOUR, SECOND } from "../support/story.ts";
+
+/** A rig with old issues and a feedback loop of the test's own, which it moves a second at a time. */
+export async function scene({ mode = "comments", issues: count = 2, ...options } = {}) {
+  const rig = await Rig.start(options);
+  const { github, repo, clock } = rig;
+  const issues = github.ago(HOUR, () => Array.from({ length: count }, () => repo.openIssue().item));
+  const start = (parts = {}) => {
+    const { forges, rulebook } = rig.plan;
+    return new FeedbackLoop({ mode, forges, rulebook, store: rig.store, system: rig.system, ...parts });
+  };
+  const loop = start();
+  return Object.assign(rig, {
+    issues,
+    issue: issues[0],
+    loop,
+    start,
+    writes: () => github.traffic.log.filter(isWrite),
+    async tell(seconds = 8, loops = [loop], step = SECOND) {
+      for (let i = 0; i < seconds * SECOND / step; i++) {
+        await Promise.all(loops.map((one) => one.catchUp()));
+        await Promise.all(loops.map((one) => one.idle()));
+        clock.advance(step);
+      }
+    },
+    /** Delivers a request, and gives a function that records the next line in its job's life. */
+    async ask(delivery) {
+      await rig.deliver(delivery);
+      const { seq: _, ...queued } = (await rig.history()).at(-1);
+      return (outcome, more = {}) => {
+        const line = { ...queued, jobs: queued.jobs.slice(0, 1), at: clock.now(), again: true, outcome };
+        return rig.store.commit(recording([{ ...line, ...more }]));
+      };
+    },
+  });
+}
+
+export const isWrite = ({ method, endpoint }) => method !== "GET" && /reactions|comments/.test(endpoint);
+
+/** The texts of the comments that the credential's account has on `item`. */
+export const answers = (item) =>
+  item.comments.filter(({ author }) => author === item.world.agent).map(({ history }) => history.latest.body);
