@@ -12,13 +12,29 @@ import { Stage } from "../../tests/support/stage.ts";
 class SkippingClock implements Clock {
   offset = 0;
   now = (): number => Date.now() + this.offset;
-  sleep = async (ms: number): Promise<void> => {
+  monotonic = (): number => performance.now() + this.#skipped;
+  #skipped = 0;
+  #underWay = 0;
+  /** A request that is under way during a skip would seem to have taken that long, so skips wait for them. */
+  fetch: typeof fetch = async (input, init) => {
+    this.#underWay++;
+    try {
+      const response = await fetch(input, init);
+      return new Response(response.body && await response.text() || null, response);
+    } finally {
+      this.#underWay--;
+    }
+  };
+  sleep = async (ms: number, signal?: AbortSignal): Promise<void> => {
     const until = this.now() + ms;
-    await systemClock.sleep(0);
+    do await systemClock.sleep(5); while (this.#underWay);
+    if (signal?.aborted) return;
     this.skipTo(until);
   };
   skipTo(time: number): void {
-    this.offset += Math.max(0, time - this.now());
+    const skip = Math.max(0, time - this.now());
+    this.offset += skip;
+    this.#skipped += skip;
   }
 }
 
@@ -26,8 +42,6 @@ export interface FleetOptions {
   repos: number;
   pulls: number;
   store?: "embedded" | "valkey";
-  /** An App with this hourly quota, rather than a token without limit. */
-  appQuota?: number;
   /** Starts this far in the past, so that a real process can take over. */
   ago?: number;
 }
@@ -37,22 +51,20 @@ export class Fleet {
   clock = new SkippingClock();
   stage!: Stage;
   names: string[] = [];
-  /** How often each warning was logged. */
-  warnings: Record<string, number> = {};
   requested = 0;
   #items: { issue: Item; pull: Pull }[] = [];
   #store!: Store;
   #poller!: Poller;
   #cycleAt = -Infinity;
 
-  static async start({ repos, pulls, store, appQuota, ago = 0 }: FleetOptions): Promise<Fleet> {
+  static async start({ repos, pulls, store, ago = 0 }: FleetOptions): Promise<Fleet> {
     const fleet = new Fleet();
-    const { clock, warnings } = fleet;
+    const { clock } = fleet;
     clock.offset = -ago;
-    const limits = { core: appQuota ?? Infinity, graphql: appQuota ?? Infinity };
+    const limits = { core: Infinity, graphql: Infinity };
     const stage = fleet.stage = await Stage.start({
       store,
-      github: { now: clock.now, log: false, app: !!appQuota, limits },
+      github: { now: clock.now, log: false, limits },
     });
     stage.github.ago(DAY, () => {
       for (let i = 0; i < repos; i++) {
@@ -64,11 +76,11 @@ export class Fleet {
     });
     // In a file, as one variable cannot hold ten thousand names.
     delete stage.env.POLL_REPOS;
-    const POLL_REPOS = appQuota ? "" : fleet.names.join(",");
+    const POLL_REPOS = fleet.names.join(",");
     Deno.writeTextFileSync(`${stage.dir}/.env`, `POLL_REPOS=${POLL_REPOS}\n`);
 
-    const log = { info() {}, warn: (event: string) => void (warnings[event] = (warnings[event] ?? 0) + 1) };
-    const system = { clock, log, fetch };
+    const log = { info() {}, warn() {} };
+    const system = { clock, log, fetch: clock.fetch };
     const settings = new Settings({
       ...stage.env,
       POLL_REPOS,
@@ -125,7 +137,7 @@ export class Fleet {
   }
 
   async lost(): Promise<number> {
-    return this.requested - (await this.#store.queue.state()).waiting;
+    return this.requested - (await this.stage.jobs()).length;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

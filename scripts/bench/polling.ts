@@ -3,6 +3,7 @@ import { launch, postern, soon } from "./contenders.ts";
 import { median, memoryOf, printTable, ratio, type Row, timed } from "./figures.ts";
 import { Fleet } from "./fleet.ts";
 import { seedPoller } from "./peers/seed-poller.ts";
+import { pollingLimits } from "./polling-limits.ts";
 
 const THOUSAND = { repos: 1000, pulls: 3 };
 
@@ -57,37 +58,7 @@ export async function polling(rounds: number): Promise<void> {
   );
 }
 
-/** A day at 1% active a cycle, under an App whose tokens, and so whose ETags, last an hour. */
-export async function day(): Promise<void> {
-  const rows: Row[] = [];
-  for (const appQuota of [12_500, 5000]) {
-    await using fleet = await Fleet.start({ ...THOUSAND, appQuota });
-    await fleet.cycle();
-    const { traffic } = fleet.stage.github;
-    const hours = [];
-    for (let hour = 0; hour < 24; hour++) {
-      const before = { charged: traffic.charged.core, points: traffic.charged.graphql, all: traffic.total };
-      await cycles(fleet, 60, 10);
-      hours.push({
-        charged: traffic.charged.core - before.charged,
-        points: traffic.charged.graphql - before.points,
-        all: traffic.total - before.all,
-      });
-    }
-    await fleet.cycle();
-    rows.push({
-      "hourly quota": appQuota,
-      "quota used an hour": median(hours.map(({ charged }) => charged)),
-      "worst hour": Math.max(...hours.map(({ charged }) => charged)),
-      "GraphQL points an hour": median(hours.map(({ points }) => points)),
-      "requests an hour, 304s included": median(hours.map(({ all }) => all)),
-      "limits hit": traffic.limited.primary + traffic.limited.secondary,
-      "slowed cycles": fleet.warnings.poll_sweep_slowed ?? 0,
-      "jobs missing": `${await fleet.lost()} of ${fleet.requested}`,
-    });
-  }
-  printTable("A simulated day, 1,000 repositories at 1% active a cycle", rows);
-}
+export const day = (): Promise<void> => pollingLimits();
 
 /** One idle `poll --once`, as a process of its own, at growing sizes. */
 export async function scale(): Promise<void> {
