@@ -5,7 +5,7 @@ import { rule, test } from "../support/site.ts";
 import { anIssue, aPull, HOUR, logged, MINUTE, requestsOf, SECOND, watching } from "./helpers.ts";
 
 const LABELS_ONLY = [rule({ type: "label", any: ["agent"] }, "fix")];
-const LISTS = 4;
+const LISTS = 5;
 const failingIn = ({ repos }) =>
   repos.flatMap(({ name, failing = [] }) => failing.map(({ feed }) => `${name} ${feed}`));
 
@@ -119,7 +119,7 @@ for (
   const [what, changes, feeds] of [
     ["gone", { deleted: true }, ["repository"]],
     ["blocked", { blocked: true }, ["repository"]],
-    ["without issues", { hasIssues: false }, ["events", "comments"]],
+    ["without issues", { hasIssues: false }, ["events", "comments", "issues"]],
     ["without pull requests", { hasPulls: false }, ["pulls", "lineComments"]],
   ]
 ) {

@@ -4,7 +4,7 @@ import { MINUTE, SECOND } from "../../system/clock.ts";
 /** How much one cycle counts in a running average. */
 const WEIGHT = 0.2;
 /** A cycle that waits for nothing is over by then. */
-const USUAL_CYCLE = 15 * SECOND;
+const USUAL_CYCLE = 20 * SECOND;
 
 /**
  * Shares out the time that a forge allows its answers to take. Reading news and looking up requests come first,

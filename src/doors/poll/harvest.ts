@@ -58,6 +58,6 @@ export class Harvest {
   #note(admission: Admission, event: Event, { record: { watched } }: PolledRepo): void {
     if (!admission.stored) return;
     if (admission.settled) this.follow(admission.settled);
-    if (watched && !event.presumed) watched.state.byWebhook = !admission.settled || undefined;
+    if (watched && !event.presumed) watched.state.byWebhook = admission.firstDoor === "webhook" || undefined;
   }
 }

@@ -12,21 +12,25 @@ interface Holder {
   until: number;
 }
 
-/** Lets one instance poll a set of repositories. It only saves requests: two pollers would still double nothing. */
+/** Lets one instance poll a set of repositories under a set of rules. It only saves requests: two pollers would still double nothing. */
 export class Lease {
   /** Whether another holder has been seen to renew, which shows that it is alive. */
   contested = false;
-  #key: string;
+  #task: () => string;
   #store: Store;
   #clock: Clock;
   #id = crypto.randomUUID();
   /** The other holder's row, and since when it has not changed, on the monotonic clock. */
   #seen?: { version: Version; since: number };
 
-  constructor(set: string, store: Store, clock: Clock) {
-    this.#key = `lease:${set}`;
+  constructor(task: () => string, store: Store, clock: Clock) {
+    this.#task = task;
     this.#store = store;
     this.#clock = clock;
+  }
+
+  get #key(): string {
+    return `lease:${this.#task()}`;
   }
 
   /** Takes or renews the lease, unless another instance has it. */

@@ -22,7 +22,7 @@ export class PollLoop {
     this.#parts = parts;
     this.#interval = interval;
     this.#poller = new Poller(parts, interval);
-    this.#lease = new Lease(this.#poller.set, parts.store, parts.system.clock);
+    this.#lease = new Lease(() => this.#poller.task, parts.store, parts.system.clock);
   }
 
   /** Until `signal` aborts. Throws only a `UsageError`, and only when alone. */
@@ -64,7 +64,7 @@ export class PollLoop {
   async #cycleAndRest(signal: AbortSignal): Promise<void> {
     const { alone = true, connection: { forge }, system: { clock, log } } = this.#parts;
     const started = clock.monotonic();
-    await this.#cycle({ signal, earlier: [] }).catch((error) => {
+    await this.#cycle({ signal }).catch((error) => {
       if (alone && error instanceof UsageError) throw error;
       log.warn("poll_cycle_failed", { forge, reason: messageOf(error) });
     });

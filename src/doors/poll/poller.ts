@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import type { Rulebook } from "../../config/rulebook.ts";
 import { type Connection, TokenFailure, Unavailable } from "../../forges/forge.ts";
 import type { Source } from "../../forges/polling/source.ts";
@@ -16,8 +17,6 @@ import { healthOf } from "./health.ts";
 import { Roster } from "./roster.ts";
 import { Rota } from "./rota.ts";
 import type { Watching } from "./watching.ts";
-
-export { HANDFUL, SWEEP_PERIOD } from "../../forges/polling/schedule.ts";
 
 export interface PollParts {
   connection: Connection;
@@ -44,7 +43,7 @@ type Outcome = Pick<Watch, "repos" | "absent" | "deferred" | "unread" | "delay" 
 /** The poll door: one cycle at a time over one set of repositories. */
 export class Poller {
   /** Names the set of repositories. */
-  readonly set: string;
+  #set: string;
   #parts: PollParts;
   #watching: Watching;
   #roster: Roster;
@@ -57,11 +56,12 @@ export class Poller {
   #caughtUp = false;
 
   constructor(parts: PollParts, interval: number) {
-    const { connection: { forge, id, budget, polling }, source, store, system: { clock, log } } = parts;
+    const { connection: { forge, id, budget, polling }, source, store, intake, rulebook, system } = parts;
+    const { clock, log } = system;
     const { repos, shared = false } = polling ?? {};
     const site = source.keyPrefix ?? `${forge}:${source.host}`;
     const scope = repos?.map((name) => name.toLowerCase()).sort() ?? source.grant?.id;
-    this.set = digest(`${site} ${scope}${repos && shared ? ` ${id}` : ""}`);
+    this.#set = digest(`${site} ${scope}${repos && shared ? ` ${id}` : ""}`);
     this.#parts = parts;
     this.#wantedSince = clock.monotonic();
     const floor = (): number => budget.now() - Math.ceil(clock.monotonic() - this.#wantedSince);
@@ -73,6 +73,9 @@ export class Poller {
       prefix: `poll:${site}`,
       interval,
       shared,
+      rules: () => intake.peers.fingerprint,
+      firstRules: intake.peers.fingerprint,
+      rulesFile: rulebook.file && resolve(rulebook.file),
       topics: new Set(),
       feeds: new Set(),
       floor,
@@ -80,6 +83,11 @@ export class Poller {
     this.#roster = new Roster(this.#watching, { repos, shared });
     this.#rota = new Rota(interval);
     this.#allowance = new Allowance(budget, interval);
+  }
+
+  /** The same in every poller that would do just what this one does. */
+  get task(): string {
+    return `${this.#set}:${this.#watching.rules()}`;
   }
 
   /** Reads what is due, settles what it finds, and publishes how that went, also if it throws. */
@@ -92,7 +100,7 @@ export class Poller {
     const elapsed = last ? began.at - last.at : 0;
 
     const harvest = new Harvest(intake);
-    for (const settling of options.earlier ?? await intake.settler.sweep("all")) harvest.follow(settling);
+    for (const settling of options.earlier ?? []) harvest.follow(settling);
     let outcome: Outcome;
     try {
       // The last cycle's clock may have been ahead of this one's.
@@ -125,7 +133,7 @@ export class Poller {
   }
 
   get #key(): string {
-    return `watch:${this.set}`;
+    return `watch:${this.#set}`;
   }
 
   async #read(harvest: Harvest, elapsed: number, { signal, unhurried }: CycleOptions): Promise<Outcome> {

@@ -1,7 +1,7 @@
 import { CLOCK_TOLERANCE } from "../../forges/budget.ts";
-import type { Failure, Feed, RepoIds, RepoState, Watched } from "../../forges/polling/source.ts";
-import type { Version } from "../../store/store.ts";
+import type { Failure, Feed, RepoIds, Watched } from "../../forges/polling/source.ts";
 import { HOUR, wholeSecond } from "../../system/clock.ts";
+import { Position } from "./position.ts";
 import { lasting, type Watching } from "./watching.ts";
 
 /** A name can pass to another repository, so it is looked up again this often. */
@@ -25,7 +25,7 @@ export class RepoRecord {
   watched?: Watched;
   #watching: Watching;
   #name: string;
-  #version?: Version;
+  #position?: Position;
 
   private constructor(watching: Watching, name: string, named: Name) {
     this.#watching = watching;
@@ -74,13 +74,8 @@ export class RepoRecord {
     if (this.named.ids) await this.#loadState(this.named.ids, this.#watching.floor());
   }
 
-  /** If another poller has saved meanwhile, its position stands; the ledger absorbs what both have read. */
   async saveState(): Promise<void> {
-    if (!this.watched) return;
-    const key = stateKey(this.#watching, this.watched.id);
-    const put = [lasting(this.#watching, key, this.watched.state)];
-    const version = await this.#watching.store.commit({ expect: [[key, this.#version]], put });
-    this.#version = version ?? this.#version;
+    if (this.watched) await this.#position?.save(this.watched.state);
   }
 
   /** Until the forge has answered, a clock that jumped ahead passes for a sleep. This takes back what it stamped. */
@@ -98,24 +93,23 @@ export class RepoRecord {
   }
 
   async #loadState(ids: RepoIds, floor: number): Promise<void> {
-    const { source, store, feeds, log } = this.#watching;
-    const row = await store.read<RepoState>(stateKey(this.#watching, ids.id));
-    if (row && row.version === this.#version && ids.id === this.watched?.id) return;
+    const { source, feeds, log } = this.#watching;
+    if (this.#position?.repoId !== ids.id) this.#position = new Position(this.#watching, ids.id);
+    const loaded = await this.#position.load();
+    if (!loaded) return;
 
-    const state = row?.value ?? source.newState(this.#name);
+    const state = loaded.state ?? source.newState(this.#name);
     const changed = source.feeds.filter((feed) => feeds.has(feed.name) !== feed.isArmed(state));
     for (const feed of changed) {
       delete state.failures[feed.name];
       feed.arm(state, feeds.has(feed.name) ? wholeSecond(floor) : undefined);
     }
     const armed = changed.map((feed) => feed.name);
-    this.#version = row?.version;
     this.watched = { ...ids, listedAs: this.#name, state, armed };
-    if (armed.length) await this.saveState();
+    if (armed.length || loaded.borrowed) await this.saveState();
     const started = armed.filter((feed) => feeds.has(feed));
     if (started.length) log.info("poll_armed", { repo: this.#name, endpoint: started.join(",") });
   }
 }
 
 const nameKey = ({ prefix }: Watching, name: string): string => `${prefix}:name:${name.toLowerCase()}`;
-const stateKey = ({ prefix }: Watching, id: string): string => `${prefix}:repo:${id}`;

@@ -28,8 +28,8 @@ export class Rota {
       now - repo.activeAt < ACTIVE_FOR && !repo.record.watched?.state.byWebhook;
     // Among those never asked the clock picks the start, so that a process that keeps restarting gets round too.
     // Neighbours in the list tend to be busy together, so they are spread over the cycles.
-    const start = Math.floor(now / this.#interval) * room / repos.length % 1;
-    const firstTurn = (place: number): number => -((spread(place) + start) % 1);
+    const start = Math.floor(now / this.#interval);
+    const firstTurn = (place: number): number => -spread(start + place);
     const inTurn = repos.map((repo, place) => ({
       repo,
       askedIn: this.#askedIn.get(repo) ?? firstTurn(place),

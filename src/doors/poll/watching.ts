@@ -16,6 +16,11 @@ export interface Watching {
   interval: number;
   /** A name that the forge does not know is another connection's. */
   shared: boolean;
+  /** The fingerprint of the rules in force, and of those that the process started with. */
+  rules(): string;
+  firstRules: string;
+  /** Their absolute path, unless they are given inline. */
+  rulesFile?: string;
   /** What the rules listen for, and the names of the feeds that carry it. */
   topics: Set<Topic>;
   feeds: Set<string>;

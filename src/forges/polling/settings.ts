@@ -65,6 +65,3 @@ export function readWanted(
   check("--repo", policy.repos, shared ? NESTED : form);
   return { repos: shared ? policy.repos.filter((entry) => form.test(entry)) : policy.repos, shared };
 }
-
-export const readPolledRepos = (context: ForgeContext, setting: string): string[] | undefined =>
-  readWanted(context, { forge: "github", setting })?.repos;

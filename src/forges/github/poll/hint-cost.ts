@@ -8,8 +8,10 @@ const SMALLEST_QUERY = 10;
 const FIRST_QUERY = 50;
 /** An assumption, until a query has been timed: 50 ms, and its part of the request's own time. */
 const TIME_PER_REPO = 50 + REQUEST_TIME / LARGEST_QUERY;
-/** GitHub ends a query at 10 s. One is sized to take at most the first, and one that fails after the second ran out. */
+/** GitHub ends a query at the first of these, so one is sized to take at most the second. */
+const TIMEOUT = 10 * SECOND;
 const AIMED_TIME = 6 * SECOND;
+/** One that fails after this long is taken to have run out of time. */
 const SLOW_FAILURE = 8 * SECOND;
 /** Of GraphQL's 60 s a minute and of its points, the rest is left for confirming what is found. */
 const TIME_PER_MINUTE = 54 * SECOND;
@@ -23,6 +25,8 @@ const DECAY = 0.8;
 export class HintCost {
   #timed = { time: 0, repos: 0 };
   #ceiling = LARGEST_QUERY;
+  /** The last query ran out of time, so what it took is only the least that it needed. */
+  #ranOut = false;
 
   get isMeasured(): boolean {
     return this.#timed.repos > 0;
@@ -34,6 +38,11 @@ export class HintCost {
 
   timeFor(repos: number): number {
     return repos * (this.isMeasured ? this.#timed.time / this.#timed.repos : TIME_PER_REPO);
+  }
+
+  /** What to set aside for the next query. */
+  expectedFor(repos: number): number {
+    return this.#ranOut ? TIMEOUT : this.timeFor(repos);
   }
 
   /** A query costs a point for each hundred connections, rounded, and at least one. A repository has two. */
@@ -52,13 +61,16 @@ export class HintCost {
   }
 
   measure(repos: number, took: number = 0): void {
-    this.#timed = { time: this.#timed.time * DECAY + took, repos: this.#timed.repos * DECAY + repos };
+    const kept = this.#ranOut ? 0 : DECAY;
+    this.#timed = { time: this.#timed.time * kept + took, repos: this.#timed.repos * kept + repos };
+    this.#ranOut = false;
   }
 
-  /** Whether a query that failed did so for lack of time, which then counts as the least that it needed. */
+  /** Whether a query that failed did so for lack of time. */
   ranOut(repos: number, took: number = 0): boolean {
-    if (took >= SLOW_FAILURE) this.measure(repos, took);
-    return took >= SLOW_FAILURE;
+    if (took < SLOW_FAILURE) return false;
+    this.measure(repos, took);
+    return this.#ranOut = true;
   }
 
   /** A query of `size` was too much. Says whether there is a smaller one to try. */

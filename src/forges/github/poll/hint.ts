@@ -9,7 +9,8 @@ import type { GitHubApi } from "../api.ts";
 import type { Timing } from "../limits.ts";
 import { HintCost } from "./hint-cost.ts";
 
-const QUERIES_AT_ONCE = 10;
+/** Even if each runs until GitHub ends it, they stay within the minute's time. */
+const QUERIES_AT_ONCE = 5;
 /** After this many queries in a row with no answer, the rest are not tried. */
 const MOST_FAILURES = 12;
 
@@ -83,7 +84,7 @@ export class Hints {
       while (waiting.length && failuresInARow < MOST_FAILURES) await askNext();
     };
 
-    // Ten queries of unknown cost could spend the minute's time before the first is answered.
+    // One alone first, so that the others can be sized by it.
     if (!this.cost.isMeasured) await askNext();
     const askers = await Promise.allSettled(Array.from({ length: QUERIES_AT_ONCE }, askOn));
     for (const asker of askers) if (asker.status === "rejected") throw asker.reason;
@@ -101,7 +102,7 @@ export class Hints {
 
   /** Adds what one query says to `hints`. Throws only if no other query would fare better. */
   async #ask(names: string[], hints: Map<string, Hint>): Promise<Shortfall | undefined> {
-    const timing: Timing = { expected: this.cost.timeFor(names.length) };
+    const timing: Timing = { expected: this.cost.expectedFor(names.length) };
     let reply: v.InferOutput<typeof Reply>;
     try {
       reply = (await this.#api.query(queryFor(names.length), variablesFor(names), { paced: true, timing }))
@@ -145,4 +146,3 @@ function variablesFor(names: string[]): Record<string, string> {
   }
   return variables;
 }
-export const HINT_BATCH = 100;

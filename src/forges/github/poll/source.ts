@@ -14,34 +14,43 @@ import type { GitHubRepoState } from "./state.ts";
 import { feedsFor } from "./topics.ts";
 
 const Repository = v.pipe(
-  v.object({ id: Id, node_id: v.string(), full_name: v.string(), created_at: v.fallback(Time, 0) }),
-  v.transform(({ id, node_id, full_name, created_at }) => ({
+  v.object({
+    id: Id,
+    node_id: v.string(),
+    full_name: v.string(),
+    created_at: v.fallback(Time, 0),
+    archived: v.optional(v.boolean()),
+  }),
+  v.transform(({ id, node_id, full_name, created_at, archived }) => ({
     name: full_name,
     ids: { id: String(id), nodeId: node_id },
     createdAt: created_at,
+    archived,
   })),
 );
+type Repository = v.InferOutput<typeof Repository>;
 const Installed = v.pipe(
   v.object({ repositories: v.array(Repository) }),
   v.transform((list) => list.repositories),
 );
 
-export const installedRepos = (api: GitHubApi): Promise<Listed[]> =>
+export const installedRepos = (api: GitHubApi): Promise<Repository[]> =>
   api.list("/installation/repositories?per_page=100", Installed, { paced: true });
 
-export { feedsFor };
-
+/** Nobody can ask for anything in an archived one. */
 async function reposOf(api: GitHubApi, owner: string): Promise<Listed[]> {
-  const list = (path: string): Promise<Listed[]> =>
-    api.list(`${path}per_page=100`, v.array(Repository), { paced: true });
-  const isOwned = ({ name }: Listed): boolean => standsFor(`${owner}/*`, name);
-  if (api.credential.source === "app") return (await installedRepos(api)).filter(isOwned);
+  const repos = api.credential.source === "app" ? await installedRepos(api) : await visibleRepos(api, owner);
+  return repos.filter(({ name, archived }) => standsFor(`${owner}/*`, name) && !archived);
+}
 
+/** At least those of `owner` that a personal token can see. */
+async function visibleRepos(api: GitHubApi, owner: string): Promise<Repository[]> {
+  const list = (path: string): Promise<Repository[]> => api.list(path, v.array(Repository), { paced: true });
   const { type } = await api.json(`/users/${owner}`, v.object({ type: v.string() }), { paced: true });
-  if (type === "Organization") return await list(`/orgs/${owner}/repos?`);
-  // A user's own list leaves out what is private; the token's has those that it can reach.
-  const lists = await Promise.all([list(`/users/${owner}/repos?`), list("/user/repos?visibility=private&")]);
-  return lists.flat().filter(isOwned);
+  if (type === "Organization") return await list(`/orgs/${owner}/repos?per_page=100`);
+  // A user's list leaves out what is private, and the token's own has what it can reach of that.
+  const paths = [`/users/${owner}/repos?per_page=100`, "/user/repos?visibility=private&per_page=100"];
+  return (await Promise.all(paths.map(list))).flat();
 }
 
 function grantOf(api: GitHubApi): Grant | undefined {
