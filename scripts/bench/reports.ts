@@ -5,6 +5,7 @@ import { Settings } from "../../src/config/settings.ts";
 import { readStorage } from "../../src/config/storage.ts";
 import type { Decision } from "../../src/history/decision.ts";
 import { recording } from "../../src/history/history.ts";
+import { indexHistory } from "../../src/reports/index/segments.ts";
 import { openStore } from "../../src/store/open.ts";
 import type { Store } from "../../src/store/store.ts";
 import { DAY } from "../../src/system/clock.ts";
@@ -42,6 +43,7 @@ function delivery(i: number, total: number, now: number): Decision {
     event: "issue_comment.created",
     ms: i % 7,
     repo: `acme/repo-${i % REPOS}`,
+    repoId: String(i % REPOS),
     type: "issue",
     number: 1 + Math.floor(i / REPOS / 5),
     actor: `user-${i % 997}`,
@@ -57,6 +59,8 @@ async function fill(store: Store, total: number): Promise<void> {
     const length = Math.min(BATCH, total - done);
     await store.commit({ ...recording(Array.from({ length }, (_, i) => delivery(done + i, total, now))) });
   }
+  // As a running postern does, every 15 s.
+  await indexHistory(store, Infinity);
   const data = { kind: "github", body: "x".repeat(2000) };
   await store.commit({
     enqueue: Array.from({ length: WAITING_JOBS }, (_, i) => ({ id: `gh-poll-c${10 * i}`, data })),
@@ -122,6 +126,10 @@ async function* measure(kind: string, bundle: string, total: number): AsyncGener
       command("log --outcome refused", /author-not-allowed/),
       command("log --repo acme/repo-7", /repo-7#/),
       command("log --actor nobody", /Nothing in the history matches/),
+      command("log --actor user-1 --repo acme/repo-1 --outcome refused", /user-1 /),
+      command("log --door poll", /Nothing in the history matches/),
+      command("log --search nowhere", /Nothing in the history matches/),
+      command("log --search abcdef0123", /Nothing in the history matches/),
       request("/api/webhook/status", new RegExp(`"totalDeliveries":${total},`)),
       request("/api/decisions", /queued/),
       request("/api/decisions?q=acme/repo-0%231", /started 5 jobs/),
@@ -132,13 +140,13 @@ async function* measure(kind: string, bundle: string, total: number): AsyncGener
 }
 
 /** Commands are timed from their start to their exit. `--version` shows how much of that is the start. */
-export async function reports(): Promise<void> {
+export async function reports(deliveries: number = DELIVERIES): Promise<void> {
   const bundle = await build();
   const rows = new Map<string, Row>();
   for (const store of STORES) {
-    for await (const { what, ms } of measure(store, bundle, DELIVERIES)) {
+    for await (const { what, ms } of measure(store, bundle, deliveries)) {
       rows.getOrInsert(what, { what })[`${store} ms`] = ms;
     }
   }
-  printTable("Reports on a history of a million deliveries", [...rows.values()]);
+  printTable(`Reports on a history of ${deliveries.toLocaleString("en")} deliveries`, [...rows.values()]);
 }

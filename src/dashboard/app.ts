@@ -1,3 +1,4 @@
+import { secureHeaders } from "hono/secure-headers";
 import { Hono } from "hono/tiny";
 import { toJson } from "../reports/json.ts";
 import { readStatus } from "../reports/status.ts";
@@ -10,17 +11,28 @@ import { loopbackOnly, tokenOnly } from "./guard.ts";
 
 export type Handler = (request: Request) => Response | Promise<Response>;
 
-const HEADERS = {
-  // With Trusted Types on and no policy allowed, no string can become markup.
-  "content-security-policy":
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
-    "require-trusted-types-for 'script'; trusted-types 'none'",
-  "cross-origin-resource-policy": "same-origin",
-  "x-content-type-options": "nosniff",
-  "referrer-policy": "no-referrer",
-  "cache-control": "no-store",
-};
+const [NONE, SELF] = [["'none'"], ["'self'"]];
+
+const lockedDown = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: NONE,
+    scriptSrc: SELF,
+    styleSrc: SELF,
+    imgSrc: SELF,
+    connectSrc: SELF,
+    baseUri: NONE,
+    formAction: NONE,
+    frameAncestors: NONE,
+    // With Trusted Types on and no policy allowed, no string can become markup.
+    requireTrustedTypesFor: ["'script'"],
+    trustedTypes: NONE,
+  },
+  xFrameOptions: "DENY",
+  // The listener speaks plain HTTP, on which browsers complain of these. Whoever adds TLS decides on them.
+  strictTransportSecurity: false,
+  crossOriginOpenerPolicy: false,
+  originAgentCluster: false,
+});
 
 const json = (body: object, status: number = 200, headers?: object): Response =>
   new Response(toJson(body), { status, headers: { "content-type": "application/json", ...headers } });
@@ -31,9 +43,9 @@ export function dashboardFor(
   { token, clock = systemClock }: { token?: string; clock?: Clock } = {},
 ): Handler {
   const app = new Hono();
-  app.use(async (context, next) => {
+  app.use(lockedDown, async (context, next) => {
     await next();
-    for (const [name, value] of Object.entries(HEADERS)) context.res.headers.set(name, value);
+    context.res.headers.set("cache-control", "no-store");
   });
   app.use(token ? tokenOnly(token) : loopbackOnly);
 

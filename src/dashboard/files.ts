@@ -3,10 +3,13 @@ import units from "../reports/units.js" with { type: "text" };
 import chart from "./page/chart.js" with { type: "text" };
 import decisions from "./page/decisions.js" with { type: "text" };
 import dom from "./page/dom.js" with { type: "text" };
+import held from "./page/held.js" with { type: "text" };
 import icon from "./page/icon.svg" with { type: "text" };
 import index from "./page/index.html" with { type: "text" };
+import jobs from "./page/jobs.js" with { type: "text" };
 import main from "./page/main.js" with { type: "text" };
 import overview from "./page/overview.js" with { type: "text" };
+import rows from "./page/rows.js" with { type: "text" };
 import style from "./page/style.css" with { type: "text" };
 
 const SCRIPT = "text/javascript";
@@ -20,5 +23,8 @@ export const FILES: [path: string, type: string, text: string][] = [
   ["/dashboard/page/overview.js", SCRIPT, overview],
   ["/dashboard/page/chart.js", SCRIPT, chart],
   ["/dashboard/page/decisions.js", SCRIPT, decisions],
+  ["/dashboard/page/rows.js", SCRIPT, rows],
+  ["/dashboard/page/held.js", SCRIPT, held],
+  ["/dashboard/page/jobs.js", SCRIPT, jobs],
   ["/reports/units.js", SCRIPT, units],
 ];

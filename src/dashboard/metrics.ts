@@ -1,68 +1,123 @@
 import { Counter, Gauge, Registry } from "prom-client";
-import { BOTH_DOORS, sum } from "../reports/activity.ts";
-import { readStatus } from "../reports/status.ts";
+import { FORGE_NAMES } from "../forges/registry.ts";
 import { OUTCOMES } from "../history/decision.ts";
+import { BOTH_DOORS, type Counters, sum } from "../reports/activity.ts";
+import type { RepoStatus } from "../reports/repos.ts";
+import { readStatus, type Status } from "../reports/status.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
 
-type Sample = [labels: Record<string, string>, value: number | null | undefined];
+type Value = number | null | undefined;
+type Sample = [labels: Record<string, string>, value: Value];
+type Metric = [name: string, help: string, samples: Sample[] | Value];
 
 /** Read from the store, so they cover every instance that shares it and survive restarts. */
 export async function metrics(store: Store, now: number): Promise<Response> {
   const [status, counters] = await Promise.all([readStatus(store, now), store.history.counters()]);
-  const { queue, inbox, quota, polling, repos, rejected, problems } = status;
   const registry = new Registry();
-  /** A metric with no value is left out, rather than reported as zero. */
-  const add = (name: string, help: string, given: Sample[] | Sample[1]): void => {
-    const samples = (Array.isArray(given) ? given : [[{}, given] as Sample])
-      .filter(([, value]) => typeof value === "number");
-    if (!samples.length) return;
-    const options = {
-      name: `postern_${name}`,
-      help,
-      labelNames: Object.keys(samples[0][0]),
-      registers: [registry],
-    };
-    const metric = name.endsWith("_total") ? new Counter(options) : new Gauge(options);
-    for (const [labels, value] of samples) metric.inc(labels, value!);
-  };
+  for (const metric of [...totals(counters), ...gauges(status)]) register(registry, metric);
+  return new Response(await registry.metrics(), { headers: { "content-type": registry.contentType } });
+}
+
+/** A metric with no value is left out, rather than reported as zero. */
+function register(registry: Registry, [name, help, given]: Metric): void {
+  const samples: Sample[] = Array.isArray(given) ? given : [[{}, given]];
+  const known = samples.flatMap(([labels, value]) => typeof value === "number" ? [{ labels, value }] : []);
+  if (!known.length) return;
+  const labelNames = [...new Set(known.flatMap(({ labels }) => Object.keys(labels)))];
+  const options = { name: `postern_${name}`, help, labelNames, registers: [registry] };
+  if (name.endsWith("_total")) {
+    const counter = new Counter(options);
+    for (const { labels, value } of known) counter.inc(labels, value);
+  } else {
+    const gauge = new Gauge(options);
+    for (const { labels, value } of known) gauge.set(labels, value);
+  }
+}
+
+function totals(counters: Counters): Metric[] {
   const byDoor = (what: string, unit: number = 1): Sample[] =>
     BOTH_DOORS.map((door) => [{ door }, sum(counters, ["all"], [door], what) / unit]);
-  const seconds = (ms?: number | null): Sample[1] => ms && ms / SECOND;
+  const ofForge = (forge: string, door: string, what: string): number =>
+    counters[`forge ${forge} ${door} ${what}`] ?? 0;
+  const forges = FORGE_NAMES.filter((forge) => BOTH_DOORS.some((door) => ofForge(forge, door, "seen")));
+  const byForge = (what: string, labels: Sample[0] = {}): Sample[] =>
+    BOTH_DOORS.flatMap((door): Sample[] => {
+      const counts = forges.map((forge) => ofForge(forge, door, what));
+      // A store of format 1 did not count by forge.
+      const unlabelled = counts.reduce((rest, count) => rest - count, sum(counters, ["all"], [door], what));
+      return [
+        ...counts.map((count, i): Sample => [{ door, ...labels, forge: forges[i] }, count]),
+        [{ door, ...labels }, unlabelled || !forges.length ? unlabelled : undefined],
+      ];
+    });
+  const byFlow = Object.entries(counters).flatMap(([name, count]): Sample[] => {
+    const [kind, forge, state, ...flow] = name.split(" ");
+    return kind === "flow" ? [[{ forge, flow: flow.join(" "), state }, count]] : [];
+  });
+  return [
+    ["deliveries_total", "Webhook deliveries and polled events.", byForge("seen")],
+    ["delivery_seconds_total", "Time from arrival to the first decision.", byDoor("ms", SECOND)],
+    [
+      "decisions_total",
+      "Decisions by outcome.",
+      OUTCOMES.flatMap((outcome) => byForge(outcome, { outcome })),
+    ],
+    ["queued_seconds_total", "Time from arrival to the queue.", byDoor("queued-ms", SECOND)],
+    ["late_total", "Events whose job the other door had already started.", byDoor("late")],
+    ["jobs_total", "Jobs queued, and jobs ended by how they ended.", byFlow],
+  ];
+}
 
-  add("deliveries_total", "Webhook deliveries and polled events.", byDoor("seen"));
-  add("delivery_seconds_total", "Time from arrival to the first decision.", byDoor("ms", SECOND));
-  add(
-    "decisions_total",
-    "Decisions by outcome.",
-    OUTCOMES.flatMap((outcome) =>
-      byDoor(outcome).map(([door, count]): Sample => [{ ...door, outcome }, count])
-    ),
+function gauges(status: Status): Metric[] {
+  const { health, problems, queue, inbox, polling, jobs, allowances, connections, webhooks } = status;
+  const seconds = (ms: Value): Value => ms && ms / SECOND;
+  const reposByForge = (counts: (repo: RepoStatus) => unknown): Sample[] =>
+    [...Map.groupBy(status.repos, ({ forge }) => forge)].map((
+      [forge, repos],
+    ) => [{ forge }, repos.filter(counts).length]);
+  const quotas = (part: "remaining" | "limit"): Sample[] =>
+    connections.map(({ forge, id, quota }) => [{ forge, ...id && { connection: id } }, quota?.[part]]);
+  const rejected = webhooks.flatMap(({ forge, rejections }) =>
+    [...Map.groupBy(rejections, ({ status }) => String(status))].map(([status, some]): Sample => [
+      { status, forge },
+      some.reduce((count, { total }) => count + total, 0),
+    ])
   );
-  add("queued_seconds_total", "Time from arrival to the queue.", byDoor("queued-ms", SECOND));
-  add("late_total", "Events whose job the other door had already started.", byDoor("late"));
-  add("only_polled_jobs", "Jobs in 24 hours that no webhook brought.", status.day.onlyPolled);
-  add(
-    "rejected_requests",
-    "Unverified requests that the running instances turned away.",
-    Object.entries(rejected).map(([status, count]) => [{ status }, count]),
-  );
-  add("instances", "Running instances.", status.instances.length);
-  add("healthy", "1 when nothing needs attention.", +!problems.length);
-  add("problem", "1 for each thing that needs attention.", problems.map(({ code }) => [{ code }, 1]));
-  add("waiting_events", "Events stored and not yet decided.", inbox.waiting);
-  add("held_events", "Events held for an operator.", inbox.held);
-  add("queue_jobs", "Jobs waiting in the queue.", queue.waiting);
-  add("queue_workers", "Connected BullMQ workers.", queue.workers);
-  add("polled_repositories", "Repositories polled.", repos.filter((repo) => repo.since).length);
-  add(
-    "failing_repositories",
-    "Repositories that cannot be polled.",
-    repos.filter((repo) => repo.failing).length,
-  );
-  add("last_poll_timestamp_seconds", "When the last poll cycle began.", seconds(polling?.at));
-  add("last_delivery_timestamp_seconds", "When the last event arrived.", seconds(status.lastDeliveryAt));
-  add("api_quota_remaining", "GitHub REST requests left this hour.", quota?.remaining);
-  add("api_quota_limit", "GitHub REST requests allowed in an hour.", quota?.limit);
-  return new Response(await registry.metrics(), { headers: { "content-type": registry.contentType } });
+  return [
+    ["healthy", "1 when postern status says that all is well.", Number(health === "ok")],
+    [
+      "problem",
+      "1 for each thing that needs attention.",
+      problems.map(({ code, forge }) => [{ code, ...forge && { forge } }, 1]),
+    ],
+    ["instances", "Running instances.", status.instances.length],
+    ["only_polled_jobs", "Jobs in 24 hours that no webhook brought.", status.day.onlyPolled],
+    ["rejected_requests", "Unverified requests that the running instances turned away.", rejected],
+    ["waiting_events", "Events stored and not yet decided.", inbox.waiting],
+    ["held_events", "Events held for an operator.", inbox.held],
+    ["queue_jobs", "Jobs waiting in the queue.", queue.waiting],
+    ["queue_workers", "Connected workers.", queue.workers],
+    [
+      "jobs",
+      "Jobs that postern still keeps, by state.",
+      Object.entries(jobs.counts).map(([state, count]) => [{ state }, count]),
+    ],
+    [
+      "rule_jobs_left",
+      "What is left of a rule's on.maxPerDay.",
+      allowances.map(({ rule, flow = "", left }) => [{ rule: String(rule), flow }, left]),
+    ],
+    ["polled_repositories", "Repositories polled.", reposByForge(({ since }) => since)],
+    ["failing_repositories", "Repositories that cannot be polled.", reposByForge(({ failing }) => failing)],
+    [
+      "poll_delay_seconds",
+      "The longest that a request waits to be polled.",
+      seconds(polling?.delay?.dormant ?? polling?.interval),
+    ],
+    ["last_poll_timestamp_seconds", "When the last poll cycle began.", seconds(polling?.at)],
+    ["last_delivery_timestamp_seconds", "When the last event arrived.", seconds(status.lastDeliveryAt)],
+    ["api_quota_remaining", "API requests left until the quota resets.", quotas("remaining")],
+    ["api_quota_limit", "API requests that the quota allows.", quotas("limit")],
+  ];
 }

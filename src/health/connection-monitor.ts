@@ -1,5 +1,4 @@
-import type { Finding } from "../forges/doctor/finding.ts";
-import { type Connection, TokenFailure } from "../forges/forge.ts";
+import { type Connection, ForgeError } from "../forges/forge.ts";
 import { type Clock, MINUTE, SECOND, stopwatch } from "../system/clock.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
 import { type ConnectionEvidence, watchName } from "./evidence.ts";
@@ -8,11 +7,9 @@ export const PROBE_EVERY = MINUTE;
 const PROBE_IN_OUTAGE = 15 * SECOND;
 const CHECK_UP_EVERY = 10 * MINUTE;
 
-type Checkable = Connection & { checkUp?(): Promise<Finding[]> };
-
 /** Keeps the evidence on one connection fresh, as one that only serves webhooks may go unused for days. */
 export class ConnectionMonitor {
-  #connection: Checkable;
+  #connection: Connection;
   #clock: Clock;
   #watch?: string;
   #known: Pick<ConnectionEvidence, "login" | "source" | "answeredAt" | "outage" | "findings"> = {
@@ -21,7 +18,7 @@ export class ConnectionMonitor {
   #sinceAsked?: () => number;
   #sinceCheckUp?: () => number;
 
-  constructor(connection: Checkable, clock: Clock) {
+  constructor(connection: Connection, clock: Clock) {
     this.#connection = connection;
     this.#clock = clock;
     const { forge, id, polling } = connection;
@@ -38,7 +35,7 @@ export class ConnectionMonitor {
   failed(error: unknown): void {
     this.#sinceAsked = stopwatch(this.#clock);
     const since = this.#known.outage?.since ?? this.#clock.now();
-    const rejected = error instanceof UsageError || error instanceof TokenFailure;
+    const rejected = error instanceof UsageError || (error instanceof ForgeError && error.status === 401);
     this.#known.outage = { reason: messageOf(error), since, rejected };
   }
 
@@ -56,7 +53,7 @@ export class ConnectionMonitor {
 
   evidence(): ConnectionEvidence {
     const { id, budget } = this.#connection;
-    const pausedUntil = budget.paused ? budget.pause.until : undefined;
+    const pausedUntil = budget.parts.find((part) => part.paused)?.pause.until;
     return { id, watch: this.#watch, ...this.#known, quota: budget.quota, pausedUntil };
   }
 

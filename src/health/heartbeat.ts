@@ -1,7 +1,6 @@
-import type { Quota } from "../forges/budget.ts";
 import { shelved, type Store } from "../store/store.ts";
 import { type Clock, SECOND } from "../system/clock.ts";
-import type { Evidence, Mode } from "./evidence.ts";
+import type { Evidence } from "./evidence.ts";
 
 export const BEAT_EVERY = 5 * SECOND;
 /** An instance that has been silent this long is gone. */
@@ -11,22 +10,18 @@ export const SILENT_AFTER = 4 * BEAT_EVERY;
 const LAST_KEY = "last-instance";
 
 /** One row on the `instances` shelf for each running postern. */
-export interface Instance extends Partial<Evidence> {
-  mode: Mode;
-  version: string;
-  startedAt: number;
+export interface Instance extends Evidence {
   /** `HOSTNAME`, which container engines set, so that a health check can find its own container's postern. */
   host?: string;
   beatAt: number;
-  receives?: string[];
-  rejected?: Record<number, number>;
-  quota?: Quota;
-  pausedUntil?: number;
+  /** When `droppedLogLines` last rose. */
+  droppedAt?: number;
 }
 
 export async function liveInstances(store: Store, now: number): Promise<Instance[]> {
   const rows = await shelved<Instance>(store, "instances");
-  return rows.map((row) => row.value).filter(({ beatAt }) => now - beatAt < SILENT_AFTER);
+  // A heartbeat of format 1 holds no evidence.
+  return rows.map((row) => row.value).filter(({ beatAt, forges }) => forges && now - beatAt < SILENT_AFTER);
 }
 
 /** The postern that beat last, whether or not it still runs. */
@@ -39,10 +34,11 @@ export class Heartbeat {
   #key = `instance:${crypto.randomUUID()}`;
   #store: Store;
   #clock: Clock;
-  #describe: () => Omit<Instance, "beatAt">;
+  #describe: () => Evidence;
+  #last?: Instance;
   #probe?: { at: number; ready: Promise<boolean> };
 
-  constructor(store: Store, clock: Clock, describe: () => Omit<Instance, "beatAt">) {
+  constructor(store: Store, clock: Clock, describe: () => Evidence) {
     this.#store = store;
     this.#clock = clock;
     this.#describe = describe;
@@ -51,7 +47,10 @@ export class Heartbeat {
   async beat(): Promise<void> {
     const beatAt = this.#clock.now();
     const place = { shelf: "instances", rank: beatAt } as const;
-    const value: Instance = { ...this.#describe(), host: Deno.env.get("HOSTNAME"), beatAt };
+    const evidence = this.#describe();
+    const dropping = evidence.droppedLogLines > (this.#last?.droppedLogLines ?? 0);
+    const droppedAt = dropping ? beatAt : this.#last?.droppedAt;
+    const value = this.#last = { ...evidence, host: Deno.env.get("HOSTNAME"), beatAt, droppedAt };
     await this.#store.commit({
       put: [{ key: this.#key, value, expires: beatAt + SILENT_AFTER, place }, { key: LAST_KEY, value }],
     });

@@ -10,13 +10,11 @@ export interface Counts {
 }
 
 export interface Activity extends Counts {
-  /** Jobs that polling started and that no webhook followed. */
-  onlyPolled: number;
   /** Oldest first. The last is the hour under way. */
   hours: (Counts & { at: number })[];
 }
 
-type Counters = Record<string, number>;
+export type Counters = Record<string, number>;
 type Period = "all" | number;
 
 export const sum = (counters: Counters, periods: Period[], doors: Door[], what: string): number =>
@@ -35,12 +33,20 @@ const countsOf = (counters: Counters, periods: Period[]): Counts => ({
   ) as Counts["outcomes"],
 });
 
+const hoursOfDay = (now: number): number[] => Array.from({ length: 24 }, (_, i) => hourOf(now) - 23 + i);
+
 export function lastDay(counters: Counters, now: number): Activity {
-  const hours = Array.from({ length: 24 }, (_, i) => hourOf(now) - 23 + i);
-  const polled = sum(counters, hours, ["poll"], "queued");
+  const hours = hoursOfDay(now);
   return {
     ...countsOf(counters, hours),
-    onlyPolled: Math.max(0, polled - sum(counters, hours, ["webhook"], "late")),
     hours: hours.map((hour) => ({ at: hour * HOUR, ...countsOf(counters, [hour]) })),
   };
+}
+
+/** The day's jobs on `forges` that polling started and that no webhook followed. */
+export function onlyPolled(counters: Counters, forges: string[], now: number): number {
+  const hours = hoursOfDay(now);
+  const missed = (forge: string): number =>
+    sum(counters, hours, ["poll"], `queued ${forge}`) - sum(counters, hours, ["webhook"], `late ${forge}`);
+  return forges.reduce((total, forge) => total + Math.max(0, missed(forge)), 0);
 }

@@ -1,14 +1,18 @@
 // What postern knows around a question, which is the whole answer when it saw nothing.
+// A cause is stated only where it is known. A guess says that it is one.
 import { FORGE_NAMES, kindNamed, titlesOf } from "../forges/registry.ts";
 import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
-import { hasName } from "../system/text.ts";
-import type { Presence } from "./presence.ts";
-import { failingRepo, obstacles, wrongSecret } from "./problems.ts";
+import { hasName, plural, sameName } from "../system/text.ts";
+import type { PolledRepo, Presence } from "./presence.ts";
+import { obstaclesOf } from "./problems/obstacles.ts";
+import { failingRepo, missingRepo, missingRepos } from "./problems/polling.ts";
+import type { Problem } from "./problems/problem.ts";
+import { unsigned, wrongSecret } from "./problems/webhooks.ts";
 import { search } from "./search.ts";
 import { shellWord } from "./sentences.ts";
 import type { Story } from "./stories.ts";
-import { itemName, type Place, type Subject } from "./subject.ts";
+import { itemName, type RepoSubject, type Subject } from "./subject.ts";
 import { ago, duration } from "./units.js";
 
 export interface Note {
@@ -16,81 +20,155 @@ export interface Note {
   advice?: string;
 }
 
-const UNLISTED = "An edit, or a kind of event that no rule listens for, is not recorded against its item.";
+export interface Circumstances {
+  /** What is wrong now, and may bear on it. */
+  obstacles: Note[];
+  /** What else may explain that nothing was seen, the likeliest first. */
+  hints: Note[];
+}
+
+const ASK_AGAIN = "ask again with a new comment, or take the label off and add it again.";
+const BUDGET = 8000;
 
 export async function circumstances(
   store: Store,
   subject: Subject,
   presence: Presence,
   events: Story[],
-  now: number,
-): Promise<Note[]> {
-  const notes: Note[] = [...obstacles(presence, now)];
-  if (!("id" in subject)) notes.push(...await aboutPlace(store, subject, presence, events, now));
-  if (events.length) return notes;
+): Promise<Circumstances> {
+  const { now } = presence;
+  const forges = forgesOf(subject, events);
+  const isMeant = ({ forge, name }: { forge: string; name: string }): boolean =>
+    "repos" in subject && forges.includes(forge) && hasName(subject.repos, name);
+  const polled = presence.repos.find(isMeant);
+  // That postern is still starting explains nothing by itself, and `unheard` allows for it.
+  const bearsOnIt = ({ code, forge }: Problem): boolean =>
+    code !== "starting" && (!forge || (polled ? forge === polled.forge : forges.includes(forge)));
+  const obstacles = [
+    ...(await obstaclesOf(store, presence)).filter(bearsOnIt),
+    ...polled?.failing ? [failingRepo(polled, now)] : [],
+    ...missingRepos(presence).filter(isMeant).map(missingRepo),
+  ];
+  if (events.length) {
+    return {
+      obstacles,
+      hints: polled && "repos" in subject && !subject.number ? [{ text: watching(polled, now) }] : [],
+    };
+  }
 
-  if (presence.rejected[401]) notes.push(wrongSecret(presence.rejected[401]));
+  const hints = "id" in subject ? [NO_SUCH_ID] : await aboutRepo(store, subject, forges, polled, presence);
+  for (const door of presence.doors.filter(({ forge }) => forges.includes(forge))) {
+    const isStated = obstacles.some(({ code, forge }) =>
+      code === "signature-rejected" && forge === door.forge
+    );
+    if (!isStated) {
+      hints.push(...unsigned(door).slice(0, 1).map((some) => wrongSecret(door.forge, some, now)));
+    }
+  }
   const [oldest] = await readHistory(store, { after: 0, limit: 1 });
-  if (oldest?.seq > 1) notes.push({ text: `The history's oldest line is from ${ago(oldest.at, now)}.` });
-  if ("id" in subject) {
-    notes.push({
-      text: "No delivery or job has this id. A delivery with a wrong signature leaves none.",
-      advice: "To ask about an item, give its repository too, as in acme/web#42, or its URL.",
-    });
-  } else if (subject.number) notes.push({ text: UNLISTED });
-  return notes;
+  if (oldest?.seq > 1) hints.push({ text: `The history's oldest line is from ${ago(oldest.at, now)}.` });
+  return { obstacles, hints };
 }
 
-async function aboutPlace(
+const NO_SUCH_ID: Note = {
+  text: "No delivery or job has this id. A delivery with a wrong signature leaves none.",
+  advice: "To ask about an item, give its repository too, as in acme/web#42, or its URL.",
+};
+
+function forgesOf(subject: Subject, events: Story[]): string[] {
+  if (events.length) return [...new Set(events.map(({ steps }) => steps[0].forge))];
+  if ("id" in subject) return FORGE_NAMES;
+  return subject.forges ??
+    FORGE_NAMES.filter((name) => subject.mark !== "!" || kindNamed(name).addresses.pullMark === "!");
+}
+
+function watching({ name, polledAt, cycle: { overdue, interval, delay } }: PolledRepo, now: number): string {
+  const every = overdue ? "" : ` is watched every ${duration(delay?.dormant ?? interval)}, and`;
+  return `${name}${every} ${polledAt ? `was last polled ${ago(polledAt, now)}` : "has not been read yet"}.`;
+}
+
+async function aboutRepo(
   store: Store,
-  place: Place,
-  { repos, receives, polling, instances }: Presence,
-  events: Story[],
-  now: number,
+  subject: RepoSubject,
+  forges: string[],
+  polled: PolledRepo | undefined,
+  presence: Presence,
 ): Promise<Note[]> {
-  const forge = events[0]?.steps[0].forge;
-  const forges = forge ? [forge] : place.forges ??
-    FORGE_NAMES.filter((name) => place.mark !== "!" || kindNamed(name).addresses.pullMark === "!");
-  const polled = forges.includes("github") && repos.find(({ name }) => hasName(place.repos, name));
-  const notes: Note[] = [];
-  if (polled && polled.failing) notes.push(failingRepo(polled, now));
-  if (events.length && place.number) return notes;
+  const { now, doors } = presence;
+  const [[sibling], [namesake]] = (await Promise.all([
+    search(store, { subject: { ...subject, number: undefined } }, { limit: 1, budget: BUDGET }),
+    search(store, { subject: { ...subject, mark: undefined } }, { limit: 1, budget: 10 }),
+  ])).map(({ lines }) => lines);
+  const other = namesake && itemName(namesake);
+  const hints: Note[] = other
+    ? [{ text: `${other} has the same number.`, advice: `Try postern why ${shellWord(other)}` }]
+    : [];
 
   if (polled) {
-    const every = polling!.overdue ? "" : ` is watched every ${duration(polling!.interval)}, and`;
-    const last = polled.polledAt ? `was last polled ${ago(polled.polledAt, now)}` : "has not been read yet";
-    notes.push({
-      text: `${polled.name}${every} ${last}.`,
-      advice: `Watching began ${ago(polled.since, now)}, and polling starts nothing for earlier events.`,
+    hints.push({ text: watching(polled, now) }, {
+      text:
+        `Watching began ${ago(polled.since, now)}. A request from before then starts nothing, nor does a ` +
+        "kind of event that no rule listens for.",
+      advice: `If it was asked before then, ${ASK_AGAIN} If it was just now, wait for the next poll.`,
     });
-  }
-  if (events.length) return notes;
+  } else if (sibling && doors.some(({ forge }) => forge === sibling.forge)) {
+    hints.push({
+      text: `${sibling.repo} is not polled, and its latest event came ${ago(sibling.at, now)}. If this was ` +
+        "asked in a way that a rule listens for, its webhook was probably lost, or it predates the hook.",
+      advice: `Redeliver it from the hook's settings, or ${ASK_AGAIN} Polling finds what webhooks miss.`,
+    });
+  } else hints.push(...await unheard(store, subject.repos[0], forges, presence));
+  return hints;
+}
 
-  const [name] = place.repos;
-  const sameRepo = { ...place, number: undefined };
-  const [[sibling], [namesake]] = (await Promise.all([
-    search(store, { subject: sameRepo }, { limit: 1, budget: 2000 }),
-    search(store, { subject: { ...place, mark: undefined } }, { limit: 1, budget: 10 }),
-  ])).map((found) => found.lines);
-  if (namesake) {
-    const other = itemName(namesake)!;
-    notes.unshift({ text: `${other} has the same number.`, advice: `Try postern why ${shellWord(other)}` });
+/** Why nothing comes from a repository that no poll cycle lists. */
+async function unheard(store: Store, name: string, forges: string[], presence: Presence): Promise<Note[]> {
+  const { instances, doors, cycles } = presence;
+  const connections = presence.connections.filter(({ forge }) => forges.includes(forge));
+  const hasListed = (watch: string): boolean =>
+    cycles.some((cycle) => cycle.name === watch && !cycle.interrupted);
+  if (!instances.length || connections.some(({ watch }) => watch && !hasListed(watch))) {
+    return [{
+      text: `Until postern is at work, it cannot tell whether it watches ${name}.`,
+      advice:
+        `Once postern status says that all is well, run this again. If it still finds nothing, ${ASK_AGAIN}`,
+    }];
   }
-  if (sibling) notes.push({ text: `The latest event from ${sibling.repo} came ${ago(sibling.at, now)}.` });
-  else if (!polled) {
-    const received = forges.filter((forge) => receives.includes(forge));
-    const pollable = forges.includes("github") && name.split("/").length === 2;
-    const deaf = instances.length && !received.length;
-    notes.push({
-      text: `${name} is not watched: it is not polled, and ${
-        deaf
-          ? `postern receives no webhooks from ${forges.length > 2 ? "any forge" : titlesOf(forges, " or ")}`
-          : "no recent webhook came from it"
-      }.`,
-      advice: pollable
-        ? "Check the spelling. Then add it to POLL_REPOS or --repo, or point its webhook at postern."
-        : "Check the spelling, and that its webhook points at postern: postern doctor.",
-    });
+
+  const receives = doors.some(({ forge }) => forges.includes(forge));
+  const from = forges.length > 2 ? "any forge" : titlesOf(forges, " or ");
+  const polls = connections.some(({ watch }) => watch);
+  const text = receives && !polls
+    ? `No webhook from ${name} is in the history, and postern does not poll it. Its hook may be missing, or ` +
+      "the delivery was lost."
+    : `${name} is not watched: it is not polled, and ${
+      receives ? "no recent webhook came from it" : `postern receives no webhooks from ${from}`
+    }.`;
+  const advice =
+    `Add it to the repositories to poll, or point its webhook at postern (postern doctor checks both). Then ${ASK_AGAIN}`;
+  const isApp = connections.some(({ source }) => source === "app");
+  return [...isApp ? await otherInstallation(store, name, presence) : [], { text, advice }];
+}
+
+async function otherInstallation(store: Store, name: string, { repos }: Presence): Promise<Note[]> {
+  const ownerOf = (repo: string): string => repo.split("/")[0];
+  const owner = ownerOf(name);
+  if (repos.some((repo) => sameName(ownerOf(repo.name), owner))) {
+    return [{
+      text: `The App is installed on ${owner}, but perhaps without access to ${name}.`,
+      advice: `Add the repository in the installation's settings on GitHub. Then ${ASK_AGAIN}`,
+    }];
   }
-  return notes;
+  const { lines } = await search(store, { reasons: ["other-installation"] }, { limit: 50, budget: BUDGET });
+  const owners = lines.filter(({ repo }) => !repo || sameName(ownerOf(repo), owner));
+  const ids = [...new Set(owners.flatMap(({ connection }) => connection ?? []))];
+  const seen = ids.length
+    ? ` Webhooks have come from ${plural(ids.length, "such installation")}: ${ids.join(", ")}.`
+    : "";
+  return [{
+    text:
+      `${owner} may have an installation of the App that is not listed, and only listed ones count.${seen}`,
+    advice:
+      `Add its id, which postern doctor shows, to GITHUB_APP_INSTALLATION_ID and restart. Then ${ASK_AGAIN}`,
+  }];
 }

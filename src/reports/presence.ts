@@ -1,59 +1,106 @@
-// Who is running, and what polling last found.
-import type { Quota } from "../forges/budget.ts";
-import type { RepoHealth, Watch } from "../doors/poll/watch.ts";
+// Who is running, and what each of their connections and doors last showed.
+import type { RepoHealth, Watch } from "../forges/polling/watch.ts";
+import { FORGE_NAMES, kindNamed } from "../forges/registry.ts";
+import { type ConnectionEvidence, type Rejections, watchName } from "../health/evidence.ts";
 import { type Instance, liveInstances } from "../health/heartbeat.ts";
 import { shelved, type Store } from "../store/store.ts";
+import { type Background, backgroundOf } from "./background.ts";
 
-export type PolledRepo = RepoHealth & { polledAt?: number };
+export interface LiveConnection extends ConnectionEvidence {
+  forge: string;
+  /** Such as `GitLab`, or `GitHub installation 42` for one of several. */
+  title: string;
+  instance: Instance;
+}
+
+/** A forge whose webhooks some running instance receives. */
+export interface LiveDoor {
+  forge: string;
+  verifiedAt?: number;
+  rejections: Rejections[];
+}
+
+export interface Cycle extends Watch {
+  forge: string;
+  /** Its `watchName`. */
+  name: string;
+  /** The next should have ended by now. */
+  overdue: boolean;
+}
+
+export type PolledRepo = RepoHealth & { forge: string; polledAt?: number; cycle: Cycle };
 
 export interface Presence {
+  now: number;
   instances: Instance[];
-  /** The forges whose webhooks a running instance receives. */
-  receives: string[];
-  /** Requests that the running instances turned away unverified, by status. */
-  rejected: Record<string, number>;
-  /** The latest cycle. `overdue` means that the next should have ended by now. */
-  polling?: Pick<Watch, "at" | "interval" | "deferred" | "interrupted"> & { overdue: boolean };
+  background: Background;
+  connections: LiveConnection[];
+  doors: LiveDoor[];
+  /** The latest of each set of repositories that is polled, oldest first. */
+  cycles: Cycle[];
   repos: PolledRepo[];
-  quota?: Quota;
-  pausedUntil?: number;
+}
+
+export async function readPresence(store: Store, now: number): Promise<Presence> {
+  const [instances, rows] = await Promise.all([liveInstances(store, now), shelved<Watch>(store, "watches")]);
+  const connections = instances.flatMap(connectionsOf);
+  const cycles = currentCycles(rows.map((row) => cycleOf(row.value, now)), connections);
+  const background = await backgroundOf(store, instances);
+  return {
+    now,
+    instances,
+    background,
+    connections,
+    doors: doorsOf(instances),
+    cycles,
+    repos: reposOf(cycles),
+  };
+}
+
+function connectionsOf(instance: Instance): LiveConnection[] {
+  return instance.forges.flatMap(({ name: forge, connections }) =>
+    connections.map((connection) => {
+      const { title } = kindNamed(forge);
+      const which = connections.length > 1 ? ` installation ${connection.id}` : "";
+      return { ...connection, forge, title: title + which, instance };
+    })
+  );
+}
+
+function doorsOf(instances: Instance[]): LiveDoor[] {
+  const open = instances.flatMap(({ forges }) => forges).filter(({ webhooks }) => webhooks);
+  return [...Map.groupBy(open, ({ name }) => name)].map(([forge, doors]) => ({
+    forge,
+    verifiedAt: Math.max(...doors.map(({ webhooks }) => webhooks?.verifiedAt ?? 0)) || undefined,
+    rejections: doors.flatMap(({ webhooks }) => webhooks?.rejections ?? []),
+  }));
 }
 
 const overdueAt = ({ at, interval, summary }: Watch): number => at + 3 * Math.max(interval, summary.ms);
 
-export async function readPresence(store: Store, now: number): Promise<Presence> {
-  const [instances, rows] = await Promise.all([liveInstances(store, now), shelved<Watch>(store, "watches")]);
-  const latest = rows.at(-1)?.value;
-  // A change of POLL_REPOS leaves the old set's row behind.
-  const watches = rows.map((row) => row.value).filter((watch) => overdueAt(watch) > latest!.at);
-  const repos = new Map(
-    watches.flatMap(({ at, repos, deferred, interrupted }) =>
-      repos.map((repo): [string, PolledRepo] => {
-        const mayBeSkipped = repo.failing || deferred || interrupted;
-        return [repo.name.toLowerCase(), { ...repo, polledAt: mayBeSkipped ? repo.readAt : at }];
-      })
-    ),
-  );
+function cycleOf(watch: Watch, now: number): Cycle {
+  const { forge = FORGE_NAMES[0], connection, wanted } = watch;
+  return { ...watch, forge, name: watchName(forge, connection, wanted), overdue: now > overdueAt(watch) };
+}
 
-  const rejected: Presence["rejected"] = {};
-  for (const [status, count] of instances.flatMap((instance) => Object.entries(instance.rejected ?? {}))) {
-    rejected[status] = (rejected[status] ?? 0) + count;
+/** A change of settings leaves the old set's row behind. Where no poller runs, the latest rows are the best guess. */
+function currentCycles(cycles: Cycle[], connections: LiveConnection[]): Cycle[] {
+  const latestAt = cycles.at(-1)?.at ?? 0;
+  return cycles.filter((cycle) => {
+    const pollers = connections.filter(({ forge, watch }) => watch && forge === cycle.forge);
+    return pollers.length ? pollers.some(({ watch }) => watch === cycle.name) : overdueAt(cycle) > latestAt;
+  });
+}
+
+function reposOf(cycles: Cycle[]): PolledRepo[] {
+  const repos = new Map<string, PolledRepo>();
+  for (const cycle of cycles) {
+    const { forge, at, deferred, delay, interrupted } = cycle;
+    for (const repo of cycle.repos) {
+      const mayBeSkipped = repo.failing || deferred || delay || interrupted;
+      const polledAt = mayBeSkipped ? Math.max(repo.readAt ?? 0, repo.hintedAt ?? 0) || undefined : at;
+      repos.set(`${forge} ${repo.name.toLowerCase()}`, { ...repo, forge, polledAt, cycle });
+    }
   }
-  const quotas = [...instances, ...watches].flatMap(({ quota }) => quota && quota.resetAt > now ? quota : []);
-  const pausedUntil = Math.max(...instances.map((instance) => instance.pausedUntil ?? 0));
-  return {
-    instances,
-    receives: [...new Set(instances.flatMap((instance) => instance.receives ?? []))],
-    rejected,
-    polling: latest && {
-      at: latest.at,
-      interval: latest.interval,
-      deferred: latest.deferred,
-      interrupted: latest.interrupted,
-      overdue: now > overdueAt(latest),
-    },
-    repos: [...repos.values()],
-    quota: quotas.sort((a, b) => a.remaining - b.remaining)[0],
-    pausedUntil: pausedUntil > now ? pausedUntil : undefined,
-  };
+  return [...repos.values()];
 }

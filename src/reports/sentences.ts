@@ -1,48 +1,82 @@
 // A line of history in plain words.
-import { type Explanation, HOLDS, REFUSALS } from "../gate/reasons.ts";
+import { KINDS } from "../gate/kinds.ts";
+import { type Explanation, HOLDS, REFUSALS, WAITS } from "../gate/reasons.ts";
 import type { Decision } from "../history/decision.ts";
-import { printable } from "../system/text.ts";
+import { JOB_REASONS } from "../jobs/life.ts";
+import { HOUR } from "../system/clock.ts";
+import { plural, printable } from "../system/text.ts";
+import { type Background, itemUrl, NO_BACKGROUND } from "./background.ts";
 import { itemName } from "./subject.ts";
 import { duration } from "./units.js";
 
-/** The reasons of a `waiting` line. */
-const FAILURES = {
-  lookup_failed: {
-    means: "A question to the forge went unanswered.",
-    advice: "postern keeps trying. If it goes on, run postern doctor.",
-  },
-  enqueue_failed: {
-    means: "It was accepted, but the queue could not be written.",
-    advice: "postern keeps trying, and the job is safe until the queue is back.",
-  },
-} satisfies Record<string, Explanation>;
-
-export const EXPLANATIONS: Record<string, Explanation | undefined> = { ...REFUSALS, ...HOLDS, ...FAILURES };
+export const EXPLANATIONS: Record<string, Explanation | undefined> = {
+  ...REFUSALS,
+  ...HOLDS,
+  ...WAITS,
+  ...JOB_REASONS,
+};
 
 export const DOORS = { webhook: "by webhook", poll: "by polling" };
 
-/** Each forge has its own words for events, but they share these stems. The first match counts. */
-const DEEDS: [event: RegExp, deed: string][] = [
-  [/comment|^note/, "commented"],
-  [/review|approved/, "submitted a review"],
-  [/reopen/, "reopened it"],
-  [/\.(open|created)/, "opened it"],
-  [/\.close/, "closed it"],
-  [/synchroniz/, "pushed to it"],
-  [/label/, "changed its labels"],
-  [/update/, "updated it"],
-];
-
-function deedOf({ event, repo, actor, labels }: Decision): string {
+function deedOf({ event, kind, repo, actor, labels = [] }: Decision): string {
   if (!repo) return `A delivery of ${event} arrived`;
-  const deed = labels?.length
-    ? `added the label${labels.length > 1 ? "s" : ""} ${labels.map((label) => `“${label}”`).join(", ")}`
-    : DEEDS.find(([pattern]) => pattern.test(event))?.[1] ?? `caused ${event}`;
-  return `${actor ?? "Someone"} ${deed}`;
+  const who = actor ?? "Someone";
+  if (!labels.length) return `${who} ${kind ? KINDS[kind].deed : `caused ${event}`}`;
+  return `${who} added the label${labels.length > 1 ? "s" : ""} ${
+    labels.map((label) => `“${label}”`).join(", ")
+  }`;
 }
 
-function explain({ outcome, reason, detail, jobs = [], flow, rule, firstDoor, ms }: Decision): Explanation {
+/** What a reason means for this line, where a name or a setting's value says more than the general words. */
+function particulars(
+  { reason, actor, repo, connection, rule }: Decision,
+  { rules }: Background,
+): Partial<Explanation> {
+  const refusesActor = Object.values(KINDS).some(({ notAWriter }) => notAWriter === reason);
+  if (refusesActor && actor) return { means: `${actor} has no write access to ${repo}.` };
+  if (reason === "other-installation" && connection) {
+    return {
+      means: `It came from installation ${connection} of the App, which is not listed.`,
+      advice: `To serve it, add ${connection} to GITHUB_APP_INSTALLATION_ID and restart.`,
+    };
+  }
+  if (reason === "stale" && rules) {
+    const age = `${plural(rules.maxAge / HOUR, "hour")} (POSTERN_MAX_AGE_HOURS)`;
+    return { means: `It is older than ${age}, and an old approval is not a standing order.` };
+  }
+  if (reason === "item-fuse" && rules) {
+    return {
+      means: `The item already had ${
+        plural(rules.maxJobsPerItem, "job")
+      } in that hour (POSTERN_MAX_JOBS_PER_ITEM).`,
+    };
+  }
+  const maxPerDay = rules?.inForce.find(({ index }) => index === rule)?.on.maxPerDay;
+  if (reason === "daily-limit" && maxPerDay) {
+    return {
+      means: `triggers[${rule}] already had ${plural(maxPerDay, "job")} in those 24 hours (on.maxPerDay).`,
+    };
+  }
+  return {};
+}
+
+export function explainReason(
+  { reason, detail }: Pick<Decision, "reason" | "detail">,
+  given?: Partial<Explanation>,
+): Explanation {
+  const { means, advice } = { means: `${reason}.`, ...EXPLANATIONS[reason ?? ""], ...given };
+  return { means: detail ? `${means} (${detail})` : means, advice };
+}
+
+function explain(line: Decision, background: Background): Explanation {
+  const { outcome, reason, detail, jobs = [], flow, rule, firstDoor, attempt = 1, ms } = line;
   const served = `${jobs.length > 1 ? "jobs" : "job"} ${jobs.join(", ")}`;
+  const job = `Job ${jobs[0]}`;
+  const because = (lead: string): Explanation => {
+    if (!reason) return { means: lead };
+    const { means, advice } = explainReason(line);
+    return { means: `${lead} ${means}`, advice };
+  };
   switch (outcome) {
     case "queued":
       return {
@@ -50,13 +84,15 @@ function explain({ outcome, reason, detail, jobs = [], flow, rule, firstDoor, ms
           duration(ms)
         }.`,
       };
-    case "duplicate":
-      return {
-        means: `The same event had already come ${DOORS[firstDoor!]}${
-          jobs.length ? `, and is ${served}` : ""
-        }.`,
-      };
+    case "duplicate": {
+      const how = firstDoor ? ` ${DOORS[firstDoor]}` : "";
+      const end = jobs.length ? `, and is ${served}` : reason && ", and was refused";
+      return { means: `The same event had already come${how}${end ?? ""}.` };
+    }
     case "coalesced":
+      if (reason === "one-act") {
+        return { means: `It came in one go with opening the item, so ${served} serves both.` };
+      }
       return {
         means: `The same rule fired on this item within 10 minutes of it, so ${served} serves both.`,
         advice: "For another job, ask in a comment, or add the label again later.",
@@ -68,27 +104,50 @@ function explain({ outcome, reason, detail, jobs = [], flow, rule, firstDoor, ms
     case "error":
       return {
         means: `The delivery could not be taken in: ${detail}.`,
-        advice: "Mend the cause and redeliver it from the forge. On GitHub, polling also finds the event.",
+        advice:
+          "Mend the cause and redeliver it from the forge. Polling, where it is on, also finds the event.",
       };
-    default: {
-      if (!reason) return { means: "It is stored, and a running postern will decide it." };
-      const { means, advice } = EXPLANATIONS[reason] ?? { means: `${reason}.` };
-      return { means: detail ? `${means} (${detail})` : means, advice };
-    }
+    case "running":
+      return { means: `${job} began attempt ${attempt}, ${duration(ms)} after it was queued.` };
+    case "succeeded":
+      return { means: `${job} succeeded on attempt ${attempt}, ${duration(ms)} after it was queued.` };
+    case "retrying":
+      return { means: because(`${job} failed attempt ${attempt}, and another follows.`).means };
+    case "failed":
+      return because(`${job} failed after ${plural(attempt, "attempt")}.`);
+    case "cancelled":
+      return because(`${job} was cancelled.`);
+    case "taken":
+      return { means: `${job} was taken by a consumer that does not report how it ends.` };
+    case "retried":
+      return { means: `An operator put job ${jobs[0]} back in the queue.` };
+    case "ignored":
+    case "refused":
+    case "held":
+    case "waiting":
+      return reason
+        ? explainReason(line, particulars(line, background))
+        : { means: "It is stored, and a running postern will decide it." };
   }
 }
 
 /** A line with its words. */
-export type Told<Line extends Decision = Decision> = Omit<Line, "inbox" | "again"> & Explanation & {
-  item?: string;
-  /** Who did what. */
-  deed: string;
-};
+export type Told<Line extends Decision = Decision> =
+  & Omit<Line, "inbox" | "again" | "request">
+  & Explanation
+  & {
+    item?: string;
+    /** The item's page on its forge. */
+    url?: string;
+    /** Who did what. */
+    deed: string;
+  };
 
-export function tell<Line extends Decision>(line: Line): Told<Line> {
-  const { inbox: _inbox, again: _again, ...facts } = line;
-  const { means, advice } = explain(line);
-  return { ...facts, item: itemName(line), deed: printable(deedOf(line)), means: printable(means), advice };
+export function tell<Line extends Decision>(line: Line, background: Background = NO_BACKGROUND): Told<Line> {
+  const { inbox: _inbox, again: _again, request: _request, ...facts } = line;
+  const { means, advice } = explain(line, background);
+  const about = { item: itemName(line), url: itemUrl(line, background) };
+  return { ...facts, ...about, deed: printable(deedOf(line)), means: printable(means), advice };
 }
 
 /** `word` as one argument of a shell command that a person may paste. */

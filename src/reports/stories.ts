@@ -1,5 +1,6 @@
 // Lines of history, grouped into what happened to each event.
 import type { Decision } from "../history/decision.ts";
+import type { Background } from "./background.ts";
 import { tell, type Told } from "./sentences.ts";
 import { releaseCommand } from "./unsettled.ts";
 
@@ -7,7 +8,10 @@ type Arrival = Pick<Decision, "at" | "door" | "delivery">;
 
 /** One event, from its arrival to where it stands. */
 export interface Story extends Arrival {
+  /** When it was done on the forge, which may be long before it arrived. */
+  doneAt?: number;
   item?: string;
+  url?: string;
   deed: string;
   /** Oldest first. */
   steps: Told[];
@@ -18,10 +22,11 @@ export interface Story extends Arrival {
   release?: string;
 }
 
-const eventOf = ({ delivery, event }: Decision): string => `${delivery} ${event}`;
+/** The same in every line about one arrival of an event. */
+export const eventOf = ({ delivery, event }: Decision): string => `${delivery} ${event}`;
 
 /** Both `lines` and the result are oldest first. `open` says how the events still in the inbox stand. */
-export function stories(lines: Decision[], open: Decision[]): Story[] {
+export function stories(lines: Decision[], open: Decision[], background: Background): Story[] {
   const byEvent = Map.groupBy(lines, eventOf);
   const openByEvent = new Map(open.map((line) => [eventOf(line), line]));
   for (const [key, line] of openByEvent) {
@@ -29,9 +34,10 @@ export function stories(lines: Decision[], open: Decision[]): Story[] {
     const recorded = steps.some(({ outcome, reason }) => outcome === line.outcome && reason === line.reason);
     if (!recorded) steps.push(line);
   }
-  const all = [...byEvent].map(([key, lines]) => story(lines, openByEvent.get(key))).sort((a, b) =>
-    a.at - b.at
-  );
+  const all = [...byEvent].map(([key, lines]) => story(lines, openByEvent.get(key), background)).sort((
+    a,
+    b,
+  ) => a.at - b.at);
 
   const distinct: Story[] = [];
   for (const later of all) {
@@ -47,24 +53,24 @@ export function stories(lines: Decision[], open: Decision[]): Story[] {
 
 const arrivedAt = ({ steps: [{ at, ms }] }: Story): number => at - ms;
 
-function story(lines: Decision[], current?: Decision): Story {
-  const steps = lines.map(tell);
+function story(lines: Decision[], current: Decision | undefined, background: Background): Story {
+  const steps = lines.map((line) => tell(line, background));
   const { at, door, delivery } = steps[0];
   // Polling may learn who did it only on a later try.
-  const { item, deed } = steps.findLast((step) => step.actor) ?? steps[0];
-  const last = current ? tell(current) : steps.findLast((step) => step.outcome !== "duplicate");
+  const { doneAt, item, url, deed } = steps.findLast((step) => step.actor) ?? steps[0];
+  const last = current ? tell(current, background) : steps.findLast((step) => step.outcome !== "duplicate");
   const overtaken = !current && (last?.outcome === "held" || last?.outcome === "waiting");
   const advice = overtaken ? "Another delivery of the same event has since taken its place." : last?.advice;
   const release = current?.outcome === "held" ? releaseCommand(delivery) : undefined;
-  return { at, door, delivery, item, deed, steps, repeats: [], advice, release };
+  return { at, doneAt, door, delivery, item, url, deed, steps, repeats: [], advice, release };
 }
 
 /** Without a job, nothing ties the two doors' lines together but that they look alike. */
 function repeats(later: Story, earlier: Story): boolean {
   const [{ outcome, reason, jobs }] = later.steps;
-  if (jobs) return earlier.steps.some((step) => step.outcome === "queued" && step.jobs![0] === jobs[0]);
+  if (jobs) return earlier.steps.some((step) => step.outcome === "queued" && step.jobs?.[0] === jobs[0]);
   const alike = earlier.item === later.item && earlier.deed === later.deed && earlier.door !== later.door;
-  const ending = earlier.steps.at(-1)!;
+  const ending = earlier.steps[earlier.steps.length - 1];
   return alike && !earlier.repeats.length &&
     (outcome === "ignored" ? ending.reason === reason : ending.outcome !== "ignored");
 }

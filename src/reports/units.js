@@ -1,3 +1,4 @@
+// @ts-check
 // Amounts as people read them. JavaScript, because the dashboard's page loads this same file.
 
 /** @type {[length: number, name: string][]} */
@@ -21,3 +22,29 @@ export const hence = (time, now) => time - now < 2000 ? "in a moment" : `in ${ro
 
 /** @type {(count: number) => string} */
 export const grouped = (count) => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+
+/** @type {(name: string) => boolean} */
+export const isTimeField = (name) => /^(at|since)$|(At|Since|Until)$/.test(name);
+
+/**
+ * Whether an event was seen so long after it was done that a report should give both times.
+ * @type {(event: { at: number, doneAt?: number }) => boolean}
+ */
+export const wasSeenLate = ({ at, doneAt = at }) => at - doneAt >= 120_000;
+
+/**
+ * The attempts and times of a job, as clauses.
+ * @type {(job: { state: string, attempts: number, queuedAt: number, startedAt?: number, endedAt?: number }, now: number) => string}
+ */
+export function course({ state, attempts, queuedAt, startedAt, endedAt }, now) {
+  const clauses = [`queued ${ago(queuedAt, now)}`];
+  if (attempts) {
+    clauses.push(
+      state === "running" ? `attempt ${attempts}` : `${attempts} attempt${attempts > 1 ? "s" : ""}`,
+    );
+  }
+  if (state === "running" && startedAt) clauses.push(`started ${ago(startedAt, now)}`);
+  if (endedAt && startedAt && state !== "taken") clauses.push(`ran ${duration(endedAt - startedAt)}`);
+  if (endedAt) clauses.push(`${state === "taken" ? "taken" : "ended"} ${ago(endedAt, now)}`);
+  return clauses.join(", ");
+}

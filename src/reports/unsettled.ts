@@ -1,29 +1,38 @@
 // The events that are still in the inbox. They outlive their history, so reports read them at the source.
-import { describe, type Entry, type InboxRow } from "../intake/entry.ts";
 import type { Decision } from "../history/decision.ts";
-import { shelved, type Store } from "../store/store.ts";
+import { describe, type Entry, type InboxRow } from "../intake/entry.ts";
+import type { Store } from "../store/store.ts";
 import { printable } from "../system/text.ts";
+import type { Background } from "./background.ts";
 import { type Filter, passes } from "./filter.ts";
 import { shellWord, tell, type Told } from "./sentences.ts";
 
+/** An entry may be 65 kB, so only this many are read before those that do not pass are let go. */
+const READ_AT_ONCE = 250;
+
 /** How an entry stands, as a line of history would put it. */
 export function standing({ key: inbox, value: entry }: InboxRow): Decision {
-  const { held, failure, accepted, received } = entry;
+  const { held, wait, failure, received } = entry;
   const common = { inbox, detail: failure?.message };
   if (held) {
     return describe(entry, held.at, { ...common, outcome: "held", reason: held.reason, rule: held.rule });
   }
-  const reason = failure && (accepted ? "enqueue_failed" : "lookup_failed");
-  return describe(entry, received, { ...common, outcome: "waiting", reason });
+  return describe(entry, received, { ...common, outcome: "waiting", reason: wait?.reason });
 }
 
-/** Oldest first. */
-export async function unsettled(
-  store: Store,
-  shelf: "held" | "waiting",
-  filter: Filter,
-): Promise<InboxRow[]> {
-  return (await shelved<Entry>(store, shelf)).filter((row) => passes(standing(row), filter));
+/** The requests under `keys` that are still there and pass `filter`, in that order. */
+export async function unsettled(store: Store, keys: string[], filter: Filter): Promise<InboxRow[]> {
+  const passing: InboxRow[] = [];
+  for (let start = 0; start < keys.length; start += READ_AT_ONCE) {
+    const rows = await Promise.all(
+      keys.slice(start, start + READ_AT_ONCE).map(async (key) => {
+        const row = await store.read<Entry>(key);
+        return row && !row.value.withdrawal ? [{ ...row, key }] : [];
+      }),
+    );
+    passing.push(...rows.flat().filter((row) => passes(standing(row), filter)));
+  }
+  return passing;
 }
 
 export const releaseCommand = (delivery: string): string => `postern release ${shellWord(delivery)}`;
@@ -31,8 +40,8 @@ export const releaseCommand = (delivery: string): string => `postern release ${s
 export type HeldEvent = Told & { title: string; release: string };
 
 /** The title is part of what a release approves. It is empty where polling has yet to read it. */
-export const heldEvent = (row: InboxRow): HeldEvent => ({
-  ...tell(standing(row)),
+export const heldEvent = (row: InboxRow, background: Background): HeldEvent => ({
+  ...tell(standing(row), background),
   title: printable(row.value.event.item.title),
   release: releaseCommand(row.value.event.delivery),
 });

@@ -1,76 +1,136 @@
 // What postern saw of something, what it decided, and what to do about it.
+import { OUTCOMES, type Recorded } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { InboxRow } from "../intake/entry.ts";
+import type { Life } from "../jobs/life.ts";
+import { jobsOn, readJob } from "../jobs/read.ts";
 import type { Store } from "../store/store.ts";
-import { hasName, plural } from "../system/text.ts";
+import { plural } from "../system/text.ts";
 import { circumstances, type Note } from "./circumstances.ts";
-import { type Presence, readPresence } from "./presence.ts";
+import { readWork, tellJob, type ToldJob } from "./jobs.ts";
+import { nextStep } from "./next-step.ts";
+import { readPresence } from "./presence.ts";
+import { queueProblems } from "./problems/work.ts";
+import { withRenames } from "./renames.ts";
 import { search } from "./search.ts";
 import { stories, type Story } from "./stories.ts";
-import { itemName, type Subject, subjectName } from "./subject.ts";
+import { isAbout, itemName, type Subject, subjectName } from "./subject.ts";
 import { standing, unsettled } from "./unsettled.ts";
 
 const MOST_LINES = 500;
 const MOST_EVENTS = 20;
-/** A whole repository is not indexed, so only the newest lines are read for one. */
-const REPO_BUDGET = 5000;
+/** From the front of each shelf, where the events are that the history has lost, or has yet to record. */
+const MOST_SHELVED = 100;
+const BUDGET = 20_000;
+const EVENTFUL = OUTCOMES.filter((outcome) => outcome !== "ignored");
 
-export interface Answer {
+export interface WhyReport {
   subject: string;
+  /** The names that its repository has had. */
+  asked: Subject;
   /** The answer in one sentence. */
   summary: string;
   jobs: string[];
-  /** The latest events, oldest first. */
+  /** How the latest of `jobs` stand, oldest first. */
+  lives: ToldJob[];
+  /** The latest events, and the latest that are held or became jobs. Oldest first. */
   events: Story[];
-  /** Whether there are earlier ones. */
+  /** Whether there are others. */
   more: boolean;
   /** What else bears on it, such as a repository that is failing. */
   notes: Note[];
+  /** What to do next. */
+  advice: string;
 }
 
-export async function why(store: Store, asked: Subject, now: number): Promise<Answer> {
+export async function why(store: Store, written: Subject, now: number): Promise<WhyReport> {
   const presence = await readPresence(store, now);
-  const subject = withRenames(asked, presence);
-  const [found, ...shelves] = await Promise.all([
-    search(store, { subject }, { limit: MOST_LINES, budget: REPO_BUDGET }),
-    unsettled(store, "held", { subject }),
-    unsettled(store, "waiting", { subject }),
-  ]);
-  let { lines } = found;
+  const { background } = presence;
+  const subject = await withRenames(store, written, presence.repos);
+  const { lines, complete } = await linesAbout(store, subject);
+  const open = await openEvents(store, subject, lines);
+  const all = stories(lines, open.map(standing), background);
+  const events = worthTelling(all);
+
+  const queued = lines.flatMap(({ outcome, jobs = [] }) => outcome === "queued" ? jobs : []);
+  const lives = (await livesOf(store, subject, queued)).map((life) => tellJob(life, background));
+  const jobs = [...new Set([...queued, ...lives.map(({ id }) => id)])];
+  const { obstacles, hints } = await circumstances(store, subject, presence, events);
+  const waits = lives.some(({ state }) => state === "waiting");
+  const work = waits ? await readWork(store, background, now) : undefined;
+  const delays = work ? [...queueProblems(work.queue, work.jobs, now)] : [];
+
+  const names = new Set(lines.map(itemName));
+  const name = ("number" in subject && names.size === 1 && [...names][0]) || subjectName(subject);
+  const known = all.length > 0 || jobs.length > 0;
+  return {
+    subject: name,
+    asked: subject,
+    summary: known ? summarise(name, jobs, open, complete) : `postern has seen nothing of ${name}.`,
+    jobs,
+    lives,
+    events,
+    more: events.length < all.length || !complete,
+    notes: [...obstacles, ...delays, ...jobs.length && !all.length ? [] : hints],
+    advice: nextStep({ name, events, lives, obstacles, delays, hints }),
+  };
+}
+
+/** Oldest first. Chatter cannot crowd out the lines that decided something. */
+async function linesAbout(store: Store, subject: Subject): Promise<{ lines: Recorded[]; complete: boolean }> {
+  const reach = { limit: MOST_LINES, budget: BUDGET };
+  const latest = await search(store, { subject }, reach);
+  const earlier = latest.stopped &&
+    await search(store, { subject, outcomes: EVENTFUL }, { ...reach, before: latest.stopped.seq });
+  let lines = [...latest.lines, ...earlier?.lines ?? []];
   if ("id" in subject) {
-    // A job's id is only on the last line of its event's story.
+    // A job's id is not on the lines from before it was queued.
     const deliveries = [...new Set(lines.map((line) => line.delivery))];
     lines = (await Promise.all(deliveries.map((term) => readHistory(store, { term, limit: MOST_LINES }))))
       .flat();
   }
-  const all = stories(lines.sort((a, b) => a.seq - b.seq), shelves.flat().map(standing));
-  const events = all.filter((story, i) => story.release || i >= all.length - MOST_EVENTS);
-  const jobs = [...new Set(lines.flatMap(({ outcome, jobs }) => outcome === "queued" ? jobs! : []))];
-  const names = new Set(lines.map(itemName));
-  const name = ("number" in subject && names.size === 1 && [...names][0]) || subjectName(subject);
-  return {
-    subject: name,
-    summary: all.length
-      ? summarise(name, jobs, shelves, !!found.stopped)
-      : `postern has seen nothing of ${name}.`,
-    jobs,
-    events,
-    more: events.length < all.length || lines.length >= MOST_LINES,
-    notes: await circumstances(store, subject, presence, events, now),
-  };
+  return { lines: lines.sort((a, b) => a.seq - b.seq), complete: !earlier?.stopped };
 }
 
-function withRenames(subject: Subject, { repos }: Presence): Subject {
-  if ("id" in subject) return subject;
-  const renamed = repos.flatMap(({ name, renamedTo }) => renamedTo ? [[name, renamedTo]] : [])
-    .filter((names) => names.some((name) => hasName(subject.repos, name)));
-  return { ...subject, repos: [...subject.repos, ...renamed.flat()] };
+async function openEvents(store: Store, subject: Subject, lines: Recorded[]): Promise<InboxRow[]> {
+  const shelved = await Promise.all([store.keys("held", MOST_SHELVED), store.keys("waiting", MOST_SHELVED)]);
+  const keys = new Set([...shelved.flat(), ...lines.flatMap(({ inbox }) => inbox ?? [])]);
+  return await unsettled(store, [...keys], { subject });
 }
 
-function summarise(name: string, jobs: string[], [held, waiting]: InboxRow[][], partial: boolean): string {
+function worthTelling(all: Story[]): Story[] {
+  const held = all.filter(({ release }) => release);
+  const queued = all.filter(({ steps }) => steps.some(({ outcome }) => outcome === "queued"));
+  const chosen = new Set([all, held, queued].flatMap((some) => some.slice(-MOST_EVENTS)));
+  return all.filter((story) => chosen.has(story));
+}
+
+/** A job is kept for a time of its own, so an item may have one whose lines are gone. */
+async function livesOf(store: Store, subject: Subject, queued: string[]): Promise<Life[]> {
+  const ids = "id" in subject ? [...queued, subject.id] : queued;
+  const found = await Promise.all([
+    ...ids.slice(-MOST_EVENTS).map(async (id) => await readJob(store, id) ?? []),
+    ..."repos" in subject && subject.number
+      ? subject.repos.map((repo) => onItem(store, subject, repo, subject.number))
+      : [],
+  ]);
+  const lives = new Map(found.flat().map((life) => [life.id, life]));
+  return [...lives.values()].sort((a, b) => a.queuedAt - b.queuedAt).slice(-MOST_EVENTS);
+}
+
+async function onItem(store: Store, subject: Subject, repo: string, number?: number): Promise<Life[]> {
+  return (await jobsOn(store, { repo, number }, MOST_EVENTS)).filter(({ origin }) =>
+    isAbout(origin, subject)
+  );
+}
+
+function summarise(name: string, jobs: string[], open: InboxRow[], complete: boolean): string {
   if (jobs.includes(name)) return `${name} is a job that postern queued.`;
-  const when = partial ? "lately " : "";
-  const open = Object.entries({ held, waiting }).filter(([, rows]) => rows.length)
-    .map(([state, { length }]) => `, and ${plural(length, "event is", "events are")} ${state}`);
-  return `${name} ${when}started ${jobs.length ? plural(jobs.length, "job") : "no job"}${open.join("")}.`;
+  const started = `${complete ? "" : "lately "}started ${
+    jobs.length ? plural(jobs.length, "job") : "no job"
+  }`;
+  const states = [...Map.groupBy(open, ({ value }) => value.held ? "held" : "waiting")].map(([state, rows]) =>
+    `, and ${complete ? "" : "at least "}${plural(rows.length, "event is", "events are")} ${state}`
+  );
+  return `${name} ${started}${states.join("")}.`;
 }

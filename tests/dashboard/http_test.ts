@@ -29,7 +29,8 @@ testEachStore("the status route, the decisions and the metrics tell the same sto
     equal(lines.map(({ delivery }) => delivery), [id], query);
   }
   const metrics = await (await get(rig, "/metrics")).text();
-  match(metrics, /^postern_decisions_total\{door="webhook",outcome="queued"\} 1$/m);
+  match(metrics, /^postern_decisions_total\{door="webhook",outcome="queued",forge="github"\} 1$/m);
+  match(metrics, /^postern_jobs_total\{forge="github",flow="reply",state="queued"\} 1$/m);
   match(metrics, /^postern_held_events 1$/m);
   match(metrics, /^postern_problem\{code="events-held"\} 1$/m);
 });

@@ -1,49 +1,33 @@
 // The page in a real browser.
-import { dashboardFor } from "../../src/dashboard/app.ts";
 import { recording } from "../../src/history/history.ts";
-import { beat, holdOne, line, ONE_JOB } from "../reports/scenes.ts";
-import { equal, match, ok } from "../support/assert.ts";
+import { Azure } from "../forges/support/azure.ts";
+import { Forgejo } from "../forges/support/forgejo.ts";
+import { GitLab } from "../forges/support/gitlab.ts";
+import { holdOne, line, ONE_JOB, settleIn } from "../reports/scenes.ts";
+import { doesNotMatch, equal, match, ok } from "../support/assert.ts";
 import { Rig } from "../support/rig.ts";
-import { test } from "../support/site.ts";
+import { test, testEachStore } from "../support/site.ts";
 import { openBrowser } from "../support/browser.ts";
+import { openPage } from "./visit.ts";
 
 let browser;
 Deno.test.beforeAll(async () => browser = await openBrowser());
 Deno.test.afterAll(() => browser?.close());
 
-/** Opens the page. Disposal fails the test if it threw, broke its policy or asked another origin. */
-async function visit(rig, { token, ...options } = {}) {
-  await beat(rig);
-  const handler = dashboardFor(rig.store, { token, clock: rig.clock });
-  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, handler);
-  const origin = `http://127.0.0.1:${server.addr.port}`;
-  const page = await browser.newPage(options);
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => /Failed to load/.test(message.text()) || faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(origin) || faults.push(request.url()));
-  await page.clock.install();
-  await page.goto(origin);
-  await page.waitForSelector("#tiles .card");
-  return {
-    page,
-    /** Hurries the page's timers until `selector` shows. */
-    async shows(selector) {
-      for (let tries = 0; !await page.locator(selector).count(); tries++) {
-        ok(tries < 2000, `${selector} in:\n${tries < 2000 || await page.innerText("body")}`);
-        await page.clock.runFor(250);
-      }
-    },
-    async [Symbol.asyncDispose]() {
-      await page.close();
-      await server.shutdown();
-      equal(faults, []);
-    },
-  };
-}
+const OTHER_FORGES = {
+  ...new GitLab().env,
+  ...new Forgejo().env,
+  ...new Azure().env,
+  GITLAB_URL: "http://127.0.0.1:1/gitlab",
+  FORGEJO_URL: "http://127.0.0.1:1/forgejo",
+  AZURE_ORG_URL: "http://127.0.0.1:1/org/",
+};
+
+const visit = (rig, options) => openPage(browser, rig, options);
 
 test("the page starts empty, then shows a decision as it is made and leaves the reader's place", async () => {
   await using rig = await Rig.start();
+  await settleIn(rig);
   await using tab = await visit(rig);
   const { page, shows } = tab;
   await shows("#ending:has-text('Nothing has arrived yet')");
@@ -57,7 +41,7 @@ test("the page starts empty, then shows a decision as it is made and leaves the 
   await rig.deliver(item.label("agent"));
   await shows(".badge.queued");
   await shows(".bar[title*='1 queued, 1 refused']");
-  equal(await page.locator(".badge").allInnerTexts(), ["queued", "refused"]);
+  equal(await page.locator("#decisions .badge").allInnerTexts(), ["queued", "refused"]);
   match(await page.innerText("details[open]:focus-within"), /author-not-allowed/);
   await page.uncheck("#legend .refused");
   equal(await page.locator(".bar .refused").count(), 0);
@@ -84,11 +68,13 @@ test("hostile titles and labels stay text, and fit a phone", async () => {
   equal(await page.locator("main img, main script, #decisions b, #decisions i, #repos b").count(), 0);
   equal(await page.evaluate("document.documentElement.scrollWidth"), 360);
   await page.click("#held button");
+  await shows("#notice:has-text('Copied')");
   equal(await page.evaluate("navigator.clipboard.readText()"), `postern release ${id}`);
 });
 
 test("the keyboard searches the whole history, filters it and asks why", async () => {
   await using rig = await Rig.start();
+  await settleIn(rig);
   await rig.store.commit({
     ...recording([
       line(rig, { number: 7, actor: "needle", outcome: "queued", jobs: ["gh-1"] }),
@@ -135,4 +121,126 @@ test("the page takes a password, follows dark mode, and says when the store is a
   await shows("#problems:has-text('the store cannot be read')");
   await rig.valkey.resume();
   await shows("#headline:not(:has-text('No answer'))");
+});
+
+testEachStore(
+  "a repository is chosen exactly, Back undoes a filter, and a URL gets why's answer",
+  async (store) => {
+    await using rig = await Rig.start({ store });
+    await rig.store.commit(recording([
+      line(rig, { repo: "acme/old", repoId: "1", number: 3, outcome: "queued", jobs: ["gh-1"] }),
+      line(rig, { repo: "acme/web-admin", repoId: "2" }),
+      line(rig, {
+        repoId: "1",
+        number: 4,
+        actor: "stan",
+        labels: ["agent"],
+        outcome: "refused",
+        reason: "author-not-allowed",
+      }),
+    ]));
+    await using tab = await visit(rig);
+    const { page, shows } = tab;
+    const items = () => page.locator("summary .item > :first-child").allTextContents();
+    await page.click("#repos a[title='acme/web']");
+    await shows("#answer:has-text('acme/web started 1 job')");
+    equal(await items(), ["acme/web#4", "acme/old#3"]);
+
+    await page.check("[value=queued]");
+    await shows("#decisions > li:only-child .queued");
+    await page.goBack();
+    await shows("#decisions .refused");
+    equal([await page.inputValue("#search"), await page.isChecked("[value='']")], ["acme/web", true]);
+    await page.goBack();
+    await shows("summary:has-text('acme/web-admin')");
+
+    await page.check("[value=queued]");
+    await page.fill("#search", "https://github.com/acme/web/issues/4");
+    await shows("#answer:has-text('stan has no write access to acme/web')");
+    await page.fill("#search", "https://github.com/acme/web");
+    await shows("#decisions > li:only-child:has-text('acme/old#3')");
+    await page.fill("#search", "https://github.com/");
+    await shows("#ending:has-text('Cannot search')");
+    equal(await page.innerText("#answer"), "");
+  },
+);
+
+test("a row that is being read stays, with the focus, however much arrives", async () => {
+  await using rig = await Rig.start();
+  const arrive = (length, more) => rig.store.commit(recording(Array.from({ length }, () => line(rig, more))));
+  await arrive(800);
+  await using tab = await visit(rig);
+  const { page, shows } = tab;
+  for (let rows = 30; rows < 750; rows += 30) {
+    await page.waitForSelector(`#decisions > li:nth-child(${rows})`);
+    await page.waitForSelector("#older:not([aria-disabled])");
+    await page.evaluate("document.getElementById('older').click()");
+  }
+  const read = "#decisions > [data-seq='51']";
+  await page.press(`${read} summary`, "Enter");
+  await arrive(100, { actor: "some" });
+  await shows("summary:has-text('some')");
+  await arrive(700, { actor: "flood" });
+  await shows("#newer:visible");
+  equal(await page.locator(`${read} [open] > summary:focus`).count(), 1);
+  await page.click("#newer");
+  await shows("#decisions > li:first-child:has-text('flood')");
+
+  await page.focus("#repos a");
+  await arrive(1, { repo: "acme/api" });
+  await shows("#repos li:first-child:has-text('acme/api')");
+  equal(await page.textContent("#repos a:focus"), "acme/web");
+});
+
+test("a held event has its link, both times, the limit's value and both commands", async () => {
+  await using rig = await Rig.start();
+  await rig.deliver(rig.github.ago(50 * 3600_000, () => rig.repo.openIssue().item.label("agent")));
+  await using tab = await visit(rig);
+  const { page, shows } = tab;
+  match(await page.getAttribute("#held a.forge", "href"), /^https?:.*\/acme\/web\/issues\/1$/);
+  match(
+    await page.innerText("#held-card"),
+    /older than 24 hours[^]*“agent” 2 d ago · held[^]*--discard[^]*--all/,
+  );
+  await shows("summary:has-text('done 2 d ago')");
+});
+
+testEachStore("each forge's rows link to it, and keep their numbers at 1,280 px", async (store) => {
+  await using rig = await Rig.start({ store, env: OTHER_FORGES });
+  const long = "a-long-group/and-its-subgroup/a-project-with-a-long-name";
+  await rig.store.commit(recording([
+    line(rig, { forge: "azure", repo: "Acme Shop", number: 5 }),
+    line(rig, { forge: "azure", repo: "Acme Shop/site", type: "pull_request", number: 6 }),
+    line(rig, { forge: "forgejo", repo: "team/tool", type: "pull_request", number: 7 }),
+    line(rig, { forge: "gitlab", repo: long, type: "pull_request", number: 123456 }),
+  ]));
+  await using tab = await visit(rig, { viewport: { width: 1280, height: 800 } });
+  const { page, shows } = tab;
+  await shows("summary");
+  equal(await page.locator("summary a.forge").evaluateAll((links) => links.map(({ href }) => href)), [
+    `http://127.0.0.1:1/gitlab/${long}/-/merge_requests/123456`,
+    "http://127.0.0.1:1/forgejo/team/tool/pulls/7",
+    "http://127.0.0.1:1/org/Acme%20Shop/_git/site/pullrequest/6",
+    "http://127.0.0.1:1/org/Acme%20Shop/_workitems/edit/5",
+  ]);
+  const [cell, number] = await Promise.all(
+    ["summary .item", "summary .number"].map((selector) => page.locator(selector).first().boundingBox()),
+  );
+  ok(number.width > 40 && number.x + number.width <= cell.x + cell.width);
+  equal(
+    await page.evaluate("getComputedStyle(document.querySelector('summary'), '::before').rotate"),
+    "45deg",
+  );
+});
+
+test("a stopped postern shows no green dot, and does not say that webhooks are off", async () => {
+  await using rig = await Rig.start();
+  await settleIn(rig);
+  await using tab = await visit(rig);
+  const { page, shows } = tab;
+  await shows("#repos .ok");
+  await rig.service.finish();
+  await shows("#headline:has-text('Not running')");
+  equal(await page.getAttribute("#repos li", "class"), "unknown");
+  doesNotMatch(await page.innerText("body"), /webhooks are off/i);
 });

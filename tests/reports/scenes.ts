@@ -1,10 +1,64 @@
 // Situations that the tests of the reports and of the dashboard share.
+import { Settings } from "../../src/config/settings.ts";
+import { readStatus } from "../../src/reports/status.ts";
+import { readPlan } from "../../src/service/plan.ts";
+import { Service } from "../../src/service/service.ts";
+import { signedRequest } from "../support/github/mod.ts";
+import { SECRET } from "../support/site.ts";
+import { until } from "../support/wait.ts";
 
 /** Writes what is pending, and the heartbeat that makes the rig a running instance. */
 export async function beat(rig) {
   await rig.intake.journal.flush();
   rig.clock.advance(1000);
-  await rig.service.door.app.request("/readyz");
+  await rig.service.heartbeat.beat();
+}
+
+/** Gives the rig what a start would: it has signed in and polled once. */
+export async function settleIn(rig) {
+  await rig.service.identify(new AbortController().signal);
+  await rig.poll();
+}
+
+/** A second service on the rig's store and clock, which runs all its chores until it is disposed of. */
+export function running(rig, mode = "run") {
+  const settings = new Settings({ PI_TRIGGERS_FILE: `${rig.dir}/triggers.json`, ...rig.env });
+  const service = new Service(readPlan(mode, settings, rig.system), rig.store, rig.system);
+  const stop = new AbortController();
+  const ended = service.run(stop.signal);
+  const pass = async (ms) => {
+    await service.intake.journal.flush();
+    rig.clock.advance(ms);
+    await service.heartbeat.beat();
+  };
+  const send = async (request) => {
+    await service.door.app.fetch(request);
+    await service.intake.settler.idle();
+  };
+  return {
+    rig,
+    pass,
+    send,
+    deliver: (delivery) => send(signedRequest("http://127.0.0.1/", delivery, { secret: SECRET })),
+    /** Lets time pass until the status is as `wanted`. */
+    async until(wanted) {
+      let status;
+      await until(
+        async () => {
+          await pass(1000);
+          return wanted(status = await readStatus(rig.store, rig.clock.now()));
+        },
+        () => `another status than ${JSON.stringify(status.problems)}`,
+        20_000,
+      );
+      return status;
+    },
+    async [Symbol.asyncDispose]() {
+      stop.abort();
+      await ended;
+      await service.finish();
+    },
+  };
 }
 
 /** A line of history, for what the simulated GitHub cannot cause or would be slow to. */

@@ -1,5 +1,7 @@
-import { recording } from "../../src/history/history.ts";
-import { readFilter } from "../../src/reports/filter.ts";
+import { pruneHistory, recording } from "../../src/history/history.ts";
+import { passes, readFilter } from "../../src/reports/filter.ts";
+import { indexHistory, readColumn, readIndexed } from "../../src/reports/index/segments.ts";
+import { withRenames } from "../../src/reports/renames.ts";
 import { search } from "../../src/reports/search.ts";
 import { MINUTE } from "../../src/system/clock.ts";
 import { equal, ok, throws } from "../support/assert.ts";
@@ -61,6 +63,71 @@ testEachStore("search() finds what a plain scan finds, page by page and within a
   equal([spent.lines, spent.head, spent.stopped.seq], [[], 1500, 1401]);
   const fresh = await search(rig.store, {}, { limit: 50, after: 1498 });
   equal([fresh.lines.map(({ seq }) => seq), fresh.stopped], [[1500, 1499], undefined]);
+});
+
+testEachStore("the index finds what a plain scan finds, and follows the pruning", async (store) => {
+  await using rig = await Rig.start({ store });
+  const now = rig.clock.now();
+  const COUNT = 13_000;
+  const lines = Array.from({ length: COUNT }, (_, i) =>
+    line(rig, {
+      at: now - (COUNT - i) * MINUTE,
+      seq: i + 1,
+      ...i % 97 ? {} : { outcome: "queued", reason: undefined, flow: "Fix", jobs: [`gh-poll-c${i}`] },
+      repo: i % 50 ? `acme/r${i % 50}` : i < 4000 ? "acme/Old" : "acme/new",
+      repoId: String(i % 50),
+      number: 1 + i % 300,
+      actor: `User${i % 211}`,
+      door: i % 2 ? "poll" : "webhook",
+      labels: i % 1024 ? undefined : ["Größe\nXL", "c#"],
+    }));
+  await rig.store.commit({ ...recording(lines) });
+
+  async function compare(kept) {
+    for (
+      const options of [
+        { actor: "nobody" },
+        { actor: "user7,USER8", door: "poll" },
+        { about: "acme/r2" },
+        { repo: "acme/r2", actor: "user100" },
+        { outcome: "queued", search: "fix" },
+        { search: "GRÖßE c#" },
+        { search: "r7#8" },
+        { search: "#300 user1" },
+        { search: "poll-c97" },
+        { search: lines[5000].delivery.slice(4, 20) },
+        { actor: "user3", since: "5d" },
+      ]
+    ) {
+      const filter = filterOf(options, now);
+      const expected = kept.filter((one) => passes(one, filter)).map(({ seq }) => seq).reverse();
+      ok(expected.length || options.actor === "nobody", JSON.stringify(options));
+      for (const reach of [{ limit: Infinity }, { limit: 40, budget: 300 }]) {
+        const got = [];
+        let found;
+        do {
+          found = await search(rig.store, filter, { ...reach, before: found?.stopped.seq });
+          got.push(...found.lines.map(({ seq }) => seq));
+        } while (found.stopped);
+        equal(got, expected, JSON.stringify(options));
+      }
+    }
+  }
+  await Promise.all([indexHistory(rig.store), indexHistory(rig.store)]);
+  equal(await readIndexed(rig.store), { first: 0, end: 3 });
+  await compare(lines);
+  const whole = await search(rig.store, filterOf({ actor: "nobody" }), { limit: 1, budget: 1000 });
+  equal(whole.stopped, undefined);
+  equal((await withRenames(rig.store, { repos: ["acme/new"] })).repos, ["acme/new", "acme/old"]);
+  equal((await withRenames(rig.store, { repos: ["ACME/old"] })).repos, ["ACME/old", "acme/new"]);
+
+  await pruneHistory(rig.store, COUNT - 4500, 0, now);
+  await indexHistory(rig.store);
+  equal([await readIndexed(rig.store), (await readColumn(rig.store, 0, "ids")).values], [
+    { first: 1, end: 3 },
+    "",
+  ]);
+  await compare(lines.slice(4500));
 });
 
 Deno.test("readFilter() names the option that is wrong", () => {

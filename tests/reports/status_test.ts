@@ -5,7 +5,7 @@ import { equal } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
 import { test, testEachStore } from "../support/site.ts";
-import { beat, holdOne, line, ONE_JOB } from "./scenes.ts";
+import { beat, holdOne, line, ONE_JOB, settleIn } from "./scenes.ts";
 
 async function statusOf(rig) {
   await beat(rig);
@@ -15,6 +15,7 @@ const codes = async (rig) => (await statusOf(rig)).problems.map(({ code }) => co
 
 testEachStore("status counts deliveries, latency and the day's errors", async (store) => {
   await using rig = await Rig.start({ store });
+  await settleIn(rig);
   const empty = await statusOf(rig);
   equal([empty.health, empty.totalDeliveries, empty.lastDeliveryAt, empty.averageLatencyMs], [
     "ok",
@@ -40,7 +41,11 @@ testEachStore("status counts deliveries, latency and the day's errors", async (s
   equal([status.errors24h, status.recent.length, status.recent[0].jobs], [1, 10, ["j19"]]);
   equal(status.latency, { jobs: 20, medianMs: 110, p95Ms: 209 });
   equal(status.day.hours.slice(-4).map(({ seen }) => seen.webhook), [1, 0, 0, 20]);
-  equal(status.repos, [{ forge: "github", name: "acme/web", lastEventAt: now }]);
+  equal(status.repos.map(({ forge, name, lastEventAt }) => [forge, name, lastEventAt]), [[
+    "github",
+    "acme/web",
+    now,
+  ]]);
 
   await rig.store.commit({ ...recording([line(rig, error)]) });
   equal([await codes(rig), (await statusOf(rig)).recent[0].status], [["delivery-errors"], "error"]);
@@ -48,7 +53,7 @@ testEachStore("status counts deliveries, latency and the day's errors", async (s
 
 test("only polling caught a job until its webhook comes late", async () => {
   await using rig = await Rig.start();
-  await rig.poll();
+  await settleIn(rig);
   const [late] = [1, 2].map(() => rig.repo.openIssue().item.label("agent"));
   await rig.poll(MINUTE);
   equal([(await statusOf(rig)).day.onlyPolled, await codes(rig)], [2, ["webhooks-missed"]]);
@@ -58,7 +63,7 @@ test("only polling caught a job until its webhook comes late", async () => {
 
 test("polling misses no webhook where none is received", async () => {
   await using rig = await Rig.start({ env: { WEBHOOK_SECRET: undefined } });
-  await rig.poll();
+  await settleIn(rig);
   rig.repo.openIssue().item.label("agent");
   await rig.poll(MINUTE);
   equal([(await statusOf(rig)).day.onlyPolled, await codes(rig)], [null, []]);
@@ -67,9 +72,10 @@ test("polling misses no webhook where none is received", async () => {
 testEachStore(
   "status names held events, failing lookups and a queue that nobody takes from",
   async (store) => {
-    await using rig = await Rig.start({ store, env: ONE_JOB });
+    await using rig = await Rig.start({ store, env: ONE_JOB, settleIn });
+    await settleIn(rig);
     const { id } = await holdOne(rig, { title: "Slow checkout" });
-    rig.clock.advance(HOUR);
+    await rig.poll(HOUR);
     rig.github.intercept = () => faults.serverError();
     await rig.deliver(rig.repo.openIssue().item.comment("@agent go"));
     equal(await codes(rig), ["events-waiting", "queue-unattended", "events-held"]);
@@ -80,13 +86,13 @@ testEachStore(
 
 test("status follows polling: failing, mended, stalled, paused and stopped", async () => {
   await using rig = await Rig.start({ env: { POLL_REPOS: "acme/web,acme/gone" } });
-  await rig.poll();
+  await settleIn(rig);
   equal(await codes(rig), ["repository-failing"]);
   equal((await statusOf(rig)).repos.map(({ name }) => name), ["acme/gone", "acme/web"]);
 
   rig.env.POLL_REPOS = "acme/web";
   await rig.restart();
-  await rig.poll(5 * MINUTE);
+  await settleIn(rig);
   equal([await codes(rig), (await statusOf(rig)).repos.length], [[], 1]);
   rig.clock.advance(HOUR);
   equal(await codes(rig), ["polling-stalled"]);
@@ -98,6 +104,7 @@ test("status follows polling: failing, mended, stalled, paused and stopped", asy
 
 test("unsigned requests are a problem only while no signed one arrives", async () => {
   await using rig = await Rig.start();
+  await settleIn(rig);
   const unsigned = { method: "POST", body: "{}", headers: { "content-type": "application/json" } };
   await rig.send(new Request("http://127.0.0.1/", unsigned));
   equal(await codes(rig), ["signature-rejected"]);

@@ -1,3 +1,4 @@
+import { itemUrl } from "../../src/reports/background.ts";
 import { shellWord } from "../../src/reports/sentences.ts";
 import { isAbout, parseSubject } from "../../src/reports/subject.ts";
 import { ago, duration, grouped } from "../../src/reports/units.js";
@@ -21,6 +22,18 @@ for (
     [" ACME/Web#43 ", "githubPull"],
     ["acme/web!43", "githubPull"],
     ["acme/web!42"],
+    ["acme/web #42", "githubIssue"],
+    ["acme/web # 42", "githubIssue"],
+    ["acme/web/issues/42", "githubIssue"],
+    ["acme/web/", "githubIssue", "githubPull"],
+    ["https://github.com/acme/web", "githubIssue", "githubPull"],
+    ["github.com/acme/web/pulls?q=is%3Aopen", "githubIssue", "githubPull"],
+    ["git@github.com:acme/web.git", "githubIssue", "githubPull"],
+    ["https://gitlab.com/group/sub/project/", "gitlabIssue", "gitlabMerge"],
+    ["https://gitlab.com/group/sub/project/-/issues", "gitlabIssue", "gitlabMerge"],
+    ["http://example.com:3000/git/team/tool", "forgejoPull"],
+    ["https://dev.azure.com/org/My%20Project/_git/site", "azurePull"],
+    ["https://dev.azure.com/org/My%20Project/_boards/board", "azureWork"],
     ["acme/web", "githubIssue", "githubPull"],
     ["https://github.com/acme/web/issues/42#issuecomment-1", "githubIssue"],
     ["https://github.com/acme/web/issues/43", "githubPull"],
@@ -48,6 +61,16 @@ for (
     equal(ITEMS.filter((item) => isAbout(item, parseSubject(written))).map(({ name }) => name), meant);
   });
 }
+
+Deno.test("an item's link leads back to that item alone", () => {
+  const forges = [...new Set(ITEMS.map(({ forge }) => forge))].map((name) => (
+    { name, webUrl: "https://example.com/org" }
+  ));
+  for (const item of ITEMS) {
+    const subject = parseSubject(itemUrl(item, { forges }));
+    equal(ITEMS.filter((other) => isAbout(other, subject)), [item]);
+  }
+});
 
 Deno.test("parseSubject() refuses what names nothing", () => {
   for (const written of ["", "#42", "acme/web#", "acme/web#0", "https://github.com/acme", "https://"]) {

@@ -1,28 +1,33 @@
+import { storyLines } from "../../src/cli/reports/terminal.ts";
 import { recording } from "../../src/history/history.ts";
+import { readStatus } from "../../src/reports/status.ts";
 import { parseSubject } from "../../src/reports/subject.ts";
+import { standing } from "../../src/reports/unsettled.ts";
 import { why } from "../../src/reports/why.ts";
 import { prune } from "../../src/service/upkeep.ts";
-import { DAY, MINUTE } from "../../src/system/clock.ts";
+import { DAY, HOUR, MINUTE } from "../../src/system/clock.ts";
 import { Azure } from "../forges/support/azure.ts";
 import { Forgejo } from "../forges/support/forgejo.ts";
 import { GitLab } from "../forges/support/gitlab.ts";
-import { equal, match } from "../support/assert.ts";
+import { equal, match, ok } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
 import { test, testEachStore } from "../support/site.ts";
-import { beat, holdOne, line, ONE_JOB } from "./scenes.ts";
+import { beat, holdOne, line, ONE_JOB, settleIn } from "./scenes.ts";
 
 async function ask(rig, about) {
   await beat(rig);
-  return await why(rig.store, parseSubject(about), rig.clock.now());
+  const answer = await why(rig.store, parseSubject(about), rig.clock.now());
+  ok(answer.advice);
+  return answer;
 }
 const notes = (answer) => answer.notes.map(({ text }) => text).join("\n");
 const outcomes = (answer) => answer.events.map(({ steps }) => steps.map(({ outcome }) => outcome).join(" "));
 
 testEachStore("why tells each event of an item once, though both doors saw it", async (store) => {
-  await using rig = await Rig.start({ store, env: ONE_JOB });
+  await using rig = await Rig.start({ store, env: ONE_JOB, settleIn });
+  const { item } = rig.github.ago(HOUR, () => rig.repo.openIssue());
   await rig.poll();
-  const { item } = rig.repo.openIssue();
   for (
     const act of [
       () => item.label("bug"),
@@ -62,7 +67,7 @@ test("why tells events in the order of their arrival, not of their decisions", a
 });
 
 test("why follows a job's id back through its hold", async () => {
-  await using rig = await Rig.start({ env: ONE_JOB });
+  await using rig = await Rig.start({ env: ONE_JOB, settleIn });
   await holdOne(rig);
   const [key] = await rig.store.keys("held");
   await rig.intake.settler.settle(await rig.intake.inbox.release(await rig.intake.inbox.read(key)));
@@ -71,7 +76,7 @@ test("why follows a job's id back through its hold", async () => {
 });
 
 testEachStore("why knows a held event whose history is gone", async (store) => {
-  await using rig = await Rig.start({ store, env: ONE_JOB });
+  await using rig = await Rig.start({ store, env: ONE_JOB, settleIn });
   const { id } = await holdOne(rig);
   rig.clock.advance(40 * DAY);
   await prune(rig.store, 100, rig.clock.now());
@@ -92,7 +97,7 @@ test("why says what a waiting event waits for", async () => {
 
 test("why says what it knows when it saw nothing", async () => {
   await using rig = await Rig.start({ env: { POLL_REPOS: "acme/web,acme/gone" } });
-  await rig.poll();
+  await settleIn(rig);
   rig.clock.advance(20_000);
   const watched = await ask(rig, "acme/web#9");
   equal(watched.summary, "postern has seen nothing of acme/web#9.");
@@ -121,6 +126,74 @@ test("why finds an item under either name of a renamed repository", async () => 
   for (const about of ["acme/web#1", "acme/site#1"]) equal((await ask(rig, about)).jobs.length, 2);
 });
 
+test("why finds an item under either name of a repository that only sends webhooks", async () => {
+  await using rig = await Rig.start();
+  const { item } = rig.repo.openIssue();
+  await rig.deliver(item.label("agent"));
+  rig.repo.rename("site");
+  await rig.deliver(item.comment("@agent go"));
+  for (const about of ["acme/web#1", "acme/site#1"]) equal((await ask(rig, about)).events.length, 2);
+});
+
+testEachStore("why finds a job behind 600 ordinary comments", async (store) => {
+  await using rig = await Rig.start({ store });
+  await rig.deliver(rig.repo.openIssue().item.label("agent"));
+  rig.clock.advance(MINUTE);
+  await rig.store.commit(recording(Array.from({ length: 600 }, () => line(rig))));
+  const answer = await ask(rig, "acme/web#1");
+  equal([answer.summary, outcomes(answer)[0], answer.more], ["acme/web#1 started 1 job.", "queued", true]);
+});
+
+test("why names who was refused, and status counts them once", async () => {
+  await using rig = await Rig.start();
+  await settleIn(rig);
+  const { stranger } = rig.github;
+  const { item } = rig.github.ago(HOUR, () => rig.repo.openIssue());
+  await rig.deliver(item.label("agent", { by: stranger }));
+  await rig.poll(MINUTE);
+  const { events } = await ask(rig, "acme/web#1");
+  equal(events.map(({ steps }) => steps[0].means), [`${stranger.login} has no write access to acme/web.`]);
+  equal((await readStatus(rig.store, rig.clock.now())).day.outcomes.refused, 1);
+});
+
+test("why gives when an event was done, as well as when it was seen", async () => {
+  await using rig = await Rig.start();
+  await rig.deliver(rig.github.ago(50 * HOUR, () => rig.repo.openIssue().item.label("agent")));
+  const { events: [story] } = await ask(rig, "acme/web#1");
+  match(storyLines(story, rig.clock.now()).join("\n"), /done 2 d ago, seen just now/);
+});
+
+test("why words a line of format 1, which has no kind", async () => {
+  await using rig = await Rig.start();
+  await rig.store.commit(recording([line(rig, { event: "issue_comment.created", actor: "wendy" })]));
+  equal((await ask(rig, "acme/web#1")).events[0].deed, "wendy caused issue_comment.created");
+});
+
+test("why reads and says a bounded amount, however many events are held", async () => {
+  await using rig = await Rig.start({ env: ONE_JOB });
+  await holdOne(rig);
+  const [key] = await rig.store.keys("held");
+  const { value } = await rig.store.read(key);
+  const rows = Array.from({ length: 3000 }, (_, i) => ({
+    key: `${key}-${i}`,
+    value: {
+      ...value,
+      event: { ...value.event, delivery: `d${i}`, item: { ...value.event.item, number: i + 2 } },
+    },
+    place: { shelf: "held", rank: value.held.at + 1 + i },
+  }));
+  await rig.store.commit({ put: rows, ...recording(rows.map(standing)) });
+
+  let reads = 0;
+  const read = rig.store.read.bind(rig.store);
+  rig.store.read = (key) => (reads++, read(key));
+  equal((await ask(rig, "acme/web#2500")).events[0].release, "postern release d2498");
+  ok(reads < 200, `${reads} reads`);
+  const all = await ask(rig, "acme/web");
+  match(all.summary, /at least \d+ events are held/);
+  ok(all.events.length <= 60 && all.more);
+});
+
 testEachStore("why tells a merge request from the issue of the same number", async (store) => {
   await using rig = await Rig.start({ store });
   const gitlab = { forge: "gitlab", repo: "group/sub/project", number: 12 };
@@ -139,7 +212,7 @@ testEachStore("why tells a merge request from the issue of the same number", asy
 
 for (
   const [Forge, acts, expected] of [
-    [GitLab, (f) => [f.issue("update", { was: [], labels: ["agent"] }), f.mergeRequest("approved")], {
+    [GitLab, (f) => [f.issue.label("agent"), f.pull.approve()], {
       "https://gitlab.com/acme/apps/web/-/issues/7": ["added the label “agent”"],
       "https://gitlab.com/acme/apps/web/-/merge_requests/7": ["submitted a review"],
     }],

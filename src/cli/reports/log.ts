@@ -1,10 +1,12 @@
 import { readValue } from "../../config/settings.ts";
+import { readBackground } from "../../reports/background.ts";
 import { type Filter, readFilter } from "../../reports/filter.ts";
 import { toJson } from "../../reports/json.ts";
+import { withRenames } from "../../reports/renames.ts";
 import { search } from "../../reports/search.ts";
 import { DOORS, tell } from "../../reports/sentences.ts";
 import { itemName } from "../../reports/subject.ts";
-import { duration } from "../../reports/units.js";
+import { duration, wasSeenLate } from "../../reports/units.js";
 import type { Recorded } from "../../history/decision.ts";
 import type { Store } from "../../store/store.ts";
 import { MINUTE, SECOND, systemClock } from "../../system/clock.ts";
@@ -30,11 +32,9 @@ export async function log(args: Args): Promise<void> {
     args.one("limit"),
     (given, name) => given.integer(name, filter.since === undefined ? 50 : Infinity),
   );
-  const show: Show = args.has("json")
-    ? (lines) => print(lines.toReversed().map((line) => toJson(tell(line))))
-    : inColumns();
-
   await withStore(async (store) => {
+    const show = args.has("json") ? await asJson(store) : inColumns();
+    filter.subject &&= await withRenames(store, filter.subject);
     const { lines, head } = await search(store, filter, { limit });
     show(lines);
     if (args.has("follow")) await follow(store, filter, head, show);
@@ -57,6 +57,11 @@ async function follow(store: Store, filter: Filter, after: number, show: Show): 
   }
 }
 
+async function asJson(store: Store): Promise<Show> {
+  const background = await readBackground(store, Date.now());
+  return (lines) => print(lines.toReversed().map((line) => toJson(tell(line, background))));
+}
+
 function localTime(at: number): string {
   const shifted = new Date(at - new Date(at).getTimezoneOffset() * MINUTE);
   return shifted.toISOString().slice(5, 19).replace("T", " ");
@@ -73,18 +78,27 @@ function inColumns(): Show {
       cells.forEach((cell, i) => widths[i] = Math.max(widths[i], Math.min(cell.length, WIDEST_COLUMN)));
       return { line, cells };
     });
-    print(rows.map(({ line: { at, outcome, door, jobs, reason, detail, firstDoor, ms }, cells }) =>
+    print(rows.map(({ line, cells }) =>
       [
-        paint("dim", localTime(at)),
-        outcomeCell(outcome),
-        paint("dim", door.padEnd(7)),
+        paint("dim", localTime(line.at)),
+        outcomeCell(line.outcome),
+        paint("dim", line.door.padEnd(7)),
         ...cells.map((cell, i) => cell.padEnd(widths[i])),
-        printable(
-          [jobs?.join(",") ?? (firstDoor && `first ${DOORS[firstDoor]}`), reason, detail].filter(Boolean)
-            .join(": "),
-        ) +
-        (outcome === "queued" ? paint("dim", ` in ${duration(ms)}`) : ""),
+        printable(resultOf(line)) + paint("dim", timingOf(line)),
       ].join("  ").trimEnd()
     ));
   };
+}
+
+function resultOf({ jobs, firstDoor, reason, detail }: Recorded): string {
+  return [jobs?.join(",") ?? (firstDoor && `first ${DOORS[firstDoor]}`), reason, detail].filter(Boolean).join(
+    ": ",
+  );
+}
+
+function timingOf(line: Recorded): string {
+  const { outcome, at, doneAt = at, attempt, again, ms } = line;
+  if (attempt) return ` (attempt ${attempt}, ${duration(ms)} since queued)`;
+  const late = !again && wasSeenLate(line) ? ` (done ${duration(at - doneAt)} earlier)` : "";
+  return (outcome === "queued" ? ` in ${duration(ms)}` : "") + late;
 }

@@ -2,21 +2,22 @@ import { loadSettings } from "../../config/settings.ts";
 import type { InboxRow } from "../../intake/entry.ts";
 import { Inbox } from "../../intake/inbox.ts";
 import { Journal } from "../../history/journal.ts";
+import { readBackground } from "../../reports/background.ts";
 import { type Filter, readFilter } from "../../reports/filter.ts";
 import { liveInstances } from "../../health/heartbeat.ts";
+import { withRenames } from "../../reports/renames.ts";
 import { shellWord } from "../../reports/sentences.ts";
 import { stories } from "../../reports/stories.ts";
 import { subjectName } from "../../reports/subject.ts";
 import { heldEvent, standing, unsettled } from "../../reports/unsettled.ts";
 import type { Outcome } from "../../history/decision.ts";
-import { readHistory } from "../../history/history.ts";
 import type { Store } from "../../store/store.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { Args } from "../command.ts";
 import { ruleSource } from "../flags.ts";
 import { QUIET } from "../quiet.ts";
 import { withStore } from "../existing-store.ts";
-import { handOver, linesSince, settleHere } from "./releasing.ts";
+import { Follower, handOver, settleHere } from "./releasing.ts";
 import { print, printJson } from "../print.ts";
 import { storyLines } from "./terminal.ts";
 
@@ -32,26 +33,34 @@ export async function release(args: Args): Promise<number> {
   const settings = loadSettings(args.settings);
 
   return await withStore(async (store) => {
+    filter.subject &&= await withRenames(store, filter.subject);
     const rows = await choose(store, filter, args.has("all"));
-    const after = (await readHistory(store, { limit: 1 }))[0]?.seq ?? 0;
+    const follower = await Follower.start(store, rows);
     const inbox = new Inbox(store, new Journal(store, QUIET.log), QUIET.clock);
     const acts = rows.length > 0 && !args.has("dry-run");
     if (acts && args.has("discard")) await Promise.all(rows.map((row) => inbox.discard(row)));
     else if (acts) {
       // A running postern has the rules and the credential in force, which this shell may not.
       const running = (await liveInstances(store, Date.now())).some(({ mode }) => mode !== "once");
-      if (running && !args.has("label") && !args.has("triggers")) await handOver(store, inbox, rows, after);
-      else await settleHere(store, rows, settings, rules);
+      if (running && !args.has("label") && !args.has("triggers")) {
+        await handOver(store, inbox, rows, follower);
+      } else await settleHere(store, rows, settings, rules);
     }
 
+    await follower.catchUp();
+    const background = await readBackground(store, Date.now());
     const events = await Promise.all(rows.map(async (row) => {
       const { delivery } = row.value.event;
-      const since = await linesSince(store, row, after);
+      const since = follower.linesOf(row);
       // Its key changes when the forge names the event.
       const now = await inbox.read(since.at(-1)?.inbox ?? row.key);
       const open = now?.value.event.delivery === delivery ? [standing(now)] : [];
-      const [story] = stories([standing(row), ...since], open);
-      return { ...story, title: heldEvent(row).title, outcome: story.steps.at(-1)!.outcome };
+      const [story] = stories([standing(row), ...since], open, background);
+      return {
+        ...story,
+        title: heldEvent(row, background).title,
+        outcome: story.steps[story.steps.length - 1].outcome,
+      };
     }));
     if (args.has("json")) printJson({ events });
     else {
@@ -68,9 +77,10 @@ export async function release(args: Args): Promise<number> {
 
 /** In the order that they happened, which the jobs of one item keep. */
 async function choose(store: Store, filter: Filter, all: boolean): Promise<InboxRow[]> {
-  const rows = (await unsettled(store, "held", filter)).sort((a, b) => a.value.event.at - b.value.event.at);
-  if (all) return rows;
-  const name = subjectName(filter.subject!);
+  const rows = await unsettled(store, await store.keys("held"), filter);
+  rows.sort((a, b) => a.value.event.at - b.value.event.at);
+  if (all || !filter.subject) return rows;
+  const name = subjectName(filter.subject);
   if (!rows.length) throw new UsageError(`nothing is held for ${name}; see postern why ${shellWord(name)}`);
   const deliveries = new Set(rows.map((row) => row.value.event.delivery));
   if (deliveries.size === 1) return rows;

@@ -6,46 +6,87 @@ import { match } from "../../gate/match.ts";
 import { type InboxRow, waiting } from "../../intake/entry.ts";
 import type { Inbox } from "../../intake/inbox.ts";
 import { Intake } from "../../intake/intake.ts";
+import { eventOf } from "../../reports/stories.ts";
 import { standing } from "../../reports/unsettled.ts";
 import { itemName } from "../../reports/subject.ts";
 import { readDeployment } from "../../service/deployment.ts";
-import type { Recorded } from "../../history/decision.ts";
+import { LIFE_OUTCOMES, type Recorded } from "../../history/decision.ts";
 import { readHistory } from "../../history/history.ts";
 import type { Store } from "../../store/store.ts";
-import { SECOND } from "../../system/clock.ts";
+import { SECOND, stopwatch } from "../../system/clock.ts";
 import { QUIET } from "../quiet.ts";
 
 const { clock } = QUIET;
 const LOOK_EVERY = SECOND / 10;
+const PAGE = 1000;
 const LONGEST_SILENCE = 15 * SECOND;
 
 async function releaseEach(inbox: Inbox, rows: InboxRow[]): Promise<InboxRow[]> {
   return (await Promise.all(rows.map((row) => inbox.release(row)))).filter((row) => row !== undefined);
 }
 
-/** What the history has gained about `row`'s event since the line `after`, oldest first. */
-export async function linesSince(store: Store, row: InboxRow, after: number): Promise<Recorded[]> {
-  const { delivery, event } = standing(row);
-  return (await readHistory(store, { term: delivery, after, limit: 100 })).filter((line) =>
-    line.event === event
-  );
+/** Follows the history from where it now ends, and keeps what it gains about some events. */
+export class Follower {
+  #store: Store;
+  #after: number;
+  #lines: Map<string, Recorded[]>;
+
+  static async start(store: Store, rows: InboxRow[]): Promise<Follower> {
+    const [newest] = await readHistory(store, { limit: 1 });
+    return new Follower(store, rows, newest?.seq ?? 0);
+  }
+
+  private constructor(store: Store, rows: InboxRow[], after: number) {
+    this.#store = store;
+    this.#after = after;
+    this.#lines = new Map(rows.map((row) => [eventOf(standing(row)), []]));
+  }
+
+  /** Reads what is new, and gives the lines among it that are about the events. */
+  async catchUp(): Promise<Recorded[]> {
+    const gained: Recorded[] = [];
+    for (;;) {
+      const page = await readHistory(this.#store, { after: this.#after, limit: PAGE });
+      // What becomes of a job is no longer the release's doing.
+      gained.push(
+        ...page.filter((line) =>
+          this.#lines.has(eventOf(line)) && !LIFE_OUTCOMES.some((outcome) => outcome === line.outcome)
+        ),
+      );
+      this.#after = page.at(-1)?.seq ?? this.#after;
+      if (page.length < PAGE) break;
+    }
+    for (const line of gained) this.#lines.get(eventOf(line))?.push(line);
+    return gained;
+  }
+
+  /** Oldest first. */
+  linesOf(row: InboxRow): Recorded[] {
+    return this.#lines.get(eventOf(standing(row))) ?? [];
+  }
 }
 
 /** Leaves the events to a running postern, and waits for as long as it goes on deciding them. */
-export async function handOver(store: Store, inbox: Inbox, rows: InboxRow[], after: number): Promise<void> {
-  let pending = await releaseEach(inbox, rows);
+export async function handOver(
+  store: Store,
+  inbox: Inbox,
+  rows: InboxRow[],
+  follower: Follower,
+): Promise<void> {
+  const released = await releaseEach(inbox, rows);
   // A release leases the event to whoever made it.
   await Promise.all(
-    pending.map(({ key, value, version }) =>
+    released.map(({ key, value, version }) =>
       store.commit({ expect: [[key, version]], put: [waiting(key, value, clock.now())] })
     ),
   );
-  for (let heardAt = clock.now(); pending.length && clock.now() - heardAt < LONGEST_SILENCE;) {
+  const undecided = new Set(released.map((row) => eventOf(standing(row))));
+  let silence = stopwatch(clock);
+  while (undecided.size && silence() < LONGEST_SILENCE) {
     await clock.sleep(LOOK_EVERY);
-    const lines = await Promise.all(pending.map((row) => linesSince(store, row, after)));
-    const undecided = pending.filter((_, i) => lines[i].every(({ outcome }) => outcome === "released"));
-    if (undecided.length < pending.length) heardAt = clock.now();
-    pending = undecided;
+    for (const line of await follower.catchUp()) {
+      if (line.outcome !== "released" && undecided.delete(eventOf(line))) silence = stopwatch(clock);
+    }
   }
 }
 

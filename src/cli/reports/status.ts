@@ -1,23 +1,29 @@
-import { titlesOf } from "../../forges/registry.ts";
-import { readStatus, type RepoStatus, type Status } from "../../reports/status.ts";
+import type { RepoStatus } from "../../reports/repos.ts";
+import { readStatus, type Status } from "../../reports/status.ts";
 import { ago, duration, grouped, hence } from "../../reports/units.js";
 import { paint } from "../../system/stdio.ts";
 import { plural } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { withStore } from "../existing-store.ts";
 import { hanging, print, printJson, table } from "../print.ts";
-import { noteLines } from "./terminal.ts";
+import { jobLines, noteLines } from "./terminal.ts";
 
 const MOST_ROWS = 10;
 const LABEL_WIDTH = 12;
-const STYLES = { ok: "green", attention: "yellow", stopped: "red" } as const;
+const STYLES = { ok: "green", starting: "cyan", attention: "yellow", stopped: "red" } as const;
 
 export async function status(args: Args): Promise<void> {
   const report = await withStore((store) => readStatus(store, Date.now()));
   if (args.has("json")) return printJson(report);
 
-  const { at, health, headline, problems, held, inbox, repos } = report;
-  const heldRows = held.map((event) => [event.item!, event.reason!, ago(event.at, at), event.release]);
+  const { at, health, headline, problems, held, inbox, repos, jobs } = report;
+  const heldRows = held.map((
+    event,
+  ) => [event.item ?? "", event.reason ?? "", ago(event.at, at), event.release]);
+  const openJobs = [...jobs.failures, ...jobs.latest.filter(({ state }) => state === "running")].slice(
+    0,
+    MOST_ROWS,
+  );
   print([
     paint(STYLES[health], `● ${headline}`),
     ...problems.length
@@ -28,6 +34,7 @@ export async function status(args: Args): Promise<void> {
       const text = parts.filter(Boolean).join("; ");
       return text ? hanging(paint("dim", label.padEnd(LABEL_WIDTH)), LABEL_WIDTH, text) : [];
     }),
+    ...openJobs.length ? ["", paint("bold", "Jobs"), ...openJobs.flatMap((job) => jobLines(job, at))] : [],
     ...section("Held", heldRows, inbox.held, "postern release --all --dry-run"),
     ...section("Repositories", repos.map((repo) => repoRow(repo, at)), repos.length, "postern status --json"),
   ]);
@@ -35,20 +42,28 @@ export async function status(args: Args): Promise<void> {
 
 /** Each label's clauses; a falsy one is left out. */
 function facts(report: Status): Record<string, unknown[]> {
-  const { at, instances, receives, rejected, polling, day, latency, queue, inbox, quota } = report;
+  const { at, instances, connections, rules, polling, day, latency, queue, inbox, jobs, allowances } = report;
   const outcomes = Object.entries(day.outcomes).filter(([, count]) => count);
-  const turnedAway = Object.values(rejected).reduce((total, count) => total + count, 0);
+  const feedback = instances[0]?.feedback;
   return {
     Running: instances.map(({ mode, version, startedAt }) =>
       `postern ${mode === "once" ? "poll --once" : mode} ${version}, started ${ago(startedAt, at)}`
     ),
-    Webhooks: [
-      receives.length ? `from ${titlesOf(receives)}` : "off",
-      day.seen.webhook && `${grouped(day.seen.webhook)} in 24 hours`,
-      turnedAway && `${plural(turnedAway, "unverified request")} turned away`,
+    "Signed in": connections.map(({ title, login }) => login && `to ${title} as ${login}`),
+    Rules: [
+      rules && `${rules.count} from ${rules.source}`,
+      ...allowances.map(({ rule, flow, left, maxPerDay }) =>
+        `triggers[${rule}]${flow ? ` (${flow})` : ""} has ${left} of ${plural(maxPerDay, "job")} a day left`
+      ),
     ],
+    Webhooks: webhookFacts(report),
     Polling: [
       polling ? `every ${duration(polling.interval)}, last ${ago(polling.at, at)}` : "no cycle so far",
+      polling?.delay &&
+      `the API budget is short, so a request waits up to ${duration(polling.delay.active)} ` +
+        `in an active repository and ${duration(polling.delay.dormant)} in a dormant one`,
+      polling && !polling.delay && !polling.overdue && !polling.interrupted && !polling.unread &&
+      `a request waits up to ${duration(polling.interval)}`,
       day.onlyPolled && `${plural(day.onlyPolled, "job")} that only polling caught`,
     ],
     "24 hours": [
@@ -69,11 +84,39 @@ function facts(report: Status): Record<string, unknown[]> {
       `${grouped(queue.waiting)} waiting in ${queue.destination}`,
       queue.workers !== undefined && plural(queue.workers, "worker"),
     ],
-    "API quota": [
-      quota &&
-      `${grouped(quota.remaining)} of ${grouped(quota.limit)} left, resets ${hence(quota.resetAt, at)}`,
+    Jobs: [
+      Object.entries(jobs.counts).filter(([, count]) => count).map(([state, count]) =>
+        `${grouped(count)} ${state}`
+      ).join(", "),
     ],
+    Feedback: [
+      feedback?.mode,
+      ...feedback?.failures.map(({ forge, forbidden }) =>
+        forbidden && `the credential may not write on ${report.titles[forge]}`
+      ) ?? [],
+    ],
+    "API quota": quotaFacts(report),
   };
+}
+
+function webhookFacts({ at, instances, webhooks, rejected, day, titles }: Status): unknown[] {
+  const turnedAway = Object.values(rejected).reduce((total, count) => total + count, 0);
+  return [
+    instances.length && !webhooks.length && "off",
+    ...webhooks.map(({ forge, verifiedAt }) =>
+      `from ${titles[forge]}, ${verifiedAt ? `the latest ${ago(verifiedAt, at)}` : "none since the start"}`
+    ),
+    day.seen.webhook && `${grouped(day.seen.webhook)} in 24 hours`,
+    turnedAway && `${plural(turnedAway, "unverified request")} turned away`,
+  ];
+}
+
+function quotaFacts({ at, connections, quota: least }: Status): unknown[] {
+  const quotas = connections.length > 1 ? connections : [{ title: undefined, quota: least }];
+  return quotas.map(({ title, quota }) =>
+    quota && `${grouped(quota.remaining)} of ${grouped(quota.limit)} left${title ? ` on ${title}` : ""}, ` +
+      `resets ${hence(quota.resetAt, at)}`
+  );
 }
 
 const repoRow = (

@@ -1,8 +1,9 @@
 // How reports look in a terminal.
 import type { Note } from "../../reports/circumstances.ts";
+import type { ToldJob } from "../../reports/jobs.ts";
 import { DOORS } from "../../reports/sentences.ts";
 import type { Story } from "../../reports/stories.ts";
-import { ago } from "../../reports/units.js";
+import { ago, course, wasSeenLate } from "../../reports/units.js";
 import type { Outcome } from "../../history/decision.ts";
 import { paint, type Style } from "../../system/stdio.ts";
 import { printable } from "../../system/text.ts";
@@ -10,7 +11,7 @@ import { hanging } from "../print.ts";
 
 const OUTCOME_WIDTH = "coalesced".length;
 
-const STYLES: Partial<Record<string, Style>> = {
+const STYLES: Record<Outcome, Style> = {
   queued: "green",
   ignored: "dim",
   refused: "red",
@@ -21,12 +22,19 @@ const STYLES: Partial<Record<string, Style>> = {
   released: "cyan",
   discarded: "dim",
   error: "red",
+  running: "cyan",
+  succeeded: "green",
+  retrying: "yellow",
+  failed: "red",
+  cancelled: "dim",
+  taken: "green",
+  retried: "cyan",
 };
 
 export const outcomeCell = (outcome: Outcome): string =>
-  paint(STYLES[outcome] ?? "cyan", outcome.padEnd(OUTCOME_WIDTH));
+  paint(STYLES[outcome], outcome.padEnd(OUTCOME_WIDTH));
 
-const adviceLines = (advice: string | undefined, indent: number): string[] =>
+export const adviceLines = (advice: string | undefined, indent: number): string[] =>
   advice ? hanging(`${" ".repeat(indent)}${paint("cyan", "→")} `, indent + 2, advice) : [];
 
 export const noteLines = ({ text, advice }: Note, bullet: string = paint("dim", "•")): string[] => [
@@ -36,13 +44,14 @@ export const noteLines = ({ text, advice }: Note, bullet: string = paint("dim", 
 
 /** Leaves out the item where it is the `subject` of the whole report. */
 export function storyLines(story: Story & { title?: string }, now: number, subject?: string): string[] {
-  const { at, door, delivery, item, title, deed, steps, repeats, advice, release } = story;
+  const { at, doneAt = at, door, delivery, item, title, deed, steps, repeats, advice, release } = story;
   const indent = OUTCOME_WIDTH + 3;
   const again = [...new Set(repeats.map(({ door }) => `; again ${DOORS[door]}`))].join("");
+  const when = wasSeenLate(story) ? `done ${ago(doneAt, now)}, seen ${ago(at, now)}` : ago(at, now);
   return [
     ...hanging("", 0, item && item !== subject ? `${item}: ${deed}` : deed, "bold"),
     ...title ? hanging("  ", 2, `“${title}”`) : [],
-    ...hanging("  ", 2, `${ago(at, now)}, ${DOORS[door]}, delivery ${delivery}${again}`, "dim"),
+    ...hanging("  ", 2, `${when}, ${DOORS[door]}, delivery ${delivery}${again}`, "dim"),
     ...steps.flatMap(({ outcome, reason, means }) =>
       hanging(
         `  ${outcomeCell(outcome)} `,
@@ -53,5 +62,19 @@ export function storyLines(story: Story & { title?: string }, now: number, subje
     ...adviceLines(advice, indent),
     // Never folded, so that it can be copied.
     ...release ? [`${" ".repeat(indent)}${paint("cyan", `$ ${printable(release)}`)}`] : [],
+  ];
+}
+
+/** Leaves out the item where it is the `subject` of the whole report. */
+export function jobLines(job: ToldJob, now: number, subject?: string): string[] {
+  const { id, state, item, flow, means, output } = job;
+  const indent = OUTCOME_WIDTH + 3;
+  const what = [item !== subject && item, id, flow && `(flow ${flow})`].filter(Boolean).join(" ");
+  const more = [means, state === "failed" && output && `Its output is in ${output}`].filter(Boolean).join(
+    " ",
+  );
+  return [
+    ...hanging(`  ${outcomeCell(state)} `, indent, `${what}: ${course(job, now)}`),
+    ...more ? hanging(" ".repeat(indent), indent, more) : [],
   ];
 }

@@ -1,23 +1,29 @@
+// @ts-check
 // The day's outcomes as stacked bars, one an hour.
 import { grouped } from "../../reports/units.js";
 import { byId, h, show } from "./dom.js";
 
 /** @typedef {import("../../reports/status.ts").Status["day"]} Day */
 
-/** From the bottom up. Each is named after the outcome whose colour it has. */
+/** @typedef {keyof Day["outcomes"]} Outcome */
+
+/**
+ * From the bottom up. Each is named after the outcome whose colour it has.
+ * @type {{ name: string, label: string, outcomes: Outcome[] }[]}
+ */
 const SERIES = [
   { name: "queued", label: "Queued", outcomes: ["queued"] },
   { name: "held", label: "Held", outcomes: ["held"] },
   { name: "refused", label: "Refused", outcomes: ["refused"] },
-  { name: "error", label: "Failed", outcomes: ["error", "waiting"] },
+  { name: "error", label: "Errors", outcomes: ["error", "waiting"] },
   { name: "duplicate", label: "Repeats", outcomes: ["duplicate", "coalesced"] },
   { name: "ignored", label: "Ignored", outcomes: ["ignored"] },
 ];
 
-/** @type {(outcomes: string[], counts: { outcomes: Record<string, number> }) => number} */
+/** @type {(outcomes: Outcome[], counts: Pick<Day, "outcomes">) => number} */
 const count = (outcomes, counts) => outcomes.reduce((total, outcome) => total + counts.outcomes[outcome], 0);
 
-/** @type {(time: string) => string} */
+/** @type {(time: number) => string} */
 const clockTime = (time) => new Date(time).toTimeString().slice(0, 5);
 
 /** @type {Day} */
@@ -41,9 +47,8 @@ const switches = SERIES.map(({ name, label }) => {
  */
 function roundUp(most) {
   const power = 10 ** Math.floor(Math.log10(Math.max(most, 1)));
-  return [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].map((step) => step * power).find((top) =>
-    top >= most && top % 2 === 0
-  );
+  const tops = [1, 1.2, 1.6, 2, 3, 4, 6, 8].map((step) => step * power);
+  return tops.find((top) => top >= most && top % 2 === 0) ?? 10 * power;
 }
 
 /** @type {(latest: Day) => void} */

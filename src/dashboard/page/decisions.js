@@ -1,16 +1,22 @@
+// @ts-check
 // The live, searchable list. The search lives in the address's fragment, so it can be shared and gone back to.
-import { duration } from "../../reports/units.js";
-import { age, ask, byId, h, itemLink, noteItem, show } from "./dom.js";
+import { age, ask, byId, messageOf, show } from "./dom.js";
+import { answerParts, row } from "./rows.js";
 
 /** @typedef {import("../decisions.ts").Decisions} Decisions */
 
 const PAGE = 30;
+/** A list that nobody is reading is cut to this length. */
 const MOST_ROWS = 600;
+/** One that is being read grows to this length, and then waits. */
+const MOST_ROWS_READ = 3000;
 /** The server reads only so much for one request; this many are made before asking whether to go on. */
 const MOST_REQUESTS = 15;
 const TYPING_PAUSE = 200;
 
-const [list, search, outcomes, older] = ["decisions", "search", "outcomes", "older"].map(byId);
+const [list, outcomes, older, newer] = ["decisions", "outcomes", "older", "newer"].map(byId);
+const search = /** @type {HTMLInputElement} */ (byId("search"));
+const radios = [...outcomes.querySelectorAll("input")];
 
 /**
  * The list on show. `head` is unset until it has loaded.
@@ -18,49 +24,14 @@ const [list, search, outcomes, older] = ["decisions", "search", "outcomes", "old
  */
 let view;
 
-/** @type {(line: Decisions["lines"][number]) => HTMLElement} */
-function row(line) {
-  const { seq, at, outcome, item, deed, means, advice, jobs, flow, ms } = line;
-  const facts = {
-    Item: item && itemLink(item),
-    Time: new Date(at).toLocaleString(),
-    Event: `${line.forge} ${line.event}`,
-    Door: line.door,
-    Delivery: line.delivery,
-    Reason: line.reason,
-    Rule: line.rule !== undefined && `triggers[${line.rule}]`,
-    Job: jobs?.join(", "),
-    Latency: duration(ms),
-  };
-  const details = h(
-    "details",
-    h(
-      "summary",
-      h(`span.badge.${outcome}`, outcome),
-      h("span.item", item ?? "–"),
-      h("bdi.deed", deed),
-      h(
-        "span.result.quiet",
-        outcome === "queued" ? [flow, jobs.join(", ")].filter(Boolean).join(" · ") : means,
-      ),
-      age(at),
-    ),
-    h("p", h("bdi", deed), `. ${means}`, advice && h("span.quiet", ` ${advice}`)),
-    h(
-      "dl",
-      ...Object.entries(facts).map(([name, value]) => value && h("div", h("dt", name), h("dd", value))),
-    ),
-  );
-  return Object.assign(h("li", details), { value: seq, at });
-}
-
-/** @type {(range: Record<string, number | string>) => Promise<Decisions>} */
+/** @type {(range: Record<string, number | undefined>) => Promise<Decisions>} */
 async function find(range) {
   const { query, replaced: { signal } } = view;
-  const found = await ask(`api/decisions?${query}&${new URLSearchParams({ limit: PAGE, ...range })}`, signal);
+  const bounds = Object.entries({ limit: PAGE, ...range }).map(([name, value]) => `${name}=${value || ""}`);
+  /** @type {Decisions} */
+  const found = await ask(`api/decisions?${query}&${bounds.join("&")}`, signal);
   signal.throwIfAborted();
-  const { answer } = found;
-  show(byId("answer"), answer && h("b", answer.summary), answer && h("ul", ...answer.notes.map(noteItem)));
+  show(byId("answer"), ...found.answer ? answerParts(found.answer) : []);
   return found;
 }
 
@@ -87,7 +58,7 @@ async function extend() {
   older.ariaDisabled = "true";
   try {
     for (let added = 0, requests = 0; added < PAGE && requests < MOST_REQUESTS; requests++) {
-      const { lines, head, stopped } = await find({ before: view.stopped?.seq ?? "" });
+      const { lines, head, stopped } = await find({ before: view.stopped?.seq });
       if (view.head === undefined) list.replaceChildren();
       view.head ??= head;
       view.stopped = stopped;
@@ -98,8 +69,12 @@ async function extend() {
     }
   } catch (error) {
     if (signal.aborted) return;
-    if (view.head === undefined) list.replaceChildren();
-    show(byId("ending"), `Cannot search: ${error.message}.`);
+    if (view.head === undefined) {
+      list.replaceChildren();
+      older.hidden = true;
+      show(byId("answer"));
+    }
+    show(byId("ending"), `Cannot search: ${messageOf(error)}.`);
   } finally {
     if (!signal.aborted) older.ariaDisabled = null;
   }
@@ -110,48 +85,84 @@ function begin() {
   const query = new URLSearchParams(location.hash.slice(1));
   view?.replaced.abort();
   view = { query, replaced: new AbortController() };
+  newer.hidden = true;
   search.value = query.get("q") ?? "";
-  for (const radio of outcomes.elements) radio.checked = radio.value === (query.get("outcome") ?? "");
+  for (const radio of radios) radio.checked = radio.value === (query.get("outcome") ?? "");
   return extend();
 }
 
+/** @type {() => boolean} */
+const isBeingRead = () =>
+  !!list.querySelector("[open], :focus") || older.matches(":focus") || list.getBoundingClientRect().top < 0;
+
 /**
- * Puts what is new on top, and leaves the rows below as they are.
+ * Puts what is new on top, and never takes a row from under its reader.
  * @type {() => Promise<void>}
  */
 export async function refreshDecisions() {
-  if (older.ariaDisabled) return;
+  if (older.ariaDisabled || (!newer.hidden && isBeingRead())) return;
   if (view.head === undefined) return extend();
-  const found = await find({ after: view.head || "" }).catch(() => undefined);
+  const found = await find({ after: view.head, limit: isBeingRead() ? MOST_ROWS : PAGE }).catch(() =>
+    undefined
+  );
   if (!found) return;
   const { lines, head, stopped } = found;
-  // More has come than one answer holds, and a list with a gap would mislead.
+  // With `stopped`, more has come than one answer holds, and a list with a gap would mislead.
+  const overflows = stopped || (lines.length > 0 && list.children.length > MOST_ROWS_READ);
+  newer.hidden = !(overflows && isBeingRead());
+  if (!newer.hidden) return;
   if (stopped) list.replaceChildren();
   list.prepend(...lines.map(row));
   view.head = head;
   view.stopped = stopped ?? view.stopped;
-  while (lines.length && list.children.length > MOST_ROWS) {
-    list.lastChild.remove();
-    view.stopped = { seq: list.lastChild.value, at: list.lastChild.at };
-  }
+  if (lines.length && !isBeingRead()) cut();
   showEnding();
 }
 
 /** @type {() => void} */
-function readControls() {
-  const chosen = Object.entries({ q: search.value, outcome: outcomes.querySelector(":checked")?.value });
-  history.replaceState(null, "", `#${new URLSearchParams(chosen.filter(([, value]) => value))}`);
+function cut() {
+  const rows = [...list.querySelectorAll("li")];
+  if (rows.length <= MOST_ROWS) return;
+  for (const extra of rows.slice(MOST_ROWS)) extra.remove();
+  const { seq, at } = rows[MOST_ROWS - 1].dataset;
+  view.stopped = { seq: Number(seq), at: Number(at) };
+}
+
+/** One stretch of typing is one step for the Back button. */
+let isTyping = false;
+
+/** @type {(byTyping: boolean) => void} */
+function readControls(byTyping) {
+  const chosen = Object.entries({
+    q: search.value,
+    outcome: radios.find(({ checked }) => checked)?.value ?? "",
+  });
+  const fragment = `#${new URLSearchParams(chosen.filter(([, value]) => value))}`;
+  if (byTyping && isTyping) history.replaceState(null, "", fragment);
+  else history.pushState(null, "", fragment);
+  isTyping = byTyping && search.matches(":focus");
   begin();
 }
 
-let typing;
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let pause;
 search.oninput = () => {
-  clearTimeout(typing);
-  typing = setTimeout(readControls, TYPING_PAUSE);
+  clearTimeout(pause);
+  pause = setTimeout(() => readControls(true), TYPING_PAUSE);
 };
-outcomes.onchange = readControls;
+search.onchange = () => isTyping = false;
+outcomes.onchange = () => {
+  clearTimeout(pause);
+  readControls(false);
+};
 older.onclick = () => older.ariaDisabled || extend();
+newer.onclick = () => {
+  begin();
+  search.scrollIntoView({ block: "center" });
+};
 addEventListener("hashchange", () => {
+  clearTimeout(pause);
+  isTyping = false;
   begin();
   search.focus();
 });

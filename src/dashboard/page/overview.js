@@ -1,6 +1,7 @@
-// Everything on the page that comes from the status report, but for the chart.
+// @ts-check
+// The verdict, the tiles and the repositories.
 import { duration, grouped, hence } from "../../reports/units.js";
-import { age, byId, h, itemLink, noteItem, show } from "./dom.js";
+import { age, byId, h, itemLink, keyed, noteItem, partOf, show } from "./dom.js";
 
 /** @typedef {import("../../reports/status.ts").Status} Status */
 /** @typedef {import("./dom.js").Child} Child */
@@ -17,7 +18,7 @@ export function showHealth(health, headline, problems) {
 
 /** @type {(status: Status) => void} */
 export function showOverview(status) {
-  const { health, headline, problems, repos, held, inbox } = status;
+  const { health, headline, problems, repos } = status;
   showHealth(health, headline, problems);
   show(byId("running"), ...running(status).flatMap((part) => [" · ", h("span", ...part)]).slice(1));
   show(byId("tiles"), ...tiles(status));
@@ -28,28 +29,23 @@ export function showOverview(status) {
     ...repos.length ? repos.slice(0, MOST_REPOS).map((repo) => repoItem(repo, status.titles)) : [noRepos],
   );
   show(byId("repo-count"), repos.length > 0 && partOf(Math.min(repos.length, MOST_REPOS), repos.length));
-
-  byId("held-card").hidden = !held.length;
-  show(byId("held-count"), partOf(held.length, inbox.held));
-  show(byId("held"), ...held.map(heldItem));
 }
 
-/** @type {(shown: number, total: number) => string} */
-const partOf = (shown, total) => shown < total ? `the first ${shown} of ${grouped(total)}` : grouped(total);
-
 /** @type {(status: Status) => Child[][]} */
-const running = ({ instances, receives, titles, polling, lastDeliveryAt, totalDeliveries }) =>
-  [
-    instances.length > 1 && [`${instances.length} instances`],
-    receives.length > 0 && [`Webhooks from ${receives.map((forge) => titles[forge]).join(", ")}`],
-    polling && ["Polled ", age(polling.at)],
-    lastDeliveryAt
-      ? [`${grouped(totalDeliveries)} seen, the latest `, age(lastDeliveryAt)]
-      : ["No events yet"],
-  ].filter(Boolean);
+function running({ instances, receives, titles, polling, lastDeliveryAt, totalDeliveries }) {
+  /** @type {Child[][]} */
+  const parts = [];
+  if (instances.length > 1) parts.push([`${instances.length} instances`]);
+  if (receives.length) parts.push([`Webhooks from ${receives.map((forge) => titles[forge]).join(", ")}`]);
+  if (polling) parts.push(["Polled ", age(polling.at)]);
+  if (polling?.delay) parts.push([`Requests wait up to ${duration(polling.delay.dormant)}`]);
+  if (lastDeliveryAt) parts.push([`${grouped(totalDeliveries)} seen, the latest `, age(lastDeliveryAt)]);
+  else parts.push(["No events yet"]);
+  return parts;
+}
 
 /** @type {(status: Status) => HTMLElement[]} */
-function tiles({ at, day, latency, queue, quota, inbox, problems }) {
+function tiles({ at, health, day, latency, queue, quota, inbox, problems }) {
   /** @type {(label: string, value: Child, note: Child, ...troubles: string[]) => HTMLElement} */
   const tile = (label, value, note, ...troubles) => {
     const troubled = problems.some(({ code }) => troubles.includes(code));
@@ -60,9 +56,12 @@ function tiles({ at, day, latency, queue, quota, inbox, problems }) {
       h("dd.quiet", note),
     );
   };
+  const inFile = queue.oldestAt ? h("span", "oldest ", age(queue.oldestAt)) : "waiting in the file";
+  const undecided = inbox.waiting > 0 && `${grouped(inbox.waiting)} more undecided`;
   const consumers = queue.workers === undefined
-    ? queue.oldestAt ? h("span", "oldest ", age(queue.oldestAt)) : "waiting in the file"
+    ? inFile
     : `${queue.workers} ${queue.workers === 1 ? "worker" : "workers"} connected`;
+  const noWebhooks = health === "stopped" ? "postern is not running" : "webhooks are off";
   return [
     tile(
       "Jobs in 24 h",
@@ -74,30 +73,24 @@ function tiles({ at, day, latency, queue, quota, inbox, problems }) {
       latency && duration(latency.medianMs),
       latency ? `median; 95% in ${duration(latency.p95Ms)}` : "no jobs in 24 h",
     ),
-    tile("Queue depth", grouped(queue.waiting), consumers, "queue-unattended"),
+    tile("Queue depth", grouped(queue.waiting), consumers, "queue-unattended", "queue-paused"),
     tile(
       "Held",
       grouped(inbox.held),
-      inbox.waiting
-        ? `${grouped(inbox.waiting)} more undecided`
-        : inbox.held
-        ? "until you decide"
-        : "nothing to decide",
+      undecided || (inbox.held ? "until you decide" : "nothing to decide"),
       "events-held",
       "events-waiting",
     ),
     tile(
       "Only polling caught",
       day.onlyPolled,
-      day.onlyPolled === null ? "GitHub webhooks are off" : "jobs with no webhook",
+      day.onlyPolled === null ? noWebhooks : "jobs with no webhook",
       "webhooks-missed",
     ),
     tile(
       "API quota left",
       quota && grouped(quota.remaining),
-      quota
-        ? `of ${grouped(quota.limit)}; resets ${hence(Date.parse(quota.resetAt), Date.parse(at))}`
-        : "not reported",
+      quota ? `of ${grouped(quota.limit)}; resets ${hence(quota.resetAt, at)}` : "not reported",
       "rate-limited",
       "quota-short",
     ),
@@ -105,39 +98,22 @@ function tiles({ at, day, latency, queue, quota, inbox, problems }) {
 }
 
 /** @type {(repo: Status["repos"][number], titles: Status["titles"]) => HTMLElement} */
-function repoItem({ name, forge, renamedTo, failing, polledAt, lastEventAt, since }, titles) {
-  const state = failing
-    ? ["failing"]
-    : polledAt
-    ? ["polled ", age(polledAt)]
-    : since
-    ? ["not read yet"]
-    : [`${titles[forge]} webhook `, age(lastEventAt)];
-  return h(
-    failing ? "li.error" : "li.queued",
-    itemLink(renamedTo ?? name),
-    h("span.quiet", ...state),
-    (failing || renamedTo) && h("p.quiet", failing?.[0].reason ?? `was ${name}`),
+function repoItem(repo, titles) {
+  const { name, forge, state, renamedTo, failing } = repo;
+  return keyed(
+    `${forge} ${name}`,
+    h(
+      `li.${state}`,
+      itemLink({ item: renamedTo ?? name }),
+      h("span.quiet", ...lastHeard(repo, titles)),
+      (failing || renamedTo) && h("p.quiet", failing?.[0].reason ?? `was ${name}`),
+    ),
   );
 }
 
-/** @type {(event: Status["held"][number]) => HTMLElement} */
-function heldItem({ item, title, deed, at, means, advice, release }) {
-  const command = h("code", release);
-  const copy = Object.assign(h("button", "Copy"), { ariaLabel: `Copy the command that releases ${item}` });
-  copy.onclick = async () => {
-    // Plain HTTP beyond loopback has no clipboard, and then the selection serves.
-    getSelection().selectAllChildren(command);
-    await navigator.clipboard?.writeText(release);
-  };
-  return h(
-    "li",
-    h(
-      "div",
-      h("p.subject", itemLink(item), " ", h("bdi", title)),
-      h("p", means, h("span.quiet", ` ${advice}`)),
-      h("p.quiet", h("bdi", deed), " · held ", age(at)),
-    ),
-    h("div.command", command, copy),
-  );
+/** @type {(repo: Status["repos"][number], titles: Status["titles"]) => Child[]} */
+function lastHeard({ forge, failing, polledAt, lastEventAt, since }, titles) {
+  if (failing) return ["failing"];
+  if (polledAt) return ["polled ", age(polledAt)];
+  return since || !lastEventAt ? ["not read yet"] : [`${titles[forge]} event `, age(lastEventAt)];
 }

@@ -1,0 +1,31 @@
+// @ts-check
+// The held events, each with enough to decide on it and to act.
+import { wasSeenLate } from "../../reports/units.js";
+import { age, byId, command, h, itemLink, keyed, partOf, show } from "./dom.js";
+
+/** @typedef {import("../../reports/status.ts").Status} Status */
+
+/** @type {(status: Status) => void} */
+export function showHeld({ held, inbox }) {
+  byId("held-card").hidden = !held.length;
+  show(byId("held-count"), partOf(held.length, inbox.held));
+  show(byId("held"), ...held.map(heldItem));
+}
+
+/** @type {(event: Status["held"][number]) => HTMLElement} */
+function heldItem(event) {
+  const { delivery, title, deed, at, doneAt = at, means, advice, release } = event;
+  return keyed(
+    delivery,
+    h(
+      "li",
+      h(
+        "div",
+        h("p.subject", itemLink(event), " ", h("bdi", title)),
+        h("p", means, advice && h("span.quiet", ` ${advice}`)),
+        h("p.quiet", h("bdi", deed), ...wasSeenLate(event) ? [" ", age(doneAt)] : [], " · held ", age(at)),
+      ),
+      h("div.commands", command(release), command(`${release} --discard`)),
+    ),
+  );
+}

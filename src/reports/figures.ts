@@ -1,0 +1,82 @@
+// What has arrived, what was decided, and what is still to do.
+import type { Outcome, Recorded } from "../history/decision.ts";
+import type { Entry } from "../intake/entry.ts";
+import { shelved, type Store } from "../store/store.ts";
+import { DAY } from "../system/clock.ts";
+import { type Activity, BOTH_DOORS, lastDay, onlyPolled, sum } from "./activity.ts";
+import { readWork, type Work } from "./jobs.ts";
+import type { Presence } from "./presence.ts";
+import { tell, type Told } from "./sentences.ts";
+import { type HeldEvent, heldEvent } from "./unsettled.ts";
+
+const MOST_LISTED = 20;
+
+export interface Figures extends Work {
+  at: number;
+  /** Webhook deliveries and polled events, ever. */
+  totalDeliveries: number;
+  lastDeliveryAt: number | null;
+  /** From arrival to the first decision. */
+  averageLatencyMs: number | null;
+  errors24h: number;
+  recent: (Told<Recorded> & { status: Outcome })[];
+  /** `onlyPolled` is null while no webhooks are received. */
+  day: Activity & { onlyPolled: number | null };
+  /** From arrival to the queue, over the day's latest jobs. */
+  latency: { jobs: number; medianMs: number; p95Ms: number } | null;
+  /** `failure` is what one of the next events in line last met, and `oldestAt` when the oldest of them came. */
+  inbox: { waiting: number; held: number; failure?: string; oldestAt?: number };
+  /** The oldest of them. */
+  held: HeldEvent[];
+}
+
+/** `recent` is the newest lines, and `queued` the newest of that outcome. */
+export async function readFigures(
+  store: Store,
+  { now, background, doors }: Presence,
+  recent: Recorded[],
+  queued: Recorded[],
+): Promise<Figures> {
+  const [counters, work, inbox, held] = await Promise.all([
+    store.history.counters(),
+    readWork(store, background, now),
+    readInbox(store),
+    shelved<Entry>(store, "held", MOST_LISTED),
+  ]);
+  const day = lastDay(counters, now);
+  const total = sum(counters, ["all"], BOTH_DOORS, "seen");
+  return {
+    at: now,
+    totalDeliveries: total,
+    lastDeliveryAt: recent.find((line) => !line.again)?.at ?? null,
+    averageLatencyMs: total ? Math.round(10 * sum(counters, ["all"], BOTH_DOORS, "ms") / total) / 10 : null,
+    errors24h: day.outcomes.error,
+    recent: recent.slice(0, 10).map((line) => ({ status: line.outcome, ...tell(line, background) })),
+    day: {
+      ...day,
+      onlyPolled: doors.length ? onlyPolled(counters, doors.map(({ forge }) => forge), now) : null,
+    },
+    latency: spread(queued.filter(({ at }) => now - at < DAY).map(({ ms }) => ms)),
+    ...work,
+    inbox,
+    held: held.map((row) => heldEvent(row, background)),
+  };
+}
+
+async function readInbox(store: Store): Promise<Figures["inbox"]> {
+  const [waiting, held, rows] = await Promise.all([
+    store.count("waiting"),
+    store.count("held"),
+    shelved<Entry>(store, "waiting", MOST_LISTED),
+  ]);
+  const next = rows.map((row) => row.value);
+  const oldestAt = next.length ? Math.min(...next.map(({ received }) => received)) : undefined;
+  return { waiting, held, failure: next.find(({ failure }) => failure)?.failure?.message, oldestAt };
+}
+
+function spread(times: number[]): Figures["latency"] {
+  if (!times.length) return null;
+  const sorted = times.toSorted((a, b) => a - b);
+  const rank = (share: number): number => sorted[Math.ceil(share * sorted.length) - 1];
+  return { jobs: times.length, medianMs: rank(0.5), p95Ms: rank(0.95) };
+}

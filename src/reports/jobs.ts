@@ -1,0 +1,116 @@
+// Jobs and their consumers, as reports show them.
+import type { Explanation } from "../gate/reasons.ts";
+import { consumers } from "../jobs/consumers.ts";
+import { JOB_STATES, type JobState, type Life } from "../jobs/life.ts";
+import { countJobs, failuresNeedingAttention, jobsIn } from "../jobs/read.ts";
+import type { QueueState } from "../store/queue.ts";
+import type { Store } from "../store/store.ts";
+import { printable } from "../system/text.ts";
+import { type Background, itemUrl } from "./background.ts";
+import { explainReason, shellWord } from "./sentences.ts";
+import { itemName } from "./subject.ts";
+
+const MOST_LISTED = 20;
+const MOST_OF_A_STATE = 8;
+
+type Course = Pick<
+  Life,
+  "id" | "state" | "attempts" | "queuedAt" | "startedAt" | "endedAt" | "reason" | "output"
+>;
+
+/** A job with its words. `means` is empty unless something went wrong. */
+export interface ToldJob extends Course, Explanation {
+  forge: string;
+  item?: string;
+  url?: string;
+  flow?: string;
+  /** What an operator would do with it next, if anything. */
+  command?: string;
+}
+
+export function tellJob(life: Life, background: Background): ToldJob {
+  const { id, state, attempts, queuedAt, startedAt, endedAt, reason, output, origin } = life;
+  const { means = "", advice } = reason ? explainReason(life) : {};
+  const verb = {
+    waiting: "cancel",
+    running: "cancel",
+    failed: "retry",
+    cancelled: "retry",
+    succeeded: "",
+    taken: "",
+  }[state];
+  return {
+    id,
+    state,
+    attempts,
+    queuedAt,
+    startedAt,
+    endedAt,
+    reason,
+    output,
+    forge: origin.forge,
+    item: itemName(origin),
+    url: itemUrl(origin, background),
+    flow: origin.flow,
+    means: printable(means),
+    advice,
+    command: verb ? `postern ${verb} ${shellWord(id)}` : undefined,
+  };
+}
+
+export interface JobFigures {
+  counts: Record<JobState, number>;
+  /** Those that nobody has retried or dismissed, newest first. */
+  failures: ToldJob[];
+  moreFailures: boolean;
+  /** Those that run, those that have waited longest, then those that ended last. */
+  latest: ToldJob[];
+  /** When a job last started, or was taken. */
+  lastStartedAt?: number;
+  /** A flow that has jobs waiting, and that every worker leaves to others. */
+  unservedFlow?: string;
+}
+
+export interface Work {
+  /** `workers` is unknown for a queue file that no `postern-work` reads. */
+  queue: QueueState & { destination: string; oldestAt?: number };
+  jobs: JobFigures;
+}
+
+export async function readWork(store: Store, background: Background, now: number): Promise<Work> {
+  const [state, { workers, connected, lastStartedAt }, counts, failures, ...byState] = await Promise.all([
+    store.queue.state(),
+    consumers(store, now),
+    countJobs(store),
+    failuresNeedingAttention(store, now, MOST_LISTED),
+    ...JOB_STATES.map((state) => jobsIn(store, state, MOST_OF_A_STATE)),
+  ]);
+  const lives = byState.flat();
+  const [running, waiting] = ["running", "waiting"].map((state) =>
+    lives.filter((life) => life.state === state)
+  );
+  const ended = lives.filter((life) => !running.includes(life) && !waiting.includes(life))
+    .sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0)).slice(0, MOST_OF_A_STATE);
+  const allChoose = workers.length > 0 && workers.length >= (connected ?? 0);
+  const isServed = (flow: string): boolean =>
+    workers.some(({ flows }) => !flows?.length || flows.includes(flow));
+  const told = (life: Life): ToldJob => tellJob(life, background);
+  return {
+    queue: {
+      destination: store.queue.destination,
+      ...state,
+      workers: workers.length ? Math.max(workers.length, connected ?? 0) : connected,
+      oldestAt: waiting[0]?.queuedAt,
+    },
+    jobs: {
+      counts,
+      failures: failures.map(told),
+      moreFailures: failures.length === MOST_LISTED,
+      latest: [...running, ...waiting, ...ended].map(told),
+      lastStartedAt,
+      unservedFlow: allChoose
+        ? waiting.map(({ origin }) => origin.flow ?? "").find((flow) => !isServed(flow))
+        : undefined,
+    },
+  };
+}

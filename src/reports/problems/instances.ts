@@ -1,0 +1,81 @@
+// Whether postern runs, and whether its store and its rules are fit to work with.
+import { kindNamed } from "../../forges/registry.ts";
+import type { Instance } from "../../health/heartbeat.ts";
+import { HOUR } from "../../system/clock.ts";
+import { plural } from "../../system/text.ts";
+import type { Presence } from "../presence.ts";
+import { ago } from "../units.js";
+import { type Problem, quoted } from "./problem.ts";
+
+export function* instanceProblems({ now, instances, cycles }: Presence): Generator<Problem> {
+  const cycle = cycles.at(-1);
+  if (!instances.length) {
+    yield {
+      code: "not-running",
+      text: `postern is not running.${cycle ? ` It last polled ${ago(cycle.at, now)}.` : ""}`,
+      advice: `Start it with postern run${cycle ? ", unless a timer runs postern poll --once" : ""}.`,
+    };
+  }
+  for (const { storeDamage } of instances) {
+    if (!storeDamage) continue;
+    yield {
+      code: "store-damaged",
+      text: `The store is damaged: ${quoted(storeDamage)}.`,
+      advice: "Stop postern, and restore the store from a backup or move it aside to start afresh.",
+    };
+  }
+}
+
+export function* ruleProblems({ instances, connections, doors }: Presence): Generator<Problem> {
+  for (const { rules: { source, inForce, invalid } } of instances) {
+    if (invalid) {
+      yield {
+        code: "rules-invalid",
+        text: `The latest edit of ${source} is not in force, and the rules from before it are: ${
+          quoted(invalid)
+        }.`,
+        advice: "Mend the file until postern check passes. postern then takes it without a restart.",
+      };
+    } else if (!inForce.length) {
+      yield {
+        code: "rules-empty",
+        text: `${source} has no live rule, so nothing can start a job.`,
+        advice: "Add a rule, and test it with postern check.",
+      };
+    }
+    for (const forge of new Set(inForce.map((rule) => rule.forge))) {
+      const own = connections.filter((connection) => connection.forge === forge);
+      if (own.some(({ watch }) => watch) || doors.some((door) => door.forge === forge)) continue;
+      const { title, needs } = kindNamed(forge);
+      yield {
+        code: "rules-idle",
+        forge,
+        text: `${source} has ${title} rules, but postern neither polls ${title} nor receives its webhooks.`,
+        advice: own.length
+          ? "Give it a webhook secret or repositories to poll, and use postern run; or remove those rules."
+          : `Set ${needs} and restart, or remove those rules.`,
+      };
+    }
+  }
+}
+
+/** What loses no request, but leaves somebody uninformed. */
+export function* outputProblems(instance: Instance): Generator<Problem> {
+  const { beatAt, droppedAt, droppedLogLines, feedback } = instance;
+  for (const { forge, reason, since, forbidden } of feedback?.failures ?? []) {
+    if (forbidden) continue;
+    yield {
+      code: "feedback-failing",
+      forge,
+      text: `Answering on ${kindNamed(forge).title} began to fail ${ago(since, beatAt)}: ${quoted(reason)}.`,
+      advice: "Jobs go on, and postern keeps trying. POSTERN_FEEDBACK=off stops it.",
+    };
+  }
+  if (droppedAt && beatAt - droppedAt < HOUR) {
+    yield {
+      code: "log-dropped",
+      text: `postern has dropped ${plural(droppedLogLines, "log line")}, as its output is not being read.`,
+      advice: "Mend whatever reads its standard output. postern log still has every decision.",
+    };
+  }
+}

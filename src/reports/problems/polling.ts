@@ -1,0 +1,84 @@
+// Whether cycles end, and reach every repository.
+import { MINUTE } from "../../system/clock.ts";
+import { hasName, plural, printable } from "../../system/text.ts";
+import type { LiveConnection, PolledRepo, Presence } from "../presence.ts";
+import { ago } from "../units.js";
+import { ASK_DOCTOR, type Problem, quoted, starting } from "./problem.ts";
+
+const CHECK_NAME = "Check the name, and that the credential can read it: postern doctor.";
+
+/** What is wrong with the polling of a connection that can otherwise be used. */
+export function pollingProblem(connection: LiveConnection, presence: Presence): Problem | undefined {
+  const { forge, title, watch } = connection;
+  const { now, cycles, connections } = presence;
+  if (!watch) return undefined;
+  const cycle = cycles.findLast(({ name }) => name === watch);
+  // Another instance may be polling the same repositories in this one's place.
+  const pollers = connections.filter((other) => other.watch === watch);
+  const startedAt = Math.min(...pollers.map(({ instance }) => instance.startedAt));
+  if (cycle?.interrupted && !cycle.overdue) {
+    const since = ago(cycle.interruptedSince ?? cycle.at, now);
+    const text = `Polling ${title} began to fail ${since}: ${quoted(cycle.interrupted)}.`;
+    return { code: "polling-interrupted", forge, text, ...ASK_DOCTOR };
+  }
+  if (!cycle || cycle.overdue || cycle.at < startedAt) {
+    if (now - startedAt <= 3 * (cycle?.interval ?? MINUTE)) {
+      return starting(forge, `postern has yet to finish polling ${title} for the first time.`);
+    }
+    const since = cycle && cycle.at >= startedAt
+      ? `the one ${ago(cycle.at, now)}`
+      : `postern started ${ago(startedAt, now)}`;
+    const text = `No poll cycle of ${title} has ended since ${since}.`;
+    return { code: "polling-stalled", forge, text, advice: "Look for warnings in postern's output." };
+  }
+  if (!cycle.repos.length && !cycle.absent?.length) {
+    const advice = "Give the credential access to a repository, or name those to poll.";
+    return { code: "nothing-polled", forge, text: `There is no repository to poll on ${title}.`, advice };
+  }
+  if (!cycle.unread) return undefined;
+  const late = plural(cycle.unread, "repository is", "repositories are");
+  return {
+    code: "quota-short",
+    forge,
+    text: `The API quota of ${title} is short, so ${late} polled late.`,
+    advice: "Give postern a credential of its own, or add webhooks.",
+  };
+}
+
+export function failingRepo({ forge, name, failing = [] }: PolledRepo, now: number): Problem {
+  const since = ago(Math.min(...failing.map(({ since }) => since)), now);
+  const text = `Polling ${printable(name)} began to fail ${since}: ${quoted(failing[0].reason)}.`;
+  return { code: "repository-failing", forge, text, advice: CHECK_NAME };
+}
+
+/** The configured names that no connection of their forge can reach. */
+export function missingRepos({ cycles }: Presence): { forge: string; name: string }[] {
+  const lacksOrIgnores = (name: string, { wanted = [], absent = [] }: Presence["cycles"][number]): boolean =>
+    hasName(absent, name) || !hasName(wanted, name);
+  return [...Map.groupBy(cycles, ({ forge }) => forge)].flatMap(([forge, own]) =>
+    [...new Set(own.flatMap(({ absent }) => absent ?? []))]
+      .filter((name) => own.every((cycle) => lacksOrIgnores(name, cycle)))
+      .map((name) => ({ forge, name }))
+  );
+}
+
+export const missingRepo = ({ forge, name }: { forge: string; name: string }): Problem => ({
+  code: "repository-failing",
+  forge,
+  text: `${printable(name)} is to be polled, but no credential that postern has finds it.`,
+  advice: CHECK_NAME,
+});
+
+/** One problem for them all, which names the first. */
+export function* repoProblems(presence: Presence): Generator<Problem> {
+  const { now, repos, connections } = presence;
+  const isPolled = ({ cycle }: PolledRepo): boolean =>
+    !cycle.overdue || connections.some(({ watch }) => watch === cycle.name);
+  const failing = repos.filter((repo) => repo.failing && isPolled(repo));
+  const missing = missingRepos(presence);
+  const others = failing.length + missing.length - 1;
+  if (others < 0) return;
+  const { code, text, advice } = failing.length ? failingRepo(failing[0], now) : missingRepo(missing[0]);
+  const more = others ? ` ${plural(others, "more repository is", "more repositories are")} failing too.` : "";
+  yield { code, text: text + more, advice };
+}

@@ -1,0 +1,113 @@
+// Whether events get decided, and jobs get done.
+import type { Recorded } from "../../history/decision.ts";
+import { HOUR, MINUTE } from "../../system/clock.ts";
+import { plural, printable } from "../../system/text.ts";
+import type { Figures } from "../figures.ts";
+import type { JobFigures } from "../jobs.ts";
+import type { Presence } from "../presence.ts";
+import { shellWord } from "../sentences.ts";
+import { duration } from "../units.js";
+import { type Problem, quoted } from "./problem.ts";
+
+const LONGEST_UNTAKEN = 15 * MINUTE;
+/** A working postern tries an event within moments of its arrival. */
+const LONGEST_UNTRIED = 5 * MINUTE;
+
+/** `queued` is the newest lines of that outcome. */
+export function* missedWebhooks(
+  { day }: Figures,
+  { doors }: Presence,
+  queued: Recorded[],
+): Generator<Problem> {
+  const missed = doors.find(({ forge, verifiedAt = 0 }) => {
+    const last = queued.find((line) => line.forge === forge);
+    return last?.door === "poll" && last.at > verifiedAt;
+  });
+  if (!day.onlyPolled || !missed) return;
+  yield {
+    code: "webhooks-missed",
+    forge: missed.forge,
+    text: `The latest job came with no webhook; only polling caught ${day.onlyPolled} in 24 hours.`,
+    advice: "Webhooks may not be arriving: postern doctor shows the hook's recent failures.",
+  };
+}
+
+export function* workProblems({ at: now, inbox, day, queue, jobs }: Figures): Generator<Problem> {
+  const waiting = plural(inbox.waiting, "event is", "events are");
+  if (inbox.failure) {
+    const text = `${waiting} waiting for another try: ${quoted(inbox.failure)}.`;
+    yield {
+      code: "events-waiting",
+      text,
+      advice: "postern keeps trying. postern doctor finds the cause.",
+      seeDoctor: true,
+    };
+  } else if (inbox.oldestAt && now - inbox.oldestAt > LONGEST_UNTRIED) {
+    const text = `${waiting} still undecided, the oldest for ${duration(now - inbox.oldestAt)}.`;
+    yield { code: "events-waiting", text, advice: "postern why ITEM says what one waits for." };
+  }
+  yield* queueProblems(queue, jobs, now);
+  if (jobs.failures.length) {
+    const [{ id, item, means }] = jobs.failures;
+    const count = `${jobs.failures.length}${jobs.moreFailures ? " or more" : ""}`;
+    yield {
+      code: "jobs-failed",
+      text: `${count} ${count === "1" ? "job has failed," : "jobs have failed, the latest"} on ${
+        printable(item ?? id)
+      }. ${means}`,
+      advice: `postern retry ${shellWord(id)} runs it again, and postern cancel dismisses it.`,
+    };
+  }
+  if (inbox.held) {
+    yield {
+      code: "events-held",
+      text: `${plural(inbox.held, "event is", "events are")} held.`,
+      advice:
+        "postern release ID starts one, and --all takes every one; with --discard they end without a job.",
+    };
+  }
+  const errors = day.hours.filter(({ at }) => now - at < 2 * HOUR)
+    .reduce((count, { outcomes }) => count + outcomes.error, 0);
+  if (errors) {
+    yield {
+      code: "delivery-errors",
+      text: `${plural(errors, "recent delivery", "recent deliveries")} could not be taken in.`,
+      advice: "postern log --outcome error shows why.",
+    };
+  }
+}
+
+/** Why waiting jobs do not start. */
+export function* queueProblems(queue: Figures["queue"], jobs: JobFigures, now: number): Generator<Problem> {
+  const { waiting, paused, workers, oldestAt = now } = queue;
+  const inQueue = `${plural(waiting, "job is", "jobs are")} in the queue`;
+  const code = "queue-unattended";
+  if (paused) {
+    const advice = "Resume it with the client that paused it, such as pi-dispatch resume.";
+    yield {
+      code: "queue-paused",
+      text: `The queue is paused, and ${plural(waiting, "job waits", "jobs wait")}.`,
+      advice,
+    };
+  } else if (!waiting) return;
+  else if (workers === 0) {
+    yield {
+      code,
+      text: `${inQueue}, and no worker is connected.`,
+      advice: "Start a worker, such as postern-work.",
+    };
+  } else if (jobs.unservedFlow !== undefined) {
+    const text = `Jobs of the flow “${printable(jobs.unservedFlow)}” wait, and no worker takes that flow.`;
+    yield { code, text, advice: "Start postern-work with that --flow, or with none." };
+  } else if (
+    now - Math.max(oldestAt, jobs.lastStartedAt ?? 0) > LONGEST_UNTAKEN && !(workers && jobs.counts.running)
+  ) {
+    yield {
+      code,
+      text: `${inQueue}, the oldest for ${duration(now - oldestAt)}.`,
+      advice: workers
+        ? "A worker is connected but starts none: look at its output."
+        : "Start a consumer, such as postern-work or postern take --follow.",
+    };
+  }
+}

@@ -1,0 +1,174 @@
+// Health and `why` beside a service that runs all its chores, while the test moves the clock and breaks things.
+import { dashboardFor } from "../../src/dashboard/app.ts";
+import { readStatus } from "../../src/reports/status.ts";
+import { parseSubject } from "../../src/reports/subject.ts";
+import { why } from "../../src/reports/why.ts";
+import { DAY, HOUR, MINUTE } from "../../src/system/clock.ts";
+import { doesNotMatch, equal, match, ok } from "../support/assert.ts";
+import { faults, signedRequest } from "../support/github/mod.ts";
+import { Rig } from "../support/rig.ts";
+import { rule, test, testEachStore } from "../support/site.ts";
+import { running } from "./scenes.ts";
+
+const ask = (rig, about) => why(rig.store, parseSubject(about), rig.clock.now());
+const notes = (answer) => answer.notes.map(({ text }) => text).join("\n");
+
+/** The status, once it has just these problems. The metrics must say the same. */
+async function reaches(service, ...codes) {
+  const status = await service.until(({ problems }) =>
+    problems.map(({ code }) => code).join() === codes.join()
+  );
+  const { rig } = service;
+  const response = await dashboardFor(rig.store, { clock: rig.clock })(
+    new Request("http://localhost/metrics"),
+  );
+  match(await response.text(), new RegExp(`^postern_healthy ${codes.length ? 0 : 1}$`, "m"));
+  equal(status.health === "ok", !codes.length);
+  ok(status.problems.every(({ text, advice }) => text && advice));
+  return status;
+}
+
+const underAnotherSecret = ({ rig, send }) =>
+  send(signedRequest("http://127.0.0.1/", rig.github.ping(rig.repo), { secret: "another secret" }));
+
+testEachStore("a start while GitHub answers 502 names that, and so does why", async (store) => {
+  await using rig = await Rig.start({ store });
+  rig.github.intercept = () => faults.serverError();
+  await using service = running(rig);
+  match((await reaches(service, "forge-unreachable")).problems[0].text, /GitHub .*502/);
+  for (const about of ["acme/web#4", "acme/web #4"]) {
+    const answer = await ask(rig, about);
+    equal(answer.subject, "acme/web#4");
+    match(notes(answer), /^Requests to GitHub began to fail .*502/);
+    doesNotMatch(notes(answer), /not watched/);
+    match(answer.advice, /forge is up/);
+  }
+  rig.github.intercept = undefined;
+  equal((await reaches(service)).repos[0].state, "ok");
+});
+
+test("nothing is well until a cycle has ended", async () => {
+  await using rig = await Rig.start();
+  const held = Promise.withResolvers();
+  rig.github.intercept = ({ endpoint }) => endpoint.includes("repos") ? held.promise : undefined;
+  await using service = running(rig);
+  try {
+    equal((await reaches(service, "starting")).headline, "Starting");
+  } finally {
+    rig.github.intercept = undefined;
+    held.resolve(faults.serverError());
+  }
+  await reaches(service);
+});
+
+test("an App whose repositories cannot be listed is not well", async () => {
+  await using rig = await Rig.start({ github: { app: true } });
+  rig.github.intercept = faults.times(Infinity, faults.serverError, "installation/repositories");
+  await using service = running(rig);
+  match((await reaches(service, "polling-interrupted")).problems[0].text, /502/);
+  doesNotMatch(notes(await ask(rig, "acme/web#4")), /not watched/);
+  rig.github.intercept = undefined;
+  await reaches(service);
+  match(
+    notes(await ask(rig, "other/site#1")),
+    /^other may have an installation of the App that is not listed/,
+  );
+  match(notes(await ask(rig, "acme/private#1")), /^The App is installed on acme, but perhaps without access/);
+});
+
+test("a restart into an outage still knows the repository that was failing", async () => {
+  await using rig = await Rig.start({ env: { POLL_REPOS: "acme/web,acme/gone" } });
+  await rig.poll();
+  await rig.restart();
+  rig.github.intercept = () => faults.serverError();
+  await using service = running(rig);
+  const { repos } = await reaches(service, "forge-unreachable", "repository-failing");
+  equal(repos.map(({ state }) => state), ["failing", "unknown"]);
+});
+
+test("under serve, health follows the door and the credential", async () => {
+  await using rig = await Rig.start();
+  await using service = running(rig, "serve");
+  await reaches(service, "webhooks-silent");
+  await service.deliver(rig.repo.openIssue().item.label("bug"));
+  await reaches(service);
+
+  // A stranger's knock says nothing against a secret that has worked.
+  await underAnotherSecret(service);
+  await service.pass(MINUTE);
+  await reaches(service);
+  for (let i = 1; i < 25; i++) await underAnotherSecret(service);
+  const { problems, repos } = await reaches(service, "signature-rejected");
+  match(problems[0].text, /^25 requests had a wrong or missing signature/);
+  equal(repos[0].state, "unknown");
+  await service.deliver(rig.github.ping(rig.repo));
+  await reaches(service);
+
+  const lost = await ask(rig, "acme/web#9");
+  match(notes(lost), /its webhook was probably lost/);
+  match(lost.advice, /^Redeliver it/);
+
+  rig.github.intercept = () => Response.json({ message: "Bad credentials" }, { status: 401 });
+  const revoked = await reaches(service, "credential-rejected");
+  equal([revoked.repos[0].state, revoked.receives], ["unknown", ["github"]]);
+  rig.github.intercept = undefined;
+  await reaches(service);
+  await service.pass(8 * DAY);
+  await reaches(service, "webhooks-silent");
+});
+
+test("one of two hooks with another secret shows, though good deliveries come between", async () => {
+  await using rig = await Rig.start();
+  await using service = running(rig);
+  for (let i = 0; i < 4; i++) {
+    await underAnotherSecret(service);
+    await service.deliver(rig.github.ping(rig.repo));
+  }
+  await reaches(service, "signature-rejected");
+  await service.pass(HOUR);
+  await reaches(service);
+});
+
+test("no rules, or an edit that is not in force, is the cause that why gives", async () => {
+  await using rig = await Rig.start({ triggers: [], env: { POLL_REPOS: "acme/web" } });
+  await using service = running(rig, "serve");
+  const { item } = rig.repo.openIssue();
+  await service.deliver(item.label("agent"));
+  await reaches(service, "rules-empty");
+  match((await ask(rig, "acme/web#1")).advice, /^Add a rule/);
+
+  rig.setTriggers([rule({ type: "label", any: ["agent"] }, "fix")]);
+  await reaches(service);
+  rig.setTriggers([rule({ type: "label", anyOf: ["urgent"] }, "fix")]);
+  match((await reaches(service, "rules-invalid")).problems[0].text, /anyOf/);
+  await service.deliver(item.label("urgent"));
+  await service.pass(1000);
+  const answer = await ask(rig, "acme/web#1");
+  match(notes(answer), /^The latest edit of .*triggers.json is not in force/);
+  match(answer.advice, /^Mend the file/);
+});
+
+test("rules for a forge that postern does not hear are a problem", async () => {
+  const label = { type: "label", any: ["agent"] };
+  await using rig = await Rig.start({
+    triggers: [rule(label, "fix"), rule(label, "fix", { kind: "gitlab" })],
+  });
+  await using service = running(rig);
+  match((await reaches(service, "rules-idle")).problems[0].advice, /GITLAB_TOKEN/);
+});
+
+test("a stopped postern vouches for no repository, and why does not guess", async () => {
+  await using rig = await Rig.start();
+  {
+    await using service = running(rig);
+    await reaches(service);
+    const early = await ask(rig, "acme/web#1");
+    match(notes(early), /Watching began .* A request from before then starts nothing/);
+    match(early.advice, /take the label off and add it again/);
+  }
+  const { health, repos } = await readStatus(rig.store, rig.clock.now());
+  equal([health, repos.map(({ state }) => state)], ["stopped", ["unknown"]]);
+  const answer = await ask(rig, "acme/other#1");
+  doesNotMatch(notes(answer), /not watched/);
+  match(answer.advice, /^Start it/);
+});
