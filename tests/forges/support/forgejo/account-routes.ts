@@ -3,7 +3,7 @@ import { json, linked, noContent, notFound, refuse } from "./reply.ts";
 import { repoRow, teamRow, userRow } from "./rows.ts";
 import { atLeast } from "./world.ts";
 
-/** Choosing one of these events chooses its parts too. */
+/** Choosing one of these events chooses its parts too, unless `_only` follows its name. */
 const PARTS = {
   issues: ["assign", "label", "milestone", "comment"].map((part) => `issue_${part}`),
   pull_request: ["assign", "label", "milestone", "comment", "review", "review_request", "sync"]
@@ -28,7 +28,7 @@ const ofTeam = (handle) => (request) => {
 };
 
 export function addHook(world, owner, { type = "gitea", active = false, events = [], config }) {
-  const all = [...new Set(events.flatMap((event) => [event, ...PARTS[event] ?? []]))];
+  const all = [...new Set(events.flatMap((event) => [event.replace(/_only$/, ""), ...PARTS[event] ?? []]))];
   const hook = { id: world.nextId("hooks"), type, active, events: all, config };
   owner.hooks.push(hook);
   return hook;
