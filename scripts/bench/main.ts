@@ -1,8 +1,9 @@
-// deno task bench [--rounds N] [SUITE...]
+// deno task bench [--rounds N] [--size SHARE] [SUITE...]
 import { parseArgs } from "node:util";
 import { embedded } from "./embedded.ts";
 import { phrase } from "./phrase.ts";
-import { day, polling, scale } from "./polling.ts";
+import { polling, scale } from "./polling.ts";
+import { pollingLimits } from "./polling-limits.ts";
 import { reports } from "./reports.ts";
 import { latency, startup, throughput } from "./webhooks.ts";
 
@@ -12,7 +13,7 @@ const SUITES: Record<string, (rounds: number) => Promise<void>> = {
   startup,
   embedded,
   polling,
-  day,
+  limits: () => pollingLimits(Number(values.size)),
   scale,
   reports,
   phrase,
@@ -20,7 +21,7 @@ const SUITES: Record<string, (rounds: number) => Promise<void>> = {
 
 const { values, positionals } = parseArgs({
   args: Deno.args,
-  options: { rounds: { type: "string", default: "3" } },
+  options: { rounds: { type: "string", default: "3" }, size: { type: "string", default: "1" } },
   allowPositionals: true,
 });
 const unknown = positionals.find((name) => !(name in SUITES));

@@ -1,6 +1,7 @@
 import type { RuleFlags } from "../config/rulebook.ts";
 import type { Settings } from "../config/settings.ts";
 import { readStorage, type Storage } from "../config/storage.ts";
+import { type FeedbackMode, readFeedbackMode } from "../feedback/mode.ts";
 import type { Mode } from "../health/evidence.ts";
 import { SECOND } from "../system/clock.ts";
 import type { System } from "../system/system.ts";
@@ -14,6 +15,7 @@ export interface Plan extends Deployment {
   pollInterval: number;
   identityPatience: number;
   historyLimit: number;
+  feedback: FeedbackMode;
 }
 
 const USUAL_INTERVAL_SECONDS = 60;
@@ -46,6 +48,7 @@ export function readPlan(mode: Mode, settings: Settings, system: System, flags: 
       : undefined,
     pollInterval: Math.max(pollSeconds, SHORTEST_INTERVAL_SECONDS) * SECOND,
     identityPatience: Math.max(60, settings.integer("RECEIVER_IDENTITY_RETRY_SECONDS", 600)) * SECOND,
+    feedback: readFeedbackMode(settings),
     historyLimit: settings.integer("POSTERN_HISTORY_LIMIT", 100_000),
   };
 }

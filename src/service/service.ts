@@ -1,4 +1,5 @@
 import { WebhookDoor } from "../doors/webhook/door.ts";
+import { FeedbackLoop } from "../feedback/loop.ts";
 import type { Connection } from "../forges/forge.ts";
 import { sharePause } from "../forges/shared-pause.ts";
 import { ConnectionMonitor } from "../health/connection-monitor.ts";
@@ -27,6 +28,7 @@ export class Service {
   readonly door: WebhookDoor;
   readonly heartbeat: Heartbeat;
   readonly tracker: Tracker;
+  readonly feedback: FeedbackLoop;
   #plan: Plan;
   #store: Store;
   #system: System;
@@ -43,6 +45,7 @@ export class Service {
     this.#startedAt = clock.now();
     this.intake = new Intake(store, rulebook, forges, system);
     this.tracker = new Tracker({ store, journal: this.intake.journal, clock });
+    this.feedback = new FeedbackLoop({ mode: plan.feedback, forges, rulebook, store, system });
     this.heartbeat = new Heartbeat(store, clock, () => this.#evidence());
     this.door = new WebhookDoor(forges, this.intake, () => this.heartbeat.isReady(), system);
     this.monitors = new Map(
@@ -79,6 +82,7 @@ export class Service {
       if (mode === "once") return await this.#runOnce(signal);
       let which: "all" | "due" = "all";
       chores.every(TICK, "settle", () => this.intake.settler.sweep(which).then(() => which = "due"));
+      chores.every(TICK, "feedback", () => this.feedback.catchUp());
       for (const monitor of this.monitors.values()) chores.every(BEAT_EVERY, "probe", () => monitor.check());
       await Promise.all([
         ...connections.map((connection) => this.#serve(connection, signal)),
@@ -93,6 +97,7 @@ export class Service {
   /** Finishes the events in hand and signs off. Call it once the port is closed. */
   async finish(): Promise<void> {
     await this.intake.settler.idle();
+    await this.feedback.finish();
     await Promise.allSettled([this.intake.journal.flush(), this.#sharePauses(), this.heartbeat.stop()]);
   }
 
@@ -107,6 +112,8 @@ export class Service {
     await Promise.all(this.#plan.connections.map((connection) => this.#serve(connection, signal)));
     await this.intake.settler.idle();
     await this.tracker.catchUp();
+    await this.intake.journal.flush();
+    await this.feedback.drain(signal);
   }
 
   /** Signs in, and then polls if the connection is polled. */
@@ -146,6 +153,7 @@ export class Service {
       })),
       rules: rulesEvidence(rulebook, rulebook.flags, rulebook.invalid),
       fingerprint: this.intake.peers.fingerprint,
+      feedback: this.feedback.evidence,
       droppedLogLines: droppedLogLines(),
     };
   }
