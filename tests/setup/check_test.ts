@@ -6,7 +6,10 @@ import { rehearse } from "../../src/doctor/payload/rehearse.ts";
 import { FORGE_KINDS } from "../../src/forges/registry.ts";
 import { readRulebook } from "../../src/service/deployment.ts";
 import { systemClock } from "../../src/system/clock.ts";
+import { Forgejo } from "../forges/support/forgejo/mod.ts";
+import { GitLab } from "../forges/support/gitlab/mod.ts";
 import { equal, match, throws } from "../support/assert.ts";
+import { GitHub } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
 import { rule, test, TRIGGERS } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
@@ -67,9 +70,9 @@ for (const { dialect } of FORGE_KINDS) {
     const rules = [
       rule({ type: "label", any: ["a"] }, "fix", onIssues),
       rule({ type: "label", any: ["a"], repos: ["acme/web"] }, "fix", onIssues),
-      ...Object.keys(dialect.actions.issue)[0]
-        ? [rule({ type: "issue", action: [Object.keys(dialect.actions.issue)[0]] }, "fix", run)]
-        : [],
+      ...Object.keys(dialect.actions.issue).map((word) =>
+        rule({ type: "issue", action: [word] }, "fix", onIssues)
+      ),
       ...Object.entries(dialect.actions.pull_request).map(([word, [kind]]) =>
         rule(
           { type: "pull_request", action: [word], any: kind === "labeled" ? ["a"] : undefined },
@@ -185,6 +188,51 @@ test("a rehearsal gives the very job that the webhook does", async () => {
     equal(JSON.parse(JSON.stringify({ id, ...data })), (await rig.jobs()).at(-1));
   }
 });
+
+const SIMULATED = { github: GitHub, gitlab: GitLab, forgejo: Forgejo };
+const PHRASE = { type: "comment", phrase: "/go" };
+const wordFor = (dialect, type, kind) => ({
+  type,
+  action: [Object.keys(dialect.actions[type]).find((word) => dialect.actions[type][word].includes(kind))],
+});
+
+/** For each kind of request: the rule that hears it, and the act that makes it. */
+const REQUESTS = {
+  "a phrase in a new issue": [() => PHRASE, (repo) => repo.openIssue({ body: "/go" })],
+  "a phrase in a review": [
+    () => PHRASE,
+    (repo) => repo.openPull().item.review({ state: "commented", body: "/go" }),
+  ],
+  "an assignment": [
+    (dialect) => wordFor(dialect, "issue", "assigned"),
+    (repo) => repo.openIssue().item.assign(repo.world.agent),
+  ],
+  "a request for a review": [
+    (dialect) => wordFor(dialect, "pull_request", "reviewRequested"),
+    (repo) => repo.openPull().item.requestReview(repo.world.agent),
+  ],
+  "a draft made ready": [
+    (dialect) => wordFor(dialect, "pull_request", "ready"),
+    (repo) => repo.openPull({ draft: true }).item.markReady(),
+  ],
+};
+
+for (const { dialect } of FORGE_KINDS.filter(({ dialect }) => SIMULATED[dialect.name])) {
+  for (const [name, [on, act]] of Object.entries(REQUESTS)) {
+    test(`${dialect.name}: the payload of ${name} is recognised and rehearsed`, async () => {
+      const triggers = [rule(on(dialect), "fix", { kind: dialect.name })];
+      const rulebook = readRulebook(new Settings({ POSTERN_TRIGGERS: JSON.stringify({ triggers }) }));
+      const { payload } = act(new SIMULATED[dialect.name]().createRepo("web"));
+      const { forge, delivery } = read({ plan: { rulebook }, system: { clock: systemClock } }, payload);
+      const results = await Promise.all(delivery.events.map((event) => rehearse(event, rulebook.policy)));
+      equal(
+        [forge, results.filter(({ outcome }) => outcome === "queued").length],
+        [dialect.name, 1],
+        JSON.stringify(results),
+      );
+    });
+  }
+}
 
 test("a rehearsal asks the forge if it can, and otherwise says what it assumes", async () => {
   await using rig = await Rig.start();

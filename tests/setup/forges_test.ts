@@ -5,7 +5,7 @@ import { readPlan } from "../../src/service/plan.ts";
 import { Forgejo } from "../forges/support/forgejo/mod.ts";
 import { GitLab } from "../forges/support/gitlab/mod.ts";
 import { equal, match, ok, rejects } from "../support/assert.ts";
-import { test } from "../support/site.ts";
+import { rule, test } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
 import { Desk, problems } from "./desk.ts";
 
@@ -109,6 +109,15 @@ for (const [name, { start, hookOf }] of Object.entries(FORGES)) {
     equal(desk.repo.hooks.map(hookOf), [{ url: `${URL}/behind/${name}`, secret }]);
     equal(await objections(desk), []);
     await rejects(desk.init({ url: `${URL}/api/webhook/github` }), new RegExp(`use /${name}`));
+  });
+
+  test(`${name}: doctor names a team that it cannot see`, async () => {
+    const forge = start();
+    using desk = deskFor(forge);
+    await desk.init({ repos: ["acme/web"] }, credential(forge));
+    const on = { type: "comment", phrase: "/go", actors: ["acme/nobody"] };
+    desk.write("triggers.json", JSON.stringify({ triggers: [rule(on, "fix", { kind: name })] }));
+    match((await objections(desk)).join(), /^fail teams: postern cannot see the (team|group) acme\/nobody$/);
   });
 
   test(`${name}: one hook serves all of an owner's repositories, and doctor finds it`, async () => {

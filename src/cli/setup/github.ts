@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { ENV_FILE, readValue } from "../../config/settings.ts";
 import { exitCode } from "../../doctor/findings.ts";
+import { readFeedbackMode } from "../../feedback/mode.ts";
 import { Access } from "../../forges/access.ts";
 import { github } from "../../forges/github/mod.ts";
 import { type Blueprint, isSpentCode } from "../../forges/github/setup/app/manifest.ts";
@@ -162,6 +163,9 @@ async function readBlueprint(args: Args, env: EnvFile, dialogue: Dialogue): Prom
   if (given ? pollsOnly : !pollsOnly && !dialogue.ask) {
     throw new UsageError("give either --url, the address at which GitHub reaches postern, or --no-webhook");
   }
+  const settings = env.settings();
+  const feedback = readFeedbackMode(settings);
+  settings.check();
   const help = ["The App watches its owner's repositories. Press Enter if they are your own."];
   const org = args.has("org") || !dialogue.ask
     ? accountName(args.one("org") ?? "")
@@ -174,7 +178,7 @@ async function readBlueprint(args: Args, env: EnvFile, dialogue: Dialogue): Prom
     name: args.one("name") ?? `postern-${org ?? randomBytes(3).toString("hex")}`.slice(0, LONGEST_NAME),
     org,
     hookUrl: url,
-    readOnly: args.has("no-feedback") || env.settings().text("POSTERN_FEEDBACK")?.toLowerCase() === "off",
+    readOnly: args.has("no-feedback") || feedback === "off",
     public: args.has("public"),
   };
 }

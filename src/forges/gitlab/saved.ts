@@ -1,6 +1,11 @@
 import { DELIVERY, NOWHERE, type SavedPayloads, SECRET } from "../doctor/saved.ts";
 
-const HOOKS: Record<string, string> = { issue: "Issue", merge_request: "Merge Request", note: "Note" };
+const HOOKS: Record<string, string> = {
+  issue: "Issue",
+  work_item: "Issue",
+  merge_request: "Merge Request",
+  note: "Note",
+};
 
 export const savedPayloads: SavedPayloads = {
   recognises: (payload) => "object_kind" in payload,

@@ -1,16 +1,18 @@
 import * as v from "valibot";
 import type { Settings } from "../../../config/settings.ts";
 import { UsageError } from "../../../system/errors.ts";
+import { ForgeError } from "../../forge.ts";
 import { unlessDenied } from "../../hooks.ts";
 import type { Rest } from "../../rest.ts";
 import type { Account, Repository } from "../../setup.ts";
 import { checkRepository } from "../diagnose.ts";
-import { repoPath } from "../lookups.ts";
+import { findRepo, repoPath } from "../repos.ts";
+import { Labels } from "../rows.ts";
+import { findTeam, seesMembers, TEAM_ADVICE } from "../teams.ts";
 import { hooksOf } from "./hooks.ts";
 import { setup } from "./mod.ts";
 
 const Repo = v.object({ full_name: v.string() });
-const Labels = v.array(v.pipe(v.object({ name: v.string() }), v.transform((label) => label.name)));
 
 export const accountOf = (api: Rest, settings: Settings): Account => ({
   hooks: hooksOf(api, settings),
@@ -25,12 +27,20 @@ export const accountOf = (api: Rest, settings: Settings): Account => ({
     const rows = await unlessDenied(api.json("/user/repos?limit=20", v.array(Repo)));
     return rows?.map((row) => row.full_name) ?? [];
   },
+  async findTeam(name) {
+    const team = await findTeam(api, name).catch((error) => {
+      if (!(error instanceof ForgeError && error.outlook === "never")) throw error;
+    });
+    if (team && await seesMembers(api, team)) return;
+    throw new UsageError({
+      problem: `postern cannot see the team ${name}`,
+      fix: `check its name, ${TEAM_ADVICE}`,
+    });
+  },
 });
 
 async function findRepository(api: Rest, given: string, site?: string): Promise<Repository> {
-  let answer = await api.get(repoPath(given));
-  const moved = /\/repos\/[^/]+\/[^/]+$/.exec(answer.headers.get("location") ?? "");
-  if (moved) answer = await api.get(moved[0]);
+  const answer = await findRepo(api, given);
   if (answer.status > 300 && answer.status <= 404) {
     const fix = "check its name and FORGEJO_TOKEN, which needs the scope read:repository and access to it";
     throw new UsageError({ problem: `cannot be read (${answer.status} ${answer.message})`, fix });

@@ -5,8 +5,12 @@ import { requireSaved, secretIn, unlessDenied } from "../../hooks.ts";
 import { Id } from "../../payload.ts";
 import type { Rest } from "../../rest.ts";
 import type { Hook, HookOwner, Hooks } from "../../setup.ts";
-import { repoPath } from "../lookups.ts";
+import { repoPath } from "../repos.ts";
 import { hookEvents } from "../webhook.ts";
+
+/** Some versions list a review's three verdicts, which are switched on together. */
+const asGiven = (event: string): string =>
+  event.replace(/^(pull_request_review)_(approved|rejected|comment)$/, "$1");
 
 const Row = v.pipe(
   v.object({
@@ -15,14 +19,8 @@ const Row = v.pipe(
     events: v.nullish(v.array(v.string()), []),
     config: v.object({ url: v.string() }),
   }),
-  v.transform(({ config, ...rest }): Hook => ({ ...rest, ...config })),
+  v.transform(({ config, events, ...rest }): Hook => ({ ...rest, ...config, events: events.map(asGiven) })),
 );
-
-/** A hook lists an event by one name, and is given it by another. `issues` would switch on all `issue_` events. */
-const asGiven = (event: string): string =>
-  event
-    .replace(/^(issues|pull_request)$/, "$1_only")
-    .replace(/^(pull_request_review)_(approved|rejected|comment)$/, "$1");
 
 export const hooksOf = (api: Rest, settings: Settings): Hooks => ({
   eventsFor: hookEvents,
@@ -43,7 +41,7 @@ const ownedHooks = (api: Rest, name: string, path: string): Omit<HookOwner, "tak
   // Not every version lets an edit change the secret, so a new hook takes the old one's place.
   async save({ url, secret, events }, existing) {
     const config = { url, secret, content_type: "json" };
-    const body = { type: "gitea", active: true, events: [...new Set(events.map(asGiven))], config };
+    const body = { type: "gitea", active: true, events, config };
     requireSaved(await api.send(path, { method: "POST", body }), secret);
     if (existing) requireSaved(await api.send(`${path}/${existing.id}`, { method: "DELETE" }), secret);
   },
