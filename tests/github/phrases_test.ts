@@ -195,6 +195,15 @@ test("an edit that only mends a typo does not approve a stranger's change", asyn
   equal([await rig.queued(), await heldFor(rig)], [[], ["changed"]]);
 });
 
+test("a comment whose earlier forms are deleted counts if only its author edited it", async () => {
+  await using rig = await watching(HEARD, anIssue);
+  const { writer, otherWriter } = rig.github;
+  const posted = [writer, otherWriter].map((by) => rig.made.comment("Hm").comment.edit("/agent go", { by }));
+  for (const { comment } of posted) comment.history.latest.revisions[1].body = null;
+  await rig.poll(MINUTE);
+  equal([await rig.queued(), await heldFor(rig)], [["reply#1"], ["unverifiable"]]);
+});
+
 test("a polled edit that GraphQL does not show yet is waited for", async () => {
   await using rig = await watching(HEARD, anIssue);
   const { comment } = rig.made.comment("/agnet go");

@@ -11,7 +11,7 @@ export interface Clues {
   repo: string;
   /** Its entry in the item's timeline. */
   step?: string;
-  /** The comment; or the review, or any one of its line comments. */
+  /** The comment or the review. */
   remark?: string;
   /** When the comment was last edited, as far as the door saw. */
   editedAt?: number;

@@ -129,7 +129,7 @@ function ofComment({ action, sender, read, phrases }: Payload): Particulars {
 }
 
 /** A review's payload lacks its line comments, and its labels have been seen to be stale. */
-function partOfReview(pull: rows.Pull, id: number, remark: string | undefined): Omit<Particulars, "at"> {
+function partOfReview(pull: rows.Pull, id: number, remark?: string): Omit<Particulars, "at"> {
   return {
     id: rows.ids.review(id),
     partial: true,
@@ -154,7 +154,7 @@ function ofLineComment({ read }: Payload): Particulars {
   const { pull_request_review_id: id, author_association } = comment;
   if (!id) return { item: rows.pullItem(pull), at: comment.updated_at, refusal: "unhandled-event" };
   return {
-    ...partOfReview(pull, id, comment.node_id),
+    ...partOfReview(pull, id),
     at: comment.updated_at,
     review: rows.reviewPart({ id, body: null, state: "commented", author_association, user: comment.user }),
     anchor: { lineComment: comment.id },

@@ -129,7 +129,9 @@ Deno.test("every REST endpoint answers as GitHub's OpenAPI description says", as
   for (const path of ["events", "comments", `comments/${commentId}`, "1", "2", "1/events"]) {
     await check(`${base}/issues/${path}`);
   }
-  for (const path of ["?state=all", "/2", "/2/reviews"]) await check(`/repos/acme/widgets/pulls${path}`);
+  for (const path of ["?state=all", "/2", "/2/reviews", `/2/reviews/${pull.reviews[1].id}`]) {
+    await check(`/repos/acme/widgets/pulls${path}`);
+  }
   for (const path of ["/user", `/user/${github.bot.id}`, "/users/postern%5Bbot%5D", "/rate_limit"]) {
     await check(path);
   }

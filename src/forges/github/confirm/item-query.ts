@@ -51,14 +51,13 @@ function timeline(types: string[], filter: string): string {
 }
 
 const item = (ownSteps: object): string => `
-  ...text ...revisions @include(if: $opening)
-  title closedAt author { ...actor } labels(first: 100) { nodes { name } }
+  ...text title closedAt author { ...actor } labels(first: 100) { nodes { name } }
   steps: ${timeline(Object.keys({ ...SHARED_STEPS, ...ownSteps }), "since: $since")}
   labelSteps: ${timeline(["LabeledEvent", "UnlabeledEvent"], "")}`;
 
 const QUERY = `
   query ($repo: ID!, $number: Int!, $since: DateTime!, $remarks: [ID!]!, $after: String,
-    $opening: Boolean!, $reviewed: Boolean!) {
+    $reviewed: Boolean!, $revisions: Boolean!) {
     repo: node(id: $repo) {
       ... on Repository {
         nameWithOwner
@@ -72,16 +71,16 @@ const QUERY = `
       }
     }
     remarks: nodes(ids: $remarks) {
-      ... on IssueComment { ...text ...revisions }
-      ...review @include(if: $reviewed)
-      ... on PullRequestReviewComment @include(if: $reviewed) { review: pullRequestReview { ...review } }
+      ...text
+      ... on PullRequestReview @include(if: $reviewed) { id state submittedAt ${LINE_COMMENTS} }
     }
   }
-  fragment review on PullRequestReview { id state submittedAt ...text ...revisions ${LINE_COMMENTS} }
   ${TEXT} ${ACTOR}`;
 
 const MORE_LINE_COMMENTS = `
-  query ($review: ID!, $after: String) { review: node(id: $review) { ... on PullRequestReview { ${LINE_COMMENTS} } } }
+  query ($review: ID!, $after: String, $revisions: Boolean!) {
+    review: node(id: $review) { ... on PullRequestReview { ${LINE_COMMENTS} } }
+  }
   ${TEXT} ${ACTOR}`;
 
 const Step = v.pipe(
@@ -127,7 +126,7 @@ export type ItemState = v.InferOutput<typeof ItemState>;
 
 const Found = v.object({
   repo: v.nullable(v.object({ nameWithOwner: v.string(), item: v.nullable(ItemState) })),
-  remarks: v.array(v.nullable(v.union([v.object({ review: v.nullable(Remark) }), Remark]))),
+  remarks: v.array(v.nullable(Remark)),
 });
 const MoreLineComments = v.object({ review: v.object({ comments: v.unwrap(Remark.entries.comments) }) });
 
@@ -139,36 +138,27 @@ export interface Snapshot {
   remark?: Remark;
 }
 
-/** Finding the event's own remark also proves that this view is not from before the approval. */
-export async function queryItem(api: GitHubApi, event: Event): Promise<Snapshot> {
+/** With `revisions`, each text comes with its earlier forms. */
+export async function queryItem(api: GitHubApi, event: Event, { revisions = false } = {}): Promise<Snapshot> {
   const clues = event.clues as Clues;
   const options = { paced: event.door === "poll" };
-  const { repo, remarks: [node] } = await api.graphql(
-    QUERY,
-    {
-      repo: clues.repo,
-      number: event.item.number,
-      since: isoSecond(event.at - SECOND),
-      remarks: clues.remark ? [clues.remark] : [],
-      opening: event.kind === "opened",
-      // GitHub charges for all that a query could fetch.
-      reviewed: event.kind === "review",
-    },
-    Found,
-    options,
-  );
-  const remark = node && "review" in node ? node.review : node;
+  const variables = {
+    repo: clues.repo,
+    number: event.item.number,
+    since: isoSecond(event.at - SECOND),
+    remarks: clues.remark ? [clues.remark] : [],
+    // GitHub charges for all that a query could fetch.
+    reviewed: event.kind === "review",
+    revisions,
+  };
+  const { repo, remarks: [remark] } = await api.graphql(QUERY, variables, Found, options);
+  // Finding the event's own remark also proves that this view is not from before the approval.
   if (!repo?.item || remark === null || remark?.state === "pending") {
     throw new ForgeError("GitHub does not show the item or the comment", "missing");
   }
   while (remark?.comments.pageInfo.hasNextPage) {
-    const variables = { review: remark.id, after: remark.comments.pageInfo.endCursor };
-    const { review: { comments } } = await api.graphql(
-      MORE_LINE_COMMENTS,
-      variables,
-      MoreLineComments,
-      options,
-    );
+    const next = { review: remark.id, after: remark.comments.pageInfo.endCursor, revisions };
+    const { review: { comments } } = await api.graphql(MORE_LINE_COMMENTS, next, MoreLineComments, options);
     remark.comments = { ...comments, nodes: [...remark.comments.nodes, ...comments.nodes] };
   }
   return { repoName: repo.nameWithOwner, state: repo.item, remark };

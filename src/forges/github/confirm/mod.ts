@@ -2,17 +2,18 @@
 import type { Event } from "../../../gate/event.ts";
 import type { Confirmation } from "../../../gate/facts.ts";
 import type { Policy } from "../../../gate/rule.ts";
-import { phrasesOf } from "../../edits.ts";
+import { addsPhrase, phrasesOf } from "../../edits.ts";
 import { ForgeError } from "../../forge.ts";
 import type { GitHubApi } from "../api.ts";
 import type { Clues } from "../clues.ts";
+import { Review } from "../rows.ts";
 import { readHead } from "./head.ts";
-import { queryItem } from "./item-query.ts";
+import { queryItem, type Snapshot } from "./item-query.ts";
 import { readItem, type Report } from "./item.ts";
 import { labelDoubt } from "./labels.ts";
 import { nameEvent } from "./name-event.ts";
 import { pushOf } from "./pushes.ts";
-import { readRemark } from "./remark.ts";
+import { isAsDelivered, readRemark } from "./remark.ts";
 import { lapseOf, positionOf } from "./standing.ts";
 
 /** `received` is on GitHub's clock. */
@@ -23,11 +24,14 @@ export async function confirm(
   policy: Policy,
 ): Promise<Confirmation> {
   if (!observed.id) return await nameEvent(api, observed, received);
-  const timed = await attributePush(api, observed);
+  const timed = await attributePush(api, await findReview(api, observed));
   if (!timed) return { event: observed, lapsed: "no-push" };
 
   const phrases = phrasesOf(policy, observed.forge);
-  const { repoName, state, remark } = await queryItem(api, timed);
+  const plain = await queryItem(api, timed);
+  const { repoName, state, remark } = needsRevisions(timed, plain, phrases)
+    ? await queryItem(api, timed, { revisions: true })
+    : plain;
   const { event: asked, ...ofRemark } = readRemark(timed, remark, phrases);
   const position = positionOf(asked, state);
   const { item, ...ofItem } = readItem(asked, position.later, state, phrases);
@@ -46,6 +50,26 @@ export async function confirm(
     unverifiable: position.isCutOff || reports.some(({ unverifiable }) => unverifiable),
     doubt: reports.find(({ doubt }) => doubt)?.doubt ?? labelDoubt(event, state, policy),
   };
+}
+
+/** A line comment's webhook has only the number of its review. */
+async function findReview(api: GitHubApi, event: Event): Promise<Event> {
+  const { repo, item, review } = event;
+  const clues = event.clues as Clues;
+  if (!review || clues.remark) return event;
+  const found = await api.json(`/repositories/${repo.id}/pulls/${item.number}/reviews/${review.id}`, Review);
+  return { ...event, clues: { ...clues, remark: found.node_id } };
+}
+
+/** Earlier forms of a text can run to megabytes, so they are read only where they could change the outcome. */
+function needsRevisions(event: Event, { state, remark }: Snapshot, phrases: string[]): boolean {
+  if (event.kind === "opened") return state.lastEditedAt !== null && addsPhrase("", state.body, phrases);
+  if (readRemark(event, remark, phrases).unverifiable) return true;
+  if (!event.comment || !remark?.lastEditedAt || isAsDelivered(event)) return false;
+  // Whether it asked when it was posted or when it was edited matters only if the item has moved since.
+  const { lastEditedAt, closedAt, headRepository, steps } = state;
+  const moves = [lastEditedAt, closedAt, headRepository?.pushedAt, steps.nodes.at(-1)?.at];
+  return moves.some((time) => (time ?? 0) >= remark.createdAt);
 }
 
 /** A push gets its pusher and its time. `undefined` if the commit was there before it could count. */

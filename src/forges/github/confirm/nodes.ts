@@ -19,9 +19,11 @@ export const Actor = v.pipe(
 export const TEXT = `
   fragment text on Comment {
     body createdAt lastEditedAt editor { ...actor }
-    userContentEdits(first: 100) { pageInfo { hasNextPage } nodes { editedAt editor { ...actor } } }
-  }
-  fragment revisions on Comment { userContentEdits(first: 100) { nodes { diff } } }`;
+    userContentEdits(first: 100) {
+      pageInfo { hasNextPage }
+      nodes { editedAt editor { ...actor } diff @include(if: $revisions) }
+    }
+  }`;
 
 export const Text = v.object({
   body: v.string(),
@@ -39,7 +41,7 @@ export type Text = v.InferOutput<typeof Text>;
 export const LINE_COMMENTS = `
   comments(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor }
-    nodes { fullDatabaseId path line originalLine ...text ...revisions }
+    nodes { fullDatabaseId path line ...text }
   }`;
 
 const LineComment = v.object({
@@ -48,7 +50,6 @@ const LineComment = v.object({
   path: v.string(),
   /** `null` once a push has outdated it, and for a comment on a whole file. */
   line: v.nullable(v.number()),
-  originalLine: v.nullable(v.number()),
 });
 
 /** A comment, or a review, which alone has the fields after the text's. */

@@ -2,7 +2,7 @@
 import type { Event, LineComment, Review } from "../../../gate/event.ts";
 import type { Confirmation } from "../../../gate/facts.ts";
 import { addsPhrase, objectionToEdit } from "../../edits.ts";
-import type { Anchor } from "../clues.ts";
+import type { Anchor, Clues } from "../clues.ts";
 import type { Remark, Text } from "./nodes.ts";
 import { asAsked, type Asked, editsSince } from "./revisions.ts";
 
@@ -25,14 +25,15 @@ function readComment(event: Event, remark: Remark, phrases: string[]): Confirmat
   );
   const edits = editsSince(at, remark, "remark");
   const asks = addsPhrase("", body, phrases);
-  const seen = event.comment?.body;
-  const showsSeen = remark.body === seen || remark.userContentEdits?.nodes.some(({ diff }) => diff === seen);
+  // The door saw a phrase, so a view without one has to show a later edit.
+  const { editedAt: seenAt = remark.createdAt } = event.clues as Clues;
+  const mayLag = !asks && !objection && (remark.lastEditedAt ?? 0) <= seenAt;
   return {
     event: { ...event, at, comment: { ...event.comment, body } },
     lapsed: asks ? undefined : objection,
     changes: edits,
     unverifiable: unverifiable || !edits,
-    doubt: asks || showsSeen ? undefined : "GitHub does not show the comment's latest edit yet",
+    doubt: mayLag ? "GitHub does not show the comment's latest edit yet" : undefined,
   };
 }
 
@@ -51,7 +52,7 @@ function readReview(event: Event, review: Review, remark: Remark, phrases: strin
   const comments = lines.map((comment): LineComment => ({
     id: comment.fullDatabaseId,
     path: comment.path,
-    line: comment.originalLine ?? comment.line,
+    line: comment.line,
     body: asked.get(comment)?.body ?? "",
   }));
   // A door that saw only a line comment has guessed the state. A dismissal hides the one that was submitted.

@@ -30,7 +30,7 @@ export interface Asked {
   at?: number;
   /** Why an edit that put a phrase in does not count. `body` is then from before it. */
   objection?: Refusal;
-  /** It has a phrase, and GitHub does not show since when. */
+  /** It has a phrase, which an edit that does not count may have put in. */
   unverifiable?: boolean;
 }
 
@@ -42,14 +42,17 @@ export function asAsked(
 ): Asked {
   const { body, lastEditedAt, userContentEdits } = text;
   if (lastEditedAt === null || !addsPhrase("", body, phrases)) return { body };
+  // Without the revisions, it is enough that any of the edits could have put the phrase in.
+  const mayAllAsk = editsSince(text.createdAt, text, "remark")?.every((edit) => !objectionTo(edit));
+  const untraced = { body, unverifiable: !mayAllAsk };
   const first = firstRevision(text);
-  if (first === undefined) return { body, unverifiable: true };
+  if (first === undefined) return untraced;
   const edits = userContentEdits?.nodes.toReversed().slice(1) ?? [];
 
   const asked: Asked = { body: first };
   for (const { editedAt: at, editor: by, diff } of edits) {
     // Its author can delete a revision.
-    if (diff == null) return { body, unverifiable: true };
+    if (diff == null) return untraced;
     if (addsPhrase(asked.body, diff, phrases)) {
       const objection = objectionTo({ at, by });
       if (objection) return { ...asked, objection };
@@ -57,5 +60,5 @@ export function asAsked(
     }
     asked.body = diff;
   }
-  return addsPhrase(asked.body, body, phrases) ? { body, unverifiable: true } : { ...asked, body };
+  return addsPhrase(asked.body, body, phrases) ? untraced : { ...asked, body };
 }

@@ -79,6 +79,12 @@ export const repoRoutes: Routes = {
   "GET /repos/{repo}/pulls/{number}/reviews": (call) =>
     page(call, pullOf(call).reviews.filter((review) => review.stateIn(call.view)), rows.reviewRow),
 
+  "GET /repos/{repo}/pulls/{number}/reviews/{id}": (call) => {
+    const review = pullOf(call).reviews.find(({ id }) => id === Number(call.params.id));
+    found(review?.stateIn(call.view));
+    return { json: rows.reviewRow(review, call.view) };
+  },
+
   "GET /repos/{repo}/activity": (call) => {
     const { repo, view, query, github } = call;
     if (github.quirks.activityForbidden) throw inaccessible(call);
