@@ -4,7 +4,7 @@ import type { Decision } from "../history/decision.ts";
 export const JOB_STATES = ["waiting", "running", "succeeded", "failed", "cancelled", "taken"] as const;
 export type JobState = typeof JOB_STATES[number];
 
-const SEE_OUTPUT = "postern jobs ID points to its output. Mend the cause, then: postern retry ID";
+const SEE_OUTPUT = "Read its output, which postern jobs points to. Mend the cause, then: postern retry ID";
 
 /** Why an attempt failed, or a job was cancelled. */
 export const JOB_REASONS = {

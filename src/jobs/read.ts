@@ -1,6 +1,6 @@
 import type { Row, Store } from "../store/store.ts";
 import { DAY } from "../system/clock.ts";
-import { isDead, JOB_STATES, type JobState, type Life } from "./life.ts";
+import { JOB_STATES, type JobState, type Life } from "./life.ts";
 import { idIn, idInMember, isOn, type ItemName, lifeKey, listsOf, shelfOf } from "./rows.ts";
 
 const FAILURE_MATTERS = 7 * DAY;
@@ -45,14 +45,14 @@ export async function countJobs(store: Store): Promise<Record<JobState, number>>
 export async function failuresNeedingAttention(store: Store, now: number, limit: number): Promise<Life[]> {
   const failed = await jobsIn(store, "failed", Math.max(limit, FAILURES_EXAMINED));
   const recent = failed.filter(({ endedAt = now }) => endedAt > now - FAILURE_MATTERS);
-  const overtaken = await Promise.all(recent.map((life) => wasAskedAgain(store, life)));
-  return recent.filter((_, i) => !overtaken[i]).slice(0, limit);
+  const neighbours = await Promise.all(recent.map((life) => jobsOn(store, life.origin, 10)));
+  return recent.filter((life, i) => !wasAskedAgain(life, neighbours[i])).slice(0, limit);
 }
 
-async function wasAskedAgain(store: Store, failed: Life): Promise<boolean> {
-  const others = await jobsOn(store, failed.origin, 10);
-  return others.some((other) =>
-    other.queuedAt > failed.queuedAt && other.origin.flow === failed.origin.flow && !isDead(other) &&
+/** Whether a later request among the jobs of its item stands in for `failed`. */
+export const wasAskedAgain = (failed: Life, onItem: Life[]): boolean =>
+  onItem.some((other) =>
+    other.queuedAt > failed.queuedAt && other.origin.flow === failed.origin.flow &&
+    other.state !== "cancelled" &&
     !failed.replicas?.includes(other.id)
   );
-}

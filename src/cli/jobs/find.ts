@@ -1,0 +1,50 @@
+import { type Decision, itemTerm } from "../../history/decision.ts";
+import { readHistory } from "../../history/history.ts";
+import type { Life } from "../../jobs/life.ts";
+import { jobsOn, readJob, readJobs } from "../../jobs/read.ts";
+import { isAbout, parseSubject } from "../../reports/subject.ts";
+import type { Store } from "../../store/store.ts";
+import { UsageError } from "../../system/errors.ts";
+
+const MOST_ON_ITEM = 1000;
+
+/** The jobs that a person means by an id or an item, oldest first. `exact` if it named one job or one request. */
+export async function findJobs(store: Store, written: string): Promise<{ jobs: Life[]; exact: boolean }> {
+  const subject = parseSubject(written);
+  if ("id" in subject) return { jobs: await jobsById(store, subject.id), exact: true };
+  const { repos, number } = subject;
+  if (!number) {
+    throw new UsageError(
+      `expected an item such as ${repos[0]}#42, its URL or a job's id, got ${JSON.stringify(written)}`,
+    );
+  }
+  for (const repo of repos) {
+    // The history knows the repository's id, and with it the jobs from before or after a rename.
+    const lines = await readHistory(store, { term: itemTerm(repo, number), limit: 20 });
+    const known = lines.find((line) => line.repoId && isAbout(line, subject));
+    const jobs = known
+      ? await jobsOn(store, known, MOST_ON_ITEM)
+      : (await jobsOn(store, { repo, number }, MOST_ON_ITEM)).filter((life) =>
+        isAbout(asLine(life), subject)
+      );
+    if (jobs.length) return { jobs, exact: false };
+  }
+  return { jobs: [], exact: false };
+}
+
+/** Reports name an item by a line about it. */
+export const asLine = (life: Life): Decision => ({
+  ...life.origin,
+  at: life.queuedAt,
+  outcome: "queued",
+  ms: 0,
+});
+
+/** A job's id, the id that its replicas share, or a delivery's. */
+async function jobsById(store: Store, id: string): Promise<Life[]> {
+  const job = await readJob(store, id);
+  if (job) return [job];
+  const replicas = (await readJob(store, `${id}-r1`))?.replicas;
+  const lines = await readHistory(store, { term: id, after: 0, limit: 20 });
+  return readJobs(store, replicas ?? lines.find(({ outcome }) => outcome === "queued")?.jobs ?? []);
+}

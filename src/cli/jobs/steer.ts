@@ -1,0 +1,106 @@
+// postern retry and postern cancel.
+import type { Books } from "../../jobs/change.ts";
+import { cancel, retry } from "../../jobs/control.ts";
+import { isDead, isUnfinished, type Life } from "../../jobs/life.ts";
+import { readJob, wasAskedAgain } from "../../jobs/read.ts";
+import { KEPT_DAYS } from "../../store/queue.ts";
+import { SECOND } from "../../system/clock.ts";
+import { UsageError } from "../../system/errors.ts";
+import { printable } from "../../system/text.ts";
+import type { Args } from "../command.ts";
+import { withBooks } from "../existing-store.ts";
+import { print } from "../print.ts";
+import { findJobs } from "./find.ts";
+
+/** Longer than a worker gives a program to end. */
+const STOP_PATIENCE = 10 * SECOND;
+const LOOK_EVERY_MS = 50;
+
+/** What was done to one job, or why nothing was. */
+type Report = { done: string } | { refused: string };
+
+export const retryJobs = (args: Args): Promise<number> => steer("retry", args, toRetry, retryOne);
+export const cancelJobs = (args: Args): Promise<number> => steer("cancel", args, toCancel, cancelOne);
+
+/** Resolves to 1 unless `act` did something to every job that it was meant for. */
+function steer(
+  verb: string,
+  { operands: [about] }: Args,
+  choose: (jobs: Life[]) => Life[],
+  act: (books: Books, life: Life) => Promise<Report>,
+): Promise<number> {
+  if (about === undefined) throw new UsageError(`name an item or a job, as in: postern ${verb} acme/web#42`);
+  return withBooks(async (books) => {
+    const { jobs } = await findJobs(books.store, about);
+    if (!jobs.length) {
+      throw new Error(`there is no job for ${about}; postern why tells what became of a request`);
+    }
+    const chosen = choose(jobs);
+    let code = 0;
+    // With nothing to do, the newest job says why.
+    for (const life of chosen.length ? chosen : jobs.slice(-1)) {
+      const report = await act(books, life);
+      if ("done" in report) print([printable(`${life.id} ${report.done}.`)]);
+      else {
+        console.error(printable(`postern: cannot ${verb} ${life.id}: ${report.refused}`));
+        code = 1;
+      }
+    }
+    return code;
+  });
+}
+
+/** The failures that nobody has asked again for, or else what is left of the newest request. */
+function toRetry(jobs: Life[]): Life[] {
+  const failed = jobs.filter((life) => life.state === "failed" && !wasAskedAgain(life, jobs));
+  if (failed.length) return failed;
+  const newest = jobs[jobs.length - 1];
+  const request = jobs.filter(({ id }) => id === newest.id || newest.replicas?.includes(id));
+  return request.filter((life) => isDead(life) || life.state === "taken");
+}
+
+/** Newest first, or each would start as the one before it stopped. */
+function toCancel(jobs: Life[]): Life[] {
+  const unfinished = jobs.filter(isUnfinished).reverse();
+  return unfinished.length ? unfinished : jobs.filter(({ state }) => state === "failed");
+}
+
+async function retryOne(books: Books, life: Life): Promise<Report> {
+  if (life.state === "succeeded") {
+    return { refused: "it succeeded; to have it done again, ask again on the forge" };
+  }
+  if (await retry(books, life.id)) return { done: "is waiting again" };
+  const { state } = await readJob(books.store, life.id) ?? life;
+  if (state === "waiting" || state === "running") return { refused: `it is ${state}` };
+  return { refused: `the queue no longer has it (it keeps a job ${KEPT_DAYS} days); ask again on the forge` };
+}
+
+async function cancelOne(books: Books, life: Life): Promise<Report> {
+  const { store, clock } = books;
+  let now = await cancel(books, life.id);
+  if (!now) return { refused: beyondCancelling(await readJob(store, life.id) ?? life) };
+  if (life.state === "failed") return { done: "had failed, and no longer needs attention" };
+  const deadline = clock.monotonic() + STOP_PATIENCE;
+  while (now?.cancelling && clock.monotonic() < deadline) {
+    await clock.sleep(LOOK_EVERY_MS);
+    now = await readJob(store, life.id);
+  }
+  if (now?.cancelling) return { done: "will be stopped when its worker answers" };
+  return now?.state === "succeeded"
+    ? { refused: "it succeeded before it could be stopped" }
+    : { done: "is cancelled" };
+}
+
+function beyondCancelling({ state }: Life): string {
+  switch (state) {
+    case "running":
+      return "a BullMQ worker other than postern-work runs it, and only that worker can stop it";
+    case "waiting":
+    case "taken":
+      return "a consumer has taken it, and only that consumer can stop it";
+    case "cancelled":
+      return "it is cancelled already";
+    default:
+      return `it has ${state}`;
+  }
+}

@@ -1,0 +1,143 @@
+import { Journal } from "../../src/history/journal.ts";
+import { readHistory } from "../../src/history/history.ts";
+import { queueing } from "../../src/jobs/queueing.ts";
+import { readJob } from "../../src/jobs/read.ts";
+import { Tracker } from "../../src/jobs/tracker.ts";
+import { systemClock } from "../../src/system/clock.ts";
+import { silentLog } from "../../src/system/log.ts";
+import { Settings } from "../../src/config/settings.ts";
+import { readStorage } from "../../src/config/storage.ts";
+import { openStore } from "../../src/store/open.ts";
+import { testEachStore } from "../support/site.ts";
+import { fromSource, ROOT, Stage } from "../support/stage.ts";
+import { until } from "../support/wait.ts";
+
+export const WORK_FROM_SOURCE = [...fromSource(["--allow-all"]).slice(0, -1), `${ROOT}/src/work.ts`];
+
+/** A stage whose store is open, so that jobs can be queued and watched without a postern. */
+export class Yard {
+  workCommand = WORK_FROM_SOURCE;
+  #clients = [];
+  #workers = [];
+
+  static async start(kind, options = {}) {
+    const yard = new Yard();
+    const stage = yard.stage = await Stage.start({ store: kind, ...options });
+    const embedded = {
+      kind: "embedded",
+      database: `${stage.dir}/.postern/state.db`,
+      queueFile: stage.queueFile,
+    };
+    const storage = stage.valkey ? readStorage(new Settings(stage.env)) : embedded;
+    yard.store = await openStore(storage, { clock: systemClock, log: silentLog });
+    yard.books = { store: yard.store, clock: systemClock, journal: new Journal(yard.store, silentLog) };
+    yard.tracker = new Tracker(yard.books);
+    return yard;
+  }
+
+  /** Queues one request as intake does. Several ids are its replicas. */
+  queue(ids, { number = 1, flow = "fix", repo = "acme/web", target } = {}) {
+    const data = { kind: "github", repo, target: { type: "issue", number, ...target }, flow };
+    const jobs = [ids].flat().map((id) => ({ id, data }));
+    const line = {
+      ...{
+        at: Date.now(),
+        door: "webhook",
+        forge: "github",
+        delivery: `d-${jobs[0].id}`,
+        event: "issues.labeled",
+      },
+      ...{ outcome: "queued", ms: 1, repo, repoId: "7", type: "issue", number, flow, jobs: [ids].flat() },
+      request: { key: `k-${jobs[0].id}` },
+    };
+    return this.books.journal.commit(queueing(jobs, line), line);
+  }
+
+  /** Starts `postern-work` with a shell script as its program. */
+  work(script, flags = [], options) {
+    return this.spawnWorker([...flags, "--", "sh", "-c", script], options);
+  }
+
+  spawnWorker(args, options) {
+    const postern = this.stage.command;
+    this.stage.command = this.workCommand;
+    try {
+      this.#workers.push(this.stage.spawn(args, options));
+      return this.#workers.at(-1);
+    } finally {
+      this.stage.command = postern;
+    }
+  }
+
+  life(id) {
+    return readJob(this.store, id);
+  }
+
+  /** Waits until the job is in `state`, and gives its life. */
+  reaches(id, state, { follow = false } = {}) {
+    let life;
+    return until(async () => {
+      if (follow) await this.tracker.catchUp();
+      life = await this.life(id);
+      return life?.state === state && life;
+    }, () => `${id} to be ${state}, not ${JSON.stringify(life)}`);
+  }
+
+  async story(id) {
+    return (await readHistory(this.store, { term: id, after: 0, limit: 100 })).map(({ outcome }) => outcome)
+      .join(" ");
+  }
+
+  /** The lines of a file that programs write in the worker's directory. */
+  lines(name) {
+    return Deno.readTextFile(`${this.stage.dir}/${name}`).then(
+      (text) => text.split("\n").slice(0, -1),
+      () => [],
+    );
+  }
+
+  awaitLines(name, count) {
+    return until(async () => {
+      const lines = await this.lines(name);
+      return lines.length >= count && lines;
+    }, `${count} lines in ${name}`);
+  }
+
+  touch(name) {
+    Deno.writeTextFileSync(`${this.stage.dir}/${name}`, "");
+  }
+
+  /** A queue or a worker of the BullMQ library. */
+  bull(Kind, ...parts) {
+    const connection = { host: "127.0.0.1", port: this.stage.valkey.port };
+    const options = typeof parts.at(-1) === "object" ? parts.pop() : {};
+    this.#clients.push(new Kind("pi-jobs", ...parts, { connection, ...options }).on("error", () => {}));
+    return this.#clients.at(-1);
+  }
+
+  async [Symbol.asyncDispose]() {
+    await Promise.allSettled(this.#clients.map((client) => client.close(true)));
+    // A killed worker's keeper would write in the folder while that is being removed.
+    await Promise.all(this.#workers.map(async (worker) => {
+      const hurry = setInterval(() => worker.stop(), 100);
+      worker.stop("SIGCONT");
+      await worker.stop();
+      clearInterval(hurry);
+    }));
+    await this.store.close();
+    await this.stage[Symbol.asyncDispose]();
+  }
+}
+
+export function testInYard(name, check) {
+  testEachStore(name, async (kind) => {
+    await using yard = await Yard.start(kind);
+    await check(yard, yard.stage);
+  });
+}
+
+/** A zombie, which nobody has reaped, does not run. */
+export async function isRunning(pid) {
+  const { stdout } = await new Deno.Command("ps", { args: ["-o", "stat=", "-p", `${pid}`] }).output();
+  return /^\s*[^Z\s]/.test(new TextDecoder().decode(stdout));
+}
