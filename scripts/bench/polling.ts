@@ -3,7 +3,6 @@ import { launch, postern, soon } from "./contenders.ts";
 import { median, memoryOf, printTable, ratio, type Row, timed } from "./figures.ts";
 import { Fleet } from "./fleet.ts";
 import { seedPoller } from "./peers/seed-poller.ts";
-import { pollingLimits } from "./polling-limits.ts";
 
 const THOUSAND = { repos: 1000, pulls: 3 };
 
@@ -57,8 +56,6 @@ export async function polling(rounds: number): Promise<void> {
     } the time.`,
   );
 }
-
-export const day = (): Promise<void> => pollingLimits();
 
 /** One idle `poll --once`, as a process of its own, at growing sizes. */
 export async function scale(): Promise<void> {

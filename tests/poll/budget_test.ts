@@ -47,6 +47,15 @@ test("the sweep gives way before any repository is asked about less often", asyn
   equal([watches.filter(({ delay, unread }) => delay || unread), fleet.limitsHit], [[], 0]);
 });
 
+test("the sweep gives way to a burst of requests, which waits for no limit", async () => {
+  await using fleet = await TimedFleet.start({ repos: 300 });
+  await fleet.cycles(3);
+  fleet.rig.clock.advance(40 * MINUTE);
+  for (const repo of fleet.repos.slice(0, 30)) fleet.request(repo);
+  const { summary, deferred } = await fleet.cycle();
+  equal([summary.enqueued, summary.ms < 30 * SECOND, deferred > 0, fleet.limitsHit], [30, true, true, 0]);
+});
+
 test("a repository whose webhooks arrive is asked about less often, until one is lost", async () => {
   await using fleet = await TimedFleet.start({ repos: 400, github: SLOW_HINTS });
   const { rig, repos: [hooked] } = fleet;

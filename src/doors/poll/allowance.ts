@@ -3,6 +3,8 @@ import { MINUTE, SECOND } from "../../system/clock.ts";
 
 /** How much one cycle counts in a running average. */
 const WEIGHT = 0.2;
+/** About how many requests it takes to confirm and decide an event. */
+const LOOKUPS_PER_EVENT = 3;
 /** A cycle that waits for nothing is over by then. */
 const USUAL_CYCLE = 20 * SECOND;
 
@@ -15,6 +17,7 @@ export class Allowance {
   #interval: number;
   #news = 0;
   #lookups = 0;
+  #events = 0;
   /** The budget's `timeSpent` when the last cycle stopped reading. */
   #spentAtEnd?: number;
 
@@ -39,6 +42,13 @@ export class Allowance {
     const before = this.#budget.timeSpent;
     await work();
     this.#news += WEIGHT * (this.#budget.timeSpent - before - this.#news);
+  }
+
+  /** The news held `events`. If that is more than usual, the rest of the reading leaves time to look them up. */
+  reserveFor(events: number): void {
+    const budget = this.#budget;
+    budget.timeCap -= Math.max(0, events - this.#events) * LOOKUPS_PER_EVENT * budget.requestTime;
+    this.#events += WEIGHT * (events - this.#events);
   }
 
   end(): void {

@@ -14,6 +14,8 @@ const sizeOf = ({ item, comment, review }: Event): number =>
 
 /** Gathers what a cycle finds, so that it is stored oldest first. A repository's position is saved after that. */
 export class Harvest {
+  /** How many events have been added. */
+  count = 0;
   #intake: Intake;
   #repos: PolledRepo[] = [];
   #found: { event: Event; repo: PolledRepo }[] = [];
@@ -30,6 +32,7 @@ export class Harvest {
 
   add(repo: PolledRepo, events: Event[]): void {
     this.#repos.push(repo);
+    this.count += events.length;
     for (const event of events) {
       this.#found.push({ event, repo });
       this.#size += sizeOf(event);

@@ -155,6 +155,7 @@ export class Poller {
       ({ needs }) => needs[0] === "news" ? "news" : "others",
     );
     await this.#allowance.readingNews(() => cycle.visit(news));
+    this.#allowance.reserveFor(harvest.count);
     await cycle.visit(others);
     await harvest.store();
 
