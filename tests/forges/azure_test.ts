@@ -254,7 +254,7 @@ test("azure: doctor checks the scopes, the repositories and the service hooks", 
     'fail: the token sees no repository "wbe"',
     "fail: the token cannot read who has write access",
     "fail: the token cannot read work items",
-    "fail: no webhook sends workitem.created",
+    "fail: the organisation's hook does not send workitem.created",
     "fail: the service hook for workitem.created was switched off for failing, so its events are lost",
     "fail: the service hook for workitem.updated leaves out the details",
   ]);

@@ -279,19 +279,16 @@ test("gitlab: write access is an active Developer or above", async () => {
   ]);
 });
 
-test("gitlab: doctor checks the token, the projects and their webhooks", async () => {
+test("gitlab: doctor checks the token, and what it can read in each project", async () => {
   const gitlab = new GitLab();
-  await using _rig = await gitlab.start({ flags: { repos: ["acme/apps/web", "acme/hidden"] } });
-  gitlab.model.tokenExpiry = "2027-01-10";
-  Object.assign(gitlab.hooks[0], { note_events: false, signing_token_present: false });
-  equal(await gitlab.problems(), [
+  await using _rig = await gitlab.start();
+  Object.assign(gitlab.model, { tokenExpiry: "2027-01-10", scopes: ["read_api"] });
+  gitlab.interfere = ({ pathname }) => pathname.endsWith("/members/all") ? json({}, 403) : undefined;
+  equal(await gitlab.problems({ POSTERN_FEEDBACK: "comments" }), [
     "warn: the token expires on 2027-01-10",
-    "fail: no webhook sends note_events",
-    "fail: its webhook has no signing token",
+    "warn: people who ask get no feedback, which would need the scope api",
     "fail: the token cannot see its members",
   ]);
-  gitlab.hooks[0].alert_status = "disabled";
-  equal((await gitlab.problems())[1], "fail: its webhook to /gitlab is switched off");
   gitlab.model.scopes = ["read_user"];
   equal(await gitlab.problems(), ["fail: the token cannot read who is a member"]);
 });

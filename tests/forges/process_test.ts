@@ -2,10 +2,12 @@
 import { equal, match } from "../support/assert.ts";
 import { test } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
+import { until } from "../support/wait.ts";
 import { Azure } from "./support/azure.ts";
 import { NO_GITHUB } from "./support/forge.ts";
 import { Forgejo } from "./support/forgejo.ts";
 import { GitLab } from "./support/gitlab.ts";
+import { GitLab as GitLabModel } from "./support/gitlab/mod.ts";
 
 /** All three forges, each under its own path of one server. */
 async function threeForges() {
@@ -69,4 +71,31 @@ test("a token that a forge rejects is exit code 2", async () => {
     equal(postern.code, 2);
     match(postern.stderr, new RegExp(`rejected the credential.*401.*check ${setting}`));
   }
+});
+
+test("run --repo --label polls a GitLab that has only a token", async () => {
+  await using gitlab = new GitLabModel().listen();
+  const { item } = gitlab.createRepo("acme/apps/web").openIssue({ by: gitlab.stranger });
+  const env = {
+    ...NO_GITHUB,
+    GITLAB_URL: gitlab.url,
+    GITLAB_TOKEN: gitlab.token,
+    POLL_INTERVAL_SECONDS: "1",
+  };
+  await using stage = await Stage.start({ triggers: [], env });
+  await Deno.remove(`${stage.dir}/triggers.json`);
+  const postern = stage.spawn(["run", "--repo", "acme/apps/web", "--label", "agent"]);
+  await postern.logged("poll_cycle");
+  item.label("agent");
+  const [job] = await stage.awaitJobs(1);
+  equal([job.kind, job.repo, job.target.number], ["gitlab", "acme/apps/web", 1]);
+  equal(await postern.stop(), 0);
+});
+
+test("status says that an Azure service hook is on probation", async () => {
+  await using world = await threeForges();
+  const { forges, stage } = world;
+  forges[2].hooks[0].status = "onProbation";
+  await stage.serve();
+  await until(async () => /workitem.created is on probation/.test((await stage.run(["status"])).stdout));
 });

@@ -1,11 +1,12 @@
 import * as v from "valibot";
 import type { Rulebook } from "../../config/rulebook.ts";
+import { covers } from "../../gate/scope.ts";
 import { hasName, sameName } from "../../system/text.ts";
-import { checkHooks, leadsTo, namedRepos } from "../doctor/hooks.ts";
-import { fail, type Finding, ok, warn } from "../doctor/finding.ts";
+import { judgeHooks, leadsTo, soundHook } from "../doctor/hooks.ts";
+import { type Examination, fail, type Finding, ok, warn } from "../doctor/finding.ts";
 import { hasStatus } from "../http.ts";
 import { type AzureApi, versioned } from "./api.ts";
-import { eventTypesOf, listSubscriptions, stoppedHooks } from "./hooks.ts";
+import { eventTypesOf, listSubscriptions, stoppedHooks, type Subscription } from "./hooks.ts";
 import { listOf, Repository } from "./rows.ts";
 
 const subject = "azure";
@@ -21,28 +22,51 @@ const denied = (what: string, scopes: string): Finding => (
   fail(subject, `the token cannot read ${what}`, `Give AZURE_TOKEN ${scopes}.`)
 );
 
-export async function* diagnose(api: AzureApi, rulebook: Rulebook): AsyncGenerator<Finding> {
-  const topics = rulebook.topics("azure");
+const FEEDBACK_SCOPES = "Work Items (Read & write) and Pull Request Threads (Read & write)";
+
+export async function* diagnose(
+  api: AzureApi,
+  rulebook: Rulebook,
+  { settings }: Examination,
+): AsyncGenerator<Finding> {
   yield* checkRepositories(api, rulebook);
-  if ([...topics].some((topic) => topic.startsWith("issue."))) {
+  if ([...rulebook.topics("azure")].some((topic) => topic.startsWith("issue."))) {
     const field = api.org.json(versioned("/_apis/wit/fields/System.Tags"), v.object({}));
     if (!await unlessDenied(field)) yield denied("work items", "the scope Work Items (Read)");
   }
-
-  const listed = await listSubscriptions(api);
-  if (!listed.length) {
-    const fix = "Check in the project's settings that they exist, or give the account View subscriptions.";
-    return yield warn(subject, "the token sees no service hooks", fix);
+  if (settings.text("POSTERN_FEEDBACK")?.toLowerCase() !== "off") {
+    yield ok(
+      "feedback",
+      `it needs the scopes ${FEEDBACK_SCOPES}; Azure does not show whether the token has them`,
+    );
   }
-  const hooks = listed.map(({ eventType, status, consumerInputs }) => (
+  yield* checkHooks(await listSubscriptions(api), rulebook);
+}
+
+function* checkHooks(listed: Subscription[], rulebook: Rulebook): Generator<Finding> {
+  const ours = listed.filter(({ consumerInputs: { url } }) => leadsTo("/azure", url));
+  if (!ours.length) {
+    const fix = "Add them in the project's settings, or give the account View subscriptions.";
+    return yield warn(subject, "the token sees no service hook that goes to /azure", fix);
+  }
+  const hooks = ours.map(({ eventType, status, consumerInputs }) => (
     { ...consumerInputs, active: !status.startsWith("disabled"), events: [eventType] }
   ));
-  yield checkHooks(subject, "/azure", hooks, topics, eventTypesOf);
-  yield* stoppedHooks(listed);
-  for (const { url, events, resourceDetailsToSend: details } of hooks) {
-    if (!leadsTo("/azure", url) || sameName(details, "all")) continue;
+  const byHand = "Add or enable it under Project settings, Service hooks.";
+  const owner = { name: "the organisation", byHand: { active: byHand, events: byHand } };
+  const rules = rulebook.policy.rules.filter(({ dialect }) => dialect.name === "azure");
+  const needed = new Set(rules.flatMap(({ topics }) => topics).flatMap(eventTypesOf));
+  const faults = [...judgeHooks(owner, hooks, needed), ...stoppedHooks(ours)];
+  for (const { events, resourceDetailsToSend: details } of hooks) {
+    if (sameName(details, "all")) continue;
     const fix = 'Set its "Resource details to send" to All.';
-    yield fail(subject, `the service hook for ${events} leaves out the details`, fix);
+    faults.push(fail(subject, `the service hook for ${events} leaves out the details`, fix));
+  }
+  yield* faults.length ? faults : [soundHook(owner.name)];
+
+  for (const type of new Set([...rulebook.topics("azure")].flatMap(eventTypesOf)).difference(needed)) {
+    if (ours.some(({ eventType }) => eventType === type)) continue;
+    yield warn(subject, `no service hook sends ${type}, so closing an item withdraws no job`, byHand);
   }
 }
 
@@ -50,11 +74,9 @@ async function* checkRepositories(api: AzureApi, { policy }: Rulebook): AsyncGen
   const repos = await unlessDenied(api.org.json(versioned("/_apis/git/repositories"), listOf(Repository)));
   if (!repos) return yield denied("repositories", "the scope Code (Read)");
   const known = repos.flatMap(({ name, project }) => [name, `${project.name}/${name}`]);
-  const named = [
-    ...policy.rules.flatMap(({ run }) => run.repository ?? []),
-    ...namedRepos(policy, "azure") ?? [],
-  ];
-  for (const name of new Set(named.filter((name) => !hasName(known, name)))) {
+  const named = policy.rules.filter(({ dialect }) => dialect.name === "azure")
+    .flatMap(({ on, run }) => [run.repository ?? [], on.repos ?? []].flat());
+  for (const name of new Set(named.filter((name) => !known.some((other) => covers([name], other))))) {
     const fix = "Check the name in the rules, and that the token's account can read the repository.";
     yield fail(subject, `the token sees no repository ${JSON.stringify(name)}`, fix);
   }

@@ -67,9 +67,9 @@ export const azure: ForgeKind = {
         return azureFeedback(api.org.forFeedback(), String(self));
       },
       checkUp: async () => stoppedHooks(await listSubscriptions(api)),
-      async *diagnose() {
+      async *diagnose(examination) {
         const { diagnose } = await import("./diagnose.ts");
-        yield* diagnose(api, rulebook);
+        yield* diagnose(api, rulebook, examination);
       },
     };
     return {

@@ -48,6 +48,7 @@ export const gitlab: ForgeKind = {
   title: "GitLab",
   addresses,
   savedPayloads,
+  setup: async () => (await import("./setup/mod.ts")).setup,
   route: "/gitlab",
   tokenSettings: ["GITLAB_TOKEN"],
   needs: needsOf(SWITCHES),
@@ -85,9 +86,10 @@ export const gitlab: ForgeKind = {
         const writer = api.forFeedback();
         return gitlabFeedback(writer, (await writer.json("/user", Account)).id);
       },
-      async *diagnose() {
+      account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
+      async *diagnose(examination) {
         const { diagnose } = await import("./diagnose.ts");
-        yield* diagnose(api, rulebook, api.budget.now(), verifier?.mode);
+        yield* diagnose(api, examination, verifier?.mode);
       },
     };
     return {

@@ -1,3 +1,4 @@
+import { findingsOn } from "../../setup/desk.ts";
 import { Rig } from "../../support/rig.ts";
 
 export const NO_GITHUB = { GITHUB_PAT: undefined, POLL_REPOS: undefined, WEBHOOK_SECRET: undefined };
@@ -64,8 +65,8 @@ export class SimulatedForge {
   }
 
   /** What `postern doctor` would list, but for the checks that pass. */
-  async problems() {
-    const findings = await Array.fromAsync(this.rig.plan.connections[0].diagnose());
+  async problems(settings) {
+    const findings = await findingsOn(this.rig, settings);
     return findings.filter(({ fix }) => fix).map(({ level, message }) => `${level}: ${message}`);
   }
 }

@@ -134,6 +134,7 @@ const ROUTES = {
       ...rows.projectRow(repo),
       permissions: { project_access: { access_level: repo.levelOf(world.agent) } },
     }),
+  "GET /projects/{project}/labels": (request) => page(request, request.repo.labels, (name) => ({ name })),
   "GET /projects/{project}/members/all": (request) =>
     page(request, [...request.repo.members], ([account, level]) => memberRow(account, level)),
   "GET /projects/{project}/members/all/{id}": ({ world, repo, id }) => {

@@ -43,6 +43,8 @@ class Repo {
   issues = [];
   pulls = [];
   hooks = [];
+  /** The names that its list of labels shows. */
+  labels = ["agent", "audit", "wip"];
   formerNames = [];
   /** How many approvals a merge request needs. */
   approvalsRequired = 0;
