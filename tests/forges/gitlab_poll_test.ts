@@ -76,7 +76,7 @@ for (const [deed, [change, hold]] of Object.entries(AFTER_THE_APPROVAL)) {
     change(byLabel, stranger);
     change(byComment, stranger);
     byWriter.edit("Mended", { by: writer });
-    await rig.poll();
+    await rig.poll(MINUTE);
     equal((await rig.outcomes()).filter((outcome) => outcome.startsWith("held")), [
       `held:${hold}`,
       `held:${hold}`,
@@ -109,7 +109,7 @@ test("gitlab: a commit's title cannot claim another push", async () => {
     `added 1 commit\n\n${link}\n\n[Compare with previous version](/diffs?diff_id=1)`,
     gitlab.writer,
   );
-  await rig.poll();
+  await rig.poll(2 * MINUTE);
   equal((await rig.outcomes()).filter((outcome) => !outcome.startsWith("ignored")), ["held:unverifiable"]);
 });
 
@@ -260,4 +260,30 @@ test("gitlab: polling goes by GitLab's clock, and waits out its rate limit", asy
     await rig.poll(MINUTE);
     equal(await rig.queued(), ["fix#7"]);
   }
+});
+
+test("gitlab: a stranger's push that shows late is not the job's head", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling({ triggers: [gitlab.triggers[2]] });
+  const { item } = gitlab.repo.openPull({ by: gitlab.stranger, fork: true });
+  const approved = item.state.sha;
+  rig.clock.advance(5 * SECOND);
+  item.label("audit");
+  gitlab.model.late(MINUTE, () => item.push());
+  await rig.poll(5 * SECOND);
+  equal((await rig.jobs()).map(({ target }) => target.head.sha), [approved]);
+});
+
+test("gitlab: a group whose lists fail costs only its own projects a read", async () => {
+  const gitlab = new GitLab();
+  const { model } = gitlab;
+  for (let i = 0; i < 60; i++) model.createRepo(`acme/project-${i}`);
+  const [other] = ["other/a", "other/b"].map((name) => model.createRepo(name));
+  await using rig = await gitlab.startPolling({ env: { GITLAB_POLL_REPOS: "acme/*,other/*" } });
+  model.intercept = ({ path }) => path === "/groups/other/issues" ? faults.serverError() : undefined;
+  other.openIssue({ labels: ["agent"] });
+  model.traffic.reset();
+  await rig.poll(MINUTE);
+  equal(await rig.queued(), ["fix#1"]);
+  ok(model.traffic.total < 40, `${model.traffic.total} requests`);
 });

@@ -64,10 +64,15 @@ test("why and doctor cover the three forges", async () => {
   equal(doctor.stdout.match(/send every event that the rules need/g).length, 3);
 });
 
-test("a token that a forge rejects is exit code 2", async () => {
+test("a token that the only forge rejects is exit code 2", async () => {
   await using world = await threeForges();
-  for (const setting of ["GITLAB_TOKEN", "FORGEJO_TOKEN", "AZURE_TOKEN"]) {
-    const postern = await world.stage.run(["serve"], { env: { [setting]: "wrong" } });
+  const unset = Object.fromEntries(
+    world.forges.flatMap(({ env }) => Object.keys(env)).map((name) => [name, ""]),
+  );
+  for (const forge of world.forges) {
+    const setting = `${forge.name.toUpperCase()}_TOKEN`;
+    world.stage.setTriggers(forge.triggers);
+    const postern = await world.stage.run(["serve"], { env: { ...unset, ...forge.env, [setting]: "wrong" } });
     equal(postern.code, 2);
     match(postern.stderr, new RegExp(`rejected the credential.*401.*check ${setting}`));
   }

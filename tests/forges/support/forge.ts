@@ -64,9 +64,11 @@ export class SimulatedForge {
     }
   }
 
-  /** What `postern doctor` would list, but for the checks that pass. */
+  /** What `postern doctor` would list, but for the checks that pass and the advice to poll. */
   async problems(settings) {
     const findings = await findingsOn(this.rig, settings);
-    return findings.filter(({ fix }) => fix).map(({ level, message }) => `${level}: ${message}`);
+    return findings.filter(({ fix, message }) => fix && !/is polled/.test(message)).map((
+      { level, message },
+    ) => `${level}: ${message}`);
   }
 }

@@ -62,12 +62,16 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
     return of && by !== undefined ? { at, by, of } : [];
   });
   const { author } = item;
+  const untraced = later.filter(({ actor }) => actor === undefined);
+  const awaitsNote = untraced.some(({ at }) => api.budget.now() - at < MINUTE);
   const mayBeStrangers = isUnexplained(act, timeline) && !(author && await hasWrite(api, repo, author));
   return {
     event: await withNames(api, event, timeline),
     changes,
-    unverifiable: later.some(({ actor }) => actor === undefined),
-    doubt: mayBeStrangers ? "the item's history does not account for its latest change yet" : undefined,
+    unverifiable: untraced.length > 0,
+    doubt: awaitsNote || mayBeStrangers
+      ? "the item's history does not account for its latest change yet"
+      : undefined,
   };
 }
 

@@ -1,6 +1,9 @@
 // Which items have changed. GitLab has no list of what was done to them.
 import * as v from "valibot";
 import type { ItemType } from "../../../gate/event.ts";
+import { messageOf } from "../../../system/errors.ts";
+import type { Log } from "../../../system/log.ts";
+import { Unavailable } from "../../forge.ts";
 import { hasStatus } from "../../http.ts";
 import { Id, Time } from "../../payload.ts";
 import { countsFrom, type List, listFeed, OVERLAP, type Page, readList } from "../../polling/cursor.ts";
@@ -62,13 +65,19 @@ async function* pagesOf(
 }
 
 /** A top-level group's two lists span all the projects under it. A user's projects have no such lists. */
-export async function readHints(api: Rest, repos: Listed[], since: number): Promise<Map<string, Hint>> {
+export async function readHints(
+  api: Rest,
+  repos: Listed[],
+  since: number,
+  log: Log,
+): Promise<Map<string, Hint>> {
   const hints = new Map<string, Hint>();
   const byGroup = Map.groupBy(repos, ({ name }) => name.split("/")[0].toLowerCase());
   const worthAsking = [...byGroup].filter(([, projects]) => projects.length > 1);
   await Promise.all(worthAsking.map(async ([group, projects]) => {
     const moved = await movedIn(api, group, since).catch((error) => {
-      if (!hasStatus(error, 404)) throw error;
+      if (error instanceof Unavailable) throw error;
+      if (!hasStatus(error, 404)) log.warn("poll_hint_failed", { group, reason: messageOf(error) });
     });
     for (const { name, ids } of projects) {
       if (moved && ids) hints.set(name, { movedAt: moved.get(ids.id) ?? {} });

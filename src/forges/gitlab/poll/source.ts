@@ -44,7 +44,7 @@ export const gitlabSource = (api: Rest, host: string): Source<ProjectState> => (
     return { id: String(id) };
   },
   reposOf: (owner) => projectsOf(api, owner),
-  hints: (repos, since) => readHints(api, repos, since),
+  hints: (repos, since, log) => readHints(api, repos, since, log),
 });
 
 async function projectsOf(api: Rest, owner: string): Promise<Listed[]> {

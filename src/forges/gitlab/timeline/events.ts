@@ -65,7 +65,7 @@ export function polledEvents(act: Act, timeline: Timeline, repo: Repo): Event[] 
     at: act.at,
     actor: act.actor,
     repo,
-    item: itemAt(firstLabels?.at ?? act.at, timeline, act.sha ?? item.sha ?? undefined),
+    item: itemAt(firstLabels?.at ?? act.at, timeline, act.sha ?? headOf(timeline)),
     added: isPull && !act.notes ? firstLabels?.names ?? [] : undefined,
     covers: act.type === "opened" && act.sha ? eventId(repo.id, `mr${item.iid}-${act.sha}`) : undefined,
     extra: { projectId: Number(repo.id) },
@@ -102,6 +102,10 @@ export function ofNotes(notes: Written[]): Pick<Event, "kind" | "comment" | "rev
   const review = { id: first.id, body: summary || null, state: "commented", comments };
   return { kind: "review", comment, review, anchor };
 }
+
+/** The item may already show a commit whose push does not, and nobody is known to answer for that one. */
+const headOf = ({ item, acts }: Timeline): string | undefined =>
+  acts.findLast(({ sha }) => sha)?.sha ?? item.sha ?? undefined;
 
 function itemAt(time: number, { type, item, acts }: Timeline, sha: string | undefined): Item {
   const { iid: number, title, description: body, source_branch: head, target_branch: base } = item;
