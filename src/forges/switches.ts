@@ -41,6 +41,3 @@ export function switchedOn(forge: string, switches: Switches, context: ForgeCont
   if (hookCause) return areSet([...lookups, ...webhooks], hookCause) ? { webhook: true, poll } : undefined;
   return poll || (hasRules && lookups.every(isSet)) ? { webhook: false, poll } : undefined;
 }
-
-export const isSwitchedOn = (forge: string, switches: Switches, context: ForgeContext): boolean =>
-  !!switchedOn(forge, switches, context);

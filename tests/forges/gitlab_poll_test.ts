@@ -287,3 +287,12 @@ test("gitlab: a group whose lists fail costs only its own projects a read", asyn
   equal(await rig.queued(), ["fix#1"]);
   ok(model.traffic.total < 40, `${model.traffic.total} requests`);
 });
+
+test("gitlab: a review that shows after its webhooks is still one job", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling();
+  const comments = [1, 2].map((line) => ({ path: "a.ts", line, body: "@agent rename" }));
+  await gitlab.play(...gitlab.model.late(MINUTE, () => gitlab.pull.review({ comments })).deliveries);
+  for (let cycle = 0; cycle < 7; cycle++) await rig.poll(MINUTE);
+  equal(await rig.queued(), ["reply#7"]);
+});

@@ -38,7 +38,8 @@ export async function confirmDelivered(api: Rest, event: Event, received: number
   const act = event.anchor ? holding(event.anchor as Anchor, acts) : reported(event, type, acts);
   const hasArrived = event.trigger.action === "open" && acts.some(({ type }) => type === "arrived");
   if (hasArrived || (act && isCopy(act, acts, item.created_at))) return { event, lapsed: "transferred" };
-  if (!act && event.anchor) return { event: asDelivered };
+  // The note is deleted or hidden, unless it is only late and turns out to be part of a review.
+if (!act && event.anchor) return { event: asDelivered, doubt: "GitLab does not show the comment yet" };
   if (!act) throw new ForgeError("the item's history does not show this change", "missing");
   requireWholeReview(api, act);
 
