@@ -104,9 +104,10 @@ story("a waiting job is withdrawn with its label or its item", {
   expected: ["fix#9"],
 }, async ({ issue, pull, repo }, see) => {
   const [closing, staying] = [repo.openIssue().item, repo.openIssue().item];
+  await see();
   await see(issue.label("agent"), closing.label("agent"), staying.label(["agent", "bug"]));
   await see(pull.comment("@agent go"));
-  await see(issue.unlabel("agent"), closing.close(), staying.unlabel("bug"), pull.close());
+  await see(issue.unlabel("agent"), closing.close(), staying.unlabel("bug"), pull.merge());
 });
 
 story("close with comment", { rules: [PHRASE], expected: ["reply#7"] }, async ({ issue }, see) => {

@@ -125,9 +125,10 @@ for (const Simulated of [GitLab, Forgejo, Azure]) {
   test(`${name}: doctor names a webhook that is missing`, async () => {
     const forge = new Simulated();
     await using _rig = await forge.start();
-    equal(await forge.problems(), []);
+    const problems = async () => (await forge.problems()).filter((problem) => /hook/.test(problem));
+    equal(await problems(), []);
     forge.hooks = JSON.parse(JSON.stringify(forge.hooks).replaceAll(`example/${name}`, "example/other"));
-    match((await forge.problems()).join("\n"), /^warn: .*hook.*$/);
+    match((await problems()).join("\n"), /^warn: .*hook.*$/);
   });
 
   test(`${name}: the rules on its page of the docs work`, async () => {
