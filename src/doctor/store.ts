@@ -4,6 +4,7 @@ import { readStorage, type Storage, type ValkeyAddress } from "../config/storage
 import { fail, type Finding, ok, outage, warn } from "../forges/doctor/finding.ts";
 import { type Instance, liveInstances } from "../health/heartbeat.ts";
 import { readStatus, type Status } from "../reports/status.ts";
+import { duration } from "../reports/units.js";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
@@ -109,28 +110,29 @@ async function checkPersistence(address: ValkeyAddress, system: System): Promise
 
 /** What `postern status` would complain of, and an absent worker even before a job waits for it. */
 async function* checkWork(store: Store, now: number): AsyncGenerator<Finding> {
-  const { queue: { waiting, workers }, instances, problems } = await readStatus(store, now);
+  const { queue: { waiting, workers }, instances, polling, problems, headline } = await readStatus(
+    store,
+    now,
+  );
+  const findingOf = (subject: string, { text, advice, seeDoctor }: Status["problems"][number]): Finding => {
+    const fix = seeDoctor ? "Mend the findings above, then see postern log." : advice;
+    return { ...warn(subject, text.replace(/\.$/, ""), fix), headline };
+  };
+
   const state = `${plural(waiting, "job")} waiting in ${store.queue.destination}`;
   const unattended = problems.find(({ code }) => code === "queue-unattended");
-  if (workers === 0) {
-    yield warn(
-      "queue",
-      `${state}, and no worker is connected`,
-      "Start a BullMQ worker, such as pi-dispatch's.",
-    );
-  } else if (unattended) yield finding("queue", unattended);
-  else yield ok("queue", workers ? `${state}, with ${plural(workers, "worker")} connected` : state);
+  if (unattended) yield findingOf("queue", unattended);
+  else if (workers === 0) {
+    const fix = "Start postern-work, or another BullMQ worker such as pi-dispatch's.";
+    yield warn("queue", `${state}, and no worker is connected`, fix);
+  } else yield ok("queue", workers ? `${state}, with ${plural(workers, "worker")} connected` : state);
 
   if (instances.length) {
-    yield ok(
-      "running",
-      listed(instances.map(({ mode, version }) => `postern ${mode} (${version})`)),
-    );
+    const running = listed(instances.map(({ mode, version }) => `postern ${mode} (${version})`));
+    const late = polling?.delay
+      ? `; a request in a dormant repository waits up to ${duration(polling.delay.dormant)}`
+      : "";
+    yield ok("running", running + late);
   }
-  for (const problem of problems) if (problem !== unattended) yield finding("running", problem);
-}
-
-function finding(subject: string, problem: Status["problems"][number]): Finding {
-  const fix = "seeDoctor" in problem ? "Mend the findings above, then see postern log." : problem.advice;
-  return warn(subject, problem.text.replace(/\.$/, ""), fix);
+  for (const problem of problems) if (problem !== unattended) yield findingOf("running", problem);
 }

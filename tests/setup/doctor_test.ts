@@ -300,13 +300,11 @@ test("doctor has every problem that status has", async () => {
   for (let i = 0; i < 25; i++) await (await fetch(`http://127.0.0.1:${stage.port}/`, forged)).text();
   const { problems } = await until(async () => {
     const status = JSON.parse((await stage.run(["status", "--json"])).stdout);
-    return status.problems.length && status;
+    return status.health === "attention" && status;
   });
   const { findings } = JSON.parse((await stage.run(["doctor", "--json"])).stdout);
-  equal(
-    findings.filter(({ subject, level }) => subject === "running" && level !== "ok").length,
-    problems.length,
-  );
+  equal(findings.filter(({ headline }) => headline).length, problems.length);
+  match((await stage.run(["doctor"])).stdout, /\nNeeds attention, \d warnings?\.\n$/);
 });
 
 test("doctor names a damaged state.db", async () => {

@@ -25,12 +25,15 @@ export async function doctor(args: Args): Promise<number> {
 }
 
 function summary(findings: Finding[]): string {
-  const count = (wanted: Finding["level"]): number => findings.filter(({ level }) => level === wanted).length;
-  const [problems, warnings] = [count("fail"), count("warn")];
-  if (!problems && !warnings) return paint("green", "All is well.");
-  const parts = [
-    problems ? plural(problems, "problem") : "No problems",
-    ...warnings ? [plural(warnings, "warning")] : [],
-  ];
-  return paint(problems ? "red" : "yellow", `${parts.join(", ")}.`);
+  const troubles = findings.filter((finding) => finding.level !== "ok");
+  if (!troubles.length) return paint("green", "All is well.");
+  const problems = troubles.filter(({ level }) => level === "fail").length;
+  const warnings = troubles.length - problems;
+  const verdict = problems
+    ? plural(problems, "problem")
+    : troubles.find(({ headline }) => headline)?.headline ?? "No problems";
+  return paint(
+    problems ? "red" : "yellow",
+    `${verdict}${warnings ? `, ${plural(warnings, "warning")}` : ""}.`,
+  );
 }

@@ -10,12 +10,19 @@ export interface Examination {
   pollInterval: number;
 }
 
-/** One result of `postern doctor`. A failure marked `outage` may pass by itself. */
-export type Finding =
-  | { level: "ok"; subject: string; message: string }
-  | { level: "warn" | "fail"; subject: string; message: string; fix: string; outage?: true };
+/** One result of `postern doctor`. */
+export type Finding = { level: "ok"; subject: string; message: string } | Trouble;
 
-type Trouble = Exclude<Finding, { level: "ok" }>;
+interface Trouble {
+  level: "warn" | "fail";
+  subject: string;
+  message: string;
+  fix: string;
+  /** It may pass by itself. */
+  outage?: true;
+  /** The verdict of `postern status`, if that found it. */
+  headline?: string;
+}
 
 export const ok = (subject: string, message: string): Finding => ({ level: "ok", subject, message });
 

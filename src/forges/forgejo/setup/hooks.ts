@@ -12,6 +12,9 @@ import { hookEvents } from "../webhook.ts";
 const asGiven = (event: string): string =>
   event.replace(/^(pull_request_review)_(approved|rejected|comment)$/, "$1");
 
+/** `issues` would switch on every `issue_` event too. */
+const alone = (event: string): string => event.replace(/^(issues|pull_request)$/, "$1_only");
+
 const Row = v.pipe(
   v.object({
     id: v.optional(Id, 0),
@@ -41,7 +44,7 @@ const ownedHooks = (api: Rest, name: string, path: string): Omit<HookOwner, "tak
   // Not every version lets an edit change the secret, so a new hook takes the old one's place.
   async save({ url, secret, events }, existing) {
     const config = { url, secret, content_type: "json" };
-    const body = { type: "gitea", active: true, events, config };
+    const body = { type: "gitea", active: true, events: events.map(alone), config };
     requireSaved(await api.send(path, { method: "POST", body }), secret);
     if (existing) requireSaved(await api.send(`${path}/${existing.id}`, { method: "DELETE" }), secret);
   },

@@ -13,7 +13,7 @@ export const setup: Setup = {
   selfHosted: true,
   tokenHelp: (site) => [
     "postern needs a token for all repositories, with the scopes read:repository, read:organization, read:user " +
-    "and write:issue. Its account must administer each repository, and own its organisation if it has one.",
+    "and write:issue. Its account must administer each repository, and in an organisation be an owner, or in each team that writes code.",
     `Make one at ${site}/user/settings/applications`,
   ],
   withToken: (token) => ({ FORGEJO_TOKEN: token }),
