@@ -1,3 +1,4 @@
+import { jsonLine } from "./json.ts";
 import { Outlet, paint, type Style } from "./stdio.ts";
 import { printable } from "./text.ts";
 
@@ -24,7 +25,7 @@ function forMachines(level: Level, event: string, fields: Fields): string {
   const at = Date.now();
   if (at !== stamp.at) stamp = { at, text: new Date(at).toISOString() };
   const start = `{"event":"${event}","level":"${level}","time":"${stamp.text}"`;
-  const rest = JSON.stringify(fields);
+  const rest = jsonLine(fields);
   return rest === "{}" ? `${start}}` : `${start},${rest.slice(1)}`;
 }
 
