@@ -40,7 +40,7 @@ export class Identities {
     for (let gap = FIRST_GAP; !signal.aborted; gap = Math.min(2 * gap, LONGEST_GAP)) {
       try {
         const identity = await this.#lookups.identity(connection);
-        monitor?.identified(identity.login);
+        monitor?.identified(identity.login, identity.source);
         this.#hopeless.delete(connection);
         return identity;
       } catch (error) {

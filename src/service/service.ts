@@ -8,6 +8,7 @@ import { BEAT_EVERY, Heartbeat } from "../health/heartbeat.ts";
 import { rulesEvidence } from "../health/rules-evidence.ts";
 import { Intake } from "../intake/intake.ts";
 import { Tracker } from "../jobs/tracker.ts";
+import { indexHistory } from "../reports/index/segments.ts";
 import type { Store } from "../store/store.ts";
 import { MINUTE, SECOND } from "../system/clock.ts";
 import { droppedLogLines } from "../system/log.ts";
@@ -77,6 +78,7 @@ export class Service {
         () => prune(this.#store, historyLimit, this.#system.clock.now()),
       );
       await chores.every(SECOND, "resume", () => this.intake.resumeUnsuited());
+      chores.every(PRUNE_EVERY, "index", () => indexHistory(this.#store));
       chores.every(2 * TICK, "jobs", () => this.tracker.catchUp());
 
       if (mode === "once") return await this.#runOnce(signal);
