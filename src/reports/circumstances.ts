@@ -10,7 +10,7 @@ import { failingRepo, missingRepo, missingRepos } from "./problems/polling.ts";
 import type { Problem } from "./problems/problem.ts";
 import { unsigned, wrongSecret } from "./problems/webhooks.ts";
 import { search } from "./search.ts";
-import { shellWord } from "./sentences.ts";
+import { shellWord, tell } from "./sentences.ts";
 import type { Story } from "./stories.ts";
 import { itemName, type RepoSubject, type Subject } from "./subject.ts";
 import { ago, duration } from "./units.js";
@@ -111,6 +111,9 @@ async function aboutRepo(
         "kind of event that no rule listens for.",
       advice: `If it was asked before then, ${ASK_AGAIN} If it was just now, wait for the next poll.`,
     });
+  } else if (sibling?.reason === "other-installation") {
+    const { means, advice } = tell(sibling, presence.background);
+    hints.push({ text: `The latest event from ${sibling.repo} was ignored. ${means}`, advice });
   } else if (sibling && doors.some(({ forge }) => forge === sibling.forge)) {
     hints.push({
       text: `${sibling.repo} is not polled, and its latest event came ${ago(sibling.at, now)}. If this was ` +

@@ -12,6 +12,7 @@ import { itemName } from "./subject.ts";
 
 const MOST_LISTED = 20;
 const MOST_OF_A_STATE = 8;
+const MOST_ENDED = 3;
 
 type Course = Pick<
   Life,
@@ -90,7 +91,7 @@ export async function readWork(store: Store, background: Background, now: number
     lives.filter((life) => life.state === state)
   );
   const ended = lives.filter((life) => !running.includes(life) && !waiting.includes(life))
-    .sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0)).slice(0, MOST_OF_A_STATE);
+    .sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0)).slice(0, MOST_ENDED);
   const allChoose = workers.length > 0 && workers.length >= (connected ?? 0);
   const isServed = (flow: string): boolean =>
     workers.some(({ flows }) => !flows?.length || flows.includes(flow));

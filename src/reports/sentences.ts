@@ -1,13 +1,13 @@
 // A line of history in plain words.
 import { KINDS } from "../gate/kinds.ts";
 import { type Explanation, HOLDS, REFUSALS, WAITS } from "../gate/reasons.ts";
-import type { Decision } from "../history/decision.ts";
+import { type Decision, LIFE_OUTCOMES } from "../history/decision.ts";
 import { JOB_REASONS } from "../jobs/life.ts";
 import { HOUR } from "../system/clock.ts";
 import { plural, printable } from "../system/text.ts";
 import { type Background, itemUrl, NO_BACKGROUND } from "./background.ts";
 import { itemName } from "./subject.ts";
-import { duration } from "./units.js";
+import { duration, wasSeenLate } from "./units.js";
 
 export const EXPLANATIONS: Record<string, Explanation | undefined> = {
   ...REFUSALS,
@@ -18,7 +18,13 @@ export const EXPLANATIONS: Record<string, Explanation | undefined> = {
 
 export const DOORS = { webhook: "by webhook", poll: "by polling" };
 
-function deedOf({ event, kind, repo, actor, labels = [] }: Decision): string {
+/** Whether it tells of a job, rather than of the event that asked for the job. */
+export const isLifeLine = (line: Pick<Decision, "outcome">): boolean =>
+  LIFE_OUTCOMES.some((outcome) => outcome === line.outcome);
+
+function deedOf(line: Decision): string {
+  const { event, kind, repo, actor, labels = [] } = line;
+  if (isLifeLine(line)) return actor ? `${actor}'s request` : "A request";
   if (!repo) return `A delivery of ${event} arrived`;
   const who = actor ?? "Someone";
   if (!labels.length) return `${who} ${kind ? KINDS[kind].deed : `caused ${event}`}`;
@@ -65,7 +71,7 @@ export function explainReason(
   given?: Partial<Explanation>,
 ): Explanation {
   const { means, advice } = { means: `${reason}.`, ...EXPLANATIONS[reason ?? ""], ...given };
-  return { means: detail ? `${means} (${detail})` : means, advice };
+  return { means: detail ? `${means.replace(/\.$/, "")} (${detail}).` : means, advice };
 }
 
 function explain(line: Decision, background: Background): Explanation {
@@ -141,12 +147,15 @@ export type Told<Line extends Decision = Decision> =
     url?: string;
     /** Who did what. */
     deed: string;
+    /** It is the first line about an event that was done long before. */
+    seenLate?: true;
   };
 
 export function tell<Line extends Decision>(line: Line, background: Background = NO_BACKGROUND): Told<Line> {
-  const { inbox: _inbox, again: _again, request: _request, ...facts } = line;
+  const { inbox: _inbox, again, request: _request, ...facts } = line;
   const { means, advice } = explain(line, background);
-  const about = { item: itemName(line), url: itemUrl(line, background) };
+  const seenLate = !again && wasSeenLate(line) || undefined;
+  const about = { seenLate, item: itemName(line), url: itemUrl(line, background) };
   return { ...facts, ...about, deed: printable(deedOf(line)), means: printable(means), advice };
 }
 

@@ -1,5 +1,5 @@
 // What a person may ask about, in the ways that people write it.
-import { FORGE_KINDS, kindNamed } from "../forges/registry.ts";
+import { FORGE_KINDS, FORGE_NAMES, kindNamed } from "../forges/registry.ts";
 import type { Decision } from "../history/decision.ts";
 import { UsageError } from "../system/errors.ts";
 import { hasName } from "../system/text.ts";
@@ -20,8 +20,9 @@ export type Subject = { id: string } | RepoSubject;
 /** Whatever may be about an item: a line of history, or a job. */
 export type OnItem = Pick<Decision, "forge" | "repo" | "type" | "number">;
 
+/** A job that something else queued may name any forge. */
 export const itemMark = ({ forge, type }: OnItem): string =>
-  type === "pull_request" ? kindNamed(forge).addresses.pullMark : "#";
+  type === "pull_request" && FORGE_NAMES.includes(forge) ? kindNamed(forge).addresses.pullMark : "#";
 
 /** Such as `acme/web#42` or `group/project!12`. */
 export const itemName = (on: OnItem): string | undefined =>

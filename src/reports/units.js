@@ -30,7 +30,7 @@ export const isTimeField = (name) => /^(at|since)$|(At|Since|Until)$/.test(name)
  * Whether an event was seen so long after it was done that a report should give both times.
  * @type {(event: { at: number, doneAt?: number }) => boolean}
  */
-export const wasSeenLate = ({ at, doneAt = at }) => at - doneAt >= 120_000;
+export const wasSeenLate = ({ at, doneAt = at }) => at - doneAt >= 300_000;
 
 /**
  * The attempts and times of a job, as clauses.

@@ -1,5 +1,7 @@
 // The page in a real browser.
 import { recording } from "../../src/history/history.ts";
+import { changeLife } from "../../src/jobs/change.ts";
+import { readLifeRow } from "../../src/jobs/read.ts";
 import { Azure } from "../forges/support/azure.ts";
 import { Forgejo } from "../forges/support/forgejo.ts";
 import { GitLab } from "../forges/support/gitlab.ts";
@@ -243,4 +245,27 @@ test("a stopped postern shows no green dot, and does not say that webhooks are o
   await shows("#headline:has-text('Not running')");
   equal(await page.getAttribute("#repos li", "class"), "unknown");
   doesNotMatch(await page.innerText("body"), /webhooks are off/i);
+});
+
+testEachStore("the page follows a job through its life", async (store) => {
+  await using rig = await Rig.start({ store });
+  await settleIn(rig);
+  await rig.deliver(rig.repo.openIssue().item.label("agent"));
+  const [{ id }] = await rig.jobs();
+  const books = { store: rig.store, journal: rig.intake.journal, clock: rig.clock };
+  const become = async (to) =>
+    changeLife(books, await readLifeRow(rig.store, id), { to, outcomes: [to.state] });
+  await using tab = await visit(rig);
+  const { page, shows } = tab;
+  await shows(`#jobs li:has(.waiting):has-text('fix · ${id}')`);
+  match(await page.getAttribute("#jobs a.forge", "href"), /\/acme\/web\/issues\/1$/);
+
+  await become({ state: "running", attempts: 1, startedAt: rig.clock.now() });
+  await shows("#jobs li:has(.running):has-text('attempt 1, started')");
+  rig.clock.advance(5000);
+  await become({ state: "failed", endedAt: rig.clock.now(), reason: "exit-code", detail: "exit code 3" });
+  await shows(`#jobs li:has(.failed):has-text('ran 5 s') code:text('postern retry ${id}')`);
+  match(await page.innerText("#health"), /Needs attention[^]*exit code 3/);
+  await shows("#decisions .failed");
+  equal(await page.locator("#decisions .badge").allInnerTexts(), ["failed", "running", "queued"]);
 });

@@ -29,7 +29,7 @@ testEachStore(
     );
     await until(() => following.lines.length);
 
-    const [status, why] = await Promise.all([run("status"), run("why", "acme/web#1", "--json")]);
+    const [status, why] = await Promise.all([run("status"), run("why", "acme/web", "#1", "--json")]);
     match(status.stdout, new RegExp(`Needs attention[^]*acme/web#1 +item-fuse .* postern release ${id}`));
     equal(JSON.parse(why.stdout).events.at(-1).release, `postern release ${id}`);
 
@@ -106,6 +106,39 @@ test("a release waives one hold, and shows the next", async () => {
   const { code, stdout } = await stage.run(["release", "--all"]);
   match(stdout, /\[stale\][^]*queued[^]*\[stale\][^]*released[^]*\[item-fuse\][^]*\$ postern release/);
   equal([code, await stage.queued()], [1, ["reply#1"]]);
+});
+
+for (const running of [true, false]) {
+  testEachStore(
+    `release --all takes 300 events, with postern ${running ? "running" : "stopped"}`,
+    async (store) => {
+      await using stage = await Stage.start({ store });
+      const server = await stage.serve();
+      const old = stage.github.ago(
+        48 * 3600_000,
+        () => Array.from({ length: 300 }, () => stage.repo.openIssue().item.comment("@agent go")),
+      );
+      await Promise.all(old.map((delivery) => stage.deliver(delivery)));
+      await server.logged("held", 300);
+      if (!running) await server.stop();
+      const { code, stdout } = await stage.run(["release", "--all"]);
+      match(stdout, /In all: 300 queued.\n$/);
+      equal([code, (await stage.jobs()).length], [0, 300]);
+    },
+  );
+}
+
+test("--json prints nothing that a line reader would split on", async () => {
+  await using stage = await Stage.start({ env: ONE_JOB });
+  const server = await stage.serve();
+  const label = "a\u2028b\u2029c\u0085d\u009be";
+  await stage.deliver(stage.repo.openIssue().item.label(label));
+  await server.logged("dropped");
+  await server.stop();
+  for (const args of [["log"], ["why", "acme/web#1"], ["status"]]) {
+    doesNotMatch((await stage.run([...args, "--json"])).stdout, /[\u2028\u2029\u0080-\u009f]/);
+  }
+  equal((await stage.run(["log", "--json"])).lines[0].labels, [label]);
 });
 
 test("reports make no store where there is none, and do not wait long for Valkey", async () => {

@@ -4,6 +4,8 @@ import { readStatus } from "../../src/reports/status.ts";
 import { parseSubject } from "../../src/reports/subject.ts";
 import { why } from "../../src/reports/why.ts";
 import { DAY, HOUR, MINUTE } from "../../src/system/clock.ts";
+import { Azure } from "../forges/support/azure.ts";
+import { GitLab } from "../forges/support/gitlab.ts";
 import { doesNotMatch, equal, match, ok } from "../support/assert.ts";
 import { faults, signedRequest } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
@@ -155,6 +157,49 @@ test("rules for a forge that postern does not hear are a problem", async () => {
   });
   await using service = running(rig);
   match((await reaches(service, "rules-idle")).problems[0].advice, /GITLAB_TOKEN/);
+});
+
+test("each installation has its own health, and why names one that is not listed", async () => {
+  await using rig = await Rig.start({ github: { app: true } });
+  const { github } = rig;
+  const repos = ["beta/api", "gamma/x"].map((name) => github.createRepo(name));
+  const [beta, gamma] = repos.map(({ owner }) => github.app.install(owner));
+  rig.env.GITHUB_APP_INSTALLATION_ID += `,${beta.id}`;
+  await using service = running(rig);
+  const { connections } = await reaches(service);
+  equal(connections.map(({ title }) => title), [7001, beta.id].map((id) => `GitHub installation ${id}`));
+
+  await service.deliver(repos[1].openIssue().item.comment("@agent go"));
+  await service.pass(1000);
+  match((await ask(rig, "gamma/x#1")).advice, new RegExp(`add ${gamma.id} to GITHUB_APP_INSTALLATION_ID`));
+  match(notes(await ask(rig, "gamma/x#2")), new RegExp(`installation ${gamma.id}`));
+
+  beta.suspended = true;
+  const status = await service.until(({ problems }) => problems.length);
+  match(status.problems[0].text, /beta\/api|installation 7002/);
+  equal(status.repos.find(({ name }) => name === "acme/web").state, "ok");
+  doesNotMatch(notes(await ask(rig, "acme/web#9")), /installation/);
+});
+
+test("polled GitLab repositories are told like GitHub's", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start({ env: { GITLAB_POLL_REPOS: "acme/apps/web,acme/gone" } });
+  await using service = running(rig);
+  const { repos } = await reaches(service, "repository-failing");
+  equal(repos.map(({ forge, name, state }) => `${forge} ${name} ${state}`), [
+    "gitlab acme/gone failing",
+    "gitlab acme/apps/web ok",
+  ]);
+  match(notes(await ask(rig, "acme/apps/web!9")), /acme\/apps\/web is watched every 1 min/);
+});
+
+test("an Azure hook on probation needs attention, and why says so", async () => {
+  const azure = new Azure();
+  await using rig = await azure.start();
+  azure.hooks[2].status = "onProbation";
+  await using service = running(rig);
+  match((await reaches(service, "forge-warning", "webhooks-silent")).problems[0].text, /on probation/);
+  match(notes(await ask(rig, "Shop#7")), /on probation/);
 });
 
 test("a stopped postern vouches for no repository, and why does not guess", async () => {

@@ -1,10 +1,11 @@
+import { Heartbeat } from "../../src/health/heartbeat.ts";
 import { recording } from "../../src/history/history.ts";
 import { readStatus } from "../../src/reports/status.ts";
 import { DAY, HOUR, MINUTE } from "../../src/system/clock.ts";
-import { equal } from "../support/assert.ts";
+import { equal, match } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
-import { test, testEachStore } from "../support/site.ts";
+import { rule, test, testEachStore } from "../support/site.ts";
 import { beat, holdOne, line, ONE_JOB, settleIn } from "./scenes.ts";
 
 async function statusOf(rig) {
@@ -110,4 +111,63 @@ test("unsigned requests are a problem only while no signed one arrives", async (
   equal(await codes(rig), ["signature-rejected"]);
   await rig.deliver(rig.github.ping(rig.repo));
   equal(await codes(rig), []);
+});
+
+testEachStore("status shows what is left of on.maxPerDay, and a hold gives its value", async (store) => {
+  await using rig = await Rig.start({
+    store,
+    triggers: [rule({ type: "label", any: ["agent"], maxPerDay: 2 }, "fix")],
+  });
+  const ask = () => rig.deliver(rig.repo.openIssue().item.label("agent"));
+  await ask();
+  equal((await statusOf(rig)).allowances, [{ rule: 0, flow: "fix", maxPerDay: 2, left: 1 }]);
+  await ask();
+  await ask();
+  const { allowances, held } = await statusOf(rig);
+  equal(allowances[0].left, 0);
+  match(held[0].means, /already had 2 jobs/);
+});
+
+test("a polling delay is stated and is no fault, until requests may be waiting", async () => {
+  await using rig = await Rig.start();
+  await settleIn(rig);
+  const [key] = await rig.store.keys("watches");
+  const publish = async (more) => {
+    const value = { ...(await rig.store.read(key)).value, ...more };
+    await rig.store.commit({
+      put: [{ key, value, expires: value.at + DAY, place: { shelf: "watches", rank: value.at } }],
+    });
+  };
+  const delay = { active: MINUTE, dormant: 15 * MINUTE };
+  await publish({ delay, deferred: 500 });
+  equal([await codes(rig), (await statusOf(rig)).polling.delay], [[], delay]);
+  await publish({ unread: 3 });
+  equal(await codes(rig), ["quota-short"]);
+});
+
+test("damage, failing feedback and dropped log lines need attention; a read-only token does not", async () => {
+  await using rig = await Rig.start();
+  await settleIn(rig);
+  await beat(rig);
+  const { value: evidence } = await rig.store.read((await rig.store.keys("instances"))[0]);
+  const heartbeat = new Heartbeat(rig.store, rig.clock, () => evidence);
+  const codesWith = async (more) => {
+    Object.assign(evidence, more);
+    await heartbeat.beat();
+    return await codes(rig);
+  };
+  const feedback = (forbidden) => (
+    {
+      mode: "reactions",
+      failures: [{ forge: "github", reason: "HTTP 500", since: rig.clock.now(), forbidden }],
+    }
+  );
+  equal(await codesWith({ feedback: feedback(true) }), []);
+  equal(await codesWith({ feedback: feedback(false), storeDamage: "malformed", droppedLogLines: 5 }), [
+    "store-damaged",
+    "feedback-failing",
+    "log-dropped",
+  ]);
+  await rig.poll(HOUR);
+  equal(await codesWith({ feedback: undefined, storeDamage: undefined }), []);
 });

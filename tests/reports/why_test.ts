@@ -156,6 +156,22 @@ test("why names who was refused, and status counts them once", async () => {
   equal((await readStatus(rig.store, rig.clock.now())).day.outcomes.refused, 1);
 });
 
+test("why says which near miss started nothing", async () => {
+  await using rig = await Rig.start();
+  for (
+    const [text, meaning] of [["> @agent go", /in a quote/], ["`@agent go`", /in code/], [
+      "@agnet go",
+      /close to/,
+    ]]
+  ) {
+    const { item } = rig.repo.openIssue();
+    await rig.deliver(item.comment(text));
+    const { events, advice } = await ask(rig, `acme/web#${item.number}`);
+    match(events[0].steps[0].means, meaning);
+    match(advice, /^Write a new comment/);
+  }
+});
+
 test("why gives when an event was done, as well as when it was seen", async () => {
   await using rig = await Rig.start();
   await rig.deliver(rig.github.ago(50 * HOUR, () => rig.repo.openIssue().item.label("agent")));

@@ -21,7 +21,7 @@ export const REPORTS: Command[] = [
   },
   {
     name: "why",
-    operands: "ITEM",
+    operands: "ITEM [NUMBER]",
     summary: "Explain what became of acme/web#42, a URL, a delivery id or a job id",
     flags: JSON_FLAG,
     load: async () => (await import("./why.ts")).explain,

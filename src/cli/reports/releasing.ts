@@ -6,11 +6,12 @@ import { match } from "../../gate/match.ts";
 import { type InboxRow, waiting } from "../../intake/entry.ts";
 import type { Inbox } from "../../intake/inbox.ts";
 import { Intake } from "../../intake/intake.ts";
+import { isLifeLine } from "../../reports/sentences.ts";
 import { eventOf } from "../../reports/stories.ts";
 import { standing } from "../../reports/unsettled.ts";
 import { itemName } from "../../reports/subject.ts";
 import { readDeployment } from "../../service/deployment.ts";
-import { LIFE_OUTCOMES, type Recorded } from "../../history/decision.ts";
+import type { Recorded } from "../../history/decision.ts";
 import { readHistory } from "../../history/history.ts";
 import type { Store } from "../../store/store.ts";
 import { SECOND, stopwatch } from "../../system/clock.ts";
@@ -49,9 +50,7 @@ export class Follower {
       const page = await readHistory(this.#store, { after: this.#after, limit: PAGE });
       // What becomes of a job is no longer the release's doing.
       gained.push(
-        ...page.filter((line) =>
-          this.#lines.has(eventOf(line)) && !LIFE_OUTCOMES.some((outcome) => outcome === line.outcome)
-        ),
+        ...page.filter((line) => this.#lines.has(eventOf(line)) && !isLifeLine(line)),
       );
       this.#after = page.at(-1)?.seq ?? this.#after;
       if (page.length < PAGE) break;

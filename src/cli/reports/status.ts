@@ -104,9 +104,9 @@ function webhookFacts({ at, instances, webhooks, rejected, day, titles }: Status
   return [
     instances.length && !webhooks.length && "off",
     ...webhooks.map(({ forge, verifiedAt }) =>
-      `from ${titles[forge]}, ${verifiedAt ? `the latest ${ago(verifiedAt, at)}` : "none since the start"}`
+      `from ${titles[forge]}${verifiedAt ? `, the latest ${ago(verifiedAt, at)}` : ""}`
     ),
-    day.seen.webhook && `${grouped(day.seen.webhook)} in 24 hours`,
+    (webhooks.length || day.seen.webhook) && `${grouped(day.seen.webhook)} in 24 hours`,
     turnedAway && `${plural(turnedAway, "unverified request")} turned away`,
   ];
 }

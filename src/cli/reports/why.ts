@@ -12,7 +12,8 @@ export async function explain(args: Args): Promise<void> {
   if (!args.operands.length) {
     throw new UsageError("why needs an item such as acme/web#42, its URL, a delivery id or a job id");
   }
-  const asked = parseSubject(args.operands.join(" "));
+  const [item, number = ""] = args.operands;
+  const asked = parseSubject(item + number.replace(/^(?=[^#!])/, "#"));
   const now = Date.now();
   const answer = await withStore((store) => why(store, asked, now));
   if (args.has("json")) return printJson(answer);

@@ -1,6 +1,6 @@
 // @ts-check
 // One decision as a row that opens, and what `why` says above the rows.
-import { duration, wasSeenLate } from "../../reports/units.js";
+import { duration } from "../../reports/units.js";
 import { age, h, itemLink, noteItem } from "./dom.js";
 
 /** @typedef {import("../decisions.ts").Decisions} Decisions */
@@ -8,7 +8,7 @@ import { age, h, itemLink, noteItem } from "./dom.js";
 /** @type {(line: Decisions["lines"][number]) => HTMLElement} */
 export function row(line) {
   const { seq, at, doneAt = at, outcome, item, deed, means, advice, jobs = [], flow, attempt, ms } = line;
-  const late = !attempt && wasSeenLate(line);
+  const late = line.seenLate;
   const facts = {
     Item: item && itemLink(line),
     Done: late && new Date(doneAt).toLocaleString(),
