@@ -140,13 +140,13 @@ async function* measure(kind: string, bundle: string, total: number): AsyncGener
 }
 
 /** Commands are timed from their start to their exit. `--version` shows how much of that is the start. */
-export async function reports(deliveries: number = DELIVERIES): Promise<void> {
+export async function reports(): Promise<void> {
   const bundle = await build();
   const rows = new Map<string, Row>();
   for (const store of STORES) {
-    for await (const { what, ms } of measure(store, bundle, deliveries)) {
+    for await (const { what, ms } of measure(store, bundle, DELIVERIES)) {
       rows.getOrInsert(what, { what })[`${store} ms`] = ms;
     }
   }
-  printTable(`Reports on a history of ${deliveries.toLocaleString("en")} deliveries`, [...rows.values()]);
+  printTable("Reports on a history of a million deliveries", [...rows.values()]);
 }
