@@ -8,10 +8,10 @@ import type { System } from "../system/system.ts";
 import { plural } from "../system/text.ts";
 import { deadRules, noRules } from "./dead-rules.ts";
 import { failures } from "./findings.ts";
-import { checkForges, type Scope } from "./forge.ts";
+import { checkForges, type DoctorContext } from "./forge.ts";
 import { checkStore, type Invocation, whatRuns } from "./store.ts";
 
-export interface Request extends RuleFlags {
+export interface DoctorFlags extends RuleFlags {
   /** Whether the command line says which rules or repositories it means. */
   particular?: boolean;
   /** Every repository, however many. */
@@ -22,16 +22,16 @@ export interface Request extends RuleFlags {
 export async function* examine(
   settings: Settings,
   system: System,
-  { particular, all, ...flags }: Request = {},
+  { particular, all, ...flags }: DoctorFlags = {},
 ): AsyncGenerator<Finding> {
   const running = particular ? [] : await whatRuns(settings.with({}), system);
   let plan: Plan | undefined;
   for (const invocation of running.length ? running : [{ flags }]) {
     if (invocation.commandLine) yield ok("settings", `as it is running: ${invocation.commandLine}`);
     try {
-      const scope = { ...planFor(invocation, settings, system), system, all };
-      plan = scope.plan;
-      yield* checkPlan(scope);
+      const context = { ...planFor(invocation, settings, system), system, all };
+      plan = context.plan;
+      yield* checkPlan(context);
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       // postern would not start, and any other finding might only follow from these.
@@ -46,8 +46,8 @@ function planFor(
   { mode, flags, overrides }: Invocation,
   given: Settings,
   system: System,
-): Pick<Scope, "plan" | "settings"> {
-  const read = (mode: Plan["mode"]): Pick<Scope, "plan" | "settings"> => {
+): Pick<DoctorContext, "plan" | "settings"> {
+  const read = (mode: Plan["mode"]): Pick<DoctorContext, "plan" | "settings"> => {
     const settings = given.with(overrides ?? {});
     return { settings, plan: readPlan(mode, settings, system, flags) };
   };
@@ -63,12 +63,12 @@ function planFor(
   return chosen;
 }
 
-async function* checkPlan(scope: Scope): AsyncGenerator<Finding> {
-  const { plan, plan: { rulebook: { source, policy } } } = scope;
+async function* checkPlan(context: DoctorContext): AsyncGenerator<Finding> {
+  const { plan, plan: { rulebook: { source, policy } } } = context;
   yield policy.rules.length
     ? ok("rules", `${plural(policy.rules.length, "rule")} from ${source}`)
     : noRules(source);
   yield* deadRules(policy);
   for (const { message } of idleRules(plan)) yield warn("rules", message, "Set that, or remove the rules.");
-  yield* checkForges(scope);
+  yield* checkForges(context);
 }

@@ -19,7 +19,7 @@ import { checkRepository, type Examined, MOST_REPOS, polledNames, rulesFor } fro
 
 const REPOS_AT_ONCE = 8;
 
-export interface Scope {
+export interface DoctorContext {
   plan: Plan;
   settings: Settings;
   system: System;
@@ -27,11 +27,11 @@ export interface Scope {
   all?: boolean;
 }
 
-export async function* checkForges(scope: Scope): AsyncGenerator<Finding> {
-  const { plan } = scope;
+export async function* checkForges(context: DoctorContext): AsyncGenerator<Finding> {
+  const { plan } = context;
   const served: string[] = [];
   for (const forge of plan.forges) {
-    const check = new ForgeCheck(forge, scope);
+    const check = new ForgeCheck(forge, context);
     yield* check.run();
     served.push(...check.served.keys());
   }
@@ -52,20 +52,20 @@ class ForgeCheck {
   /** The repositories that its credentials answer for, by the names that they are configured under. */
   readonly served = new Map<string, Session>();
   #forge: Forge;
-  #scope: Scope;
+  #context: DoctorContext;
   #rules: Rule[];
   #sessions: Session[] = [];
   #examined: Examined[] = [];
 
-  constructor(forge: Forge, scope: Scope) {
+  constructor(forge: Forge, context: DoctorContext) {
     this.#forge = forge;
-    this.#scope = scope;
-    this.#rules = scope.plan.rulebook.policy.rules.filter(({ dialect }) => dialect.name === forge.name);
+    this.#context = context;
+    this.#rules = context.plan.rulebook.policy.rules.filter(({ dialect }) => dialect.name === forge.name);
   }
 
   async *run(): AsyncGenerator<Finding> {
     const { name, connections } = this.#forge;
-    const { plan: { rulebook, forges }, system } = this.#scope;
+    const { plan: { rulebook, forges }, system } = this.#context;
     for (const connection of connections) yield* this.#checkConnection(connection);
     const access = await Access.to(kindNamed(name), system);
     const [first] = this.#sessions;
@@ -86,12 +86,12 @@ class ForgeCheck {
   }
 
   #rulesFor({ name, repo }: Examined): Rule[] {
-    return rulesFor(this.#scope.plan.rulebook.policy, this.#forge.name, repo.name, name);
+    return rulesFor(this.#context.plan.rulebook.policy, this.#forge.name, repo.name, name);
   }
 
   async *#checkConnection(connection: Connection): AsyncGenerator<Finding> {
     const subject = nameOf(connection);
-    const { settings, plan: { pollInterval } } = this.#scope;
+    const { settings, plan: { pollInterval } } = this.#context;
     try {
       const { login } = await connection.identify();
       yield ok(subject, `signed in as ${login}`);
@@ -117,7 +117,7 @@ class ForgeCheck {
   async *#addUnpolled(access: Access): AsyncGenerator<Finding> {
     const { setup, kind } = access;
     const polling = this.#forge.connections.find((connection) => connection.polling)?.polling;
-    const { repos: flagged } = this.#scope.plan.rulebook.policy;
+    const { repos: flagged } = this.#context.plan.rulebook.policy;
     if (polling && (flagged || this.#sessions.length < this.#forge.connections.length)) return;
     if (!polling) {
       const message = `nothing on ${kind.title} is polled, so an event whose webhook is lost starts no job`;
@@ -142,7 +142,7 @@ class ForgeCheck {
 
   /** Those that `run` would poll, or else a few of the token's. */
   async #likelyRepos(access: Access, { connection, account }: Session): Promise<string[]> {
-    const { settings, plan: { rulebook: { policy } } } = this.#scope;
+    const { settings, plan: { rulebook: { policy } } } = this.#context;
     const forRun = settings.with(policy.repos ? { [access.setup.names.repos]: policy.repos.join() } : {});
     const twin = forRun.noting(() => access.connect(forRun, { poll: true }))?.find(({ id }) =>
       id === connection.id
@@ -154,7 +154,7 @@ class ForgeCheck {
 
   async *#checkRepositories(): AsyncGenerator<Finding> {
     const total = this.served.size;
-    const chosen = [...this.served].slice(0, this.#scope.all ? total : MOST_REPOS);
+    const chosen = [...this.served].slice(0, this.#context.all ? total : MOST_REPOS);
     const findings = await pLimit(REPOS_AT_ONCE)
       .map(chosen, ([name, session]) => gather(name, this.#checkRepository(name, session)));
     yield* findings.flat();
@@ -168,7 +168,7 @@ class ForgeCheck {
     try {
       const examined = { name, session, repo: await session.account.findRepository(name) };
       this.#examined.push(examined);
-      yield* checkRepository(this.#scope.plan.rulebook.policy, examined);
+      yield* checkRepository(this.#context.plan.rulebook.policy, examined);
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       // Another forge may have it.
@@ -179,7 +179,7 @@ class ForgeCheck {
 
   async *#checkHooks(access: Access, { account }: Session): AsyncGenerator<Finding> {
     const { name, receiver } = this.#forge;
-    const { settings, plan: { rulebook } } = this.#scope;
+    const { settings, plan: { rulebook } } = this.#context;
     if (!receiver) {
       return yield ok("webhook", `none is received from ${access.kind.title}; polling finds every event`);
     }

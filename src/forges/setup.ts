@@ -42,13 +42,13 @@ export interface Repository {
   /** The organisations or groups whose hooks may cover it, nearest first. */
   orgs: string[];
   /** Tries what postern will ask of it, and gives what is wrong. */
-  check(inquiry: Inquiry): AsyncIterable<Finding>;
+  check(use: RepositoryUse): AsyncIterable<Finding>;
   /** `undefined` when they cannot be read. */
   labels(): Promise<string[] | undefined>;
   labelsPage: string;
 }
 
-export interface Inquiry {
+export interface RepositoryUse {
   /** The name that the repository is configured under. */
   subject: string;
   /** The credential's own. */

@@ -1,7 +1,7 @@
 import { ENV_FILE, readValue } from "../../config/settings.ts";
 import { exitCode } from "../../doctor/findings.ts";
 import { EnvFile } from "../../setup/env-file.ts";
-import { init as setUp, type Outcome } from "../../setup/init/init.ts";
+import { init as setUp, type Watching } from "../../setup/init/init.ts";
 import { quoted } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { QUIET } from "../quiet.ts";
@@ -23,19 +23,19 @@ export async function init(args: Args): Promise<number> {
   };
   const env = new EnvFile(ENV_FILE, Deno.env.toObject());
   const dialogue = terminalDialogue(!args.has("yes"));
-  const outcome = await setUp(choices, env, dialogue, QUIET);
+  const watching = await setUp(choices, env, dialogue, QUIET);
 
   const code = exitCode(dialogue.findings);
   const start: [string, string][] = code
     ? [["postern doctor", "Check again, once you have mended what is marked ✗"]]
-    : [["postern run", `Start watching${firstRequest(outcome)}`]];
+    : [["postern run", `Start watching${firstRequest(watching)}`]];
   if (!code) start.push(["postern-work -- PROGRAM", "In another terminal, run your program on each job"]);
   if (!code && !env.get("VALKEY_URL")) start.push(["postern take --follow", "Or just print each job"]);
   printNext(start);
   return code;
 }
 
-function firstRequest({ rules, repos: [repo] }: Outcome): string {
+function firstRequest({ rules, repos: [repo] }: Watching): string {
   const label = rules.find(({ on }) => on.type === "label" && !on.all)?.on.any?.[0];
   const phrase = rules.find(({ on }) => on.phrase)?.on.phrase;
   const issue = repo ? `an issue in ${repo}` : "an issue";

@@ -7,14 +7,14 @@ import { askUntil, type Dialogue, splitList } from "../dialogue.ts";
 import type { EnvFile } from "../env-file.ts";
 
 /** What every step of `init` works with. */
-export interface Desk {
+export interface InitContext {
   access: Access;
   env: EnvFile;
   dialogue: Dialogue;
 }
 
 /** Signs in with a token as somebody typed it. */
-export async function tryToken(text: string, { access, env }: Desk): Promise<Session> {
+export async function tryToken(text: string, { access, env }: InitContext): Promise<Session> {
   const token = readValue("the token", text, (given, name) => given.token(name));
   if (!token) throw new UsageError("nothing was typed");
   const [session] = await access.signIn(env.settings().with(access.setup.withToken(token)));
@@ -22,9 +22,9 @@ export async function tryToken(text: string, { access, env }: Desk): Promise<Ses
 }
 
 /** Signs in with the credential in the settings, or asks for a token. `undefined` if there is none to be had. */
-export async function signIn(desk: Desk): Promise<Session | undefined> {
-  const { access, access: { kind, setup }, env, dialogue } = desk;
-  const site = await chooseSite(desk);
+export async function signIn(context: InitContext): Promise<Session | undefined> {
+  const { access, access: { kind, setup }, env, dialogue } = context;
+  const site = await chooseSite(context);
   const [session] = await access.signIn(env.settings());
   if (session) env.addAll(setup.credentialOf(env.settings(), env.own()));
   if (session || !dialogue.ask) return session;
@@ -34,13 +34,13 @@ export async function signIn(desk: Desk): Promise<Session | undefined> {
     question.help.push("For another forge, press Ctrl-C and run postern init --forge NAME.");
   }
   return await askUntil(dialogue, question, async (answer) => {
-    const session = await tryToken(answer, desk);
+    const session = await tryToken(answer, context);
     env.add(setup.names.token, answer);
     return session;
   });
 }
 
-async function chooseSite({ access: { kind, setup }, env, dialogue }: Desk): Promise<string> {
+async function chooseSite({ access: { kind, setup }, env, dialogue }: InitContext): Promise<string> {
   const { address, token } = setup.names;
   const settings = env.settings();
   const known = setup.siteOf(settings);
@@ -63,7 +63,7 @@ async function chooseSite({ access: { kind, setup }, env, dialogue }: Desk): Pro
 }
 
 /** `text` as a value of POSTERN_SELF, once the forge knows every login in it. */
-export async function readSelf(text: string, { access }: Desk, session?: Session): Promise<string> {
+export async function readSelf(text: string, { access }: InitContext, session?: Session): Promise<string> {
   const logins = splitList(text).map((login) => login.replace(/^@/, ""));
   if (!logins.length) throw new UsageError("expected the agent's login, or none");
   if (logins.join().toLowerCase() === "none") return "none";
@@ -74,7 +74,7 @@ export async function readSelf(text: string, { access }: Desk, session?: Session
 }
 
 /** A forge cannot tell a person's account from an agent's, and postern ignores the agent's. */
-export async function askSelf(desk: Desk, session: Session): Promise<string | undefined> {
+export async function askSelf(context: InitContext, session: Session): Promise<string | undefined> {
   const { login } = session;
   const help = [
     "postern ignores what the agent does, so that it cannot trigger itself.",
@@ -83,7 +83,7 @@ export async function askSelf(desk: Desk, session: Session): Promise<string | un
     `3  ${login} is the agent's account`,
   ];
   const choice = await askUntil(
-    desk.dialogue,
+    context.dialogue,
     { text: `Who is ${login}?`, help, otherwise: "1" },
     (answer) => {
       if (/^[123]$/.test(answer)) return Number(answer);
@@ -92,8 +92,8 @@ export async function askSelf(desk: Desk, session: Session): Promise<string | un
   );
   if (choice !== 2) return choice === 1 ? "none" : undefined;
   return await askUntil(
-    desk.dialogue,
+    context.dialogue,
     { text: "The agent's login" },
-    (answer) => readSelf(answer, desk, session),
+    (answer) => readSelf(answer, context, session),
   );
 }

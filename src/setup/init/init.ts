@@ -12,7 +12,7 @@ import { type Dialogue, splitList } from "../dialogue.ts";
 import type { EnvFile } from "../env-file.ts";
 import { askHookUrl, hookUrl, offerHook } from "../hook-url.ts";
 import { RulesFile } from "../rules-file.ts";
-import { askSelf, type Desk, readSelf, signIn } from "./account.ts";
+import { askSelf, type InitContext, readSelf, signIn } from "./account.ts";
 import { chooseForge } from "./forge.ts";
 import { chooseRepositories, type Watchlist } from "./repositories.ts";
 import { chooseRules, type RuleChoices } from "./rules.ts";
@@ -29,7 +29,7 @@ export interface Choices extends RuleChoices {
 }
 
 /** The forge's rules and repositories, for a first request to be suggested. */
-export interface Outcome {
+export interface Watching {
   rules: Rule[];
   repos: string[];
 }
@@ -40,40 +40,40 @@ export async function init(
   env: EnvFile,
   dialogue: Dialogue,
   system: System,
-): Promise<Outcome> {
+): Promise<Watching> {
   const rules = new RulesFile(env.settings());
   const access = await chooseForge(choices.forge, env.settings(), rules, system);
   env.rememberSurroundings(access.setup.surroundings);
-  const desk = { access, env, dialogue };
-  return await new Init(choices, desk, rules, await signIn(desk)).run();
+  const context = { access, env, dialogue };
+  return await new Init(choices, context, rules, await signIn(context)).run();
 }
 
 class Init {
   #choices: Choices;
-  #desk: Desk;
+  #context: InitContext;
   #rules: RulesFile;
   #session?: Session;
   #forge: string;
   /** Whether the forge had no rule before. */
   #isNew: boolean;
 
-  constructor(choices: Choices, desk: Desk, rules: RulesFile, session?: Session) {
+  constructor(choices: Choices, context: InitContext, rules: RulesFile, session?: Session) {
     this.#choices = choices;
-    this.#desk = desk;
+    this.#context = context;
     this.#rules = rules;
     this.#session = session;
-    this.#forge = desk.access.kind.dialect.name;
+    this.#forge = context.access.kind.dialect.name;
     this.#isNew = !rules.of(this.#forge).length;
   }
 
-  async run(): Promise<Outcome> {
-    const { access: { kind, setup }, env } = this.#desk;
+  async run(): Promise<Watching> {
+    const { access: { kind, setup }, env } = this.#context;
     const [session, rules] = [this.#session, this.#rules];
     if (session) this.#report([ok(this.#forge, `signed in as ${session.login}`)]);
-    const watchlist = await chooseRepositories(this.#choices.repos, this.#desk, session);
+    const watchlist = await chooseRepositories(this.#choices.repos, this.#context, session);
     if (watchlist.entries.length) this.#keep(setup.names.repos, watchlist.entries.join());
     await this.#chooseSelf();
-    await chooseRules(this.#choices, rules, this.#desk);
+    await chooseRules(this.#choices, rules, this.#context);
     const url = await this.#chooseUrl();
     // Before any hook has it: a secret that only the forge knows is lost.
     const proof = url ? await session?.account.hooks.secret() : undefined;
@@ -97,12 +97,12 @@ class Init {
   }
 
   #report(findings: Finding[]): void {
-    for (const finding of findings) this.#desk.dialogue.report(finding);
+    for (const finding of findings) this.#context.dialogue.report(finding);
   }
 
   /** Saves a list, or says what the user's own line leaves out. */
   #keep(name: string, value: string): void {
-    const { env } = this.#desk;
+    const { env } = this.#context;
     const own = splitList(env.get(name) ?? value);
     const missing = splitList(value).filter((item) => !hasName(own, item));
     if (!missing.length) return env.add(name, value);
@@ -113,17 +113,17 @@ class Init {
   async #chooseSelf(): Promise<void> {
     const { self } = this.#choices;
     const chosen = self
-      ? await readSelf(self, this.#desk, this.#session)
-      : this.#desk.env.settings().text("POSTERN_SELF") ?? await this.#selfOfNewToken();
+      ? await readSelf(self, this.#context, this.#session)
+      : this.#context.env.settings().text("POSTERN_SELF") ?? await this.#selfOfNewToken();
     if (chosen) this.#keep("POSTERN_SELF", chosen);
   }
 
   async #selfOfNewToken(): Promise<string | undefined> {
-    const { access, env, dialogue } = this.#desk;
+    const { access, env, dialogue } = this.#context;
     const session = this.#session;
     const isNew = this.#isNew || env.added.has(access.setup.names.token);
     if (!session || session.account.hooks.onApp || !isNew) return undefined;
-    if (dialogue.ask) return await askSelf(this.#desk, session);
+    if (dialogue.ask) return await askSelf(this.#context, session);
 
     const { login } = session;
     // The setting holds on every forge, and another's agent must not come to trigger itself.
@@ -142,7 +142,7 @@ class Init {
 
   async #chooseUrl(): Promise<string | undefined> {
     const { webhook, url, org } = this.#choices;
-    const { access, env, dialogue } = this.#desk;
+    const { access, env, dialogue } = this.#context;
     const hooks = this.#session?.account.hooks;
     const known = url ?? env.settings().text(access.setup.names.hookUrl);
     if (!webhook && !url && !org) {
@@ -157,10 +157,10 @@ class Init {
   }
 
   async #makeHooks(policy: Policy, watchlist: Watchlist, url: string, secret: string): Promise<void> {
-    const { access, env } = this.#desk;
+    const { access, env } = this.#context;
     // Afresh, as a hook follows the settings that have just been saved.
     const [{ account }] = await access.signIn(env.settings());
-    const writer = new HookWriter(this.#desk, await access.hooksFor(account, env.settings()), {
+    const writer = new HookWriter(this.#context, await access.hooksFor(account, env.settings()), {
       url,
       secret,
     });

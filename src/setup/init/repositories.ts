@@ -6,7 +6,7 @@ import { UsageError } from "../../system/errors.ts";
 import { hasName } from "../../system/text.ts";
 import { originOn, repoName } from "../checkout.ts";
 import { askUntil, splitList } from "../dialogue.ts";
-import type { Desk } from "./account.ts";
+import type { InitContext } from "./account.ts";
 
 export interface Watchlist {
   /** Names and `owner/*`, as they are to be saved. */
@@ -20,13 +20,13 @@ export interface Watchlist {
 /** Those given, configured or asked for. An App needs none: it watches wherever it is installed. */
 export async function chooseRepositories(
   given: string[] | undefined,
-  desk: Desk,
+  context: InitContext,
   session?: Session,
 ): Promise<Watchlist> {
-  const { access: { setup }, env, dialogue } = desk;
+  const { access: { setup }, env, dialogue } = context;
   const site = setup.siteOf(env.settings()) ?? "";
   const nameIn = (text: string): string => repoName(text, { site, nested: setup.nested });
-  const read = (text: string): Promise<Watchlist> => lookUp(splitList(text).map(nameIn), desk, session);
+  const read = (text: string): Promise<Watchlist> => lookUp(splitList(text).map(nameIn), context, session);
 
   const known = given?.join() ?? env.settings().text(setup.names.repos);
   if (known) return await read(known);
@@ -42,7 +42,11 @@ export async function chooseRepositories(
 }
 
 /** Throws for a name that the forge does not know, so that no mistyped one is saved. */
-async function lookUp(entries: string[], { access, env }: Desk, signedIn?: Session): Promise<Watchlist> {
+async function lookUp(
+  entries: string[],
+  { access, env }: InitContext,
+  signedIn?: Session,
+): Promise<Watchlist> {
   if (!entries.length) throw new UsageError("expected a repository, as owner/name");
   const { setup } = access;
   const settings = env.settings().with({ [setup.names.repos]: entries.join() });

@@ -1,7 +1,7 @@
 import { UsageError } from "../../system/errors.ts";
 import { splitList } from "../dialogue.ts";
 import type { RulesFile } from "../rules-file.ts";
-import type { Desk } from "./account.ts";
+import type { InitContext } from "./account.ts";
 
 export interface RuleChoices {
   labels?: string[];
@@ -14,9 +14,11 @@ export interface RuleChoices {
 const DEFAULTS = { label: "agent", phrase: "/agent", flow: "fix", maxPerDay: 25 };
 
 /** Adds the rules that the flags describe. With no flags and no rules yet, it asks. */
-export async function chooseRules(given: RuleChoices, file: RulesFile, desk: Desk): Promise<void> {
-  const forge = desk.access.kind.dialect.name;
-  const { labels, phrase } = given.labels || given.phrase || file.of(forge).length ? given : await ask(desk);
+export async function chooseRules(given: RuleChoices, file: RulesFile, context: InitContext): Promise<void> {
+  const forge = context.access.kind.dialect.name;
+  const { labels, phrase } = given.labels || given.phrase || file.of(forge).length
+    ? given
+    : await ask(context);
   const { flow = DEFAULTS.flow, maxPerDay = DEFAULTS.maxPerDay } = given;
   if ((given.flow || given.maxPerDay) && !labels && !phrase) {
     throw new UsageError(`${given.flow ? "--flow" : "--max-per-day"} goes with --label or --phrase`);
@@ -30,7 +32,7 @@ export async function chooseRules(given: RuleChoices, file: RulesFile, desk: Des
   if (!isApplied) throw new UsageError(`${file.source} has a rule for that already: change it there`);
 }
 
-async function ask({ dialogue }: Desk): Promise<RuleChoices> {
+async function ask({ dialogue }: InitContext): Promise<RuleChoices> {
   const answer = async (text: string, otherwise: string, help?: string[]): Promise<string> =>
     (await dialogue.ask?.({ text, otherwise, help }) ?? otherwise).replace(/^-$/, "");
   let help = ["Only people with write access can start a job. To do without one of these two, answer -"];

@@ -7,7 +7,7 @@ import type { Hook, HookOwner, Hooks, WantedHook } from "../../forges/setup.ts";
 import { type Policy, type Rule, wantedTopics } from "../../gate/rule.ts";
 import { hasName, listed } from "../../system/text.ts";
 import { askUntil } from "../dialogue.ts";
-import { type Desk, tryToken } from "./account.ts";
+import { type InitContext, tryToken } from "./account.ts";
 import type { Watchlist } from "./repositories.ts";
 
 const SUBJECT = "webhook";
@@ -17,16 +17,16 @@ type OwnerIn = (hooks: Hooks) => HookOwner;
 
 /** Puts postern's hook on repositories or organisations, as an administrator if the running token is none. */
 export class HookWriter {
-  #desk: Desk;
+  #context: InitContext;
   #hooks: Hooks;
   #target: Omit<WantedHook, "events">;
   #mayAsk: boolean;
 
-  constructor(desk: Desk, hooks: Hooks, target: Omit<WantedHook, "events">) {
-    this.#desk = desk;
+  constructor(context: InitContext, hooks: Hooks, target: Omit<WantedHook, "events">) {
+    this.#context = context;
     this.#hooks = hooks;
     this.#target = target;
-    this.#mayAsk = !!desk.dialogue.ask;
+    this.#mayAsk = !!context.dialogue.ask;
   }
 
   /** The App's one hook, or else one on each of some organisations and one on each repository outside them. */
@@ -44,7 +44,7 @@ export class HookWriter {
     ];
     for (const [name, alias] of repos) {
       if (orgs.some((org) => standsFor(`${org}/*`, name))) continue;
-      const rules = rulesFor(policy, this.#desk.access.kind.dialect.name, name, alias);
+      const rules = rulesFor(policy, this.#context.access.kind.dialect.name, name, alias);
       yield* await gather(SUBJECT, this.#write((hooks) => hooks.onRepository(name), rules));
     }
   }
@@ -63,12 +63,12 @@ export class HookWriter {
   }
 
   #eventsFor(rules: Rule[]): string[] {
-    return [...this.#hooks.eventsFor(wantedTopics(rules, this.#desk.access.kind.dialect.name))].sort();
+    return [...this.#hooks.eventsFor(wantedTopics(rules, this.#context.access.kind.dialect.name))].sort();
   }
 
   /** A hook at the address that init last recorded is postern's too, and moves. */
   #ours(hooks: Hook[]): Hook | undefined {
-    const former = this.#desk.env.get(this.#desk.access.setup.names.hookUrl);
+    const former = this.#context.env.get(this.#context.access.setup.names.hookUrl);
     return hooks.find((hook) => deliversTo(hook, this.#target.url)) ??
       hooks.find((hook) => deliversTo(hook, former));
   }
@@ -81,7 +81,7 @@ export class HookWriter {
   }
 
   async *#write(ownerIn: OwnerIn, rules: Rule[]): AsyncGenerator<Finding> {
-    const { kind, setup, route } = this.#desk.access;
+    const { kind, setup, route } = this.#context.access;
     const owner = ownerIn(this.#hooks);
     const wanted = { ...this.#target, events: this.#eventsFor(rules) };
     if (!wanted.events.length) return;
@@ -119,9 +119,9 @@ export class HookWriter {
     ];
     const question = { text: "Administrator's token", help, secret: true };
     const admin = await askUntil(
-      this.#desk.dialogue,
+      this.#context.dialogue,
       question,
-      (answer) => answer ? tryToken(answer, this.#desk) : undefined,
+      (answer) => answer ? tryToken(answer, this.#context) : undefined,
     );
     if (admin) this.#hooks = admin.account.hooks;
     else this.#mayAsk = false;

@@ -3,7 +3,7 @@ import type { Topic } from "../../../gate/rule.ts";
 import { fail, type Finding, warn } from "../../doctor/finding.ts";
 import { isDenied } from "../../hooks.ts";
 import { Id } from "../../payload.ts";
-import type { Inquiry } from "../../setup.ts";
+import type { RepositoryUse } from "../../setup.ts";
 import type { GitHubApi } from "../api.ts";
 import { PERMISSIONS, siteOf } from "../setup/site.ts";
 
@@ -22,7 +22,7 @@ const hasTopic = (topics: Set<Topic>, start: string): boolean =>
 export async function* checkRepository(
   api: GitHubApi,
   repo: v.InferOutput<typeof RepositoryRow>,
-  { subject, login, topics }: Inquiry,
+  { subject, login, topics }: RepositoryUse,
 ): AsyncGenerator<Finding> {
   const isApp = api.credential.source === "app";
   const denies = async (path: string): Promise<boolean> => {

@@ -34,7 +34,7 @@ async function findRepository(api: GitHubApi, name: string): Promise<Repository>
   return {
     name: row.full_name,
     orgs: row.owner.type === "Organization" ? [row.owner.login] : [],
-    check: (inquiry) => checkRepository(api, row, inquiry),
+    check: (use) => checkRepository(api, row, use),
     labels: () => unlessDenied(api.list(`/repositories/${row.id}/labels?per_page=100`, Labels)),
     labelsPage: `${siteOf(api.url)}/${row.full_name}/labels`,
   };
