@@ -25,7 +25,6 @@ export interface Pause {
 export const SWEEP_SHARE = 0.5;
 export const RESERVE = 0.1;
 const SWEEP_HEAD_START = 0.25;
-const FIRST_LOOK_SHARE = 0.3;
 /** The `Date` header has whole seconds and has travelled, so a difference up to this says nothing. */
 export const CLOCK_TOLERANCE = 5 * SECOND;
 
@@ -97,9 +96,14 @@ export class Budget {
       : { limit, remaining: limit, window, lasts: window };
   }
 
+  get usedShare(): number {
+    const quota = this.quotaLeft;
+    return quota ? (quota.limit - quota.remaining) / quota.limit : 0;
+  }
+
   /** Whether polling may read what is likely to have changed. */
   get aboveReserve(): boolean {
-    return this.#usedShare() < 1 - RESERVE;
+    return this.usedShare < 1 - RESERVE;
   }
 
   /** How much of the forge's time was spent in the last `ms`, up to a minute. */
@@ -115,16 +119,11 @@ export class Budget {
     return this.timeLeft > 0;
   }
 
-  /** Whether polling may take a first look at a repository, which costs a request and is soon over. */
-  get affordsFirstLook(): boolean {
-    return this.spare || (this.hasTime && this.#usedShare() < FIRST_LOOK_SHARE);
-  }
-
   /** Whether polling may read what has probably not changed: it spreads half of the quota over its window. */
   get spare(): boolean {
     const { lasts, window } = this.quotaLeft ?? { lasts: 0, window: HOUR };
     const elapsed = Math.max(0, 1 - lasts / window);
-    return this.hasTime && this.#usedShare() < SWEEP_SHARE * Math.min(1, elapsed + SWEEP_HEAD_START);
+    return this.hasTime && this.usedShare < SWEEP_SHARE * Math.min(1, elapsed + SWEEP_HEAD_START);
   }
 
   get pause(): Pause {
@@ -164,11 +163,6 @@ export class Budget {
 
   limited(): Unavailable {
     return new Unavailable(`rate limited until ${new Date(this.pause.until).toISOString()}`);
-  }
-
-  #usedShare(): number {
-    const quota = this.quotaLeft;
-    return quota ? (quota.limit - quota.remaining) / quota.limit : 0;
   }
 
   /** A clock that is set back does not lengthen it. One that jumps ahead shortens it, as the machine may have slept. */

@@ -108,6 +108,18 @@ test("when hints fail at 400 ms a request, repositories are read in turn within 
   equal([fleet.served.length, fleet.limitsHit, logged(fleet.rig, "poll_hint_failed").length], [1, 0, 4]);
 });
 
+test("after an outage, news is read before the lists that failed in it", async () => {
+  await using fleet = await TimedFleet.start({ repos: 200 });
+  await fleet.cycles(3);
+  fleet.rig.github.intercept = () => faults.serverError();
+  await fleet.cycles(2);
+  fleet.rig.github.intercept = undefined;
+  fleet.request(fleet.repos[199], SECOND);
+  const watches = await fleet.cycles(12);
+  equal([fleet.served[0].cycles, watches[0].summary.ms < MINUTE, fleet.limitsHit], [1, true, 0]);
+  equal([watches[0].summary.failing > 0, watches.at(-1).summary.failing], [true, 0]);
+});
+
 for (
   const [what, worsen] of [
     ["is answered in part", (limits) => limits.reposPerQuery = 30],

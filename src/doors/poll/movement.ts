@@ -34,7 +34,7 @@ export class Movement {
     const move = this.#moves[list];
     const watched = move !== undefined && stillWatched(move.at, readAt);
     if (watched && (move.unread || !stillWatched(move.at, now))) return "news";
-    if (this.unhinted) return "unhinted";
+    if (this.unhinted) return "unknown";
     return watched ? "recheck" : undefined;
   }
 }

@@ -2,25 +2,31 @@ import type { Budget } from "../../forges/budget.ts";
 
 /**
  * Why a list is read, the most pressing first. When the budget is short, they give way from the last.
- * - `news`: it has moved or failed, or the time is up in which a row of it could still show late.
- * - `unhinted`: the hint did not say whether it has moved.
+ * - `news`: it has moved, or the time is up in which a row of it could still show late.
+ * - `unknown`: the hint did not say whether it has moved, or the last read failed.
  * - `overdue`: its turn in the sweep has been put off for hours.
  * - `recheck`: it moved a moment ago, and a row may show late.
  * - `firstLook`: the feed asks for it, to have something to compare with.
  * - `sweep`: it is its turn.
  */
-export const NEEDS = ["news", "unhinted", "overdue", "recheck", "firstLook", "sweep"] as const;
+export const NEEDS = ["news", "unknown", "overdue", "recheck", "firstLook", "sweep"] as const;
 export type Need = typeof NEEDS[number];
 
+/** Shares of the quota. An outage leaves thousands of lists unknown, and reading them must leave some for news. */
+const UNKNOWN_SHARE = 0.75;
+/** First looks are soon over, so they need not be spread over the hour as the sweep is. */
+const FIRST_LOOK_SHARE = 0.3;
+
 export function affords(budget: Budget, need: Need): boolean {
+  const within = (share: number): boolean => budget.hasTime && budget.usedShare < share;
   switch (need) {
     case "news":
       return budget.aboveReserve;
-    case "unhinted":
+    case "unknown":
     case "recheck":
-      return budget.aboveReserve && budget.hasTime;
+      return within(UNKNOWN_SHARE);
     case "firstLook":
-      return budget.affordsFirstLook;
+      return within(FIRST_LOOK_SHARE) || budget.spare;
     case "overdue":
     case "sweep":
       return budget.spare;

@@ -1,14 +1,8 @@
-import { resolve } from "node:path";
-import type { Rulebook } from "../../config/rulebook.ts";
-import { type Connection, TokenFailure, Unavailable } from "../../forges/forge.ts";
-import type { Source } from "../../forges/polling/source.ts";
+import { TokenFailure, Unavailable } from "../../forges/forge.ts";
 import type { Summary, Watch } from "../../forges/polling/watch.ts";
-import type { Intake } from "../../intake/intake.ts";
 import { REMEMBERED } from "../../intake/ledger.ts";
-import type { Store } from "../../store/store.ts";
 import { HOUR } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
-import type { System } from "../../system/system.ts";
 import { digest } from "../../system/text.ts";
 import { Allowance } from "./allowance.ts";
 import { Cycle } from "./cycle.ts";
@@ -16,16 +10,7 @@ import { Harvest, type Settling } from "./harvest.ts";
 import { healthOf } from "./health.ts";
 import { Roster } from "./roster.ts";
 import { Rota } from "./rota.ts";
-import type { Watching } from "./watching.ts";
-
-export interface PollParts {
-  connection: Connection;
-  source: Source;
-  store: Store;
-  intake: Intake;
-  rulebook: Rulebook;
-  system: System;
-}
+import { type PollParts, siteOf, type Watching, watchingFor } from "./watching.ts";
 
 export interface CycleOptions {
   /** Ends the cycle after the visits under way. */
@@ -56,30 +41,14 @@ export class Poller {
   #caughtUp = false;
 
   constructor(parts: PollParts, interval: number) {
-    const { connection: { forge, id, budget, polling }, source, store, intake, rulebook, system } = parts;
-    const { clock, log } = system;
+    const { connection: { id, budget, polling }, source, system: { clock } } = parts;
     const { repos, shared = false } = polling ?? {};
-    const site = source.keyPrefix ?? `${forge}:${source.host}`;
     const scope = repos?.map((name) => name.toLowerCase()).sort() ?? source.grant?.id;
-    this.#set = digest(`${site} ${scope}${repos && shared ? ` ${id}` : ""}`);
+    this.#set = digest(`${siteOf(parts)} ${scope}${repos && shared ? ` ${id}` : ""}`);
     this.#parts = parts;
     this.#wantedSince = clock.monotonic();
     const floor = (): number => budget.now() - Math.ceil(clock.monotonic() - this.#wantedSince);
-    this.#watching = {
-      source,
-      budget,
-      store,
-      log,
-      prefix: `poll:${site}`,
-      interval,
-      shared,
-      rules: () => intake.peers.fingerprint,
-      firstRules: intake.peers.fingerprint,
-      rulesFile: rulebook.file && resolve(rulebook.file),
-      topics: new Set(),
-      feeds: new Set(),
-      floor,
-    };
+    this.#watching = watchingFor(parts, interval, floor);
     this.#roster = new Roster(this.#watching, { repos, shared });
     this.#rota = new Rota(interval);
     this.#allowance = new Allowance(budget, interval);
@@ -170,7 +139,7 @@ export class Poller {
       counts,
       delay,
       deferred: deferred.length,
-      unread: deferred.filter((need) => need === "news" || need === "unhinted").length,
+      unread: deferred.filter((need) => need === "news" || need === "unknown").length,
       interrupted: setback ? messageOf(setback) : unlisted?.reason,
     };
   }

@@ -79,9 +79,10 @@ export class PolledRepo {
     needs.push(this.#needOfName(turn));
     const state = this.record.watched?.state;
     for (const feed of this.#followers()) {
-      if (state?.failures[feed.name]) needs.push("news");
-      else if (state && feed.isDue?.(state)) needs.push(turn.hinting ? "recheck" : "news");
+      if (state?.failures[feed.name]) needs.push("unknown");
+      if (state && feed.isDue?.(state)) needs.push("recheck");
     }
+    if (!turn.hinting && needs.some(Boolean)) return ["news"];
     return NEEDS.filter((need) => needs.includes(need));
   }
 
@@ -109,10 +110,11 @@ export class PolledRepo {
 
   #needsOf({ feed, cursor }: List, { hinting, sweep }: Turn): (Need | undefined)[] {
     const state = this.record.watched?.state;
-    if (!hinting || cursor.unfinished || state?.failures[feed.name]) return ["news"];
+    if (!hinting || cursor.unfinished) return ["news"];
     const hinted = this.movement.need(feed.name, cursor, this.#watching.budget.now());
     const firstLook = state && feed.isDue?.(state) ? "firstLook" : undefined;
-    return [hinted, firstLook, feed.hintSuffices ? undefined : sweep];
+    const failed = state?.failures[feed.name] ? "unknown" : undefined;
+    return [hinted, failed, firstLook, feed.hintSuffices ? undefined : sweep];
   }
 
   /** Why to look up where the name leads. A hint that tells it saves that. */
@@ -124,10 +126,10 @@ export class PolledRepo {
       Object.keys(watched.state.cursors).every((list) => list in watched.state.failures);
     if (watched && !named.failure && !allFail && !nameIsOld) return undefined;
     if (!hinting) return "news";
-    if (this.movement.unhinted) return "unhinted";
+    if (this.movement.unhinted) return "unknown";
     if (this.movement.hintedAt === undefined) return undefined;
-    if (!watched || named.failure || allFail) return "news";
-    return sweep;
+    if (named.failure || allFail) return "unknown";
+    return watched ? sweep : "news";
   }
 
   async #resolve(): Promise<void> {

@@ -1,9 +1,23 @@
+import { resolve } from "node:path";
+import type { Rulebook } from "../../config/rulebook.ts";
 import type { Budget } from "../../forges/budget.ts";
+import type { Connection } from "../../forges/forge.ts";
 import type { Source } from "../../forges/polling/source.ts";
 import type { Topic } from "../../gate/rule.ts";
+import type { Intake } from "../../intake/intake.ts";
 import { REMEMBERED } from "../../intake/ledger.ts";
 import type { Put, Store } from "../../store/store.ts";
 import type { Log } from "../../system/log.ts";
+import type { System } from "../../system/system.ts";
+
+export interface PollParts {
+  connection: Connection;
+  source: Source;
+  store: Store;
+  intake: Intake;
+  rulebook: Rulebook;
+  system: System;
+}
 
 /** What all the repositories of one poller share. Every time that it gives or keeps is on the forge's clock. */
 export interface Watching {
@@ -26,6 +40,29 @@ export interface Watching {
   feeds: Set<string>;
   /** Where anything newly watched starts from. */
   floor(): number;
+}
+
+/** Names the forge's server in the store. Two forges may share a host name. */
+export const siteOf = ({ connection, source }: PollParts): string =>
+  source.keyPrefix ?? `${connection.forge}:${source.host}`;
+
+export function watchingFor(parts: PollParts, interval: number, floor: () => number): Watching {
+  const { connection: { budget, polling }, source, store, intake, rulebook, system: { log } } = parts;
+  return {
+    source,
+    budget,
+    store,
+    log,
+    prefix: `poll:${siteOf(parts)}`,
+    interval,
+    shared: polling?.shared ?? false,
+    rules: () => intake.peers.fingerprint,
+    firstRules: intake.peers.fingerprint,
+    rulesFile: rulebook.file && resolve(rulebook.file),
+    topics: new Set(),
+    feeds: new Set(),
+    floor,
+  };
 }
 
 /** A row that lasts as long as the ledger remembers what was read with it. */
