@@ -66,7 +66,8 @@ testEachWay("each push, close and reopen is one job, also when replayed", {}, as
   }
   rig.clock.advance(20 * MINUTE);
   await see(...sent.map((delivery) => ({ ...delivery, guid: crypto.randomUUID() })));
-  equal(await rig.queued(), ["audit#4", "review#3", "review#3", "tidy#3", "tidy#3"]);
+  const queued = (await rig.history()).filter(({ outcome }) => outcome === "queued");
+  equal(queued.map(({ flow }) => flow), ["review", "tidy", "review", "tidy", "audit"]);
 });
 
 testEachWay("two pushes between looks are a job each", {}, async ({ rig, pull, see }) => {

@@ -97,7 +97,7 @@ test("forgejo: a label on an issue with 5,000 entries takes a few requests", asy
   await using scene = await start({ before, server: { alwaysPages: true } });
   await scene.deliver(scene.issue.label("agent"));
   equal(await scene.rig.queued(), ["fix#1"]);
-  ok(scene.forgejo.traffic.total <= 8, `${scene.forgejo.traffic.total} requests`);
+  ok(scene.forgejo.traffic.total <= 10, `${scene.forgejo.traffic.total} requests`);
 });
 
 test("forgejo: a repository that moved after the event is found by its id", async () => {

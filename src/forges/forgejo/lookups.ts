@@ -1,1 +1,0 @@
-export { repoPath } from "./repos.ts";

@@ -1,0 +1,46 @@
+import { readJob } from "../../../src/jobs/read.ts";
+import { equal } from "../../support/assert.ts";
+import { testEachWay } from "../support/forgejo/scene.ts";
+
+/** What has become of each job, oldest first. */
+async function states(rig) {
+  const queued = (await rig.history()).filter(({ outcome }) => outcome === "queued");
+  return await Promise.all(queued.map(async ({ jobs }) => (await readJob(rig.store, jobs[0])).state));
+}
+
+for (
+  const [how, takeBack] of Object.entries({
+    "removing the label": (item) => item.unlabel("agent"),
+    "replacing it": (item) => item.relabel({ add: ["bug"], remove: ["agent"] }),
+    "clearing all labels": (item) => item.clearLabels(),
+  })
+) {
+  testEachWay(`${how} withdraws its waiting job, and no other`, {}, async ({ rig, issue, see }) => {
+    await see(issue.label("agent"));
+    await see(issue.comment("@agent go"));
+    await see(takeBack(issue));
+    equal(await states(rig), ["cancelled", "waiting"]);
+  });
+}
+
+testEachWay("another label's removal withdraws nothing", {}, async ({ rig, issue, see }) => {
+  await see(issue.relabel({ add: ["agent", "bug"] }));
+  await see(issue.unlabel("bug"));
+  equal(await states(rig), ["waiting"]);
+});
+
+testEachWay("a close by anyone, or a merge, withdraws", {}, async ({ rig, forgejo, issue, pull, see }) => {
+  await see(issue.label("agent"), pull.comment("@agent go"));
+  rig.clock.advance(10_000);
+  await see(issue.close({ by: forgejo.stranger }), pull.merge());
+  equal(await states(rig), ["cancelled", "cancelled", "waiting"]);
+});
+
+testEachWay("a repeated removal spares the request that came after it", {}, async ({ rig, issue, see }) => {
+  await see(issue.label("agent"));
+  const removal = issue.unlabel("agent");
+  await see(removal);
+  await see(issue.label("agent"));
+  await see({ ...removal, guid: "replayed" });
+  equal(await states(rig), ["cancelled", "waiting"]);
+});
