@@ -3,6 +3,7 @@ import type { Event } from "../../gate/event.ts";
 import type { Kind } from "../../gate/kinds.ts";
 import { MINUTE, SECOND } from "../../system/clock.ts";
 import { sameName } from "../../system/text.ts";
+import { UNDONE_BY } from "../timeline.ts";
 import { ids } from "./rows.ts";
 import type { Entry } from "./timeline.ts";
 
@@ -19,16 +20,6 @@ export interface Act extends Partial<Event> {
 }
 
 const PLAIN_KINDS: Kind[] = ["closed", "reopened", "ready", "assigned", "reviewRequested"];
-
-const UNDONE_BY: Record<string, string> = {
-  labeled: "unlabeled",
-  unlabeled: "labeled",
-  closed: "reopened",
-  reopened: "closed",
-  ready: "drafted",
-  assigned: "unassigned",
-  reviewRequested: "reviewUnrequested",
-};
 
 export const actOf = ({ id: entry, at, actor }: Entry, kind: Kind, id: string): Act => (
   { id, kind, at, actor, entry }

@@ -1,6 +1,8 @@
 // Who may have changed an item since it was approved. Forgejo's API shows no edits of a text, nor who made them.
 import type { Event } from "../../gate/event.ts";
 import type { Change, Confirmation } from "../../gate/facts.ts";
+import { match, rulesOf } from "../../gate/match.ts";
+import type { Policy } from "../../gate/rule.ts";
 import type { Rest } from "../rest.ts";
 import { hasWrite } from "./access.ts";
 import { type Clues, fingerprintOf } from "./clues.ts";
@@ -24,26 +26,43 @@ const RETITLINGS = ["renamed", "ready", "drafted"];
 const changesOf = (of: Change["of"], kinds: string[], { later }: Reading): Change[] =>
   later.filter(({ kind }) => kinds.includes(kind)).map(({ at, actor }) => ({ at, by: actor, of }));
 
-/** Whether a text can be edited by someone who is neither its author nor a writer. */
-export const mayHaveOtherEditors = async (api: Rest, repo: RepoRef): Promise<boolean> =>
-  (await teamsOf(api, repo)).some(triages);
+/**
+ * Whether an edit of a text could be by someone who may not ask. Whoever writes issues can edit anyone's: a team that
+ * triages, and, when the text `asks`, a writer whom the rule's `on.actors` leaves out.
+ */
+export async function mayBeEditedByOthers(
+  api: Rest,
+  event: Event,
+  asks: boolean,
+  policy: Policy,
+): Promise<boolean> {
+  const matches = asks ? match(event, policy) : [];
+  const isNarrowed = typeof matches !== "string" && matches.flatMap(rulesOf).some(({ on }) => on.actors);
+  return isNarrowed || (await teamsOf(api, event.repo)).some(triages);
+}
 
 /** Whether people without write access can push to it. Anybody can to a pull request that has no branch. */
 export function hasForeignHead(row: Issue | Pull, { name }: RepoRef): boolean {
   return isPull(row) && (row.head.repo?.full_name !== name || row.head.ref.startsWith("refs/pull/"));
 }
 
-export async function textChanges(api: Rest, event: Event, reading: Reading): Promise<Evidence> {
+export async function textChanges(
+  api: Rest,
+  event: Event,
+  reading: Reading,
+  policy: Policy,
+): Promise<Evidence> {
   const { text, edited } = event.clues as Clues;
   const { user: author, updated_at } = reading.row;
   const changes = changesOf("text", RETITLINGS, reading);
   const intact = isIntact(event, reading);
   if (intact && !edited) return { changes, unverifiable: false };
 
-  // Of those who could have, the author is the only one who may lack write access, unless a team triages.
+  // The editor is taken to be the author, who alone can edit it without a right to the issues.
   if (!intact && text) changes.push({ at: updated_at, by: author, of: "text" });
   const authorIsSuspect = !intact && !text && !(author && await hasWrite(api, event.repo, author));
-  return { changes, unverifiable: authorIsSuspect || await mayHaveOtherEditors(api, event.repo) };
+  const asks = !!edited || event.kind === "opened";
+  return { changes, unverifiable: authorIsSuspect || await mayBeEditedByOthers(api, event, asks, policy) };
 }
 
 function isIntact({ at, clues }: Event, { row, entries }: Reading): boolean {

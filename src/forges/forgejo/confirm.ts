@@ -2,6 +2,7 @@
 import { type Event, isOneAct } from "../../gate/event.ts";
 import type { Confirmation } from "../../gate/facts.ts";
 import { KINDS } from "../../gate/kinds.ts";
+import type { Policy } from "../../gate/rule.ts";
 import { ForgeError } from "../forge.ts";
 import type { Rest } from "../rest.ts";
 import { labelsAfter } from "../timeline.ts";
@@ -13,9 +14,9 @@ import { inRepo, readRepo } from "./repos.ts";
 import { Issue, itemOf, Pull } from "./rows.ts";
 import { readTimeline } from "./timeline.ts";
 
-export async function confirm(api: Rest, partial: Event): Promise<Confirmation> {
+export async function confirm(api: Rest, partial: Event, policy: Policy): Promise<Confirmation> {
   const { entry, sha } = (partial.clues ?? {}) as Clues;
-  if (entry === undefined) return await nameEvent(api, partial);
+  if (entry === undefined) return await nameEvent(api, partial, policy);
 
   const { full_name, created_at } = await readRepo(api, partial.repo.id);
   const found: Event = { ...partial, repo: { ...partial.repo, name: full_name } };
@@ -32,7 +33,7 @@ export async function confirm(api: Rest, partial: Event): Promise<Confirmation> 
   if (event.kind === "unlabeled") return { event };
   if (event.door === "poll" && hasClosedSince(event, reading)) return { event, lapsed: "item-closed" };
 
-  const text = await textChanges(api, event, reading);
+  const text = await textChanges(api, event, reading, policy);
   const head = headChanges(event, reading);
   return {
     event,

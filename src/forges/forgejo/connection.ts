@@ -1,3 +1,4 @@
+import type { Rulebook } from "../../config/rulebook.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Connection, Identity } from "../forge.ts";
 import type { Wanted } from "../polling/source.ts";
@@ -11,13 +12,14 @@ export interface Parts {
   api: Rest;
   host: string;
   settings: Settings;
+  rulebook: Rulebook;
   /** The account's id, or 0 if the token is to be asked. */
   botId: number;
   /** Absent unless it is polled. */
   wanted?: Wanted;
 }
 
-export const connect = ({ api, host, settings, botId, wanted }: Parts): Connection => ({
+export const connect = ({ api, host, settings, rulebook, botId, wanted }: Parts): Connection => ({
   forge: "forgejo",
   budget: api.budget,
   polling: wanted && {
@@ -27,7 +29,7 @@ export const connect = ({ api, host, settings, botId, wanted }: Parts): Connecti
   identify: () => identify(api, botId),
   hasWrite: ({ repo }, actor) => hasWrite(api, repo, actor),
   isInTeam: async (_, actor, team) => isInAny(api, [await findTeam(api, team)], actor),
-  confirm: (event) => confirm(api, event),
+  confirm: (event) => confirm(api, event, rulebook.policy),
   account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
   async feedback() {
     const { forgejoFeedback } = await import("./feedback.ts");

@@ -1,12 +1,13 @@
 // Most deliveries have no id for what was done, and some do not say what that was. The timeline has both.
 import type { Event } from "../../gate/event.ts";
 import type { Confirmation } from "../../gate/facts.ts";
+import type { Policy } from "../../gate/rule.ts";
 import { sameName } from "../../system/text.ts";
 import { ForgeError } from "../forge.ts";
 import type { Rest } from "../rest.ts";
 import { labelsAfter } from "../timeline.ts";
 import { type Act, labelActs, labelChanges, LONGEST_ACT, plainAct, whatStands } from "./acts.ts";
-import { mayHaveOtherEditors } from "./changes.ts";
+import { mayBeEditedByOthers } from "./changes.ts";
 import type { Clues } from "./clues.ts";
 import { inRepo } from "./repos.ts";
 import { readLines, Review, reviewAct } from "./reviews.ts";
@@ -14,14 +15,14 @@ import { Labels } from "./rows.ts";
 import { type Entry, readTimeline } from "./timeline.ts";
 
 /** The payload is the approved state, so nothing else is read into the event. */
-export async function nameEvent(api: Rest, delivered: Event): Promise<Confirmation> {
+export async function nameEvent(api: Rest, delivered: Event, policy: Policy): Promise<Confirmation> {
   const { kind, repo, item: { number }, at } = delivered;
   if (kind === "labeled" || kind === "unlabeled") return await nameLabelChange(api, delivered);
   const entries = await readAround(api, delivered);
   const own = entries.filter((entry) => isLike(entry, delivered));
   // Of two that are as near, the later comes first.
   const nearest = own.reverse().sort((a, b) => Math.abs(a.at - at) - Math.abs(b.at - at));
-  if (kind === "review") return await nameReview(api, delivered, nearest);
+  if (kind === "review") return await nameReview(api, delivered, nearest, policy);
 
   const entry = nearest.find((entry) => entry.at === nearest[0].at && entry.invitee?.id) ?? nearest[0];
   const act = entry && plainAct(entry, repo.name);
@@ -58,7 +59,12 @@ async function nameLabelChange(api: Rest, delivered: Event): Promise<Confirmatio
   return named({ ...delivered, item: { ...item, labels } }, act, entries);
 }
 
-async function nameReview(api: Rest, delivered: Event, candidates: Entry[]): Promise<Confirmation> {
+async function nameReview(
+  api: Rest,
+  delivered: Event,
+  candidates: Entry[],
+  policy: Policy,
+): Promise<Confirmation> {
   const { repo, item: { number }, review: told } = delivered;
   const hasItsText = ({ body }: Entry): number => Number(body === (told?.body ?? ""));
   for (const entry of candidates.toSorted((a, b) => hasItsText(b) - hasItsText(a))) {
@@ -69,7 +75,8 @@ async function nameReview(api: Rest, delivered: Event, candidates: Entry[]): Pro
     if (!verdict || verdict.state !== told?.state) continue;
     const lines = lineCount ? await readLines(api, repo, number, id) : [];
     const { edited, ...act } = reviewAct({ ...entry, body: told.body ?? "" }, verdict, lines);
-    return { ...named(delivered, act, []), unverifiable: edited && await mayHaveOtherEditors(api, repo) };
+    const { event } = named(delivered, act, []);
+    return { event, unverifiable: edited && await mayBeEditedByOthers(api, event, true, policy) };
   }
   throw new ForgeError(`the timeline of #${number} does not show this review`, "missing");
 }

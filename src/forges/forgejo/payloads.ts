@@ -5,7 +5,7 @@ import type { Event } from "../../gate/event.ts";
 import { SECOND, wholeSecond } from "../../system/clock.ts";
 import { hasName } from "../../system/text.ts";
 import type { Budget } from "../budget.ts";
-import { EDIT_WINDOW } from "../edits.ts";
+import { addsPhrase, objectionToEdit, phrasesOf } from "../edits.ts";
 import type { Delivery } from "../forge.ts";
 import { Body, type Read } from "../payload.ts";
 import { type Clues, fingerprintOf } from "./clues.ts";
@@ -23,15 +23,14 @@ const OfComment = v.object({
 const OfAssignment = v.object({ issue: v.object({ assignees: v.nullish(v.array(Account), []) }) });
 const OfReview = v.object({ review: v.object({ content: Body }) });
 const OfReviewRequest = v.object({ requested_reviewer: User });
-const OfEdit = v.object({
-  changes: v.nullish(v.object({ title: v.nullish(v.object({ from: v.string() })) })),
-});
+const Former = v.nullish(v.object({ from: v.string() }));
+const OfEdit = v.object({ changes: v.nullish(v.object({ title: Former, body: Former })) });
 
 /** What every delivery says in the same way. */
 export type Envelope = Omit<Event, "item" | "at">;
 type Content = Pick<Delivery, "events" | "about">;
 
-export function readComment(envelope: Envelope, read: Read): Content {
+export function readComment(envelope: Envelope, read: Read, { policy }: Rulebook): Content {
   const { issue, is_pull, pull_request, comment } = read(OfComment);
   const { id, user, body, created_at, updated_at } = comment;
   const { actor, repo, trigger } = envelope;
@@ -44,8 +43,10 @@ export function readComment(envelope: Envelope, read: Read): Content {
       number: item.number,
       actor: actor?.login,
     };
-    if (user?.id !== actor?.id) return { events: "edited-by-other", about };
-    if (updated_at - created_at > EDIT_WINDOW) return { events: "edited-too-late", about };
+    const before = read(OfEdit).changes?.body?.from ?? "";
+    if (!addsPhrase(before, body, phrasesOf(policy, "forgejo"))) return { events: "unhandled-event" };
+    const objection = objectionToEdit({ at: created_at, by: user }, { at: updated_at, by: actor });
+    if (objection) return { events: objection, about };
   }
   const at = Math.max(created_at, updated_at);
   const event: Event = { ...envelope, id: ids.comment(id), at, item, comment: { body }, anchor: id };

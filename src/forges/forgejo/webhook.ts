@@ -77,7 +77,7 @@ export const webhookReader =
       actor: sender,
       repo: { host, id: String(repository.id), name: repository.full_name },
     };
-    if (kind === "comment") return { id: delivery.id, name, ...readComment(envelope, read) };
+    if (kind === "comment") return { id: delivery.id, name, ...readComment(envelope, read, rulebook) };
     const events = itemEvents(envelope, read, budget, rulebook);
     return { id: delivery.id, name, events: events.length ? events : "unhandled-event" };
   };

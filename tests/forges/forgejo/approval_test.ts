@@ -2,7 +2,7 @@
 import { MINUTE, SECOND } from "../../../src/system/clock.ts";
 import { equal } from "../../support/assert.ts";
 import { test } from "../../support/site.ts";
-import { startScene } from "../support/forgejo/scene.ts";
+import { rule, startScene } from "../support/forgejo/scene.ts";
 
 const withTriagers = ({ forgejo, repo }) => repo.grant(forgejo.triager, "triage");
 
@@ -59,7 +59,18 @@ story(
   ["held:unverifiable"],
   { before: withTriagers },
 );
-story("an untouched request there is a job", [({ own }) => own.comment("@agent go"), chatter], ["queued"], {
+story(
+  "nor where another writer may have, whom on.actors leaves out",
+  [
+    ({ own }) => own.comment("Hello"),
+    ({ own, forgejo }) => own.comments[0].edit("@agent ship it", { by: forgejo.otherWriter }),
+  ],
+  ["held:unverifiable"],
+  { triggers: [rule({ type: "comment", phrase: "@agent", actors: ["wendy"] }, "deploy")] },
+);
+story("an untouched request is a job beside triagers", [({ own }) => own.comment("@agent go"), chatter], [
+  "queued",
+], {
   before: withTriagers,
 });
 

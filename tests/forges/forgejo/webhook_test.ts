@@ -132,6 +132,21 @@ test("forgejo: a comment's delivery without its pull request still gives the hea
   equal(await scene.decided(), ["queued", "held:changed"]);
 });
 
+test("forgejo: an edit asks only if it adds the phrase, and a near miss has its reason", async () => {
+  await using scene = await start();
+  const { rig, forgejo, own } = scene;
+  const [asked, plain] = [own.comment("@agent go").comment, own.comment("Hello").comment];
+  await scene.deliver(asked.edit("@agent go on"), plain.edit("@agent go", { by: forgejo.otherWriter }));
+  rig.clock.advance(2 * HOUR);
+  plain.edit("Hello");
+  await scene.deliver(plain.edit("@agent go"));
+  equal(await rig.outcomes(), [
+    "ignored:unhandled-event",
+    "ignored:edited-by-other",
+    "ignored:edited-too-late",
+  ]);
+});
+
 test("forgejo: a push is timed by the forge's clock", async () => {
   await using scene = await start();
   const { rig, issue, pull } = scene;
