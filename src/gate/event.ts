@@ -68,8 +68,8 @@ export interface Event {
   delivery: string;
   /** The identity, the same through either door and unique on the forge. A partial event may lack it. */
   id?: string;
-  /** The identity of another event that this one's job also serves. */
-  covers?: string;
+  /** The identities of other events that this one's job also serves. */
+  covers?: string | string[];
   /** The forge must confirm this event, and fill in what it lacks, before it can be accepted. */
   partial?: true;
   /** Polling only suspects that this happened, so it leaves no history unless the forge confirms it. */

@@ -42,7 +42,8 @@ export async function accept(
   const expect = ledger.expecting([...put, { key: orderKey(event) }]);
   if (stored) expect.push([stored.key, stored.version]);
   if (stored?.key !== key) expect.push([key, undefined]);
-  if (event.covers) put.push(ending({ ...event, id: event.covers }, now, jobs.map((job) => job.id)));
+  const ids = jobs.map((job) => job.id);
+  for (const id of [event.covers ?? []].flat()) put.push(ending({ ...event, id }, now, ids));
   const remove = stored && [stored.key];
 
   // The jobs have the texts.

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { Rejection } from "../../forges/forge.ts";
 import { type Clock, SECOND } from "../../system/clock.ts";
-import { abandon, Pool, type Reading } from "./pool.ts";
+import { abandon, Pool, type Upload } from "./pool.ts";
 
 const KB = 1024;
 const MB = 1024 * KB;
@@ -44,23 +44,23 @@ export class Bodies {
     if (declared > LARGEST_BODY) throw new Rejection(413, "payload too large");
     const { promise, resolve, reject } = Promise.withResolvers<Uint8Array>();
     const pool = declared > USUAL_BODY ? this.#large : this.#usual;
-    const reading = { started: this.#clock.now(), bytes: 0, pool, abandon: reject };
-    pool.charge(reading, 2 * BLOCK);
+    const upload = { started: this.#clock.now(), bytes: 0, pool, abandon: reject };
+    pool.charge(upload, 2 * BLOCK);
     const inOneCall = declared <= ONE_CALL.largest && this.#calls < ONE_CALL.atOnce;
-    (inOneCall ? this.#inOneCall(request) : this.#byBlocks(request, reading))
+    (inOneCall ? this.#inOneCall(request) : this.#byBlocks(request, upload))
       .then(resolve, () => reject(new Rejection(400, "incomplete body")));
     try {
       return await promise;
     } finally {
-      reading.pool.release(reading);
+      upload.pool.release(upload);
     }
   }
 
   /** Gives up on the bodies that have taken too long. */
   expire(): void {
     const now = this.#clock.now();
-    for (const reading of [...this.#usual.readings, ...this.#large.readings]) {
-      if (now - reading.started >= DEADLINE) abandon(reading, new Rejection(408, "body too slow"));
+    for (const upload of [...this.#usual.uploads, ...this.#large.uploads]) {
+      if (now - upload.started >= DEADLINE) abandon(upload, new Rejection(408, "body too slow"));
     }
   }
 
@@ -74,18 +74,18 @@ export class Bodies {
   }
 
   /** Into blocks of our own: the chunks that a sender chooses could take far more memory than their length. */
-  async #byBlocks(request: Request, reading: Reading): Promise<Uint8Array> {
+  async #byBlocks(request: Request, upload: Upload): Promise<Uint8Array> {
     const reader = blockReader(request);
     if (!reader) {
       const body = await request.bytes();
-      if (body.length > LARGEST_BODY) abandon(reading, new Rejection(413, "payload too large"));
+      if (body.length > LARGEST_BODY) abandon(upload, new Rejection(413, "payload too large"));
       return body;
     }
     const full: ArrayBuffer[] = [];
     // At once: a flood outruns the garbage collector.
     const free = (): void => full.splice(0).forEach((block) => block.transfer(0));
-    const reject = reading.abandon;
-    reading.abandon = (why) => {
+    const reject = upload.abandon;
+    upload.abandon = (why) => {
       reject(why);
       free();
       reader.cancel().catch(() => {});
@@ -93,18 +93,18 @@ export class Bodies {
     try {
       for (let block = new ArrayBuffer(BLOCK), size = 0;;) {
         const { done, value } = await reader.read(new Uint8Array(block, size % BLOCK));
-        if (!value || !reading.bytes) throw new Error("abandoned");
+        if (!value || !upload.bytes) throw new Error("abandoned");
         block = value.buffer;
         if (done) return Buffer.concat([...full, block].map((part) => new Uint8Array(part)), size);
         size += value.length;
-        if (size > LARGEST_BODY) abandon(reading, new Rejection(413, "payload too large"));
+        if (size > LARGEST_BODY) abandon(upload, new Rejection(413, "payload too large"));
         else if (size % BLOCK === 0) {
           full.push(block);
           block = new ArrayBuffer(BLOCK);
           if (size === USUAL_BODY) {
-            reading.pool.release(reading);
-            (reading.pool = this.#large).charge(reading, size + BLOCK);
-          } else reading.pool.charge(reading, BLOCK);
+            upload.pool.release(upload);
+            (upload.pool = this.#large).charge(upload, size + BLOCK);
+          } else upload.pool.charge(upload, BLOCK);
         }
       }
     } finally {

@@ -1,36 +1,36 @@
 import { Rejection } from "../../forges/forge.ts";
 
-export interface Reading {
+export interface Upload {
   started: number;
   bytes: number;
   pool: Pool;
   abandon(why: Rejection): void;
 }
 
-/** Readings that share a memory budget. When it runs out the oldest goes, since a real delivery arrives at once. */
+/** Uploads that share a memory budget. When it runs out the oldest goes, since a real delivery arrives at once. */
 export class Pool {
   /** In the order they joined. */
-  readonly readings = new Set<Reading>();
+  readonly uploads = new Set<Upload>();
   #free: number;
 
   constructor(budget: number) {
     this.#free = budget;
   }
 
-  charge(reading: Reading, bytes: number): void {
-    this.readings.add(reading);
-    reading.bytes += bytes;
+  charge(upload: Upload, bytes: number): void {
+    this.uploads.add(upload);
+    upload.bytes += bytes;
     this.#free -= bytes;
-    while (this.#free < 0) abandon(this.readings.values().next().value!, new Rejection(503, "busy"));
+    while (this.#free < 0) abandon(this.uploads.values().next().value!, new Rejection(503, "busy"));
   }
 
-  release(reading: Reading): void {
-    if (this.readings.delete(reading)) this.#free += reading.bytes;
-    reading.bytes = 0;
+  release(upload: Upload): void {
+    if (this.uploads.delete(upload)) this.#free += upload.bytes;
+    upload.bytes = 0;
   }
 }
 
-export function abandon(reading: Reading, why: Rejection): void {
-  reading.pool.release(reading);
-  reading.abandon(why);
+export function abandon(upload: Upload, why: Rejection): void {
+  upload.pool.release(upload);
+  upload.abandon(why);
 }
