@@ -18,8 +18,8 @@ const LAYERS = [
   ["intake", "feedback"],
   ["doors", "reports"],
   ["service", "dashboard"],
-  ["setup"],
   ["doctor"],
+  ["setup"],
   ["cli"],
   ["main.ts", "work.ts"],
 ];

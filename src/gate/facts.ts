@@ -1,3 +1,4 @@
+import { DAY } from "../system/clock.ts";
 import type { Actor, Door, Event } from "./event.ts";
 import type { Kind } from "./kinds.ts";
 import type { Hold, Refusal } from "./reasons.ts";
@@ -52,6 +53,9 @@ export interface Accepted extends Use {
   askedAgain?: number;
   withdrawn?: true;
 }
+
+/** How long the ledger keeps an event: longer than the queue keeps a finished job's id, and as long as a poll cursor lasts. */
+export const REMEMBERED = 35 * DAY;
 
 /** How an event ended, kept under its identity. */
 export interface Ending {

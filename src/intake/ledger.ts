@@ -1,7 +1,7 @@
 // What the store remembers of settled events: how each ended, what was spent, and which `once` rules fired.
 import { LRUCache } from "lru-cache";
 import { type Event, itemKey } from "../gate/event.ts";
-import type { Accepted, Ending, Ledger, Meter, Use } from "../gate/facts.ts";
+import { type Accepted, type Ending, type Ledger, type Meter, REMEMBERED, type Use } from "../gate/facts.ts";
 import { rulesOf } from "../gate/match.ts";
 import type { Policy, Rule } from "../gate/rule.ts";
 import { busiest, FUSE_WINDOW, remembered } from "../gate/spending.ts";
@@ -10,8 +10,6 @@ import type { Put, Row, Store, Version } from "../store/store.ts";
 import { DAY, MINUTE } from "../system/clock.ts";
 import { endingKey } from "./entry.ts";
 
-/** Longer than the queue keeps a finished job's id, and as long as a poll cursor lasts. */
-export const REMEMBERED = 35 * DAY;
 /** An item keeps its latest requests however old, as their jobs may still be waiting, and never more than the most. */
 const PER_ITEM = { least: 20, most: 500 };
 const RECALLED_REQUESTS = 20_000;

@@ -15,7 +15,7 @@ import { droppedLogLines } from "../system/log.ts";
 import type { System } from "../system/system.ts";
 import { VERSION } from "../version.ts";
 import { announceIdentity, announceRules } from "./announce.ts";
-import { Chores } from "./chores.ts";
+import { Chores } from "../system/chores.ts";
 import { Identities } from "./identity.ts";
 import type { Plan } from "./plan.ts";
 import { prune } from "./upkeep.ts";

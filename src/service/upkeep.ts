@@ -1,6 +1,6 @@
 // The chores of a running instance, apart from settling and polling.
+import { REMEMBERED } from "../gate/facts.ts";
 import { pruneHistory } from "../history/history.ts";
-import { REMEMBERED } from "../intake/ledger.ts";
 import type { Store } from "../store/store.ts";
 
 /** Deletes expired rows, and history that is too old or beyond `limit` lines. The inbox is never pruned. */

@@ -19,7 +19,9 @@ const files = (pattern) => globSync(pattern, { cwd: ROOT });
 const found = (text, pattern) => [...new Set([...text.matchAll(pattern)].map((match) => match[1]))].sort();
 
 const SETTING = "((?:GH|GITHUB|GITLAB|FORGEJO|AZURE|PI|POLL|POSTERN|RECEIVER|VALKEY|WEBHOOK)_[A-Z_]*[A-Z])";
-const inSource = found(files("src/**/*.ts").map(read).join(), new RegExp(`"${SETTING}"`, "g"));
+const inSource = found(files("src/**/*.ts").map(read).join(), new RegExp(`"${SETTING}"`, "g"))
+  // postern-work sets this for its programs.
+  .filter((name) => name !== "POSTERN_RUN");
 const configuration = read("docs/configuration.md");
 const PAGES = ["README.md", "CHANGELOG.md", ...files("docs/*.md")];
 

@@ -1,6 +1,6 @@
 import { TokenFailure, Unavailable } from "../../forges/forge.ts";
 import type { Summary, Watch } from "../../forges/polling/watch.ts";
-import { REMEMBERED } from "../../intake/ledger.ts";
+import { REMEMBERED } from "../../gate/facts.ts";
 import { HOUR } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import { digest } from "../../system/text.ts";

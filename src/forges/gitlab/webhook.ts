@@ -51,7 +51,7 @@ export const webhookReader =
       door: "webhook",
       delivery: delivery.id,
       id: eventId(project.id, id),
-      covers: covers && eventId(project.id, covers),
+      covers: covers && [covers].flat().map((other) => eventId(project.id, other)),
       // An edited comment is the request that it would have been when it was written.
       trigger: { event, action: event === "note" ? "create" : action },
       actor: user,

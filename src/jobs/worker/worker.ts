@@ -1,7 +1,7 @@
 import { hostname } from "node:os";
 import { resolve } from "node:path";
 import { Journal } from "../../history/journal.ts";
-import { Chores } from "../../service/chores.ts";
+import { Chores } from "../../system/chores.ts";
 import type { Store } from "../../store/store.ts";
 import { MINUTE, SECOND } from "../../system/clock.ts";
 import { ifPresent } from "../../system/files.ts";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
-import { REMEMBERED } from "../../../intake/ledger.ts";
+import { REMEMBERED } from "../../../gate/facts.ts";
 import { HOUR } from "../../../system/clock.ts";
 import { countsFrom, type Cursor, listFeed } from "../../polling/cursor.ts";
 import type { Feed, FeedResult } from "../../polling/source.ts";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
-import { REMEMBERED } from "../../../intake/ledger.ts";
+import { REMEMBERED } from "../../../gate/facts.ts";
 import { SECOND } from "../../../system/clock.ts";
 import { ForgeError } from "../../forge.ts";
 import { type Page, stillWatched } from "../../polling/cursor.ts";

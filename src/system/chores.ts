@@ -1,5 +1,5 @@
-import { messageOf } from "../system/errors.ts";
-import type { System } from "../system/system.ts";
+import { messageOf } from "./errors.ts";
+import type { System } from "./system.ts";
 
 /** Work that repeats until `signal` aborts. A chore that keeps failing is logged once, and again when it mends. */
 export class Chores {
