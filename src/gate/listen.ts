@@ -12,6 +12,9 @@ export interface Heard {
   nearMiss?: Refusal;
 }
 
+/** GitHub's own limit. GitLab allows a million characters, which would let a stranger hold the thread for a second. */
+const LONGEST_READ = 65_536;
+
 const NEAR_MISSES: Record<NearMiss, Refusal> = {
   "quoted": "phrase-quoted",
   "in-code": "phrase-in-code",
@@ -30,12 +33,14 @@ export function listen(event: Event, rules: Rule[]): Heard {
   const place = KINDS[event.kind].text;
   const phrases = rules.flatMap(({ on }) => on.phrase ?? []);
   if (!place || !phrases.length) return { mentions: [] };
-  const hearings = TEXTS[place](event).flatMap((text) => text ? hear(text, phrases) : []);
+  const texts = TEXTS[place](event).flatMap((text) => text || []);
+  const hearings = texts.map((text) => hear(text.slice(0, LONGEST_READ), phrases));
+  const isCut = texts.some((text) => text.length > LONGEST_READ);
   const mentions = hearings.flatMap((hearing) => hearing.mentions);
   const nearMiss = hearings.find((hearing) => hearing.nearMiss)?.nearMiss;
   return {
     mentions,
     unread: place === "review" && event.partial && !event.review?.comments,
-    nearMiss: nearMiss && NEAR_MISSES[nearMiss],
+    nearMiss: isCut ? "text-too-long" : nearMiss && NEAR_MISSES[nearMiss],
   };
 }

@@ -35,6 +35,10 @@ export const REFUSALS = {
     advice: ASK_AGAIN,
   },
   "phrase-misspelt": { means: "A word is close to a rule's phrase, but is not it.", advice: ASK_AGAIN },
+  "text-too-long": {
+    means: "The phrase is not in the first 65,536 characters, which are all that postern reads.",
+    advice: ASK_AGAIN,
+  },
   "edited-by-other": {
     means: "Someone else edited the comment, and only its author's edit asks.",
     advice: ASK_AGAIN,

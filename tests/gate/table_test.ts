@@ -54,6 +54,8 @@ const ROWS = [
     say("Ta.\n\nFrom: W <w@example.com>\nSent: Monday\nTo: S\nSubject: Re\n\n/agent go"),
   ],
   ["phrase-in-longer-name", PHRASE, say("Run ./agent --help")],
+  ["text-too-long", PHRASE, say(`${"log ".repeat(20_000)}/agent go`)],
+  ["accept", PHRASE, say(`/agent go ${"log ".repeat(20_000)}`)],
   ["phrase-misspelt", PHRASE, say("/agnet go")],
   ["flow-not-allowed", [PHRASE, { ...LABEL, repos: ["acme/other"] }], say("/agent flow1")],
   ["no-matching-pr-trigger", onPull("opened"), { kind: "pushed", item: pull() }],
