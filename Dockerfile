@@ -1,7 +1,7 @@
 FROM denoland/deno:2.9.6 AS build
 WORKDIR /src
 COPY . .
-RUN deno task compile && deno run -A scripts/release/image.ts dist/postern /image
+RUN deno task compile postern && deno run -A scripts/release/image.ts dist/postern /image
 
 FROM scratch
 COPY --from=build /image /

@@ -1,14 +1,14 @@
-// Bundles postern into one file that needs only Deno.
+// Bundles each program into one file that needs only Deno.
 import * as esbuild from "esbuild";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { noticesFor } from "./release/notices.ts";
-import { BUNDLE, deno, NOTICES, scratch } from "./release/project.ts";
+import { BUNDLE, deno, NOTICES, PROGRAMS, scratch } from "./release/project.ts";
 
 const BUILTIN_IMPORT = /^import (?:\* as )?(\w+|\{[^}]*\}) from ("node:[\w/]+");$/gm;
 
 /**
  * An import runs at the start wherever it stands in a bundle, so every command would load each built-in module
- * that BullMQ uses. A call runs only when its part of the bundle does.
+ * that any part uses. A call runs only when its part of the bundle does.
  */
 const deferBuiltins = (code: string): string =>
   code.replace(
@@ -21,31 +21,48 @@ const deferBuiltins = (code: string): string =>
 const toAscii = (code: string): string =>
   code.replace(/[^\0-~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-/** Resolves to the path of the bundle. */
-export async function build(): Promise<string> {
+/** `code` is the bundle of `source`, and `parts` is the same before it was minified. */
+async function bundle(
+  source: string,
+  define: Record<string, string> = {},
+): Promise<{ code: string; parts: string }> {
   using work = scratch();
-  const parts = join(work.path, "parts");
-  await deno(["bundle", "--quiet", "--code-splitting", "--outdir", parts, "src/main.ts"]);
-  const sources = [...Deno.readDirSync(parts)].map(({ name }) => {
-    const code = Deno.readTextFileSync(join(parts, name));
-    Deno.writeTextFileSync(join(parts, name), deferBuiltins(code));
+  await deno(["bundle", "--quiet", "--code-splitting", "--outdir", work.path, source]);
+  const parts = [...Deno.readDirSync(work.path)].map(({ name }) => {
+    const code = Deno.readTextFileSync(join(work.path, name));
+    Deno.writeTextFileSync(join(work.path, name), deferBuiltins(code));
     return code;
   });
-
-  const whole = join(work.path, "postern.js");
   // Not `deno bundle --minify`: its older esbuild drops some `using` declarations, which leaves locks held.
-  await esbuild.build({
-    entryPoints: [join(parts, "main.js")],
-    outfile: whole,
+  const { outputFiles: [whole] } = await esbuild.build({
+    entryPoints: [join(work.path, `${basename(source, ".ts")}.js`)],
+    write: false,
     bundle: true,
     minify: true,
     format: "esm",
     platform: "node",
-  }).finally(esbuild.stop);
-  Deno.writeTextFileSync(whole, toAscii(Deno.readTextFileSync(whole)));
-  Deno.writeTextFileSync(NOTICES, noticesFor(sources.join("\n")));
-  // In one step, as something may be running the last bundle.
-  Deno.renameSync(whole, BUNDLE);
+    define,
+  });
+  return { code: toAscii(whole.text), parts: parts.join("\n") };
+}
+
+/** Resolves to the path of postern's bundle. */
+export async function build(): Promise<string> {
+  using work = scratch();
+  let sources = "";
+  try {
+    const thread = await bundle("src/store/embedded/thread-main.ts");
+    for (const program of Object.values(PROGRAMS)) {
+      const { code, parts } = await bundle(program.source, { BUNDLED_THREAD: JSON.stringify(thread.code) });
+      sources += parts;
+      // In one step, as something may be running the last bundle.
+      Deno.writeTextFileSync(join(work.path, "whole.js"), code);
+      Deno.renameSync(join(work.path, "whole.js"), program.bundle);
+    }
+  } finally {
+    await esbuild.stop();
+  }
+  Deno.writeTextFileSync(NOTICES, noticesFor(sources));
   return BUNDLE;
 }
 

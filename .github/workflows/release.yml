@@ -58,6 +58,7 @@ jobs:
     env:
       PLATFORM: ${{ matrix.platform }}
       POSTERN: dist/unpacked/postern${{ matrix.platform == 'windows-x64' && '.exe' || '' }}
+      POSTERN_WORK: dist/unpacked/postern-work${{ matrix.platform == 'windows-x64' && '.exe' || '' }}
     steps:
       - *checkout
       - *deno
@@ -72,11 +73,12 @@ jobs:
         run: |
           deno task install --root "$RUNNER_TEMP/installed"
           echo "POSTERN=$RUNNER_TEMP/installed/bin/postern" >> "$GITHUB_ENV"
-      - run: deno task smoke -- "$POSTERN"
+          echo "POSTERN_WORK=$RUNNER_TEMP/installed/bin/postern-work" >> "$GITHUB_ENV"
+      - run: deno task smoke --work "$POSTERN_WORK" -- "$POSTERN"
       - if: runner.os == 'Linux'
         run: |
           sudo apt-get update && sudo apt-get install --yes valkey-server
-          deno task smoke --valkey --tls localhost -- "$POSTERN"
+          deno task smoke --valkey --tls localhost --work "$POSTERN_WORK" -- "$POSTERN"
 
   image:
     strategy:

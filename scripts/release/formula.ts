@@ -36,8 +36,8 @@ export function formula(repository: string, sums: string): string {
   ${system("linux")}
 
   def install
-    bin.install "postern"
-    doc.install "docs", "THIRD-PARTY.txt"
+    bin.install "postern", "postern-work"
+    doc.install "docs", "examples", "THIRD-PARTY.txt"
     (var/"postern").mkpath
   end
 
@@ -45,13 +45,16 @@ export function formula(repository: string, sums: string): string {
     <<~EOS
       The service reads its settings and rules in #{var}/postern. To write them:
         cd #{var}/postern && postern init
+      To run a program for each job, in the same folder:
+        postern-work -- PROGRAM
     EOS
   end
 
   service do
     run [opt_bin/"postern", "run"]
     working_dir var/"postern"
-    keep_alive successful_exit: false
+    # On Linux, Homebrew restarts only a service that is always kept alive.
+    keep_alive(OS.mac? ? { successful_exit: false } : true)
     restart_delay 30
     log_path var/"log/postern.log"
     error_log_path var/"log/postern.log"
@@ -59,6 +62,7 @@ export function formula(repository: string, sums: string): string {
 
   test do
     assert_match version.to_s, shell_output("#{bin}/postern --version")
+    assert_match version.to_s, shell_output("#{bin}/postern-work --version")
     (testpath/"triggers.json").write '{"triggers": [{"on": {"type": "label"}, "run": {"kind": "github"}}]}'
     assert_match "triggers[0].run.flow", shell_output("#{bin}/postern poll --once 2>&1", 2)
   end

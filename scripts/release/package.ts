@@ -7,20 +7,21 @@ import project from "../../deno.json" with { type: "json" };
 import { VERSION } from "../../src/version.ts";
 import { build } from "../build.ts";
 import { compile } from "./compile.ts";
-import { BUNDLE, NOTICES, RELEASE, ROOT, run, scratch, script } from "./project.ts";
+import { NOTICES, PROGRAM_NAMES, PROGRAMS, RELEASE, ROOT, run, scratch, script } from "./project.ts";
 import { archiveName, TARGETS } from "./targets.ts";
 
 const PLATFORMS = ["deno", ...Object.keys(TARGETS)];
-const PAPERS = ["*.md", "LICENSE", ".env.example", "docs", "deploy/*.service"];
+const PAPERS = ["*.md", "LICENSE", ".env.example", "docs", "examples", "deploy/*.service"];
 const INSTALLER = "scripts/release/install.ts";
 
 function copy(paths: string[], folder: string): void {
   for (const path of paths) cpSync(join(ROOT, path), join(folder, path), { recursive: true });
 }
 
-/** The bundle is already built, so installing it downloads nothing. */
+/** The bundles are already built, so installing them downloads nothing. */
 function addInstaller(folder: string): void {
-  copy([relative(ROOT, BUNDLE), INSTALLER, "scripts/release/project.ts"], folder);
+  const bundles = Object.values(PROGRAMS).map(({ bundle }) => relative(ROOT, bundle));
+  copy([...bundles, INSTALLER, "scripts/release/project.ts"], folder);
   const config = {
     permissions: { postern: project.permissions.postern },
     tasks: { install: `deno run -A ${INSTALLER}` },
@@ -35,7 +36,7 @@ async function pack(platform: string, output: string): Promise<string> {
   copy(globSync(PAPERS, { cwd: ROOT }), folder);
   cpSync(NOTICES, join(folder, basename(NOTICES)));
   if (platform === "deno") addInstaller(folder);
-  else await compile(folder, TARGETS[platform]);
+  else for (const name of PROGRAM_NAMES) await compile(name, folder, TARGETS[platform]);
 
   const archive = join(output, archiveName(platform));
   await run("tar", ["-czf", relative(work.path, archive), basename(folder)], work.path);

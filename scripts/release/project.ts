@@ -1,8 +1,9 @@
 // What the release scripts share: the project's paths, its permission set, and a way to run programs.
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import project from "../../deno.json" with { type: "json" };
 
-export const ROOT: string = join(import.meta.dirname!, "..", "..");
+export const ROOT: string = join(fileURLToPath(import.meta.url), "..", "..", "..");
 export const DIST: string = join(ROOT, "dist");
 export const BUNDLE: string = join(DIST, "postern.js");
 export const NOTICES: string = join(DIST, "THIRD-PARTY.txt");
@@ -17,6 +18,15 @@ export const PERMISSION_FLAGS: string[] = [
   ...Object.entries(project.permissions.postern)
     .map(([name, scope]) => `--allow-${name}${scope === true ? "" : `=${scope}`}`),
 ];
+
+/** The two programs, each with its source, its bundle, and the flags that it runs under. */
+export const PROGRAMS = {
+  "postern": { source: "src/main.ts", bundle: BUNDLE, flags: PERMISSION_FLAGS },
+  // Whatever may run any program can do anything.
+  "postern-work": { source: "src/work.ts", bundle: join(DIST, "postern-work.js"), flags: ["--allow-all"] },
+};
+export type ProgramName = keyof typeof PROGRAMS;
+export const PROGRAM_NAMES = Object.keys(PROGRAMS) as ProgramName[];
 
 /** A temporary folder inside dist, so that its files can be renamed into place. */
 export function scratch(): Disposable & { path: string } {

@@ -1,5 +1,5 @@
 // Takes any postern command from a signed webhook and from a poll cycle to a job, against a simulated GitHub:
-//   smoke.ts [--valkey] [--tls NAME] -- COMMAND [ARGUMENT]...
+//   smoke.ts [--valkey] [--tls NAME] [--work POSTERN-WORK] -- COMMAND [ARGUMENT]...
 // With --tls, the API is https://NAME, which the command must resolve to 127.0.0.1.
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
@@ -15,6 +15,8 @@ export interface Trial {
   store: "embedded" | "valkey";
   /** The API's host name. */
   tls?: string;
+  /** The `postern-work` that is to run a job. */
+  work?: string;
 }
 
 /** Makes a certificate for `name` in `folder`, and ca.pem, which vouches for it. */
@@ -96,18 +98,32 @@ export async function smoke(trial: Trial, passed: (step: string) => void = () =>
   passed(
     "a poll cycle as an App queued the writer's comment, and neither the stranger's nor the label again",
   );
+  if (!trial.work) return;
+
+  if (!stage.valkey) await expectExit(0, "retry", `acme/web#${item.number}`);
+  stage.command = [trial.work];
+  const worker = stage.spawn(["--", Deno.execPath(), "--version"]);
+  await worker.logged("job_succeeded");
+  await worker.stop();
+  passed("postern-work ran a job");
 }
 
 if (import.meta.main) {
   await script(async () => {
-    const options = { valkey: { type: "boolean" }, tls: { type: "string" } } as const;
-    const { values: { valkey, tls }, positionals } = parseArgs({ options, allowPositionals: true });
-    if (!positionals.length) throw new Error("usage: smoke [--valkey] [--tls NAME] -- COMMAND [ARGUMENT]...");
+    const options = {
+      valkey: { type: "boolean" },
+      tls: { type: "string" },
+      work: { type: "string" },
+    } as const;
+    const { values: { valkey, tls, work }, positionals } = parseArgs({ options, allowPositionals: true });
+    if (!positionals.length) {
+      throw new Error("usage: smoke [--valkey] [--tls NAME] [--work POSTERN-WORK] -- COMMAND [ARGUMENT]...");
+    }
     // The command runs in a folder of its own, so paths from here are made absolute.
     const command = positionals.map((word) =>
       word !== basename(word) && existsSync(word) ? resolve(word) : word
     );
     const store = valkey ? "valkey" : "embedded";
-    await smoke({ command, store, tls }, (step) => console.log(`ok  ${step}`));
+    await smoke({ command, store, tls, work: work && resolve(work) }, (step) => console.log(`ok  ${step}`));
   });
 }

@@ -21,7 +21,7 @@ test("the bundle imports nothing at its start, and holds no development dependen
   equal(code.match(/\b(from|import) ?"node:\S{0,20}/g), null);
   equal(code.match(/[^\0-~]/g), null);
   const packages = Deno.readTextFileSync(NOTICES).match(/^=== .*/gm).join("\n");
-  match(packages, /^=== bullmq 6/m);
+  match(packages, /^=== ioredis 6/m);
   // In deno.json they follow the blank line among the imports.
   const development = Deno.readTextFileSync(`${ROOT}/deno.json`).match(/"imports": \{[^}]*?\n\n([^}]*)/)[1];
   for (const [, name, major] of development.matchAll(/"npm:(.+)@\D?(\d+)/g)) {
@@ -75,5 +75,5 @@ test("the archive installs a command that passes the smoke test once the archive
   Deno.removeSync(command);
   equal([(await install()).code, (await install()).code], [0, 0]);
   Deno.removeSync(unpacked, { recursive: true });
-  await smoke({ command: [command], store: "embedded" });
+  await smoke({ command: [command], work: `${command}-work`, store: "embedded" });
 });

@@ -16,7 +16,7 @@ Deno.test("formula() gives each system and processor its own archive and checksu
       ok(block.includes(`on_${cpu} do url "${url}" sha256 "${sumOf(platform)}" end`), block);
     }
   }
-  match(text, /service do[^]*test do/);
+  match(text, /bin.install "postern", "postern-work"[^]*service do[^]*test do/);
 });
 
 Deno.test("formula() takes a clone address, and checksums with CRLF", () => {

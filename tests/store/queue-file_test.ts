@@ -1,7 +1,7 @@
 import { QueueFile } from "../../src/store/embedded/queue-file.ts";
 import { UsageError } from "../../src/system/errors.ts";
 import { ifPresent } from "../../src/system/files.ts";
-import { equal, throws } from "../support/assert.ts";
+import { equal, ok, throws } from "../support/assert.ts";
 import { test } from "../support/site.ts";
 import { until } from "../support/wait.ts";
 import { job, Shed } from "./support.ts";
@@ -159,4 +159,38 @@ test("tidy() makes the folder again if a consumer removed it", () => {
   queue.tidy(false);
   queue.append(jobs("a"), false);
   equal(queue.text(), lines("a"));
+});
+
+test("state() reads only what is new, and stays right whatever happens to the file", () => {
+  using queue = queueWith();
+  const body = "x".repeat(1000);
+  queue.append(Array.from({ length: 5000 }, (_, i) => job(`j${i}`, { body })), false);
+  const { readSync } = Deno.FsFile.prototype;
+  const expectState = (waiting, oldest) => {
+    let read = 0;
+    Deno.FsFile.prototype.readSync = function (buffer) {
+      const size = readSync.call(this, buffer);
+      read += size;
+      return size;
+    };
+    try {
+      equal(queue.state(), { waiting, oldest });
+    } finally {
+      Deno.FsFile.prototype.readSync = readSync;
+    }
+    ok(read < 1_500_000, `${read} bytes read`);
+  };
+  expectState(5000, "j0");
+  queue.append(jobs("a"), false);
+  expectState(5001, "j0");
+  let handed = 0;
+  queue.take(3, () => expectState(5001 - handed, `j${handed++}`));
+  expectState(4998, "j3");
+  ok(queue.remove("j3"));
+  expectState(4997, "j4");
+  Deno.writeTextFileSync(queue.path, lines("bc"));
+  expectState(2, "b");
+  Deno.removeSync(queue.path);
+  queue.append(jobs("def"), false);
+  expectState(3, "d");
 });

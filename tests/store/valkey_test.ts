@@ -1,11 +1,15 @@
 // Reaching Valkey as operators set it up.
+import { findProgram } from "../../scripts/programs.ts";
+import { QUIET } from "../../src/cli/quiet.ts";
 import { Settings } from "../../src/config/settings.ts";
 import { readStorage } from "../../src/config/storage.ts";
+import { recording } from "../../src/history/history.ts";
+import { openStore } from "../../src/store/open.ts";
 import { equal, match, ok, rejects, throws } from "../support/assert.ts";
 import { test } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
-import { freePort, until } from "../support/wait.ts";
-import { job, Shed } from "./support.ts";
+import { freePort, isListening, until } from "../support/wait.ts";
+import { decision, job, Shed } from "./support.ts";
 
 const PASSWORD = "p@ss/w:rd #1";
 const PROTECTED = ["--requirepass", PASSWORD];
@@ -135,4 +139,62 @@ test("a malformed VALKEY_URL is refused without being shown", () => {
       ({ message }) => /^VALKEY_URL: expected/.test(message) && !/hunter2/.test(message),
     );
   }
+});
+
+test("a Sentinel is named as one", async () => {
+  await using shed = await Shed.start("embedded");
+  const [port, config] = [freePort(), `${shed.dir}/sentinel.conf`];
+  Deno.writeTextFileSync(config, `port ${port}\nbind 127.0.0.1\n`);
+  const options = { args: [config, "--sentinel"], cwd: shed.dir, stdout: "null" };
+  await using _ = new Deno.Command(await findProgram("valkey"), options).spawn();
+  await until(() => isListening(port));
+  const storage = readStorage(new Settings({ VALKEY_URL: `redis://127.0.0.1:${port}` }));
+  await rejects(openStore(storage, QUIET), /is a Sentinel/);
+});
+
+test("every script declares every key that it touches", async () => {
+  await using shed = await Shed.start("valkey");
+  const store = await shed.open();
+  const monitor = await shed.valkey.client.monitor();
+  const undeclared = new Set();
+  let [declared, touched, over] = [[], 0, false];
+  monitor.on("monitor", (_, [command, ...args], source) => {
+    over ||= command === "echo";
+    if (/^eval/i.test(command)) declared = args.slice(2, 2 + Number(args[1]));
+    if (source !== "lua") return;
+    touched++;
+    if (!declared.includes(args[0])) undeclared.add(`${command} ${args[0]}`);
+  });
+  const place = { shelf: "waiting", rank: 0 };
+  await store.commit({
+    put: [{ key: "a", value: 1, expires: 1, place }],
+    append: [{ list: "l", member: "m", expires: 1 }],
+    enqueue: [job("a"), job("b")],
+    ...recording([decision("a")]),
+  });
+  for (
+    const step of ["start", "postpone", "start", "fail", "again", "withdraw", "again", "start", "succeed"]
+  ) {
+    ok(await store.commit({ move: { id: "a", step, at: 1 } }), step);
+  }
+  await shed.valkey.client.del("bull:pi-jobs:wait");
+  const { queue } = store;
+  await Promise.all([store.claim(1, 2, 1), queue.news(), queue.inspect(["a"]), queue.restore(["b"])]);
+  await store.expire(Date.now());
+  await shed.valkey.client.echo("over");
+  await until(() => over);
+  monitor.disconnect();
+  equal([[...undeclared], touched > 50], [[], true]);
+});
+
+test("a queue that refuses jobs does not stop the events beside them from being stored", async () => {
+  await using shed = await Shed.start("valkey");
+  const store = await shed.open();
+  await shed.valkey.client.set("bull:pi-jobs:wait", "not a list");
+  const [queued, stored] = await Promise.allSettled([
+    store.commit({ enqueue: [job("a")], put: [{ key: "a", value: 1 }] }),
+    store.commit({ put: [{ key: "b", value: 1 }] }),
+  ]);
+  match(queued.reason.message, /WRONGTYPE/);
+  equal([await store.read("a"), (await store.read("b")).version], [undefined, stored.value]);
 });

@@ -5,6 +5,7 @@ import { SqliteConnection } from "./connection.ts";
 import { SqliteHistory } from "./history.ts";
 import { EmbeddedQueue } from "./queue.ts";
 import type { QueueFile } from "./queue-file.ts";
+import type { WriterThread } from "./thread.ts";
 import { Writer, type Writes } from "./writer.ts";
 
 /** The embedded store: state in SQLite, jobs in the queue file. Processes may share it. */
@@ -13,14 +14,17 @@ export class SqliteStore implements Store {
   readonly queue: EmbeddedQueue;
   #db: SqliteConnection;
   #writer: Writes;
+  #thread?: WriterThread;
   // Apart, so that a queue file that cannot be written does not stop events from being stored.
   #commitState = batched((changes: Change[]) => this.#apply(changes));
   #commitJobs = batched((changes: Change[]) => this.#apply(changes));
 
-  constructor(path: string, file: QueueFile) {
+  /** Without a `thread`, it writes on the caller's. */
+  constructor(path: string, file: QueueFile, thread?: WriterThread) {
     file.recover();
     this.#db = new SqliteConnection(path);
-    this.#writer = new Writer(this.#db, file);
+    this.#thread = thread;
+    this.#writer = thread ?? new Writer(this.#db, file);
     this.history = new SqliteHistory(this.#db, this.#writer);
     this.queue = new EmbeddedQueue(this.#db, file, this.#writer);
   }
@@ -72,6 +76,7 @@ export class SqliteStore implements Store {
   }
 
   async close(): Promise<void> {
+    await this.#thread?.close().finally(() => this.#thread?.stop());
     this.#db.close();
   }
 

@@ -76,6 +76,10 @@ export class Writer {
     });
   }
 
+  close(): Promise<void> {
+    return Promise.resolve(this.#db.close());
+  }
+
   #versionOf(key: string): Version | undefined {
     return this.#db.first<{ version: Version }>("SELECT version FROM rows WHERE key = ?", key)?.version;
   }
