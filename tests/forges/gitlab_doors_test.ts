@@ -213,3 +213,19 @@ story("a moved or cloned issue brings no request with it", { expected: [] }, asy
   item.comment("@agent go");
   await see(item.cloneTo(repo), item.moveTo(repo));
 });
+
+story(
+  "a review stays one job when its notes are deleted or edited",
+  { expected: ["reply#7"] },
+  async ({ pull, model, rig }, see) => {
+    model.maxPageSize = 2;
+    const comments = [1, 2, 3].map((line) => ({ path: "a.ts", line, body: "@agent rename" }));
+    const review = pull.review({ comments });
+    const [first, , last] = review.deliveries.map(({ comment }) => comment);
+    await see(review);
+    first.delete();
+    await see(pull.comment("Thanks"));
+    rig.clock.advance(30 * MINUTE);
+    await see(last.edit("@agent rename it"));
+  },
+);

@@ -48,7 +48,7 @@ export async function confirmDelivered(api: Rest, event: Event, received: number
     ...asDelivered,
     id: eventId(event.repo.id, act.id),
     at: act.at,
-    ...particularsOf(left ?? act),
+    ...particularsOf(left ?? act, event.repo.id),
   };
   if (left && (!event.invited || hasName(left.names ?? [], event.invited))) {
     // A review can be asked for again with nothing in between.

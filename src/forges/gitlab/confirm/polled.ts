@@ -51,7 +51,7 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
   requireWholeReview(api, act);
 
   const left = standing(act, acts);
-  const event = { ...found, partial: undefined, ...particularsOf(left ?? act) };
+  const event = { ...found, partial: undefined, ...particularsOf(left ?? act, repo.id) };
   const isUndone = !left || (!!event.invited && !left.names?.includes(event.invited));
   const lapsed = isUndone ? "undone" : await whyLapsed(api, event, act, timeline);
   if (lapsed) return { event, lapsed };

@@ -2,6 +2,7 @@
 import pLimit from "p-limit";
 import type { Event, ItemType } from "../../../gate/event.ts";
 import { type Topic, topicOf } from "../../../gate/rule.ts";
+import { MINUTE } from "../../../system/clock.ts";
 import { EDIT_WINDOW } from "../../edits.ts";
 import { hasStatus } from "../../http.ts";
 import { OVERLAP } from "../../polling/cursor.ts";
@@ -10,7 +11,7 @@ import type { Rest } from "../../rest.ts";
 import { COLLECTIONS } from "../rows.ts";
 import type { Act } from "../timeline/act.ts";
 import { polledEvents } from "../timeline/events.ts";
-import { readTimeline } from "../timeline/read.ts";
+import { readTimeline, type Scope, type Timeline } from "../timeline/read.ts";
 import type { ProjectState, Stirred } from "./state.ts";
 
 /** A longer backlog continues in the next cycle. */
@@ -31,17 +32,25 @@ function latestOf({ at, notes = [] }: Act): number {
   return Math.max(at, ...edits);
 }
 
+/** A note is named after the first of its review, so an edit of an older one means reading further back. */
+async function readWithWholeReviews(api: Rest, scope: Scope): Promise<Timeline> {
+  const { since } = scope;
+  const timeline = await readTimeline(api, { ...scope, since: since - MINUTE });
+  const edited = timeline.acts.find((act) => act.at < since && latestOf(act) >= since);
+  if (!edited || timeline.type === "issue") return timeline;
+  return await readTimeline(api, { ...scope, since: edited.at - MINUTE });
+}
+
 export function timelines(api: Rest, host: string, type: ItemType): Feed<ProjectState> {
   const list = COLLECTIONS[type];
 
   async function readItem({ id, listedAs, state }: Watched<ProjectState>, number: number): Promise<Event[]> {
     const stirred = state.stirred[type][number];
     const started = api.budget.now();
-    const timeline = await readTimeline(api, {
+    const timeline = await readWithWholeReviews(api, {
       project: id,
       item: { type, number },
-      // An edited note is named after the first of its review.
-      since: stirred.since - EDIT_WINDOW,
+      since: stirred.since,
       pushes: "pull_request.pushed" in state.floors,
       reopenings: `${type}.reopened` in state.floors,
       paced: true,

@@ -69,15 +69,16 @@ export function polledEvents(act: Act, timeline: Timeline, repo: Repo): Event[] 
     added: isPull && !act.notes ? firstLabels?.names ?? [] : undefined,
     covers: act.type === "opened" && act.sha ? eventId(repo.id, `mr${item.iid}-${act.sha}`) : undefined,
     extra: { projectId: Number(repo.id) },
-    ...particularsOf(act),
+    ...particularsOf(act, repo.id),
   };
   const invites = act.type === "assigned" || act.type === "reviewRequested";
   return invites ? (act.names ?? []).map((invited) => ({ ...event, invited })) : [event];
 }
 
 /** What the act says, apart from what the item does. */
-export function particularsOf({ type, names, notes, row }: Act): Partial<Event> {
-  if (notes) return ofNotes(notes);
+export function particularsOf({ type, names, notes, row }: Act, project: string): Partial<Event> {
+  // A review would get another name if its first note were deleted.
+  if (notes) return { ...ofNotes(notes), covers: notes.slice(1).map(({ id }) => eventId(project, `c${id}`)) };
   if (type === "approved") return approval(row);
   if (type === "labeled") return { added: names };
   return type === "unlabeled" ? { removed: names } : {};

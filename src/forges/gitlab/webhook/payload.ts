@@ -5,7 +5,10 @@ import { Body, Id, type Read } from "../../payload.ts";
 import type { Clues } from "../confirm/delivered.ts";
 
 /** An event's own part. Its `id` and `covers` need only be unique in the project. */
-export type Particulars = Partial<Event> & Pick<Event, "kind" | "at" | "item"> & { id: string };
+export type Particulars = Partial<Event> & Pick<Event, "kind" | "at" | "item"> & {
+  id: string;
+  covers?: string;
+};
 
 /** One delivery, as it is being read. */
 export interface Reading {
