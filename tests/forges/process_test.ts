@@ -94,6 +94,7 @@ test("run --repo --label polls a GitLab that has only a token", async () => {
   item.label("agent");
   const [job] = await stage.awaitJobs(1);
   equal([job.kind, job.repo, job.target.number], ["gitlab", "acme/apps/web", 1]);
+  await until(() => item.awards.some(({ name }) => name === "eyes"));
   equal(await postern.stop(), 0);
 });
 
