@@ -85,13 +85,13 @@ test("run --repo --label polls a GitLab that has only a token", async () => {
     ...NO_GITHUB,
     GITLAB_URL: gitlab.url,
     GITLAB_TOKEN: gitlab.token,
-    POLL_INTERVAL_SECONDS: "1",
   };
   await using stage = await Stage.start({ triggers: [], env });
   await Deno.remove(`${stage.dir}/triggers.json`);
-  const postern = stage.spawn(["run", "--repo", "acme/apps/web", "--label", "agent"]);
-  await postern.logged("poll_cycle");
+  const flags = ["--repo", "acme/apps/web", "--label", "agent"];
+  equal((await stage.run(["poll", "--once", ...flags])).code, 0);
   item.label("agent");
+  const postern = stage.spawn(["run", ...flags]);
   const [job] = await stage.awaitJobs(1);
   equal([job.kind, job.repo, job.target.number], ["gitlab", "acme/apps/web", 1]);
   await until(() => item.awards.some(({ name }) => name === "eyes"));
