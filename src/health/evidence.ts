@@ -15,8 +15,6 @@ export interface Evidence {
   rules: RulesEvidence;
   /** The same in two posterns that would refuse the same events. */
   fingerprint: string;
-  /** What the store has found wrong with itself. */
-  storeDamage?: string;
   /** Since it started, because nothing read its output. */
   droppedLogLines: number;
   feedback?: FeedbackEvidence;

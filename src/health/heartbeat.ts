@@ -24,6 +24,9 @@ export async function liveInstances(store: Store, now: number): Promise<Instance
   return rows.map((row) => row.value).filter(({ beatAt, forges }) => forges && now - beatAt < SILENT_AFTER);
 }
 
+/** Where none is live: whether one fell silent without signing off, as when it is killed or cannot write. */
+export const hasVanished = async (store: Store): Promise<boolean> => await store.count("instances") > 0;
+
 /** The postern that beat last, whether or not it still runs. */
 export async function lastInstance(store: Store): Promise<Instance | undefined> {
   return (await store.read<Instance>(LAST_KEY))?.value;

@@ -2,7 +2,7 @@
 import type { RepoHealth, Watch } from "../forges/polling/watch.ts";
 import { FORGE_NAMES, kindNamed } from "../forges/registry.ts";
 import { type ConnectionEvidence, type Rejections, watchName } from "../health/evidence.ts";
-import { type Instance, liveInstances } from "../health/heartbeat.ts";
+import { hasVanished, type Instance, liveInstances } from "../health/heartbeat.ts";
 import { shelved, type Store } from "../store/store.ts";
 import { type Background, backgroundOf } from "./background.ts";
 
@@ -33,6 +33,8 @@ export type PolledRepo = RepoHealth & { forge: string; polledAt?: number; cycle:
 export interface Presence {
   now: number;
   instances: Instance[];
+  /** None runs, and the last did not sign off. */
+  vanished: boolean;
   background: Background;
   connections: LiveConnection[];
   doors: LiveDoor[];
@@ -49,6 +51,7 @@ export async function readPresence(store: Store, now: number): Promise<Presence>
   return {
     now,
     instances,
+    vanished: !instances.length && await hasVanished(store),
     background,
     connections,
     doors: doorsOf(instances),

@@ -2,8 +2,8 @@
 import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 import { hasName } from "../system/text.ts";
-import { buildColumn, type Column, findRepos, SEGMENT } from "./index/columns.ts";
-import { readColumn, readIndexed } from "./index/segments.ts";
+import { buildColumn, findRepos, SEGMENT } from "./index/columns.ts";
+import { readIndexed, readPart } from "./index/segments.ts";
 import type { PolledRepo } from "./presence.ts";
 import type { Subject } from "./subject.ts";
 
@@ -28,14 +28,17 @@ export async function withRenames(
   return { ...subject, repos: [...new Set([...known, ...others.map(({ name }) => name)])] };
 }
 
-/** Newest first. */
-async function repoColumns(store: Store): Promise<Column[]> {
+/** The values of each, newest first. */
+async function repoColumns(store: Store): Promise<string[]> {
   const [{ first, end }, [newest]] = await Promise.all([
     readIndexed(store),
     readHistory(store, { limit: 1 }),
   ]);
   const limit = Math.min((newest?.seq ?? 0) - end * SEGMENT, MOST_READ);
   const unindexed = limit > 0 ? await readHistory(store, { limit }) : [];
-  const indexed = Array.from({ length: end - first }, (_, i) => readColumn(store, end - 1 - i, "repo"));
-  return [buildColumn("repo", unindexed), ...await Promise.all(indexed)];
+  const indexed = Array.from(
+    { length: end - first },
+    (_, i) => readPart(store, end - 1 - i, "repo", "values"),
+  );
+  return [buildColumn("repo", unindexed).values, ...await Promise.all(indexed)];
 }

@@ -1,5 +1,7 @@
 // The reporting commands as processes.
 import { existsSync } from "node:fs";
+import { QUIET } from "../../src/cli/quiet.ts";
+import { openStore } from "../../src/store/open.ts";
 import { doesNotMatch, equal, match } from "../support/assert.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
@@ -139,6 +141,22 @@ test("--json prints nothing that a line reader would split on", async () => {
     doesNotMatch((await stage.run([...args, "--json"])).stdout, /[\u2028\u2029\u0080-\u009f]/);
   }
   equal((await stage.run(["log", "--json"])).lines[0].labels, [label]);
+});
+
+test("status names a damaged store, which no heartbeat can report", async () => {
+  await using stage = await Stage.start();
+  const database = `${stage.dir}/.postern/state.db`;
+  const store = await openStore({ kind: "embedded", database, queueFile: stage.queueFile }, QUIET);
+  const silent = { key: "instance:1", value: { beatAt: 0 }, place: { shelf: "instances", rank: 0 } };
+  await store.commit({ put: [silent, { key: "large", value: "x".repeat(400_000) }] });
+  await store.close();
+  match((await stage.run(["status"])).stdout, /not running, or can no longer write/);
+
+  const bytes = Deno.readFileSync(database);
+  Deno.writeFileSync(database, bytes.fill(0, 4096 * 60, 4096 * 70));
+  const { code, stderr } = await stage.run(["status"]);
+  match(stderr, /state.db is damaged/);
+  equal(code, 2);
 });
 
 test("reports make no store where there is none, and do not wait long for Valkey", async () => {

@@ -1,6 +1,6 @@
 import { pruneHistory, recording } from "../../src/history/history.ts";
 import { passes, readFilter } from "../../src/reports/filter.ts";
-import { indexHistory, readColumn, readIndexed } from "../../src/reports/index/segments.ts";
+import { indexHistory, readIndexed, readPart } from "../../src/reports/index/segments.ts";
 import { withRenames } from "../../src/reports/renames.ts";
 import { search } from "../../src/reports/search.ts";
 import { MINUTE } from "../../src/system/clock.ts";
@@ -79,7 +79,7 @@ testEachStore("the index finds what a plain scan finds, and follows the pruning"
       number: 1 + i % 300,
       actor: `User${i % 211}`,
       door: i % 2 ? "poll" : "webhook",
-      labels: i % 1024 ? undefined : ["Größe\nXL", "c#"],
+      labels: i % 1024 ? undefined : ["Größe\nXL", "c#", "a|b\x7fc"],
     }));
   await rig.store.commit({ ...recording(lines) });
 
@@ -93,6 +93,7 @@ testEachStore("the index finds what a plain scan finds, and follows the pruning"
         { outcome: "queued", search: "fix" },
         { search: "GRÖßE c#" },
         { search: "r7#8" },
+        { search: "a|b\x7fc" },
         { search: "#300 user1" },
         { search: "poll-c97" },
         { search: lines[5000].delivery.slice(4, 20) },
@@ -123,7 +124,7 @@ testEachStore("the index finds what a plain scan finds, and follows the pruning"
 
   await pruneHistory(rig.store, COUNT - 4500, 0, now);
   await indexHistory(rig.store);
-  equal([await readIndexed(rig.store), (await readColumn(rig.store, 0, "ids")).values], [
+  equal([await readIndexed(rig.store), await readPart(rig.store, 0, "ids", "values")], [
     { first: 1, end: 3 },
     "",
   ]);

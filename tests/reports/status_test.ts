@@ -145,7 +145,7 @@ test("a polling delay is stated and is no fault, until requests may be waiting",
   equal(await codes(rig), ["quota-short"]);
 });
 
-test("damage, failing feedback and dropped log lines need attention; a read-only token does not", async () => {
+test("failing feedback and dropped log lines need attention; a read-only token does not", async () => {
   await using rig = await Rig.start();
   await settleIn(rig);
   await beat(rig);
@@ -163,11 +163,10 @@ test("damage, failing feedback and dropped log lines need attention; a read-only
     }
   );
   equal(await codesWith({ feedback: feedback(true) }), []);
-  equal(await codesWith({ feedback: feedback(false), storeDamage: "malformed", droppedLogLines: 5 }), [
-    "store-damaged",
+  equal(await codesWith({ feedback: feedback(false), droppedLogLines: 5 }), [
     "feedback-failing",
     "log-dropped",
   ]);
   await rig.poll(HOUR);
-  equal(await codesWith({ feedback: undefined, storeDamage: undefined }), []);
+  equal(await codesWith({ feedback: undefined }), []);
 });

@@ -111,7 +111,7 @@ test("why says what it knows when it saw nothing", async () => {
   await rig.send(new Request("http://127.0.0.1/", unsigned));
   match(notes(await ask(rig, "acme/web#9")), /1 request had a wrong or missing signature/);
   const later = await why(rig.store, parseSubject("acme/web#9"), rig.clock.now() + DAY);
-  match(notes(later), /postern is not running. It last polled 1 d ago/);
+  match(notes(later), /postern is not running.* It last polled 1 d ago/);
 });
 
 test("why finds an item under either name of a renamed repository", async () => {

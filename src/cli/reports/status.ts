@@ -1,3 +1,4 @@
+import { hasVanished } from "../../health/heartbeat.ts";
 import type { RepoStatus } from "../../reports/repos.ts";
 import { readStatus, type Status } from "../../reports/status.ts";
 import { ago, duration, grouped, hence } from "../../reports/units.js";
@@ -13,7 +14,12 @@ const LABEL_WIDTH = 12;
 const STYLES = { ok: "green", starting: "cyan", attention: "yellow", stopped: "red" } as const;
 
 export async function status(args: Args): Promise<void> {
-  const report = await withStore((store) => readStatus(store, Date.now()));
+  const report = await withStore(async (store) => {
+    const status = await readStatus(store, Date.now());
+    // A damaged store takes no heartbeat, so the postern on it cannot report the damage.
+    if (status.health === "stopped" && await hasVanished(store)) await store.verify();
+    return status;
+  });
   if (args.has("json")) return printJson(report);
 
   const { at, health, headline, problems, held, inbox, repos, jobs } = report;

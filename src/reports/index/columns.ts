@@ -22,23 +22,28 @@ export type ColumnName = keyof typeof FIELDS;
 export const COLUMN_NAMES = Object.keys(FIELDS) as ColumnName[];
 
 export interface Column {
-  /** Each different value once, on a line of its own, in lower case and with tabs around its fields. */
+  /** Each different value once, in lower case, with `FIELD` around its fields and `VALUE` before the next. */
   values: string;
   /** One character for each line of the segment, which counts from `FIRST_CODE` to its value. */
   codes: string;
 }
 
-/** Past the characters that JSON escapes. */
+// JSON escapes none of these, and a string without escapes is read several times as fast.
+const FIELD = "|";
+const VALUE = "\x7f";
 const FIRST_CODE = 0x23;
+
+const folded = (text: string): string => text.toLowerCase().replaceAll(VALUE, " ");
+const asField = (text: string): string => FIELD + folded(text) + FIELD;
 
 /** `lines` has a gap wherever one has been pruned. */
 export function buildColumn(name: ColumnName, lines: (Recorded | undefined)[]): Column {
   const places = new Map<string, number>();
   const codes = Array.from(lines, (line) => {
-    const value = line ? `\t${FIELDS[name](line).join("\t")}\t`.replaceAll("\n", " ").toLowerCase() : "";
+    const value = line ? asField(FIELDS[name](line).join(FIELD)) : "";
     return FIRST_CODE + places.getOrInsert(value, places.size);
   });
-  return { values: [...places.keys()].join("\n"), codes: String.fromCharCode(...codes) };
+  return { values: [...places.keys()].join(VALUE), codes: String.fromCharCode(...codes) };
 }
 
 /** A line can pass only if one of `needles` occurs in one of `columns`. */
@@ -50,7 +55,7 @@ export interface Condition {
 export function conditionsOf(filter: Filter): Condition[] {
   const { subject, outcomes, reasons, doors, forges, repos, actors, words = [] } = filter;
   const oneOf = (column: ColumnName, names?: string[]): Condition[] =>
-    names ? [{ columns: [column], needles: names.map((name) => `\t${name.toLowerCase()}\t`) }] : [];
+    names ? [{ columns: [column], needles: names.map(asField) }] : [];
   // An item's name spans two columns.
   const pieces = words.flatMap((word) => word.split(/(?=[#!])/)).filter(Boolean);
   return [
@@ -58,26 +63,27 @@ export function conditionsOf(filter: Filter): Condition[] {
     ...oneOf("repo", repos),
     ...oneOf("repo", subject && "repos" in subject ? subject.repos : undefined),
     ...oneOf("actor", actors),
-    ...pieces.map((piece) => ({ columns: COLUMN_NAMES, needles: [piece] })),
+    ...pieces.map((piece) => ({ columns: COLUMN_NAMES, needles: [folded(piece)] })),
   ];
 }
 
+export const hasAny = (text: string, needles: string[]): boolean =>
+  needles.some((needle) => text.includes(needle));
+
 /** Sets `marks` to 1 at each line whose value has one of `needles`. */
 export function markLines({ values, codes }: Column, needles: string[], marks: Uint8Array): void {
-  if (!needles.some((needle) => values.includes(needle))) return;
-  const matches = values.split("\n").map((value) => needles.some((needle) => value.includes(needle)));
+  const matches = values.split(VALUE).map((value) => hasAny(value, needles));
   for (let i = 0; i < codes.length; i++) {
     if (matches[codes.charCodeAt(i) - FIRST_CODE]) marks[i] = 1;
   }
 }
 
-/** The repositories in a `repo` column whose id or name is `field`. */
-export function findRepos({ values }: Column, field: string): { forge: string; id: string; name: string }[] {
-  const needle = `\t${field.toLowerCase()}\t`;
+/** The repositories among the values of a `repo` column whose id or name is `field`. */
+export function findRepos(values: string, field: string): { forge: string; id: string; name: string }[] {
+  const needle = asField(field);
   const repos = [];
   for (let at = values.indexOf(needle); at >= 0; at = values.indexOf(needle, at + 1)) {
-    const start = values.lastIndexOf("\n", at) + 1;
-    const [, forge, id, name] = values.slice(start).split("\t", 4);
+    const [, forge, id, name] = values.slice(values.lastIndexOf(VALUE, at) + 1).split(FIELD, 4);
     repos.push({ forge, id, name });
   }
   return repos;

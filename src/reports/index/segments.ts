@@ -9,6 +9,7 @@ import {
   COLUMN_NAMES,
   type ColumnName,
   type Condition,
+  hasAny,
   markLines,
   SEGMENT,
 } from "./columns.ts";
@@ -31,17 +32,27 @@ interface Heading {
   idLetters: string;
 }
 
-const keyOf = (segment: number, part: ColumnName | "heading"): string => `${RANGE_KEY}:${segment}:${part}`;
+const headingKey = (segment: number): string => `${RANGE_KEY}:${segment}`;
+const partKey = (segment: number, name: ColumnName, part: keyof Column): string =>
+  `${headingKey(segment)}:${name}:${part}`;
 
-const keysOf = (segment: number): string[] =>
-  [...COLUMN_NAMES, "heading" as const].map((part) => keyOf(segment, part));
+const keysOf = (segment: number): string[] => [
+  headingKey(segment),
+  ...COLUMN_NAMES.flatMap((name) => [partKey(segment, name, "values"), partKey(segment, name, "codes")]),
+];
 
 export async function readIndexed(store: Store): Promise<Indexed> {
   return (await store.read<Indexed>(RANGE_KEY))?.value ?? { first: 0, end: 0 };
 }
 
-export async function readColumn(store: Store, segment: number, name: ColumnName): Promise<Column> {
-  return (await store.read<Column>(keyOf(segment, name)))?.value ?? { values: "", codes: "" };
+/** Empty once the segment has been pruned. */
+export async function readPart(
+  store: Store,
+  segment: number,
+  name: ColumnName,
+  part: keyof Column,
+): Promise<string> {
+  return (await store.read<string>(partKey(segment, name, part)))?.value ?? "";
 }
 
 /** Indexes up to `most` of the segments that have filled, and drops those that have been pruned. */
@@ -78,11 +89,14 @@ async function buildSegment(store: Store, segment: number): Promise<Put[]> {
     await setImmediate();
   }
   const heading: Heading = { at: lines.find(Boolean)?.at ?? 0, idLetters: "" };
-  const rows: Put[] = [{ key: keyOf(segment, "heading"), value: heading }];
+  const rows: Put[] = [{ key: headingKey(segment), value: heading }];
   for (const name of COLUMN_NAMES) {
-    const column = buildColumn(name, lines);
-    if (name === "ids") heading.idLetters = [...new Set(column.values)].join("");
-    rows.push({ key: keyOf(segment, name), value: column });
+    const { values, codes } = buildColumn(name, lines);
+    if (name === "ids") heading.idLetters = [...new Set(values)].join("");
+    rows.push({ key: partKey(segment, name, "values"), value: values }, {
+      key: partKey(segment, name, "codes"),
+      value: codes,
+    });
     await setImmediate();
   }
   return rows;
@@ -96,16 +110,18 @@ export interface Sifted {
 
 /** Finds the lines of one segment that meet all of `conditions`, reading only the columns it needs. */
 export async function sift(store: Store, segment: number, conditions: Condition[]): Promise<Sifted> {
-  const { at = 0, idLetters = "" } = (await store.read<Heading>(keyOf(segment, "heading")))?.value ?? {};
+  const { at = 0, idLetters = "" } = (await store.read<Heading>(headingKey(segment)))?.value ?? {};
   const fitsAnId = (needle: string): boolean => [...needle].every((letter) => idLetters.includes(letter));
   const oldest = { seq: segment * SEGMENT + 1, at };
-  const read = new Map<ColumnName, Promise<Column>>();
   let places: number[] | undefined;
   for (const { columns, needles } of conditions) {
-    const wanted = columns.filter((name) => name !== "ids" || needles.some(fitsAnId))
-      .map((name) => read.getOrInsertComputed(name, () => readColumn(store, segment, name)));
     const marks = new Uint8Array(SEGMENT);
-    for (const column of await Promise.all(wanted)) markLines(column, needles, marks);
+    const wanted = columns.filter((name) => name !== "ids" || needles.some(fitsAnId));
+    await Promise.all(wanted.map(async (name) => {
+      const values = await readPart(store, segment, name, "values");
+      if (!hasAny(values, needles)) return;
+      markLines({ values, codes: await readPart(store, segment, name, "codes") }, needles, marks);
+    }));
     places = places ? places.filter((place) => marks[place]) : placesOf(marks);
     if (!places.length) break;
   }

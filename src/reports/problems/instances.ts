@@ -1,4 +1,4 @@
-// Whether postern runs, and whether its store and its rules are fit to work with.
+// Whether postern runs, and whether its rules are fit to work with.
 import { kindNamed } from "../../forges/registry.ts";
 import type { Instance } from "../../health/heartbeat.ts";
 import { HOUR } from "../../system/clock.ts";
@@ -7,23 +7,18 @@ import type { Presence } from "../presence.ts";
 import { ago } from "../units.js";
 import { type Problem, quoted } from "./problem.ts";
 
-export function* instanceProblems({ now, instances, cycles }: Presence): Generator<Problem> {
+export function* instanceProblems({ now, instances, vanished, cycles }: Presence): Generator<Problem> {
+  if (instances.length) return;
   const cycle = cycles.at(-1);
-  if (!instances.length) {
-    yield {
-      code: "not-running",
-      text: `postern is not running.${cycle ? ` It last polled ${ago(cycle.at, now)}.` : ""}`,
-      advice: `Start it with postern run${cycle ? ", unless a timer runs postern poll --once" : ""}.`,
-    };
-  }
-  for (const { storeDamage } of instances) {
-    if (!storeDamage) continue;
-    yield {
-      code: "store-damaged",
-      text: `The store is damaged: ${quoted(storeDamage)}.`,
-      advice: "Stop postern, and restore the store from a backup or move it aside to start afresh.",
-    };
-  }
+  const polled = cycle ? ` It last polled ${ago(cycle.at, now)}.` : "";
+  const unlessTimed = cycle ? ", unless a timer runs postern poll --once" : "";
+  yield {
+    code: "not-running",
+    text: `postern is not running${vanished ? ", or can no longer write to its store" : ""}.${polled}`,
+    advice: vanished
+      ? "Start it with postern run. If it does run, its output and postern doctor say what ails the store."
+      : `Start it with postern run${unlessTimed}.`,
+  };
 }
 
 export function* ruleProblems({ instances, connections, doors }: Presence): Generator<Problem> {
