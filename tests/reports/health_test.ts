@@ -119,6 +119,16 @@ test("under serve, health follows the door and the credential", async () => {
   await reaches(service, "webhooks-silent");
 });
 
+test("a token that is revoked while polling leaves no repository green", async () => {
+  await using rig = await Rig.start();
+  await using service = running(rig);
+  await reaches(service);
+  rig.github.intercept = () => Response.json({ message: "Bad credentials" }, { status: 401 });
+  const { problems, repos, receives } = await service.until(({ health }) => health !== "ok");
+  match(problems[0].text, /401|Bad credentials/);
+  equal([repos.some(({ state }) => state === "ok"), receives], [false, ["github"]]);
+});
+
 test("one of two hooks with another secret shows, though good deliveries come between", async () => {
   await using rig = await Rig.start();
   await using service = running(rig);

@@ -170,3 +170,13 @@ test("failing feedback and dropped log lines need attention; a read-only token d
   await rig.poll(HOUR);
   equal(await codesWith({ feedback: undefined }), []);
 });
+
+test("a clock that is set back neither vouches for a silent postern nor doubts a working one", async () => {
+  await using rig = await Rig.start();
+  await settleIn(rig);
+  await beat(rig);
+  rig.clock.step(-HOUR);
+  equal((await readStatus(rig.store, rig.clock.now())).problems.map(({ code }) => code), ["clocks-differ"]);
+  await rig.poll(MINUTE);
+  equal(await codes(rig), []);
+});

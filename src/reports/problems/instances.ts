@@ -1,13 +1,23 @@
 // Whether postern runs, and whether its rules are fit to work with.
 import { kindNamed } from "../../forges/registry.ts";
-import type { Instance } from "../../health/heartbeat.ts";
+import { type Instance, SILENT_AFTER } from "../../health/heartbeat.ts";
 import { HOUR } from "../../system/clock.ts";
 import { plural } from "../../system/text.ts";
 import type { Presence } from "../presence.ts";
-import { ago } from "../units.js";
+import { ago, duration } from "../units.js";
 import { type Problem, quoted } from "./problem.ts";
 
 export function* instanceProblems({ now, instances, vanished, cycles }: Presence): Generator<Problem> {
+  const ahead = Math.max(...instances.map(({ beatAt }) => beatAt - now));
+  if (ahead > SILENT_AFTER) {
+    yield {
+      code: "clocks-differ",
+      text: `A postern's latest report is dated ${
+        duration(ahead)
+      } ahead of this clock, so it may not be running.`,
+      advice: "Set the clocks of the machines that share the store, and check that it runs.",
+    };
+  }
   if (instances.length) return;
   const cycle = cycles.at(-1);
   const polled = cycle ? ` It last polled ${ago(cycle.at, now)}.` : "";

@@ -1,6 +1,6 @@
 // Whether cycles end, and reach every repository.
 import { MINUTE } from "../../system/clock.ts";
-import { hasName, plural, printable } from "../../system/text.ts";
+import { plural, printable } from "../../system/text.ts";
 import type { LiveConnection, PolledRepo, Presence } from "../presence.ts";
 import { ago } from "../units.js";
 import { ASK_DOCTOR, type Problem, quoted, starting } from "./problem.ts";
@@ -15,7 +15,9 @@ export function pollingProblem(connection: LiveConnection, presence: Presence): 
   const cycle = cycles.findLast(({ name }) => name === watch);
   // Another instance may be polling the same repositories in this one's place.
   const pollers = connections.filter((other) => other.watch === watch);
-  const startedAt = Math.min(...pollers.map(({ instance }) => instance.startedAt));
+  const firstStart = Math.min(...pollers.map(({ instance }) => instance.startedAt));
+  // A start that lies ahead was before the clock was set back, and so before any cycle since.
+  const startedAt = firstStart > now && cycle ? Math.min(cycle.at, now) : firstStart;
   if (cycle?.interrupted && !cycle.overdue) {
     const since = ago(cycle.interruptedSince ?? cycle.at, now);
     const text = `Polling ${title} began to fail ${since}: ${quoted(cycle.interrupted)}.`;
@@ -53,14 +55,16 @@ export function failingRepo({ forge, name, failing = [] }: PolledRepo, now: numb
 
 /** The configured names that no connection of their forge can reach. */
 export function missingRepos({ cycles }: Presence): { forge: string; name: string }[] {
-  const lacksOrIgnores = (name: string, { wanted = [], absent = [] }: Presence["cycles"][number]): boolean =>
-    hasName(absent, name) || !hasName(wanted, name);
-  return [...Map.groupBy(cycles, ({ forge }) => forge)].flatMap(([forge, own]) =>
-    [...new Set(own.flatMap(({ absent }) => absent ?? []))]
-      .filter((name) => own.every((cycle) => lacksOrIgnores(name, cycle)))
-      .map((name) => ({ forge, name }))
-  );
+  return [...Map.groupBy(cycles, ({ forge }) => forge)].flatMap(([forge, own]) => {
+    const found = new Set(
+      own.flatMap(({ wanted, absent }) => [...folded(wanted).difference(folded(absent))]),
+    );
+    const lacked = new Set(own.flatMap(({ absent }) => absent ?? []));
+    return [...lacked].filter((name) => !found.has(name.toLowerCase())).map((name) => ({ forge, name }));
+  });
 }
+
+const folded = (names: string[] = []): Set<string> => new Set(names.map((name) => name.toLowerCase()));
 
 export const missingRepo = ({ forge, name }: { forge: string; name: string }): Problem => ({
   code: "repository-failing",
