@@ -6,6 +6,7 @@ import { polling, scale } from "./polling.ts";
 import { pollingLimits } from "./polling-limits.ts";
 import { reports } from "./reports.ts";
 import { latency, startup, throughput } from "./webhooks.ts";
+import { work } from "./work.ts";
 
 const SUITES: Record<string, (rounds: number) => Promise<void>> = {
   throughput,
@@ -17,6 +18,7 @@ const SUITES: Record<string, (rounds: number) => Promise<void>> = {
   scale,
   reports,
   phrase,
+  work: (rounds) => work(rounds, Number(values.size)),
 };
 
 const { values, positionals } = parseArgs({

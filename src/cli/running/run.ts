@@ -4,7 +4,7 @@ import { announceListening, announceStart } from "../../service/announce.ts";
 import { dropUnneededAccess } from "../../service/permissions.ts";
 import { readPlan } from "../../service/plan.ts";
 import { Service } from "../../service/service.ts";
-import { openStore } from "../../store/open.ts";
+import { openStoreToServe } from "../../store/open.ts";
 import { SECOND, systemClock } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
 import { stdoutLog } from "../../system/log.ts";
@@ -38,8 +38,7 @@ export const runAs = (command: Mode) => async (args: Args): Promise<void> => {
     log.info(plan.listen ? "receiver_stopping" : "poller_stopping", { signal: stop.reason });
     setTimeout(() => Deno.exit(0), started ? LONGEST_STOP : 0);
   });
-  const store = await openStore(plan.storage, system);
-  await store.verify();
+  const store = await openStoreToServe(plan.storage, system);
   started = true;
   announceStart(plan, store.queue.destination, log);
   const service = new Service(plan, store, system);
