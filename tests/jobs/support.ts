@@ -124,7 +124,7 @@ export class Yard {
       await worker.stop();
       clearInterval(hurry);
     }));
-    await this.store.close();
+    await this.store.close().catch(() => {});
     await this.stage[Symbol.asyncDispose]();
   }
 }

@@ -227,3 +227,15 @@ test("bad usage exits 2 and names the cause, and a wrong directory gets no store
   for (const { stderr } of [lost, take]) match(stderr, /no store is here/);
   equal([await lost.stop(), take.stdout, existsSync(`${yard.stage.dir}/.postern`)], [0, "", false]);
 });
+
+test("a worker keeps SQLite's locks while others open and write the database", async () => {
+  await using yard = await Yard.start("embedded");
+  await yard.work("true").logged("worker_started");
+  await yard.queue("a");
+  await yard.reaches("a", "succeeded");
+  await yard.store.close();
+  await yard.stage.run(["jobs"]);
+  // The last to close deletes the log, and a process without its locks would go on writing to that.
+  await yard.stage.run(["jobs"]);
+  ok(existsSync(`${yard.stage.dir}/.postern/state.db-wal`));
+});

@@ -97,6 +97,15 @@ export class SqliteConnection {
     }
   }
 
+  /** Changes whenever another connection commits. `undefined` while the file cannot be read. */
+  foreignWrites(): number | undefined {
+    try {
+      return this.first<{ data_version: number }>("PRAGMA data_version")?.data_version;
+    } catch {
+      return undefined;
+    }
+  }
+
   verify(): void {
     const [{ quick_check: verdict }] = this.all<{ quick_check: string }>("PRAGMA quick_check(1)");
     if (verdict !== "ok") throw this.damaged(verdict.replace(/^\*.*\n/, "").split("\n")[0]);

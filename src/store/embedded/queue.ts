@@ -1,5 +1,4 @@
 // deno-lint-ignore-file require-await -- SQLite is synchronous; `async` turns its errors into rejections.
-import { basename, dirname } from "node:path";
 import { systemClock } from "../../system/clock.ts";
 import type { Message, Queue, QueueNews, QueueState, Sighting } from "../queue.ts";
 import type { SqliteConnection } from "./connection.ts";
@@ -8,8 +7,7 @@ import { idsAt, lineFor, type MessagePlace } from "./messages.ts";
 import type { QueueFile } from "./queue-file.ts";
 import type { Writes } from "./writer.ts";
 
-/** Where the system will not watch a folder. */
-const POLL_MS = 50;
+const LOOK_EVERY_MS = 20;
 
 /** The queue file, and the messages that have left it for workers. */
 export class EmbeddedQueue implements Queue {
@@ -68,16 +66,14 @@ export class EmbeddedQueue implements Queue {
   /** A line leaves the file only with a consumer. */
   async restore(): Promise<void> {}
 
+  /** Never with `Deno.watchFs`: it opens and closes the database's files, which drops SQLite's locks on them. */
   async attend(_name: string, wake: () => void, signal: AbortSignal): Promise<void> {
-    if (signal.aborted) return;
-    try {
-      const watcher = Deno.watchFs(dirname(this.#file.path), { recursive: false });
-      signal.addEventListener("abort", () => watcher.close());
-      for await (const { kind, paths } of watcher) {
-        if (kind !== "access" && paths.some((path) => basename(path) === basename(this.#file.path))) wake();
-      }
-    } catch {
-      while (!signal.aborted) await systemClock.sleep(POLL_MS, signal).then(wake);
+    let seen: number | undefined;
+    while (!signal.aborted) {
+      const writes = this.#db.foreignWrites();
+      if (writes !== seen) wake();
+      seen = writes;
+      await systemClock.sleep(LOOK_EVERY_MS, signal);
     }
   }
 
