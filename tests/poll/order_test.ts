@@ -29,6 +29,13 @@ testEachStore(
   },
 );
 
+test("an opening comes before the label that shares its second, so the two are one job", async () => {
+  await using rig = await watching();
+  rig.repo.openIssue({ body: "@agent go", labels: ["agent"] });
+  await rig.poll(MINUTE);
+  equal(await rig.queued(), ["reply#1"]);
+});
+
 test("no position moves past an event that the store refused", async () => {
   await using rig = await watchingMany();
   let full = true;

@@ -12,6 +12,10 @@ export type Settling = Promise<Decision | undefined>;
 const sizeOf = ({ item, comment, review }: Event): number =>
   BARE_EVENT + (item.body?.length ?? 0) + (comment?.body.length ?? 0) + (review?.body?.length ?? 0);
 
+/** The labels and assignees that an item is opened with share its second, and have to follow its opening. */
+const olderFirst = (a: Event, b: Event): number =>
+  a.at - b.at || Number(b.kind === "opened") - Number(a.kind === "opened");
+
 /** Gathers what a cycle finds, so that it is stored oldest first. A repository's position is saved after that. */
 export class Harvest {
   /** How many events have been added. */
@@ -41,7 +45,7 @@ export class Harvest {
 
   async store(): Promise<void> {
     const repos = this.#repos.splice(0);
-    const found = this.#found.splice(0).sort((a, b) => a.event.at - b.event.at);
+    const found = this.#found.splice(0).sort((a, b) => olderFirst(a.event, b.event));
     this.#size = 0;
     const admissions = await this.#intake.admitAll(found.map(({ event }) => event));
     for (const [i, { event, repo }] of found.entries()) this.#note(admissions[i], event, repo);
