@@ -72,10 +72,18 @@ export const hasAny = (text: string, needles: string[]): boolean =>
 
 /** Sets `marks` to 1 at each line whose value has one of `needles`. */
 export function markLines({ values, codes }: Column, needles: string[], marks: Uint8Array): void {
-  const matches = values.split(VALUE).map((value) => hasAny(value, needles));
-  for (let i = 0; i < codes.length; i++) {
-    if (matches[codes.charCodeAt(i) - FIRST_CODE]) marks[i] = 1;
+  const matches = new Uint8Array(FIRST_CODE + SEGMENT);
+  for (const needle of needles) {
+    // One pass that makes no strings: splitting would cost more than all the rest of a search.
+    let hit = values.indexOf(needle);
+    for (let code = FIRST_CODE, start = 0; hit >= 0; code++) {
+      start = values.indexOf(VALUE, start) + 1 || values.length;
+      if (hit >= start) continue;
+      matches[code] = 1;
+      hit = values.indexOf(needle, start);
+    }
   }
+  for (let i = 0; i < codes.length; i++) marks[i] |= matches[codes.charCodeAt(i)];
 }
 
 /** The repositories among the values of a `repo` column whose id or name is `field`. */
