@@ -1,4 +1,5 @@
 // A repository's one feed: the list of items that have moved, and then the timeline of each.
+import pLimit from "p-limit";
 import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
 import { isoSecond, SECOND } from "../../../system/clock.ts";
@@ -9,8 +10,8 @@ import type { Rest } from "../../rest.ts";
 import { inRepo, PAGE_SIZE, readCounted, readRepo, repoPath } from "../repos.ts";
 import { Comment } from "../rows.ts";
 import { isRecentEdit, versionKey } from "./found.ts";
-import { readItem, type Visit } from "./item.ts";
-import { ListedItem, ListedItems } from "./items.ts";
+import { type ItemRead, readItem, type Visit } from "./item.ts";
+import { ListedItem, ListedItems } from "./listed.ts";
 import { emptyMemory, type ForgejoRepoState, PACED, refOf } from "./state.ts";
 import { noteOpenItems } from "./texts.ts";
 
@@ -20,6 +21,7 @@ export const FEED = "items";
 const SETTLES_IN = 10 * SECOND;
 /** A longer backlog continues in the next cycle. */
 const ITEMS_PER_READ = 500;
+const ITEMS_AT_ONCE = 4;
 /** After so many in one read it is the server that fails, not an item. */
 const MOST_FAILURES = 3;
 
@@ -38,7 +40,8 @@ export function itemsFeed(api: Rest, host: string): Feed<ForgejoRepoState> {
     if (!errors.length) await noteOpenItems(api, repo).catch((error) => errors.push(error));
     const horizon = Object.values(state.stirred).reduce((a, b) => Math.min(a, b), cursor.since);
     state.handled = Object.fromEntries(Object.entries(state.handled).filter(([, at]) => at >= horizon));
-    return { events, cursor, notModified: !fresh.length, error: errors.at(-1) ?? listError };
+    const error = errors.find((error) => error instanceof Unavailable) ?? errors[0] ?? listError;
+    return { events, cursor, notModified: !fresh.length, error };
   });
   return {
     ...list,
@@ -109,27 +112,40 @@ async function readStirred(
   listed: ListedItem[],
   started: number,
 ): Promise<{ events: Event[]; errors: unknown[] }> {
-  const { state: { stirred, texts, lineCounts } } = visit.repo;
   const rows = new Map(listed.map((row) => [String(row.number), row]));
-  const events: Event[] = [];
+  const oldestFirst = Object.entries(visit.repo.state.stirred).sort(([, a], [, b]) => a - b);
   const errors: unknown[] = [];
-  const oldestFirst = Object.entries(stirred).sort(([, a], [, b]) => a - b);
-  for (const [number, from] of oldestFirst.slice(0, ITEMS_PER_READ)) {
+  const found = await pLimit(ITEMS_AT_ONCE).map(oldestFirst.slice(0, ITEMS_PER_READ), async ([number]) => {
+    if (errors.length >= MOST_FAILURES || errors.some((error) => error instanceof Unavailable)) return [];
     try {
-      const row = rows.get(number) ?? await findItem(visit, number);
-      const read = row && await readItem(visit, row, from);
-      for (const event of read?.events ?? []) events.push(event);
-      if (read?.resumeFrom !== undefined) stirred[number] = read.resumeFrom;
-      else if (!row || started - row.updated_at > SETTLES_IN) delete stirred[number];
-      if (number in stirred || row?.state === "open") continue;
-      delete texts[number];
-      delete lineCounts[number];
+      return await catchUp(visit, number, rows.get(number) ?? await findItem(visit, number), started);
     } catch (error) {
       errors.push(error);
-      if (error instanceof Unavailable || errors.length === MOST_FAILURES) break;
+      return [];
+    }
+  });
+  return { events: found.flat(), errors };
+}
+
+/** Reads one stirred item, and forgets what is no longer needed of it. */
+async function catchUp(
+  visit: Visit,
+  number: string,
+  row: ListedItem | undefined,
+  started: number,
+): Promise<Event[]> {
+  const { stirred, texts, lineCounts } = visit.repo.state;
+  const { events, resumeFrom }: ItemRead = row ? await readItem(visit, row, stirred[number]) : { events: [] };
+  if (resumeFrom !== undefined) {
+    stirred[number] = resumeFrom;
+  } else if (!row || started - row.updated_at > SETTLES_IN) {
+    delete stirred[number];
+    if (row?.state !== "open") {
+      delete texts[number];
+      delete lineCounts[number];
     }
   }
-  return { events, errors };
+  return events;
 }
 
 /** `undefined` once it is deleted. */

@@ -6,7 +6,7 @@ import type { Clues } from "../clues.ts";
 import type { RepoRef } from "../repos.ts";
 import { type Comment, ids } from "../rows.ts";
 import type { Entry } from "../timeline.ts";
-import type { ListedItem } from "./items.ts";
+import type { ListedItem } from "./listed.ts";
 
 export type Found = Act & Pick<Clues, "sha" | "edited">;
 

@@ -8,7 +8,7 @@ import type { Clues } from "../clues.ts";
 import { triggerOf } from "../rows.ts";
 import { readTimeline } from "../timeline.ts";
 import { type Found, type IsNew, openingPush, timelineActs } from "./found.ts";
-import type { ListedItem } from "./items.ts";
+import type { ListedItem } from "./listed.ts";
 import { listReviews, readReviews } from "./reviews.ts";
 import { PACED, type Polled, refOf } from "./state.ts";
 import { noteText, textBefore } from "./texts.ts";
@@ -43,7 +43,7 @@ export async function readItem(visit: Visit, row: ListedItem, from: number): Pro
   const wantsReviews = row.type === "pull_request" &&
     (topics.has("pull_request.review") || topics.has("pull_request.comment"));
   const reviews = wantsReviews ? await listReviews(api, repo, row.number) : [];
-  // An entry is told from a push by the one just before it, or by being the first.
+  // Some entries only look like pushes, and it takes those before them to tell.
   const { entries, cut } = await readTimeline(api, refOf(repo), row, from - LONGEST_ACT, PACED);
   const acts = timelineActs(refOf(repo), row, entries, isNew);
   const reviewed = cut ? undefined : await readReviews(api, repo, row.number, { reviews, entries, isNew });

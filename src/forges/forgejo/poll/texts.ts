@@ -2,7 +2,7 @@
 import type { Rest } from "../../rest.ts";
 import { type Fingerprint, fingerprintOf } from "../clues.ts";
 import { inRepo, MOST_PAGES, PAGE_SIZE } from "../repos.ts";
-import { type ListedItem, ListedItems } from "./items.ts";
+import { type ListedItem, ListedItems } from "./listed.ts";
 import { type Memory, PACED, type Polled, refOf } from "./state.ts";
 
 const PAGES_PER_READ = 20;
