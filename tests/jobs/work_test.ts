@@ -2,8 +2,10 @@
 import { existsSync } from "node:fs";
 import { consumers } from "../../src/jobs/consumers.ts";
 import { cancel } from "../../src/jobs/control.ts";
+import { inherited } from "../../src/jobs/worker/environment.ts";
 import { equal, match, ok } from "../support/assert.ts";
 import { test } from "../support/site.ts";
+import { ROOT } from "../support/stage.ts";
 import { until } from "../support/wait.ts";
 import { isRunning, testInYard, Yard } from "./support.ts";
 
@@ -238,4 +240,12 @@ test("a worker keeps SQLite's locks while others open and write the database", a
   // The last to close deletes the log, and a process without its locks would go on writing to that.
   await yard.stage.run(["jobs"]);
   ok(existsSync(`${yard.stage.dir}/.postern/state.db-wal`));
+});
+
+test("no setting that is a secret reaches a program", () => {
+  const names = Deno.readTextFileSync(`${ROOT}/.env.example`).match(
+    /\w*(TOKEN|SECRET|KEY|PASSWORD|_PAT)\w*(?==)/g,
+  );
+  ok(names.length > 10);
+  equal(inherited(Object.fromEntries(names.map((name) => [name, "x"])), [], []), {});
 });

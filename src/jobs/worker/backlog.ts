@@ -41,8 +41,7 @@ export class Backlog {
 
   /** The next `count` jobs to try, or fewer if there are no more. */
   async next(count: number): Promise<string[]> {
-    if (this.nextPassIn <= 0) this.startOver();
-    while (this.#ahead.length < count && await this.#readPage());
+    for (let more = true; more && this.#ahead.length < count;) more = await this.#readPage();
     return this.#ahead.splice(0, count);
   }
 
@@ -73,13 +72,21 @@ export class Backlog {
   }
 
   unblocked(life: Life): void {
-    if (this.#blocked.get(itemOf(life))?.delete(life.id)) this.#passedOver--;
+    const blocked = this.#blocked.get(itemOf(life));
+    if (blocked?.delete(life.id)) this.#passedOver--;
   }
 
   /** Brings forward what waited for `life`: enough for the next request and its replicas. */
   ended(life: Life): void {
-    const behind = this.#blocked.get(itemOf(life))?.values().take(MOST_REPLICAS) ?? [];
-    this.#ahead = [...new Set([...behind, ...this.#ahead])];
+    this.bringForward(this.#blocked.get(itemOf(life))?.values().take(MOST_REPLICAS) ?? []);
+  }
+
+  waitsFor(life: Life): boolean {
+    return Boolean(this.#blocked.get(itemOf(life))?.size);
+  }
+
+  bringForward(ids: Iterable<string>): void {
+    this.#ahead = [...new Set([...ids, ...this.#ahead])];
   }
 
   /** Tells whether there may be more. */

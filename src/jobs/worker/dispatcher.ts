@@ -1,15 +1,13 @@
-import { messageOf } from "../../system/errors.ts";
 import { SECOND } from "../../system/clock.ts";
+import { messageOf } from "../../system/errors.ts";
 import type { Log } from "../../system/log.ts";
 import type { Books } from "../change.ts";
 import type { WorkerRecord } from "../consumers.ts";
-import { readLifeRow } from "../read.ts";
 import { Tracker } from "../tracker.ts";
-import { Backlog } from "./backlog.ts";
 import { CHECK_EVERY, DeathWatch, releaseJobs, runningJobs } from "./deaths.ts";
 import type { Keeper } from "./keeper.ts";
+import { Picker } from "./picker.ts";
 import { type Program, Runs } from "./runs.ts";
-import { Turns } from "./turns.ts";
 
 const FOLLOW_EVERY = SECOND / 2;
 
@@ -18,8 +16,7 @@ export class Dispatcher {
   readonly runs: Runs;
   #books: Books;
   #self: WorkerRecord;
-  #backlog: Backlog;
-  #turns: Turns;
+  #picker: Picker;
   #tracker: Tracker;
   #deaths: DeathWatch;
   #nap = new AbortController();
@@ -29,22 +26,27 @@ export class Dispatcher {
   constructor(books: Books, self: WorkerRecord, program: Program, keeper: Keeper) {
     this.#books = books;
     this.#self = self;
-    this.#backlog = new Backlog(books.store, books.clock);
-    this.#turns = new Turns(books.store);
+    this.#picker = new Picker(books, self.flows);
     this.#tracker = new Tracker(books);
     this.#deaths = new DeathWatch(books, self);
-    this.runs = new Runs(books, self, program, keeper, (life) => {
-      this.#backlog.ended(life);
-      this.#nap.abort();
+    this.runs = new Runs(books, self, program, keeper, {
+      exited: (life) => {
+        const early = this.#picker.isReadyWithout(life);
+        if (early) this.#wake();
+        return early;
+      },
+      ended: (life) => {
+        this.#picker.ended(life);
+        this.#wake();
+      },
     });
   }
 
   /** Resolves when `stop` has aborted and the jobs in hand have ended. */
   async run(stop: AbortSignal, log: Log): Promise<void> {
     const { store, clock } = this.#books;
-    const wake = (): void => this.#nap.abort();
-    stop.addEventListener("abort", wake);
-    const attending = store.queue.attend(this.#self.id, () => this.#room && wake(), stop);
+    stop.addEventListener("abort", this.#wake);
+    const attending = store.queue.attend(this.#self.id, () => this.#room > 0 && this.#wake(), stop);
     let failing = false;
     while (!stop.aborted || this.runs.size) {
       if (this.#nap.signal.aborted) this.#nap = new AbortController();
@@ -54,16 +56,16 @@ export class Dispatcher {
       } catch (error) {
         if (!failing) log.warn("work_failed", { reason: messageOf(error) });
         failing = true;
-        this.#backlog.startOver();
+        this.#picker.startOver();
       }
-      const nextPass = this.#room && !stop.aborted ? this.#backlog.nextPassIn : Infinity;
+      const nextPass = this.#room && !stop.aborted ? this.#picker.backlog.nextPassIn : Infinity;
       await clock.sleep(Math.max(1, Math.min(FOLLOW_EVERY, nextPass)), this.#nap.signal);
     }
     await attending;
   }
 
   get #room(): number {
-    return this.#self.concurrency - this.runs.size;
+    return this.#self.concurrency - this.runs.busy;
   }
 
   async #round(stop: AbortSignal): Promise<void> {
@@ -81,52 +83,37 @@ export class Dispatcher {
     const running = await runningJobs(this.#books);
     // A start that got no answer may have been made all the same.
     await releaseJobs(this.#books, this.#self.id, running.filter(({ id }) => !this.runs.has(id)), this.#self);
-    if (await this.#deaths.check(running)) this.#nap.abort();
+    if (await this.#deaths.check(running)) this.#wake();
   }
 
-  /** Tries jobs until there is no room or no job left, and tells whether it started any. */
+  /** Starts jobs until there is no room or no job left, and tells whether it started any. */
   async #fill(stop: AbortSignal): Promise<boolean> {
-    const until = this.#books.clock.monotonic() + CHECK_EVERY;
-    let started = false;
-    while (this.#room && !stop.aborted) {
-      const ids = await this.#backlog.next(this.#room);
-      if (!ids.length) break;
-      // Every try must have ended before an error is passed on, or a start could outlast its round.
-      const tries = ids.map((id) => this.#try(id));
-      await Promise.allSettled(tries);
-      const results = await Promise.all(tries);
-      started ||= results.includes("started");
-      if (results.includes("refused") && (await this.#books.store.queue.state()).paused) {
-        this.#backlog.startOver();
+    const { store, clock } = this.#books;
+    const until = clock.monotonic() + CHECK_EVERY;
+    let startedAny = false;
+    while (this.#room > 0 && !stop.aborted) {
+      const jobs = await this.#picker.pick(this.#room);
+      if (!jobs) break;
+      const starts = jobs.map((job) => this.runs.start(job));
+      // Every start must have ended before an error is passed on, or one could outlast its round.
+      await Promise.allSettled(starts);
+      const started = await Promise.all(starts);
+      startedAny ||= started.includes(true);
+      if (started.includes(false)) {
+        this.#picker.refused();
+        if ((await store.queue.state()).paused) {
+          this.#picker.startOver();
+          break;
+        }
+      }
+      if (clock.monotonic() >= until) {
+        this.#wake();
         break;
       }
-      if (this.#books.clock.monotonic() < until) continue;
-      this.#nap.abort();
-      break;
     }
-    return started;
+    return startedAny;
   }
 
-  async #try(id: string): Promise<"started" | "refused" | "passed"> {
-    const { store, clock } = this.#books;
-    const row = await readLifeRow(store, id);
-    if (!row) return "passed";
-    const { value: life } = row;
-    const { flows } = this.#self;
-    const wait = (life.notBefore ?? 0) - clock.now();
-    if (life.state !== "waiting") this.#backlog.unblocked(life);
-    else if (flows && !flows.includes(life.origin.flow ?? "")) this.#backlog.neverMine(id);
-    else if (wait > 0 || this.runs.has(id)) this.#backlog.notYet(wait);
-    else {
-      // Noted first, as the job before it may end while its turn is being looked up.
-      this.#backlog.notItsTurn(life);
-      const [hasCome, message] = await Promise.all([this.#turns.hasCome(life), store.queue.message(id)]);
-      if (!hasCome) return "passed";
-      this.#backlog.unblocked(life);
-      if (message && await this.runs.start(row, message)) return "started";
-      this.#backlog.notYet();
-      return "refused";
-    }
-    return "passed";
-  }
+  /** With a reason, since making the default one costs a stack trace. */
+  #wake = (): void => this.#nap.abort("woken");
 }

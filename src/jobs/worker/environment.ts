@@ -6,7 +6,7 @@ import type { Life } from "../life.ts";
 /** postern's own credentials, for any forge or installation, and the way into its store. */
 const SECRETS = [
   /WEBHOOK_SECRET/,
-  /^(GH|GITHUB|GITHUB_ADMIN|GITLAB|FORGEJO|GITEA|AZURE|POSTERN_\w+)_TOKEN$/,
+  /^(GH|GITHUB|GITLAB|FORGEJO|GITEA|AZURE|POSTERN_\w+)(_ADMIN)?_TOKEN$/,
   /^GITHUB_(PAT|APP_|TOKEN_)/,
   /^VALKEY_/,
   /^POSTERN_TRIGGERS$/,

@@ -1,18 +1,20 @@
 // A worker that is killed cannot end its programs. So each has a keeper: a second process, which does.
-import { createInterface } from "node:readline";
-import process from "node:process";
 import { fileURLToPath } from "node:url";
+import { systemClock } from "../../system/clock.ts";
 import { killMarked, markOfWorker, signalGroup } from "./processes.ts";
 
 /** As `postern-work`'s first argument, followed by a worker's id, this makes it that worker's keeper. */
 export const KEEPER_ARGUMENT = "--keeper-of";
 
+/** A busy worker writes for every job, and waking for each would slow it. */
+const READ_EVERY_MS = 20;
 const encoder = new TextEncoder();
 
 /** The worker's side. It tells the keeper of each process group through a pipe, which closes when the worker dies. */
 export class Keeper {
   #worker: string;
   #groups = new Set<number>();
+  #told = "";
   #child?: Deno.ChildProcess;
   #pipe?: WritableStreamDefaultWriter<Uint8Array>;
 
@@ -20,9 +22,9 @@ export class Keeper {
     this.#worker = worker;
   }
 
-  /** Starts the keeper, unless it is running. */
+  /** Call it often: it starts the keeper unless that is running, and tells it which groups have ended. */
   ensure(): void {
-    if (this.#child) return;
+    if (this.#child) return this.#tell();
     const { execPath, mainModule, build } = Deno;
     const self = build.standalone
       ? []
@@ -39,18 +41,14 @@ export class Keeper {
       .spawn();
     this.#child.status.then(() => this.#child = undefined);
     this.#pipe = this.#child.stdin.getWriter();
+    this.#told = "";
     this.#tell();
   }
 
   watch(leader: number): Disposable {
     this.#groups.add(leader);
     this.#tell();
-    return {
-      [Symbol.dispose]: () => {
-        this.#groups.delete(leader);
-        this.#tell();
-      },
-    };
+    return { [Symbol.dispose]: () => void this.#groups.delete(leader) };
   }
 
   /** For a worker that has left nothing behind. */
@@ -61,7 +59,9 @@ export class Keeper {
   }
 
   #tell(): void {
-    this.#pipe?.write(encoder.encode(`${[...this.#groups].join(" ")}\n`)).catch(() => {});
+    const line = `${[...this.#groups].join(" ")}\n`;
+    if (line !== this.#told) this.#pipe?.write(encoder.encode(line)).catch(() => {});
+    this.#told = line;
   }
 }
 
@@ -73,8 +73,13 @@ const configFor = (mainModule: string): string[] =>
 
 /** The keeper's side. Resolves when `worker` has died and its programs have too. */
 export async function outlive(worker: string): Promise<void> {
-  let groups = "";
-  for await (const line of createInterface({ input: process.stdin })) groups = line;
+  let lines = [""];
+  for await (const text of Deno.stdin.readable.pipeThrough(new TextDecoderStream())) {
+    // The last whole line counts, and what follows it is the start of another.
+    lines = (lines.join("\n") + text).split("\n").slice(-2);
+    await systemClock.sleep(READ_EVERY_MS);
+  }
+  const [groups] = lines;
   for (const leader of groups.split(" ").map(Number)) {
     if (leader > 1) signalGroup(leader, "SIGKILL");
   }

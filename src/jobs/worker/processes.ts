@@ -1,4 +1,5 @@
 // Ending a program and everything that it started.
+import { existsSync } from "node:fs";
 import { systemClock } from "../../system/clock.ts";
 
 /** Every process of a run inherits this variable, which finds even those that left the program's process group. */
@@ -18,10 +19,20 @@ function signalProcess(pid: number, signal: Deno.Signal): boolean {
   }
 }
 
-/** `leader` was started detached, so its group holds its children. */
-export function signalGroup(leader: number, signal: Deno.Signal): void {
-  if (Deno.build.os !== "windows") return void signalProcess(-leader, signal);
-  new Deno.Command("taskkill", { args: ["/T", "/F", "/PID", `${leader}`] }).outputSync();
+/** Deno's own `detached` copies this whole process first, which costs four times as much as the rest of a start. */
+const SETSID = Deno.build.os === "linux" ? ["/usr/bin/setsid", "/bin/setsid"].find(existsSync) : undefined;
+
+/** Starts `command` as the leader of a new process group, which will hold its children. */
+export function spawnLeader(command: string[], env: Record<string, string>): Deno.ChildProcess {
+  const [program, ...args] = SETSID ? [SETSID, ...command] : command;
+  const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
+  return new Deno.Command(program, { args, env, clearEnv: true, detached: !SETSID, ...pipes }).spawn();
+}
+
+/** Tells whether the group was there. */
+export function signalGroup(leader: number, signal: Deno.Signal): boolean {
+  if (Deno.build.os !== "windows") return signalProcess(-leader, signal);
+  return new Deno.Command("taskkill", { args: ["/T", "/F", "/PID", `${leader}`] }).outputSync().success;
 }
 
 /** Signals the processes whose run begins with `mark`, and tells whether there were any. */

@@ -4,7 +4,7 @@ import { messageOf } from "../../system/errors.ts";
 import type { JobReason } from "../life.ts";
 import type { Keeper } from "./keeper.ts";
 import type { OutputFile } from "./output.ts";
-import { killMarked, RUN_VARIABLE, signalGroup } from "./processes.ts";
+import { killMarked, RUN_VARIABLE, signalGroup, spawnLeader } from "./processes.ts";
 
 /** Between asking a program to end and killing it. */
 const GRACE = 5 * SECOND;
@@ -29,12 +29,10 @@ export interface Launch {
 
 /** Resolves once the program and its children have ended, with why it failed if it did. */
 export async function runProgram(launch: Launch, keeper: Keeper, clock: Clock): Promise<Failure | undefined> {
-  const { command: [program, ...args], mark, output } = launch;
+  const { command, mark, output } = launch;
   let child: Deno.ChildProcess;
   try {
-    const env = { ...launch.env, [RUN_VARIABLE]: mark };
-    const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
-    child = new Deno.Command(program, { args, env, clearEnv: true, detached: true, ...pipes }).spawn();
+    child = spawnLeader(command, { ...launch.env, [RUN_VARIABLE]: mark });
   } catch (error) {
     return { reason: "not-started", detail: messageOf(error) };
   }
@@ -53,7 +51,8 @@ export async function runProgram(launch: Launch, keeper: Keeper, clock: Clock): 
       interruption(launch, clock, ended.signal),
     ]);
     if (interrupted) {
-      signalGroup(child.pid, "SIGTERM");
+      // In its first moment it has no group yet.
+      if (!signalGroup(child.pid, "SIGTERM")) await killMarked(mark);
       await within(GRACE, Promise.all([child.status, copied]));
     }
     // What is left in the background would overlap the item's next job.
@@ -66,7 +65,7 @@ export async function runProgram(launch: Launch, keeper: Keeper, clock: Clock): 
     if (interrupted || success) return interrupted;
     return { reason: "exit-code", detail: signal ? `killed by ${signal}` : `exit code ${code}` };
   } finally {
-    ended.abort();
+    ended.abort("ended");
     await copied;
   }
 }

@@ -11,6 +11,7 @@ import { beginning, ending } from "./attempt.ts";
 import { jobVariables } from "./environment.ts";
 import type { Keeper } from "./keeper.ts";
 import { OutputFile, outputPath } from "./output.ts";
+import type { Startable } from "./picker.ts";
 import { markOfRun } from "./processes.ts";
 import { type Failure, runProgram } from "./program.ts";
 
@@ -20,13 +21,21 @@ export interface Program {
   env: Record<string, string>;
 }
 
+export interface RunListener {
+  /** Returns true to give the program's room to the next job at once, so that both changes share a commit. */
+  exited(life: Life): boolean;
+  /** Its end is recorded. */
+  ended(life: Life): void;
+}
+
 /** The attempts that one worker has in hand, from the commit that begins each to the one that ends it. */
 export class Runs {
   #books: Books;
   #self: WorkerRecord;
   #program: Program;
   #keeper: Keeper;
-  #onEnd: (life: Life) => void;
+  #listener: RunListener;
+  #busy = new Set<string>();
   #stops = new Map<string, AbortController>();
   #started = 0;
   #abandoning = false;
@@ -36,17 +45,22 @@ export class Runs {
     self: WorkerRecord,
     program: Program,
     keeper: Keeper,
-    onEnd: (life: Life) => void,
+    listener: RunListener,
   ) {
     this.#books = books;
     this.#self = self;
     this.#program = program;
     this.#keeper = keeper;
-    this.#onEnd = onEnd;
+    this.#listener = listener;
   }
 
   get size(): number {
     return this.#stops.size;
+  }
+
+  /** How many take up room. */
+  get busy(): number {
+    return this.#busy.size;
   }
 
   has(id: string): boolean {
@@ -54,8 +68,9 @@ export class Runs {
   }
 
   /** Resolves as soon as the job is this worker's, or to false if it cannot be. */
-  async start(waiting: Row<Life>, message: Message): Promise<boolean> {
+  async start({ row: waiting, message }: Startable): Promise<boolean> {
     const { id, attempts } = waiting.value;
+    if (this.has(id)) return false;
     const path = outputPath(id, attempts + 1);
     const change = beginning(
       waiting.value,
@@ -67,10 +82,12 @@ export class Runs {
     if (!row) return false;
     const stop = new AbortController();
     this.#stops.set(id, stop);
+    this.#busy.add(id);
     if (this.#abandoning) this.abandon();
     this.#run(row, message, path, stop.signal).finally(() => {
       this.#stops.delete(id);
-      this.#onEnd(row.value);
+      this.#busy.delete(id);
+      this.#listener.ended(row.value);
     });
     return true;
   }
@@ -107,6 +124,7 @@ export class Runs {
       this.#keeper,
       clock,
     );
+    if (this.#listener.exited(row.value)) this.#busy.delete(row.value.id);
 
     const end = (life: Life): LifeChange | undefined => {
       if (life.worker !== this.#self.id) return undefined;

@@ -7,7 +7,7 @@ import { idsAt, lineFor, type MessagePlace } from "./messages.ts";
 import type { QueueFile } from "./queue-file.ts";
 import type { Writes } from "./writer.ts";
 
-const LOOK_EVERY_MS = 20;
+const LOOK_EVERY_MS = 10;
 
 /** The queue file, and the messages that have left it for workers. */
 export class EmbeddedQueue implements Queue {

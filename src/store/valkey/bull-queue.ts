@@ -17,6 +17,8 @@ const WORKER_NAME = `bull:${btoa(QUEUE_NAME)}`;
 const WORKER = new RegExp(` name=${WORKER_NAME}( |:w:)`);
 /** Shorter than the connection's limit for a command. */
 const LONGEST_BLOCK = 3 * SECOND;
+/** A busy queue has events all the time, and a busy worker need not hear of each. */
+const SHORTEST_GAP_MS = 20;
 const IDS_PER_SCRIPT = 1000;
 
 const keysFor = (ids: string[]): string[] => [...Object.values(BULL), ...ids.map(jobKey)];
@@ -120,6 +122,8 @@ export class BullQueue implements Queue {
         const [newest] = await listener.xrevrange(BULL.events, "+", "-", "COUNT", 1);
         wake();
         await listener.xread("COUNT", 1, "BLOCK", LONGEST_BLOCK, "STREAMS", BULL.events, newest?.[0] ?? "0");
+        wake();
+        await systemClock.sleep(SHORTEST_GAP_MS, signal);
       } catch {
         await systemClock.sleep(SECOND / 10, signal);
       }
