@@ -1,9 +1,8 @@
-// postern-work beside a bare BullMQ worker that spawns the same program. Both run on Deno.
+// postern-work beside a bare BullMQ worker that spawns the same program. It runs on Deno, and on Node as pi-dispatch's does.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Yard } from "../../tests/jobs/support.ts";
-import { build } from "../build.ts";
 import { PROGRAMS, ROOT } from "../release/project.ts";
-import { soon } from "./contenders.ts";
+import { servers, soon } from "./contenders.ts";
 import { median, percentile, printTable, ratio, type Row, timed } from "./figures.ts";
 
 interface Runner {
@@ -12,6 +11,8 @@ interface Runner {
   command(concurrency: number): string[];
 }
 
+const PEER = `${ROOT}/scripts/bench/work-peer.ts`;
+const PEER_ON_NODE = `${ROOT}/.cache/peers/work-peer.ts`;
 const DENO = [Deno.execPath(), "run", "--allow-all"];
 const posternWork = (
   concurrency: number,
@@ -25,11 +26,11 @@ const posternWork = (
 ];
 const RUNNERS: Runner[] = [
   {
-    name: "bare BullMQ worker",
+    name: "bare BullMQ 6, Deno",
     store: "valkey",
     command: (
       concurrency,
-    ) => [...DENO, `--config=${ROOT}/deno.json`, `${ROOT}/scripts/bench/work-peer.ts`, `${concurrency}`],
+    ) => [...DENO, `--config=${ROOT}/deno.json`, PEER, `${concurrency}`],
   },
   { name: "postern-work, Valkey", store: "valkey", command: posternWork },
   { name: "postern-work, embedded", store: "embedded", command: posternWork },
@@ -93,28 +94,35 @@ async function delaysOf(runner: Runner, count: number): Promise<number[]> {
 
 /** `size` scales the numbers of jobs. */
 export async function work(rounds: number, size: number = 1): Promise<void> {
-  await build();
+  // This builds postern, and installs BullMQ 5 for Node.
+  const [{ command: [node] }] = await servers();
+  Deno.copyFileSync(PEER, PEER_ON_NODE);
+  const onNode = (
+    concurrency: number,
+  ): string[] => [node, "--experimental-strip-types", PEER_ON_NODE, `${concurrency}`];
+  const runners = [{ name: "bare BullMQ 5, Node", store: "valkey", command: onNode }, ...RUNNERS];
   const delays: Row[] = [];
-  for (const runner of RUNNERS) {
+  for (const runner of runners) {
     const times = await delaysOf(runner, Math.ceil(500 * size));
     delays.push({ "worker": runner.name, "median ms": median(times), "p99 ms": percentile(times, 0.99) });
   }
   printTable("Queue to program start", delays);
 
   for (const [concurrency, waiting] of [[1, 0], [8, 0], [8, Math.ceil(100_000 * size)]]) {
-    const results = RUNNERS.map((): { rate: number; cpu: number }[] => []);
+    const results = runners.map((): { rate: number; cpu: number }[] => []);
     for (let round = 0; round < rounds; round++) {
-      for (const [i, runner] of RUNNERS.entries()) {
+      for (const [i, runner] of runners.entries()) {
         results[i].push(await rateOf(runner, concurrency, Math.ceil(3000 * size), waiting));
       }
     }
     const rates = results.map((all) => median(all.map(({ rate }) => rate)));
     printTable(
       `No-op jobs, ${concurrency} at a time, with ${waiting} more waiting`,
-      RUNNERS.map(({ name }, i) => ({
+      runners.map(({ name }, i) => ({
         "worker": name,
         "jobs/s": rates[i],
-        "ratio": ratio(rates[i], rates[0]),
+        "to Node": ratio(rates[i], rates[0]),
+        "to Deno": ratio(rates[i], rates[1]),
         "CPU ms a job": median(results[i].map(({ cpu }) => cpu)),
       })),
     );

@@ -88,10 +88,7 @@ export class Journal {
       case "held":
         return say("warn", "held", { reason });
       case "waiting":
-        // The login in a permission lookup's path stays out of the log.
-        return say("warn", reason ?? outcome, {
-          reason: detail?.replace(/collaborators\/[^/]+/g, "collaborators/…"),
-        });
+        return say("warn", reason ?? outcome, { reason: detail });
       case "error":
         return say("warn", "delivery_rejected", { reason: detail });
       default: {
