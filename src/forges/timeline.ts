@@ -39,8 +39,9 @@ export function labelsAfter({ at, actor }: Event, later: Step[], today: string[]
   return later.reduceRight((labels, step) => {
     // Labels that one person adds in one go are separate steps, yet each webhook lists them all.
     const together = step.kind === "labeled" && step.at === at && step.actor?.id === actor?.id;
-    if (!step.label || together) return labels;
-    const others = labels.filter((label) => !sameName(label, step.label!));
-    return step.kind === "unlabeled" ? [...others, step.label] : others;
+    const { kind, label } = step;
+    if (!label || together) return labels;
+    const others = labels.filter((other) => !sameName(other, label));
+    return kind === "unlabeled" ? [...others, label] : others;
   }, today);
 }

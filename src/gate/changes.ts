@@ -1,13 +1,13 @@
 // A job carries what was approved: state that was read later must not have been changed by a stranger.
 import { SECOND, wholeSecond } from "../system/clock.ts";
 import type { Case } from "./decide.ts";
-import type { Change, Need, Waivers } from "./facts.ts";
+import type { Edit, Need, Waivers } from "./facts.ts";
 import { listsBot, type Match } from "./match.ts";
 import { unlessWriter } from "./people.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** postern knows the forge's time only this well. */
-const CLOCK_DOUBT = 5 * SECOND;
+const CLOCK_ERROR = 5 * SECOND;
 
 export function checkChanges({ event, facts }: Case, match: Match): Verdict | Need | undefined {
   const { confirmation: { changes = [], unverifiable } = {}, ownIds, waived } = facts;
@@ -31,11 +31,10 @@ export function checkChanges({ event, facts }: Case, match: Match): Verdict | Ne
 }
 
 /** A release approves the item as it stood then, and nothing later. */
-function unapproved(changes: Change[], { holds, changes: seen }: Waivers): Change[] {
+function unapproved(changes: Edit[], { holds, changes: seen }: Waivers): Edit[] {
   if (holds.changed === undefined) return changes;
-  const releasedAt = wholeSecond(holds.changed - CLOCK_DOUBT);
-  const wasSeen = ({ at }: Change, place: number): boolean =>
-    !!seen && place < seen.count && at <= seen.until;
+  const releasedAt = wholeSecond(holds.changed - CLOCK_ERROR);
+  const wasSeen = ({ at }: Edit, place: number): boolean => !!seen && place < seen.count && at <= seen.until;
   return changes.toSorted((a, b) => a.at - b.at).filter((change, i) =>
     change.at >= releasedAt && !wasSeen(change, i)
   );

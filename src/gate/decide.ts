@@ -49,7 +49,9 @@ export function decide(
 function choose(matter: Case, matches: Match[]): Match | Verdict | Need {
   const refusals: Verdict[] = [];
   for (const match of matches) {
-    const objection = isSpent(match, matter.facts.ledger) ? "once-spent" : checkPeople(matter, match);
+    const objection = isSpent(match, matter.facts.ledger)
+      ? "once-spent"
+      : checkPeople(matter, match) ?? match.barred;
     if (!objection) return match;
     if (typeof objection !== "string") return objection;
     refusals.push({ kind: "refuse", reason: objection, rule: match.rule });

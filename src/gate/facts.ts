@@ -1,16 +1,18 @@
 import { DAY } from "../system/clock.ts";
 import type { Actor, Door, Event } from "./event.ts";
 import type { Kind } from "./kinds.ts";
-import type { Hold, Refusal } from "./reasons.ts";
+import type { Doubt, Hold, Refusal } from "./reasons.ts";
 
 /** A change to the text, the head commit or the base branch, at or after the approval. */
-export interface Change {
+export interface Edit {
   at: number;
   /** `null` when the account is deleted. */
   by: Actor | null;
   /** `text` is the item's title or body. */
   of?: "text" | "remark" | "head" | "base";
 }
+
+export type Change = Edit;
 
 /** The forge's word on a partial event. */
 export interface Confirmation {
@@ -19,11 +21,11 @@ export interface Confirmation {
   /** Why it no longer stands, or never did. */
   lapsed?: Refusal;
   /** For state that was read after the approval. */
-  changes?: Change[];
+  changes?: Edit[];
   /** There may be changes that the forge does not show. */
   unverifiable?: boolean;
   /** What was read may be incomplete: it stands only if it reads the same `READ_LAG` later. */
-  doubt?: string;
+  doubt?: Doubt | (string & NonNullable<unknown>);
   /** It may be named after an earlier, equal event, as the forge may not show this one yet. */
   mayBeEarlier?: true;
 }

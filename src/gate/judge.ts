@@ -15,16 +15,23 @@ import type { Refusal, Wait } from "./reasons.ts";
 import type { Policy } from "./rule.ts";
 import type { Verdict } from "./verdict.ts";
 
+/** How long an event waits. It backs off as after a failure, unless a `delay` is given. */
+export interface Pause {
+  delay?: number;
+  atMost?: number;
+  /** What the history says of it. Without this, the wait leaves no line. */
+  detail?: string;
+}
+
 /** Not an answer, and not a failure: the question is to be asked again. */
 export class Later {
   readonly kind = "later";
   readonly reason: Wait;
-  /** In how long. Without it, the event backs off as after a failure. */
-  readonly delay?: number;
+  readonly pause: Pause;
 
-  constructor(reason: Wait, delay?: number) {
+  constructor(reason: Wait, pause: Pause) {
     this.reason = reason;
-    this.delay = delay;
+    this.pause = pause;
   }
 }
 

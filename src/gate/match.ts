@@ -16,6 +16,8 @@ export interface Match {
   label?: string;
   /** Set when a phrase is what matched: whether it opens its text. */
   opens?: boolean;
+  /** Set when it names a flow that it may not. That is refused after the write check, so that a writer can be told. */
+  barred?: Refusal;
 }
 
 /** A rule's matches, a specific reason for none, or nothing when the general reason will do. */
@@ -91,7 +93,8 @@ function tryRule(rule: Rule, event: Event, policy: Policy, heard: Heard): Trial 
   const byLabel = own.length > 0 && (event.kind === "labeled" || dialect.pullLabels === "added");
   if (byLabel && event.added && !event.added.some((label) => hasName(own, label))) return undefined;
   const label = byLabel ? own.find((label) => hasName(labels ?? own, label)) : undefined;
-  return reviewMisfit(rule, event) ?? inviteMisfit(on, event) ?? draftMisfit(on, event) ?? [{ rule, label }];
+  return reviewMisfit(rule, event, heard) ?? inviteMisfit(on, event) ?? draftMisfit(on, event) ??
+    [{ rule, label }];
 }
 
 function tryPhrase(rule: Rule, event: Event, policy: Policy, { mentions, unread }: Heard): Trial {
@@ -106,7 +109,8 @@ function tryPhrase(rule: Rule, event: Event, policy: Policy, { mentions, unread 
   const owners = flow && word && word !== flow ? rulesWithFlow(word, rule, policy) : [];
   if (!owners.length) return [{ rule, opens }];
   const allowing = owners.filter((named) => mayBeNamed(named, event) && mayBeJoined(rule.run, named.run));
-  return allowing.length ? allowing.map((named) => ({ rule, named, opens })) : "flow-not-allowed";
+  if (!allowing.length) return [{ rule, opens, barred: "flow-not-allowed" }];
+  return allowing.map((named) => ({ rule, named, opens }));
 }
 
 /** Those of the asking rule's own forge, if it has any. */
@@ -128,9 +132,10 @@ function labelsSatisfy({ any = [], all = [], none = [] }: Partial<On>, labels: s
   return (!any.length || any.some(present)) && all.every(present) && !none.some(present);
 }
 
-function reviewMisfit({ on, dialect }: Rule, { review }: Event): Refusal | undefined {
+function reviewMisfit({ on, dialect }: Rule, { review }: Event, { unread }: Heard): Refusal | undefined {
   const reviewState = on.reviewState ?? dialect.firingReviewStates;
-  if (!review) return undefined;
+  // A line comment says nothing of its review's summary or state.
+  if (!review || (unread && review.state === "commented" && review.body === null)) return undefined;
   if (review.state === "commented" && !review.body?.trim()) return "no-review-body";
   return reviewState && !reviewState.includes(review.state) ? "review-state-not-matched" : undefined;
 }

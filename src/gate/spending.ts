@@ -125,10 +125,10 @@ export function remembered({ event, match, jobs: [{ id }, ...twins] }: Accept): 
   };
 }
 
-/** `request`, once a later label has coalesced into it. */
+/** `request`, once a later one has coalesced into it. */
 export function askedAgain(
   request: Accepted,
-  { at, added = [] }: Pick<ConfirmedEvent, "at" | "added">,
+  { at, kind, added = [] }: Pick<ConfirmedEvent, "at" | "kind" | "added">,
   { on }: Rule,
 ): Accepted {
   const [any, ...all] = request.labels ?? [];
@@ -136,6 +136,7 @@ export function askedAgain(
   return {
     ...request,
     askedAgain: Math.max(at, request.askedAgain ?? request.at),
-    labels: any && [[...any, ...more], ...all],
+    // What the opening asks for needs no label.
+    labels: any && kind !== "opened" ? [[...any, ...more], ...all] : undefined,
   };
 }

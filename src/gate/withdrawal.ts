@@ -4,8 +4,16 @@ import { type Event, isOneAct } from "./event.ts";
 import type { Accepted } from "./facts.ts";
 import { KINDS } from "./kinds.ts";
 
+/** What a withdrawal looks at in a request. */
+type Request = Pick<Accepted, "at" | "kind" | "by" | "labels" | "askedAgain" | "withdrawn">;
+
+/** An event that has no job yet. A label's time is known only once the forge has named it. */
+export const asRequest = ({ id, at, kind, actor, added }: Event): Request => (
+  { at, kind, by: actor?.id, labels: id && added?.length ? [added] : undefined }
+);
+
 /** Whether `event` bears on `request` at all, whichever came first. */
-export function concerns(event: Event, request: Accepted): boolean {
+export function concerns(event: Event, request: Request): boolean {
   const { kind, labels = [], withdrawn } = request;
   if (withdrawn || !kind) return false;
   if (event.kind === "unlabeled") {
@@ -19,7 +27,7 @@ export function concerns(event: Event, request: Accepted): boolean {
  * `request` as it stands after `event`. Times are whole seconds, so within one second the event counts as the
  * later only if it `stands`: the forge has confirmed that nothing undid it.
  */
-export function afterWithdrawal(request: Accepted, event: Event, stands: boolean): Accepted {
+export function afterWithdrawal<R extends Request>(request: R, event: Event, stands: boolean): R {
   const askedAt = request.askedAgain ?? request.at;
   if (!concerns(event, request) || askedAt > event.at || (askedAt === event.at && !stands)) return request;
   if (event.kind !== "unlabeled") return { ...request, withdrawn: true };

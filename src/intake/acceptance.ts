@@ -17,6 +17,8 @@ export interface Grounds {
   /** Where the entry is stored, unless it has yet to be. */
   stored?: { key: string; version: Version };
   ledger: LedgerReading;
+  /** The version of its item's `Order`, if that was found to exist. */
+  order?: Version;
   policy: Policy;
   /** On the forge's clock. */
   now: number;
@@ -27,19 +29,20 @@ export type Acceptance = { queued: Decision } | { frozen: InboxRow };
 
 /**
  * Enters the event in the ledger under the name that the forge gave it, in one commit. `undefined` if anything
- * that the verdict rested on has changed. `direct` queues the jobs in that same commit.
+ * that the verdict rested on has changed. That commit can `queue` the jobs too, or else `freeze` them in the entry.
  */
 export async function accept(
   { journal, ledgers, clock }: IntakeParts,
   verdict: Accept,
-  { entry, stored, ledger, policy, now: forgeNow }: Grounds,
-  direct: boolean,
+  { entry, stored, ledger, order, policy, now: forgeNow }: Grounds,
+  jobsTo: "queue" | "freeze",
 ): Promise<Acceptance | undefined> {
   const { event, match, jobs } = verdict;
   const now = clock.now();
   const key = inboxKey(event);
   const put = ledger.acceptance(verdict, policy, now, forgeNow);
-  const expect = ledger.expecting([...put, { key: orderKey(event) }]);
+  const expect = ledger.expecting(put);
+  expect.push([orderKey(event), order]);
   if (stored) expect.push([stored.key, stored.version]);
   if (stored?.key !== key) expect.push([key, undefined]);
   const ids = jobs.map((job) => job.id);
@@ -49,9 +52,9 @@ export async function accept(
   // The jobs have the texts.
   const bare = { ...event, item: { ...event.item, body: null }, comment: undefined, review: undefined };
   const accepted = { jobs, rule: match.rule.index, flow: flowOf(match) };
-  const { received, recorded } = entry;
-  const value: Entry = { event: bare, received, recorded, byWriter: true, accepted };
-  if (!direct) {
+  const { received, recorded, heldAs } = entry;
+  const value: Entry = { event: bare, received, recorded, heldAs, byWriter: true, accepted };
+  if (jobsTo === "freeze") {
     const version = await journal.commit({ expect, remove, put: [...put, waiting(key, value, now + LEASE)] });
     if (version) ledgers.wrote(put, version);
     return version ? { frozen: { key, value, version } } : undefined;
@@ -73,7 +76,11 @@ const queuedAs = ({ jobs, rule, flow }: Frozen): Pick<Decision, "outcome" | "rul
 );
 
 /** `resend` if an earlier try may have queued some of the jobs. */
-export async function handOver(slot: Slot, accepted: Frozen, resend: boolean): Promise<Decision> {
+export async function handOver(
+  slot: Slot,
+  accepted: Frozen,
+  { resend }: { resend: boolean },
+): Promise<Decision> {
   const decision = slot.describe(queuedAs(accepted));
   await slot.commit({ ...queueing(accepted.jobs, decision), resend, remove: [slot.row.key] }, decision);
   return decision;

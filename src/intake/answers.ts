@@ -7,7 +7,7 @@ const LASTS = MINUTE;
 const FREE_NOES = 5;
 const NOES_LAST = 10 * MINUTE;
 /** Times from the forge are this far from exact. */
-const CLOCK_DOUBT = 6 * SECOND;
+const CLOCK_ERROR = 6 * SECOND;
 const MOST_KEPT = 20_000;
 
 /** When an event was first in hand, and when it arrived on the forge's clock. */
@@ -17,7 +17,7 @@ export interface Arrival {
   at: number;
 }
 
-interface Answer {
+interface Lookup {
   pending: Promise<boolean>;
   yes?: boolean;
   age(): number;
@@ -29,7 +29,7 @@ interface Answer {
 /** Recent answers to whether somebody may do something. Events that ask the same thing share one request. */
 export class Answers {
   #clock: Clock;
-  #answers = new LRUCache<string, Answer>({ max: MOST_KEPT });
+  #answers = new LRUCache<string, Lookup>({ max: MOST_KEPT });
   #marks = 0;
 
   constructor(clock: Clock) {
@@ -56,7 +56,7 @@ export class Answers {
     let last = this.#answers.get(question);
     while (last && last.age() < LASTS) {
       if (await last.pending) return true;
-      if (last.asked.mark > arrival.mark || last.asked.at > arrival.at + CLOCK_DOUBT) return false;
+      if (last.asked.mark > arrival.mark || last.asked.at > arrival.at + CLOCK_ERROR) return false;
       // Another event may have asked again meanwhile.
       if (this.#answers.get(question) === last) break;
       last = this.#answers.get(question);
@@ -64,10 +64,10 @@ export class Answers {
 
     const noes = last?.yes === false && last.age() < NOES_LAST ? last.noes + 1 : 0;
     const gap = noes < FREE_NOES ? 0 : Math.min(SECOND * 2 ** (noes - FREE_NOES), LASTS);
-    if (last && last.age() < gap) return new Later("asked_recently", gap - last.age());
+    if (last && last.age() < gap) return new Later("asked_recently", { delay: gap - last.age() });
 
     const asked = { mark: this.mark(), at: forgeNow };
-    const answer: Answer = { pending: ask(), age: stopwatch(this.#clock), asked, noes };
+    const answer: Lookup = { pending: ask(), age: stopwatch(this.#clock), asked, noes };
     this.#answers.set(question, answer);
     try {
       return answer.yes = await answer.pending;

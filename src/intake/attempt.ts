@@ -1,38 +1,26 @@
 import type { Connection } from "../forges/forge.ts";
-import { type Facts, noFacts } from "../gate/facts.ts";
+import { type Facts, noFacts, type Waivers } from "../gate/facts.ts";
 import { judge, type Later } from "../gate/judge.ts";
-import type { Match } from "../gate/match.ts";
 import type { Policy } from "../gate/rule.ts";
 import type { Accept, Verdict } from "../gate/verdict.ts";
 import type { Decision } from "../history/decision.ts";
-import { accept, handOver } from "./acceptance.ts";
+import type { Version } from "../store/store.ts";
+import { accept, type Grounds, handOver } from "./acceptance.ts";
 import { conclude } from "./conclusions.ts";
 import { inboxKey } from "./entry.ts";
 import { Conflict } from "./inbox.ts";
 import { Inquiry } from "./inquiry.ts";
-import { type Order, orderKey } from "./order.ts";
+import { type Order, ORDER_PATIENCE, orderKey } from "./order.ts";
 import type { IntakeParts } from "./parts.ts";
+import type { Occasion } from "./settling.ts";
 import type { Slot } from "./slot.ts";
-import type { Turn } from "./turns.ts";
 
 /** Beyond this, the entry itself is read again. */
 const MOST_READINGS = 20;
 
-/** What the settler tells an attempt, and does for it. */
-export interface Occasion {
-  /** From `Answers.mark`, once the entry was in hand. */
-  mark: number;
-  /** What the door found, which spares a second reading of the text. */
-  matched?: { policy: Policy; matches: Match[] };
-  /** Resolves when it may be queued, as older events of its poll cycle have had their try. */
-  inOrder?: Promise<unknown>;
-  /** A place among those who count against a limit that many items share. */
-  joinMeters(): Turn;
-  /** Tries the entries in `order` that go before it, and says whether any is still waiting. */
-  isBehind(slot: Slot, order?: Order): Promise<boolean>;
-}
+type LedgerView = "guess" | "read";
 
-/** One try at deciding a request. */
+/** One try at deciding a request. What the forge has said holds for the whole try; the ledger is viewed afresh. */
 export class Attempt {
   #parts: IntakeParts;
   #slot: Slot;
@@ -52,63 +40,66 @@ export class Attempt {
     this.#facts = { ...noFacts(0), rulesDiffer: slot.entry.takenBy !== parts.peers.fingerprint };
   }
 
-  /** What came of it, if this attempt decided that. Throws a `Conflict`, or what a lookup or the store threw. */
-  async run(): Promise<Decision | undefined> {
+  /**
+   * What came of it, if this attempt decided that. Throws a `Conflict`, or what a lookup or the store threw.
+   * `isBehind` says whether an entry that goes before this one is still waiting.
+   */
+  async run(isBehind: (order: Order) => Promise<boolean>): Promise<Decision | undefined> {
     const slot = this.#slot;
-    // The first round guesses the ledger, which saves a request whenever the guess lets the event in.
-    for (let round = 0; round < MOST_READINGS; round++) {
-      const guessing = round === 0;
-      let verdict = await this.#judge(guessing);
-      if (verdict.kind === "later") {
-        const detail = verdict.reason === "looking_again" ? slot.entry.doubted?.doubt : undefined;
-        return await slot.wait(verdict.reason, { delay: verdict.delay, detail });
-      }
-      if (!guessing && !await this.#takeName()) return undefined;
+    if (slot.entry.waived) this.#facts.waived = await this.#waivers();
+
+    // Most events are new, and alone on their item. The commit that accepts one proves that, which saves reading.
+    const guessed = await this.#judge("guess");
+    if (guessed.kind === "later") return await slot.wait(guessed.reason, guessed.pause);
+    let queued = guessed.kind === "accept" ? await this.#queue(guessed, "guess") : undefined;
+
+    for (let readings = 0; !queued; readings++) {
+      if (readings === MOST_READINGS) throw new Conflict();
+      const verdict = await this.#judge("read");
+      if (verdict.kind === "later") return await slot.wait(verdict.reason, verdict.pause);
+      if (!await this.#takeName()) return undefined;
       if (verdict.kind !== "accept") {
-        if (!guessing) return await conclude(this.#parts, slot, verdict, this.#facts, this.#inquiry.reading);
-        continue;
+        return await conclude(this.#parts, slot, verdict, this.#facts, this.#inquiry.reading);
       }
 
-      await this.#occasion.inOrder;
-      const order = guessing ? undefined : await this.#inquiry.reading.row<Order>(orderKey(slot.event));
-      if (order && await this.#occasion.isBehind(slot, order)) return await slot.wait("behind_another");
-      using turn = verdict.meters.length ? this.#occasion.joinMeters() : undefined;
-      if (order || turn?.comes) {
-        await turn?.comes;
-        verdict = await this.#judge(guessing, !!order);
+      const order = await this.#parts.store.read<Order>(orderKey(slot.event));
+      const patience = ORDER_PATIENCE - slot.waited("behind_another");
+      if (order && patience > 0 && await isBehind(order.value)) {
+        return await slot.wait("behind_another", { atMost: patience });
       }
-      const decision = verdict.kind === "accept" && await this.#accept(verdict);
-      if (decision) return decision;
-      if ((await this.#parts.inbox.read(slot.row.key))?.version !== slot.row.version) break;
+      queued = await this.#queue(verdict, "read", order?.version);
     }
-    throw new Conflict();
+    return queued;
   }
 
-  /** Decides on a fresh view of the ledger, and on whatever the forge has already said. */
-  async #judge(guessing: boolean, withOrder: boolean = false): Promise<Verdict | Later> {
-    const { ledgers, lookups } = this.#parts;
-    const { matched } = this.#occasion;
+  /** Notes when the release was on the forge's clock. The earliest reckoning holds, as postern's clock may step. */
+  async #waivers(): Promise<Waivers> {
+    const slot = this.#slot;
+    const { budget } = this.#connection;
+    const { waived = {}, changes, releasedAt = Infinity } = slot.entry;
+    if (!waived.changed) return { holds: waived };
+    try {
+      // Its answer tells the forge's time.
+      await this.#parts.lookups.identity(this.#connection);
+    } finally {
+      slot.amend({ releasedAt: Math.min(releasedAt, budget.onForge(waived.changed), budget.now()) });
+    }
+    return { holds: { ...waived, changed: slot.entry.releasedAt }, changes };
+  }
+
+  async #judge(view: LedgerView): Promise<Verdict | Later> {
+    const slot = this.#slot;
     const facts = this.#facts;
-    const { event, waived, changes } = this.#slot.entry;
-    const reading = this.#inquiry.reading = guessing ? ledgers.guess() : ledgers.read();
+    const { matched } = this.#occasion;
+    const matches = matched?.policy === this.#policy ? matched.matches : undefined;
+    this.#inquiry.reading = this.#parts.ledgers[view]();
     facts.ledger = undefined;
     facts.meters.clear();
-    if (withOrder) await reading.row(orderKey(event));
-    if (waived) {
-      // Its answer tells the forge's time.
-      await lookups.identity(this.#connection);
-      const { budget } = this.#connection;
-      facts.waived = {
-        holds: { ...waived, changed: waived.changed && budget.onForge(waived.changed) },
-        changes,
-      };
-    }
     try {
-      const matches = matched?.policy === this.#policy ? matched.matches : undefined;
-      return await judge(event, this.#policy, facts, this.#inquiry, matches);
+      return await judge(slot.entry.event, this.#policy, facts, this.#inquiry, matches);
     } finally {
-      const { actor } = this.#slot.event;
-      if (actor && facts.writers.get(actor.id)) this.#slot.amend({ byWriter: true });
+      const { actor } = slot.event;
+      if (actor && facts.writers.get(actor.id)) slot.amend({ byWriter: true });
     }
   }
 
@@ -122,23 +113,36 @@ export class Attempt {
     return !!row;
   }
 
-  async #accept(verdict: Accept): Promise<Decision | undefined> {
+  /** Accepts the event when its turn comes. `undefined` if the ledger or the `order` is not as it was viewed. */
+  async #queue(verdict: Accept, view: LedgerView, order?: Version): Promise<Decision | undefined> {
+    await this.#occasion.inOrder;
+    if (!verdict.meters.length) return await this.#accept(verdict, order);
+
+    // Many items share a meter. If all wrote it at once, all but one would have to start again.
+    using turn = this.#occasion.joinMeters();
+    await turn.comes;
+    const current = await this.#judge(view);
+    return current.kind === "accept" ? await this.#accept(current, order) : undefined;
+  }
+
+  async #accept(verdict: Accept, order?: Version): Promise<Decision | undefined> {
+    const parts = this.#parts;
     const slot = this.#slot;
     const { entry, row: stored } = slot;
-    const grounds = {
-      entry,
-      stored,
-      ledger: this.#inquiry.reading,
-      policy: this.#policy,
-      now: this.#facts.now,
-    };
-    const freeze = (): ReturnType<typeof accept> => accept(this.#parts, verdict, grounds, false);
+    const ledger = this.#inquiry.reading;
+    const grounds: Grounds = { entry, stored, ledger, order, policy: this.#policy, now: this.#facts.now };
+    const freeze = (): ReturnType<typeof accept> => accept(parts, verdict, grounds, "freeze");
     // If the queue cannot be written, the verdict is still kept.
-    const acceptance = this.#parts.store.queue.joinsCommit
-      ? await accept(this.#parts, verdict, grounds, true).catch(freeze)
+    const acceptance = parts.store.queue.joinsCommit
+      ? await accept(parts, verdict, grounds, "queue").catch(freeze)
       : await freeze();
-    if (!acceptance || "queued" in acceptance) return acceptance?.queued;
+
+    if (!acceptance) {
+      if ((await parts.inbox.read(stored.key))?.version !== stored.version) throw new Conflict();
+      return undefined;
+    }
+    if ("queued" in acceptance) return acceptance.queued;
     slot.row = acceptance.frozen;
-    return slot.entry.accepted && await handOver(slot, slot.entry.accepted, false);
+    return slot.entry.accepted && await handOver(slot, slot.entry.accepted, { resend: false });
   }
 }

@@ -8,7 +8,7 @@ import type { Accept, Coalesce, Verdict } from "../gate/verdict.ts";
 import type { Decision } from "../history/decision.ts";
 import type { Change, Put } from "../store/store.ts";
 import { HOUR, MINUTE } from "../system/clock.ts";
-import { endingKey } from "./entry.ts";
+import { endingKey, type Entry } from "./entry.ts";
 import { UNSUITED_KEY } from "./inbox.ts";
 import { ending, itemRequests, type LedgerReading } from "./ledger.ts";
 import type { IntakeParts } from "./parts.ts";
@@ -29,14 +29,24 @@ export function conclude(
     case "coalesce":
       return coalesce(parts, slot, verdict, facts, reading);
     case "hold": {
-      if (verdict.reason === "rules-changed") return decline(parts, slot);
-      const times = facts.confirmation?.changes?.map(({ at }) => at) ?? [];
-      if (verdict.reason === "changed") {
-        slot.amend({ changes: { count: times.length, until: Math.max(...times) } });
-      }
-      return slot.hold(verdict.reason, { rule: verdict.rule?.index });
+      const { reason, rule } = verdict;
+      if (reason === "rules-changed") return decline(parts, slot);
+      return slot.hold(
+        { reason, rule: rule?.index },
+        reason === "changed" ? awaitingRelease(slot, facts) : {},
+      );
     }
   }
+}
+
+/** The changes that the next release approves. An earlier release did not. */
+function awaitingRelease({ entry: { waived } }: Slot, { confirmation }: Facts): Partial<Entry> {
+  const times = confirmation?.changes?.map(({ at }) => at) ?? [];
+  return {
+    changes: { count: times.length, until: Math.max(...times) },
+    waived: waived && { ...waived, changed: undefined },
+    releasedAt: undefined,
+  };
 }
 
 /** Leaves the entry to a running postern that has not declined it, or else holds it until one starts. */
@@ -45,7 +55,7 @@ export async function decline({ peers }: IntakeParts, slot: Slot): Promise<Decis
   slot.amend({ declinedBy });
   return await peers.anyBesides(declinedBy)
     ? await slot.wait("left_to_another", { delay: 0 })
-    : await slot.hold("rules-changed", {}, { put: [{ key: UNSUITED_KEY, value: true }] });
+    : await slot.hold({ reason: "rules-changed" }, {}, { put: [{ key: UNSUITED_KEY, value: true }] });
 }
 
 /** The identity that ends. A webhook that came without one ends as itself, as the forge may have shown its twin. */
@@ -56,7 +66,7 @@ function finality(slot: Slot, now: number, jobs?: string[]): Required<Pick<Chang
   return { expect: [[endingKey(event), undefined]], put: [ending(event, now, jobs)] };
 }
 
-async function refuse(
+export async function refuse(
   { store, clock }: IntakeParts,
   slot: Slot,
   reason: Refusal,
@@ -70,9 +80,8 @@ async function refuse(
   if (KINDS[event.kind].text) return await slot.end({ outcome: "refused", reason, rule }, { expect, put });
 
   // A stranger's webhook is refused before the forge is asked to name it, so the doors know it only by its looks.
-  const key = `refused:${itemKey(event)}:${event.kind}:${event.actor?.id}:${
-    event.added ?? event.invited ?? ""
-  }`;
+  const object = event.added ?? event.invited ?? "";
+  const key = `refused:${itemKey(event)}:${event.kind}:${event.actor?.id}:${object}`;
   const other = (await store.read<Ending & { at: number }>(key))?.value;
   const isTwin = other && other.door !== event.door && Math.abs(other.at - event.at) < MINUTE;
   const mark: Put = { key, value: { door: event.door, at: event.at }, expires: now + HOUR };
@@ -91,8 +100,7 @@ function coalesce(
   const now = clock.now();
   const jobs = [into.job];
   const { expect, put } = finality(slot, now, jobs);
-  const onItem = ledger?.onItem.map((other) => other === into ? askedAgain(into, slot.event, rule) : other) ??
-    [];
+  const onItem = (ledger?.onItem ?? []).map((one) => one === into ? askedAgain(into, slot.event, rule) : one);
   const requests = itemRequests(slot.event, onItem, now);
   return slot.end(
     { outcome: "coalesced", reason: oneAct && "one-act", jobs, rule: rule.index },

@@ -2,7 +2,7 @@ import type { Outlook } from "../forges/forge.ts";
 import { type Event, identityKey, itemKey } from "../gate/event.ts";
 import type { Waivers } from "../gate/facts.ts";
 import type { Job } from "../gate/job.ts";
-import type { Hold, Wait } from "../gate/reasons.ts";
+import type { Doubt, Hold, Wait } from "../gate/reasons.ts";
 import type { Decision, Request } from "../history/decision.ts";
 import type { Put, Row } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
@@ -19,6 +19,10 @@ export interface Entry {
   waived?: Waivers["holds"];
   /** The changes that it was last held for. */
   changes?: Waivers["changes"];
+  /** When those changes were released, on the forge's clock. */
+  releasedAt?: number;
+  /** The key under which its requester was told of a hold, which naming it must not change. */
+  heldAs?: string;
   /** The history already has a line about it. */
   recorded?: true;
   /** Its actor was found to have write access. */
@@ -27,8 +31,8 @@ export interface Entry {
   wait?: { reason: Wait; since: number; tries: number };
   /** `since` is when it first failed with this outlook. */
   failure?: { message: string; outlook?: Outlook; since?: number };
-  /** What made the forge's answer doubtful, and when it first did. */
-  doubted?: { doubt: string; since: number };
+  /** When each doubt about the forge's answer first arose, on the forge's clock. */
+  doubts?: Partial<Record<Doubt, number>>;
   held?: { reason: Hold; at: number; rule?: number };
   /** Frozen: whatever happens to the rules or the item now, these are its jobs. */
   accepted?: { jobs: Job[]; rule: number; flow?: string };
@@ -40,16 +44,21 @@ export interface InboxRow extends Row<Entry> {
   key: string;
 }
 
+/** What an entry keeps from its holds and releases, whatever takes its place. */
+export const keptFromHolds = ({ waived, changes, releasedAt, heldAs }: Entry): Partial<Entry> => (
+  { waived, changes, releasedAt, heldAs }
+);
+
 /** How long an instance has to itself before another may work on the same event; that only wastes lookups. */
 export const LEASE = 10 * SECOND;
 
 /** Until the forge has named an event, its delivery stands for it. */
-const nameOf = (event: Event): string =>
+const identityOf = (event: Event): string =>
   event.id ? identityKey(event, event.id) : `${itemKey(event)}:${event.kind}:${event.at}:${event.delivery}`;
 
-export const inboxKey = (event: Event): string => `inbox:${nameOf(event)}`;
-export const withdrawalKey = (event: Event): string => `withdrawal:${nameOf(event)}`;
-export const endingKey = (event: Event): string => `ended:${nameOf(event)}`;
+export const inboxKey = (event: Event): string => `inbox:${identityOf(event)}`;
+export const withdrawalKey = (event: Event): string => `withdrawal:${identityOf(event)}`;
+export const endingKey = (event: Event): string => `ended:${identityOf(event)}`;
 
 export const waiting = (key: string, value: Entry, due: number): Put => (
   { key, value, place: { shelf: "waiting", rank: due } }
@@ -66,7 +75,7 @@ export type Finish = Pick<Decision, "outcome"> & Partial<Decision>;
 
 /** A line of history about `entry`. */
 export function describe(
-  { event, received, recorded, byWriter }: Entry,
+  { event, received, recorded, byWriter, heldAs }: Entry,
   now: number,
   finish: Finish,
 ): Decision {
@@ -86,13 +95,13 @@ export function describe(
     number: event.item.number,
     actor: event.actor?.login,
     labels: event.added,
-    request: byWriter && requestOf(event),
+    request: byWriter && requestOf(event, heldAs),
     again: recorded,
     ...finish,
   };
 }
 
-function requestOf(event: Event): Request {
+function requestOf(event: Event, key: string = identityOf(event)): Request {
   const { forge, connection, repo, anchor, extra, item: { type, number } } = event;
-  return { key: nameOf(event), forge, connection, repo, anchor, extra, type, number };
+  return { key, forge, connection, repo, anchor, extra, type, number };
 }

@@ -1,7 +1,7 @@
-import type { Door, Event } from "../gate/event.ts";
-import type { Ending } from "../gate/facts.ts";
+import { type Door, type Event, itemKey } from "../gate/event.ts";
+import { type Ending, REMEMBERED } from "../gate/facts.ts";
 import type { Decision } from "../history/decision.ts";
-import type { Store } from "../store/store.ts";
+import type { Append, Store } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
 import {
   describe,
@@ -9,6 +9,7 @@ import {
   type Entry,
   inboxKey,
   type InboxRow,
+  keptFromHolds,
   LEASE,
   waiting,
   withdrawalKey,
@@ -26,6 +27,14 @@ export class Conflict extends Error {
 /** Present while some entry may be held for want of a postern that it suits. */
 export const UNSUITED_KEY = "unsuited";
 const PAGE = 50;
+const MOST_ON_ITEM = 100;
+
+const itemList = (event: Event): string => `inbox:${itemKey(event)}`;
+
+/** Lets a withdrawal find an entry that stays in the inbox. */
+export const listingOnItem = (key: string, event: Event, now: number): Append => (
+  { list: itemList(event), member: key, expires: now + REMEMBERED }
+);
 
 /** The new entry, or else the door through which its event came first. */
 export interface Addition {
@@ -62,6 +71,12 @@ export class Inbox {
     }
   }
 
+  /** The latest of the item's entries that are held, or have had to wait. */
+  async onItem(event: Event): Promise<InboxRow[]> {
+    const listed = await this.#store.list(itemList(event), { limit: MOST_ON_ITEM });
+    return await Array.fromAsync(this.each([...new Set(listed.map(({ member }) => member))]));
+  }
+
   /**
    * Stores `entry`, unless its event is known already. Either way `unnamed`, the row that stood for the event
    * until the forge named it, is removed in the same step.
@@ -73,11 +88,12 @@ export class Inbox {
     const stillThere: [string, string][] = unnamed ? [[unnamed.key, unnamed.version]] : [];
     let known: InboxRow | undefined;
     for (;;) {
-      const value = known ? { ...entry, waived: known.value.waived, changes: known.value.changes } : entry;
+      const value = known ? { ...entry, ...keptFromHolds(known.value) } : entry;
       const version = await this.#store.commit({
         expect: [...stillThere, [key, known?.version], [endingKey(event), undefined]],
         put: [waiting(key, value, this.#clock.now() + LEASE)],
         remove,
+        append: unnamed && [listingOnItem(key, event, this.#clock.now())],
       });
       if (version) return { row: { key, value, version } };
       if (unnamed && (await this.read(unnamed.key))?.version !== unnamed.version) throw new Conflict();
@@ -92,7 +108,8 @@ export class Inbox {
         outcome: "duplicate",
         firstDoor,
         jobs: ended?.value.jobs,
-        request: undefined,
+        // Only a requester who was told of a hold needs to hear how it ended.
+        ...!(unnamed && entry.heldAs) && { request: undefined },
       });
       if (unnamed) await this.#journal.commit({ expect: stillThere, remove }, decision);
       else if (!event.presumed) this.#journal.note(decision);
@@ -132,8 +149,16 @@ export class Inbox {
     fields: Partial<Entry>,
     ...decisions: Decision[]
   ): Promise<InboxRow | undefined> {
-    const { event, received, takenBy, waived, changes, byWriter } = entry;
-    const value: Entry = { event, received, takenBy, waived, changes, byWriter, recorded: true, ...fields };
+    const { event, received, takenBy, byWriter } = entry;
+    const value: Entry = {
+      event,
+      received,
+      takenBy,
+      byWriter,
+      recorded: true,
+      ...keptFromHolds(entry),
+      ...fields,
+    };
     const put = [waiting(key, value, this.#clock.now() + LEASE)];
     const written = await this.#journal.commit({ expect: [[key, version]], put }, ...decisions);
     return written ? { key, value, version: written } : undefined;

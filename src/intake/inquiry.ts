@@ -2,16 +2,16 @@ import { type Connection, ForgeError, READ_LAG } from "../forges/forge.ts";
 import type { Actor, Event } from "../gate/event.ts";
 import type { Confirmation, Ledger, Meter, Use } from "../gate/facts.ts";
 import { Later, type Sources } from "../gate/judge.ts";
+import { type Doubt, DOUBTS } from "../gate/reasons.ts";
 import type { Policy } from "../gate/rule.ts";
 import { isDead } from "../jobs/life.ts";
 import { readJob } from "../jobs/read.ts";
+import { SECOND } from "../system/clock.ts";
 import type { Arrival } from "./answers.ts";
 import { endingKey, inboxKey } from "./entry.ts";
 import type { LedgerReading } from "./ledger.ts";
 import type { IntakeParts } from "./parts.ts";
 import type { Slot } from "./slot.ts";
-
-const SAME_AS_EARLIER = "the forge shows only an earlier, equal event so far";
 
 /** Answers the gate's questions about one entry, from the store and from its forge. */
 export class Inquiry implements Sources {
@@ -69,7 +69,8 @@ export class Inquiry implements Sources {
     const slot = this.#slot;
     const confirmation = await this.#connection.confirm?.(event, slot.entry.received);
     if (!confirmation) throw new ForgeError(`${event.forge} cannot confirm an event`, "never");
-    if (await this.#isInDoubt(confirmation)) return new Later("looking_again");
+    const later = await this.#secondLook(confirmation);
+    if (later) return later;
 
     const { event: confirmed, changes, unverifiable, lapsed } = confirmation;
     slot.event = confirmed;
@@ -80,18 +81,25 @@ export class Inquiry implements Sources {
     return confirmation;
   }
 
-  /** A doubtful answer stands once it has read the same for as long as a forge's reads may lag. */
-  async #isInDoubt({ event, doubt: stated, mayBeEarlier, unverifiable }: Confirmation): Promise<boolean> {
-    const { store, clock } = this.#parts;
-    const { waived, doubted } = this.#slot.entry;
+  /** A doubtful answer stands once the doubt has lasted as long as a forge's reads may lag. */
+  async #secondLook(confirmation: Confirmation): Promise<Later | undefined> {
+    const { waived, doubts } = this.#slot.entry;
     // Once released, waiting would only leave time for a change that nobody can see.
-    if (unverifiable && waived?.unverifiable) return false;
-    const doubt = stated ??
-      (mayBeEarlier && await store.read(endingKey(event)) ? SAME_AS_EARLIER : undefined);
-    if (!doubt) return false;
-    const since = doubted?.doubt === doubt ? doubted.since : clock.now();
-    this.#slot.amend({ doubted: { doubt, since } });
-    return clock.now() - since <= READ_LAG;
+    if (confirmation.unverifiable && waived?.unverifiable) return undefined;
+    const doubt = await this.#doubtIn(confirmation);
+    if (!doubt) return undefined;
+    const now = this.now();
+    const since = Math.min(doubts?.[doubt] ?? now, now);
+    this.#slot.amend({ doubts: { ...doubts, [doubt]: since } });
+    const left = since + READ_LAG - now;
+    return left < 0
+      ? undefined
+      : new Later("looking_again", { atMost: left + SECOND, detail: DOUBTS[doubt] ?? doubt });
+  }
+
+  async #doubtIn({ event, doubt, mayBeEarlier }: Confirmation): Promise<Doubt | undefined> {
+    if (doubt || !mayBeEarlier) return doubt as Doubt;
+    return await this.#parts.store.read(endingKey(event)) ? "same-as-earlier" : undefined;
   }
 
   #arrival({ at }: Event): Arrival {

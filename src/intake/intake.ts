@@ -9,15 +9,16 @@ import type { Decision } from "../history/decision.ts";
 import { Journal } from "../history/journal.ts";
 import type { Store } from "../store/store.ts";
 import type { System } from "../system/system.ts";
-import { describe, type Entry } from "./entry.ts";
+import { describe, type Entry, type InboxRow } from "./entry.ts";
 import { Inbox, UNSUITED_KEY } from "./inbox.ts";
 import { Ledgers } from "./ledger.ts";
 import { Lookups } from "./lookups.ts";
 import { RepoNames } from "./names.ts";
 import type { IntakeParts } from "./parts.ts";
 import { Peers } from "./peers.ts";
-import { Settler } from "./settler.ts";
+import { type FromDoor, Settler } from "./settler.ts";
 import { acceptAtOnce } from "./shortcut.ts";
+import type { Turn } from "./turns.ts";
 import { mayWithdraw } from "./withdrawal.ts";
 
 export type Admission =
@@ -25,8 +26,12 @@ export type Admission =
   /** Durable, now or from before through `firstDoor`. `settled` tells what the first try made of it. */
   | { stored: true; settled?: Promise<Decision | undefined>; firstDoor?: Door };
 
-/** An event that is durable, or needs not be. Calling it starts the settling. */
-type Stored = () => Admission;
+/** An event that is durable, or need not be, and the entries that it left to settle. */
+interface Stored {
+  admission: Admission;
+  withdrawal?: InboxRow;
+  request?: { row: InboxRow; known: FromDoor };
+}
 
 /** Everything behind the doors: match, store, settle. */
 export class Intake {
@@ -44,31 +49,24 @@ export class Intake {
     const inbox = this.inbox = new Inbox(store, journal, clock);
     const lookups = this.lookups = new Lookups(forges, clock);
     const peers = this.peers = new Peers(store, rulebook, forges, clock);
-    this.#parts = {
-      store,
-      inbox,
-      journal,
-      ledgers: new Ledgers(store),
-      lookups,
-      peers,
-      rulebook,
-      clock,
-      log,
-    };
+    const ledgers = new Ledgers(store);
+    this.#parts = { store, inbox, journal, ledgers, lookups, peers, rulebook, clock, log };
     this.settler = new Settler(this.#parts);
     this.#names = new RepoNames(store);
   }
 
   /** Resolves once an event that matters is durable, and rejects if it could not be stored. */
   async admit(observed: Event, received: number = this.#parts.clock.now()): Promise<Admission> {
-    return (await this.#store(observed, received))();
+    return this.#settle(await this.#store(observed, received));
   }
 
   /** Like `admit`, for events whose jobs are to be queued in this order. */
   async admitAll(events: Event[]): Promise<Admission[]> {
     const now = this.#parts.clock.now();
     const results = await Promise.allSettled(events.map((event) => this.#store(event, now)));
-    const admissions = results.flatMap((result) => result.status === "fulfilled" ? result.value() : []);
+    const admissions = results.flatMap((result) =>
+      result.status === "fulfilled" ? this.#settle(result.value) : []
+    );
     for (const result of results) if (result.status === "rejected") throw result.reason;
     return admissions;
   }
@@ -109,10 +107,24 @@ export class Intake {
       // Polling finds every label that is taken back, and most say nothing to anyone.
       const isNews = !event.presumed && !(event.kind === "unlabeled" && event.door === "poll");
       if (isNews) this.journal.note(describe(entry, clock.now(), { outcome: "ignored", reason: matches }));
-      return withdrawal ?? (() => ({ stored: false, reason: matches }));
+      return withdrawal ?? { admission: { stored: false, reason: matches } };
     }
-    const request = await this.#storeRequest(entry, matches, policy);
-    return withdrawal ? () => (withdrawal(), request()) : request;
+
+    // A webhook takes its place on the item as it arrives. Polled events take theirs together, once all are stored.
+    const turn = event.door === "webhook" ? this.settler.joinItem(event) : undefined;
+    let stored: Stored | undefined;
+    try {
+      stored = await this.#storeRequest(entry, matches, policy, turn);
+      return withdrawal ? { ...withdrawal, ...stored } : stored;
+    } finally {
+      if (!stored?.request) turn?.[Symbol.dispose]();
+    }
+  }
+
+  #settle({ admission, withdrawal, request }: Stored): Admission {
+    const withdrawn = withdrawal && this.settler.settle(withdrawal);
+    if (request) return { stored: true, settled: this.settler.settle(request.row, request.known) };
+    return withdrawn ? { settled: withdrawn, ...admission, stored: true } : admission;
   }
 
   /** `event` with the name that the rules know its repository by, if it has been renamed. */
@@ -125,40 +137,23 @@ export class Intake {
   async #storeWithdrawal(entry: Entry): Promise<Stored | undefined> {
     const { event } = entry;
     // A request in hand may be about to become a job.
-    if (!this.settler.isBusy(event) && !await mayWithdraw(this.#parts.store, event)) return undefined;
+    if (!this.settler.isBusy(event) && !await mayWithdraw(this.#parts, event)) return undefined;
     const { row } = await this.inbox.addWithdrawal(entry);
-    return () => ({ stored: true, settled: row && this.settler.settle(row) });
+    return { admission: { stored: true }, withdrawal: row };
   }
 
-  async #storeRequest(
-    entry: Entry,
-    matches: Match[],
-    policy: Policy,
-  ): Promise<Stored> {
-    // A webhook takes its place on the item as it arrives. Polled events take theirs together, once all are stored.
-    const turn = entry.event.door === "webhook" ? this.settler.joinItem(entry.event) : undefined;
-    try {
-      const acceptance = turn && !turn.comes
-        ? await acceptAtOnce(this.#parts, entry, matches, policy)
-        : undefined;
-      if (acceptance && "frozen" in acceptance) {
-        return () => ({
-          stored: true,
-          settled: this.settler.settle(acceptance.frozen, { turn, justAccepted: true }),
-        });
-      }
-      const { row, firstDoor } = acceptance ? {} : await this.inbox.add(entry);
-      if (row) {
-        return () => ({
-          stored: true,
-          settled: this.settler.settle(row, { turn, matched: { policy, matches } }),
-        });
-      }
-      turn?.[Symbol.dispose]();
-      return () => ({ stored: true, firstDoor, settled: acceptance && Promise.resolve(acceptance.queued) });
-    } catch (error) {
-      turn?.[Symbol.dispose]();
-      throw error;
+  async #storeRequest(entry: Entry, matches: Match[], policy: Policy, turn?: Turn): Promise<Stored> {
+    const isFirstOnItem = turn && !turn.comes;
+    const acceptance = isFirstOnItem ? await acceptAtOnce(this.#parts, entry, matches, policy) : undefined;
+    if (!acceptance) {
+      const { row, firstDoor } = await this.inbox.add(entry);
+      const request = row && { row, known: { turn, matched: { policy, matches } } };
+      return { admission: { stored: true, firstDoor }, request };
     }
+    if ("queued" in acceptance) {
+      return { admission: { stored: true, settled: Promise.resolve(acceptance.queued) } };
+    }
+    const request = { row: acceptance.frozen, known: { turn, justAccepted: true } };
+    return { admission: { stored: true }, request };
   }
 }

@@ -77,7 +77,7 @@ export class LedgerReading {
     this.#source = source;
   }
 
-  async row<T>(key: string): Promise<T | undefined> {
+  async #row<T>(key: string): Promise<T | undefined> {
     this.#rows.set(key, await this.#source(key));
     return this.#value<T>(key);
   }
@@ -85,15 +85,15 @@ export class LedgerReading {
   async of(event: Event, { rules }: Policy): Promise<Ledger> {
     const once = rules.filter(({ on }) => on.once && on.number === event.item.number);
     const [ending, onItem = [], ...fired] = await Promise.all([
-      this.row<Ending>(endingKey(event)),
-      this.row<Accepted[]>(requestsKey(event)),
-      ...once.map((rule) => this.row(onceKey(rule))),
+      this.#row<Ending>(endingKey(event)),
+      this.#row<Accepted[]>(requestsKey(event)),
+      ...once.map((rule) => this.#row(onceKey(rule))),
     ]);
     return { ending, onItem, spent: once.filter((_, i) => fired[i]).map((rule) => rule.id) };
   }
 
   async meter(event: Event, meter: Meter): Promise<Use[]> {
-    return await this.row<Use[]>(meterKey(event, meter)) ?? [];
+    return await this.#row<Use[]>(meterKey(event, meter)) ?? [];
   }
 
   /** That these rows are still as they were read, or absent if they were not. */

@@ -4,7 +4,9 @@ import type { Later } from "../gate/judge.ts";
 import type { Clock } from "../system/clock.ts";
 import { Answers, type Arrival } from "./answers.ts";
 
-const accessQuestion = ({ forge, repo }: Event, { id }: Actor): string => `${forge} ${repo.id} ${id}`;
+/** A project's issue is judged by access to the repository that its rule names. */
+const accessQuestion = ({ forge, repo }: Event, { id }: Actor): string =>
+  `${forge} ${repo.id} ${repo.repository} ${id}`;
 
 /** The gate's questions to the forges. */
 export class Lookups {

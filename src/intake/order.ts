@@ -24,7 +24,7 @@ export interface Order {
 export const orderKey = (event: Event): string => `order:${itemKey(event)}`;
 
 /** The change that lists `row` as waiting on its item. */
-export async function listAsWaiting(store: Store, { key, value }: InboxRow, now: number): Promise<Change> {
+export async function takePlace(store: Store, { key, value }: InboxRow, now: number): Promise<Change> {
   const list = orderKey(value.event);
   const row = await store.read<Order>(list);
   const before = row?.value.keys ?? [];
@@ -32,14 +32,16 @@ export async function listAsWaiting(store: Store, { key, value }: InboxRow, now:
   return { expect: [[list, row?.version]], put: [{ key: list, value: order, expires: now + LASTS }] };
 }
 
-/** The entries in `order` that go before `row`, oldest first. */
-export async function ahead(inbox: Inbox, row: InboxRow, at: number, order?: Order): Promise<InboxRow[]> {
-  const keys = order?.keys ?? [];
+/** The entries in `order` that go before `row`, which was asked `at`: withdrawals, then requests, oldest first. */
+export async function ahead(inbox: Inbox, row: InboxRow, at: number, { keys }: Order): Promise<InboxRow[]> {
+  const listed = await Array.fromAsync(inbox.each(keys.filter((key) => key !== row.key)));
+  const waiting = listed.filter(({ value }) => !value.held && keepsPlace(value.wait?.reason));
   const place = keys.includes(row.key) ? keys.indexOf(row.key) : keys.length;
-  const rows = await Promise.all(keys.map((key, i) => i === place ? undefined : inbox.read(key)));
-  return rows.flatMap((other, i) => {
-    if (!other || other.value.held || !keepsPlace(other.value.wait?.reason)) return [];
-    const earlier = other.value.event.at < at || (other.value.event.at === at && i < place);
-    return earlier ? other : [];
-  }).sort((a, b) => a.value.event.at - b.value.event.at);
+  const isEarlier = ({ key, value: { event } }: InboxRow): boolean =>
+    event.at < at || (event.at === at && keys.indexOf(key) < place);
+
+  // A withdrawal that has yet to do its work may take `row` back.
+  const withdrawals = waiting.filter(({ value: { withdrawal } }) => withdrawal && !withdrawal.jobs);
+  const requests = waiting.filter((other) => !other.value.withdrawal && isEarlier(other));
+  return [...withdrawals, ...requests.sort((a, b) => a.value.event.at - b.value.event.at)];
 }

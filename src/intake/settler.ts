@@ -1,10 +1,11 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { type Event, itemKey } from "../gate/event.ts";
 import type { Decision } from "../history/decision.ts";
-import { SECOND } from "../system/clock.ts";
+import { SECOND, stopwatch } from "../system/clock.ts";
 import { type InboxRow, LEASE, weightOf } from "./entry.ts";
 import type { IntakeParts } from "./parts.ts";
-import { type Circumstances, takeTurn } from "./settling.ts";
+import { type Occasion, takeTurn } from "./settling.ts";
+import { LONGEST_BACKOFF } from "./slot.ts";
 import { type Turn, Turns } from "./turns.ts";
 
 /** Beyond this many, entries wait in the store alone. */
@@ -32,7 +33,8 @@ interface Ticket {
   received: number;
 }
 
-export type Handing = Pick<Circumstances, "matched" | "justAccepted"> & {
+/** What a door knows of an entry that it has just stored. */
+export type FromDoor = Pick<Occasion, "matched" | "justAccepted"> & {
   /** Its place on its item, if the door took one before storing it. */
   turn?: Turn;
 };
@@ -45,9 +47,11 @@ export class Settler {
   #turns = new Turns();
   #lanes = new Map<string, LimitFunction>();
   #clockOffset?: number;
+  #sinceLookAhead: () => number;
 
   constructor(parts: IntakeParts) {
     this.#parts = parts;
+    this.#sinceLookAhead = stopwatch(parts.clock);
   }
 
   /** A place in the line on the event's item. */
@@ -60,8 +64,8 @@ export class Settler {
   }
 
   /** Tries `row` once, soon. Never rejects: an entry that does not settle stays in the inbox. */
-  settle(row: InboxRow, handing: Handing = {}): Settled {
-    return this.#start(this.#ticket(row), handing);
+  settle(row: InboxRow, fromDoor: FromDoor = {}): Settled {
+    return this.#start(this.#ticket(row), fromDoor);
   }
 
   /** Starts on the entries whose backoff or lease has run out, or on `all` that wait. */
@@ -70,7 +74,7 @@ export class Settler {
     const room = MOST_IN_HAND - this.#inHand.size;
     if (room <= 0) return [];
     const now = clock.now();
-    const all = this.#wasSetBack() || which === "all";
+    const all = this.#wasSetBack() || which === "all" || await this.#isAnyTooFarOff();
     const keys = await store.claim(all ? Number.MAX_SAFE_INTEGER : now, now + LEASE, room);
     const tickets: Ticket[] = [];
     try {
@@ -99,6 +103,15 @@ export class Settler {
     return before !== undefined && this.#clockOffset < before - STEP;
   }
 
+  /** Likewise a postern whose clock was ahead may have put an entry off, and stopped. */
+  async #isAnyTooFarOff(): Promise<boolean> {
+    const { store, clock } = this.#parts;
+    if (this.#sinceLookAhead() < LONGEST_BACKOFF) return false;
+    this.#sinceLookAhead = stopwatch(clock);
+    const [last] = await store.ranks("waiting", { limit: 1, highestFirst: true });
+    return !!last && last.rank > clock.now() + LONGEST_BACKOFF + LEASE;
+  }
+
   #ticket(row: InboxRow): Ticket {
     const { key, version, value: { event, received } } = row;
     const weight = weightOf(row.value);
@@ -124,15 +137,15 @@ export class Settler {
     ticket.row = undefined;
   }
 
-  #start(ticket: Ticket, handing: Handing): Settled {
+  #start(ticket: Ticket, fromDoor: FromDoor): Settled {
     const { key, version } = ticket;
     const known = this.#inHand.get(key);
     if (known?.version === version || this.#inHand.size >= MOST_IN_HAND) {
-      handing.turn?.[Symbol.dispose]();
+      fromDoor.turn?.[Symbol.dispose]();
       this.#dropRow(ticket);
       return known?.settled ?? Promise.resolve(undefined);
     }
-    const settled = this.#work(ticket, handing).finally(() => {
+    const settled = this.#work(ticket, fromDoor).finally(() => {
       this.#dropRow(ticket);
       if (this.#inHand.get(key)?.settled === settled) this.#inHand.delete(key);
     });
@@ -140,7 +153,7 @@ export class Settler {
     return settled;
   }
 
-  async #work(ticket: Ticket, { turn, matched, justAccepted }: Handing): Settled {
+  async #work(ticket: Ticket, { turn, matched, justAccepted }: FromDoor): Settled {
     const { inbox, lookups } = this.#parts;
     const laneName = `${ticket.connection} ${ticket.lane}`;
     const lane = this.#lanes.getOrInsertComputed(laneName, () => pLimit(LANES[ticket.lane]));
@@ -155,13 +168,8 @@ export class Settler {
       await onItem.comes;
       const row = ticket.row ?? await inbox.read(ticket.key).catch(() => undefined);
       const same = row?.version === ticket.version;
-      const circumstances = {
-        mark,
-        joinMeters,
-        inOrder: inCycle?.comes,
-        ...same && { matched, justAccepted },
-      };
-      return row && await takeTurn(this.#parts, row, circumstances);
+      const occasion = { mark, joinMeters, inOrder: inCycle?.comes, ...same && { matched, justAccepted } };
+      return row && await takeTurn(this.#parts, row, occasion);
     });
   }
 }

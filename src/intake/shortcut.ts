@@ -32,5 +32,7 @@ export async function acceptAtOnce(
   if (verdict.kind !== "accept") return undefined;
   const grounds = { entry, ledger, policy, now: facts.now };
   // A queue that cannot be written must not keep the event from being stored.
-  return await accept(parts, verdict, grounds, store.queue.joinsCommit).catch(() => undefined);
+  return await accept(parts, verdict, grounds, store.queue.joinsCommit ? "queue" : "freeze").catch(() =>
+    undefined
+  );
 }

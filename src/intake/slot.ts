@@ -1,16 +1,17 @@
 import { ForgeError } from "../forges/forge.ts";
 import type { Event } from "../gate/event.ts";
+import type { Pause } from "../gate/judge.ts";
 import type { Hold, Wait } from "../gate/reasons.ts";
 import type { Decision } from "../history/decision.ts";
 import type { Change, Version } from "../store/store.ts";
 import { DAY, MINUTE, SECOND } from "../system/clock.ts";
 import { messageOf } from "../system/errors.ts";
 import { describe, type Entry, type Finish, type InboxRow, LEASE, waiting } from "./entry.ts";
-import { Conflict } from "./inbox.ts";
-import { keepsPlace, listAsWaiting } from "./order.ts";
+import { Conflict, listingOnItem } from "./inbox.ts";
+import { keepsPlace, takePlace } from "./order.ts";
 import type { IntakeParts } from "./parts.ts";
 
-const LONGEST_BACKOFF = 5 * MINUTE;
+export const LONGEST_BACKOFF = 5 * MINUTE;
 /** How long a lookup may keep failing with one outlook before postern gives up. None is tried beyond a day. */
 const PATIENCE = { transient: Infinity, missing: 10 * MINUTE, never: -Infinity };
 
@@ -43,47 +44,52 @@ export class Slot {
     return describe({ ...this.entry, event: this.event }, this.#parts.clock.now(), finish);
   }
 
-  /** `undefined` if an expectation failed. */
-  tryCommit(change: Change, ...decisions: Decision[]): Promise<Version | undefined> {
-    const expect: Change["expect"] = [[this.row.key, this.row.version], ...change.expect ?? []];
-    return this.#parts.journal.commit({ ...change, expect }, ...decisions);
-  }
-
+  /** Throws a `Conflict` if the entry has changed, or another expectation fails. */
   async commit(change: Change, ...decisions: Decision[]): Promise<Version> {
-    const version = await this.tryCommit(change, ...decisions);
+    const expect: Change["expect"] = [[this.row.key, this.row.version], ...change.expect ?? []];
+    const version = await this.#parts.journal.commit({ ...change, expect }, ...decisions);
     if (!version) throw new Conflict();
     return version;
   }
 
-  /** Stores the entry with `change`, and keeps it in hand. */
-  async save(change: Change): Promise<void> {
-    const { key, value } = this.row;
+  /** Stores the entry with `fields`, and keeps it in hand. */
+  async save(fields: Partial<Entry>, change: Change): Promise<void> {
+    const { key } = this.row;
+    const value = { ...this.entry, ...fields };
     const put = [...change.put ?? [], waiting(key, value, this.#parts.clock.now() + LEASE)];
     this.row = { key, value, version: await this.commit({ ...change, put }) };
   }
 
-  /** For how long it has been waiting for this reason. */
+  /** For how long it has been waiting for this reason. A clock that is set back starts that anew. */
   waited(reason: Wait): number {
     const { wait } = this.entry;
-    return wait?.reason === reason ? this.#parts.clock.now() - wait.since : 0;
+    return wait?.reason === reason ? Math.max(0, this.#parts.clock.now() - wait.since) : 0;
   }
 
-  /** Puts it back, for `delay` or else with backoff. With a `detail`, its first wait enters the history. */
-  async wait(reason: Wait, { delay, detail }: { delay?: number; detail?: string } = {}): Promise<Decision> {
+  /** Puts it back in line. Only its first wait can enter the history. */
+  async wait(reason: Wait, { delay, atMost = LONGEST_BACKOFF, detail }: Pause = {}): Promise<Decision> {
     const { store, clock } = this.#parts;
     const now = clock.now();
-    const { key } = this.row;
-    const tries = (this.entry.wait?.tries ?? 0) + (delay === undefined ? 1 : 0);
+    const { key, value: { event, wait: last, recorded, failure, withdrawal } } = this.row;
+    const tries = (last?.tries ?? 0) + (delay === undefined ? 1 : 0);
+    const due = now + (delay ?? Math.min(SECOND * 2 ** (tries - 1), atMost, LONGEST_BACKOFF));
     const decision = this.describe({ outcome: "waiting", reason, detail, inbox: key });
     const isNews = detail !== undefined && tries === 1 && !this.event.presumed;
-    this.amend({
+    const value: Entry = {
+      ...this.entry,
       wait: { reason, since: now - this.waited(reason), tries },
-      ...isNews && { recorded: true },
-    });
+      recorded: isNews || recorded,
+      failure: reason === "lookup_failed" || reason === "enqueue_failed" ? failure : undefined,
+    };
 
-    const { expect, put = [] } = keepsPlace(reason) ? await listAsWaiting(store, this.row, now) : {};
-    const due = now + (delay ?? Math.min(SECOND * 2 ** (tries - 1), LONGEST_BACKOFF));
-    await this.commit({ expect, put: [...put, waiting(key, this.entry, due)] }, ...isNews ? [decision] : []);
+    // A stranger's flood must not push the item's requests off its list.
+    const isListed = !withdrawal && reason !== last?.reason && reason !== "asked_recently";
+    const append = isListed ? [listingOnItem(key, event, now)] : [];
+    const { expect, put = [] } = keepsPlace(reason) ? await takePlace(store, this.row, now) : {};
+    await this.commit(
+      { expect, append, put: [...put, waiting(key, value, due)] },
+      ...isNews ? [decision] : [],
+    );
     return decision;
   }
 
@@ -92,22 +98,32 @@ export class Slot {
     const now = this.#parts.clock.now();
     const outlook = error instanceof ForgeError ? error.outlook : undefined;
     const { failure, received } = this.entry;
-    const since = failure?.outlook === outlook ? failure?.since ?? now : now;
+    const since = failure?.outlook === outlook ? Math.min(failure?.since ?? now, now) : now;
     this.amend({ failure: { message: messageOf(error), outlook, since } });
     return outlook && (now - since > PATIENCE[outlook] || now - received > DAY) ? "give up" : "retry";
   }
 
-  async hold(reason: Hold, more: Pick<Decision, "rule" | "detail">, change: Change = {}): Promise<Decision> {
+  /** `fields` are stored with the hold or not at all: the entry in hand may yet be put back in line. */
+  async hold(
+    { reason, rule, detail }: { reason: Hold; rule?: number; detail?: string },
+    fields: Partial<Entry> = {},
+    { put = [] }: Pick<Change, "put"> = {},
+  ): Promise<Decision> {
     const { key } = this.row;
-    const decision = this.describe({ outcome: "held", reason, inbox: key, ...more });
-    this.amend({
+    const decision = this.describe({ outcome: "held", reason, inbox: key, rule, detail });
+    const value: Entry = {
+      ...this.entry,
+      ...fields,
       recorded: true,
       wait: undefined,
-      failure: more.detail === undefined ? undefined : this.entry.failure,
-      held: { reason, at: decision.at, rule: more.rule },
-    });
-    const place = { shelf: "held", rank: decision.at } as const;
-    await this.commit({ ...change, put: [...change.put ?? [], { key, value: this.entry, place }] }, decision);
+      failure: detail === undefined ? undefined : this.entry.failure,
+      held: { reason, at: decision.at, rule },
+      heldAs: decision.request?.key,
+    };
+    await this.commit({
+      put: [...put, { key, value, place: { shelf: "held", rank: decision.at } }],
+      append: [listingOnItem(key, value.event, decision.at)],
+    }, decision);
     return decision;
   }
 

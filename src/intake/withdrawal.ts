@@ -1,74 +1,98 @@
-// Cancels the waiting jobs that a closed item or a removed label takes back.
+// Takes back what a closed item or a removed label asked for: entries in the inbox, and jobs that wait.
 import type { Event } from "../gate/event.ts";
 import type { Accepted } from "../gate/facts.ts";
-import { afterWithdrawal, concerns, jobsOf } from "../gate/withdrawal.ts";
+import { afterWithdrawal, asRequest, concerns, jobsOf } from "../gate/withdrawal.ts";
 import type { Decision } from "../history/decision.ts";
 import { withdraw } from "../jobs/control.ts";
+import type { Life } from "../jobs/life.ts";
 import { readJob } from "../jobs/read.ts";
-import type { Store } from "../store/store.ts";
-import type { Occasion } from "./attempt.ts";
+import type { Row } from "../store/store.ts";
+import { handOver } from "./acceptance.ts";
+import { refuse } from "./conclusions.ts";
+import { endingKey, type InboxRow } from "./entry.ts";
 import { itemRequests, requestsKey } from "./ledger.ts";
-import { type Order, orderKey } from "./order.ts";
+import { ORDER_PATIENCE } from "./order.ts";
 import type { IntakeParts } from "./parts.ts";
-import type { Slot } from "./slot.ts";
+import { Slot } from "./slot.ts";
 
-/** Those of `requests` that `event` bears on, and that have a job which has not started. */
-async function atStake(store: Store, event: Event, requests: Accepted[] = []): Promise<Accepted[]> {
-  const concerned = requests.filter((request) => concerns(event, request));
+/** What a withdrawal bears on, whichever came first. */
+interface Stakes {
+  entries: InboxRow[];
+  onItem?: Row<Accepted[]>;
+  /** Those of `onItem` with a job that has not started. */
+  requests: Accepted[];
+}
+
+async function stakesOf({ store, inbox, lookups }: IntakeParts, event: Event): Promise<Stakes> {
+  // In the order that a request travels, so that none is missed in between.
+  const entries = (await inbox.onItem(event)).filter(({ value }) => concerns(event, asRequest(value.event)));
+  const onItem = await store.read<Accepted[]>(requestsKey(event));
+
+  const onForge = (time: number): number => lookups.connection(event)?.budget.onForge(time) ?? time;
+  const isRetriedSince = ({ retries, queuedAt }: Life): boolean => !!retries && onForge(queuedAt) > event.at;
+  // A job that has no life yet is on its way to the queue.
+  const waits = (life?: Life): boolean => !life || (life.state === "waiting" && !isRetriedSince(life));
+  const concerned = onItem?.value.filter((request) => concerns(event, request)) ?? [];
   const lives = await Promise.all(
     concerned.map((request) => Promise.all(jobsOf(request).map((job) => readJob(store, job)))),
   );
-  // A job that has no life yet is on its way to the queue.
-  return concerned.filter((_, i) => lives[i].some((life) => !life || life.state === "waiting"));
+  return { entries, onItem, requests: concerned.filter((_, i) => lives[i].some(waits)) };
 }
+
+const isEmpty = ({ entries, requests }: Stakes): boolean => !entries.length && !requests.length;
 
 /** Whether the item has anything that `event` might take back. Most have not, and then nothing is stored. */
-export async function mayWithdraw(store: Store, event: Event): Promise<boolean> {
-  const [requests, order] = await Promise.all([
-    store.read<Accepted[]>(requestsKey(event)),
-    store.read(orderKey(event)),
-  ]);
-  return !!order || (await atStake(store, event, requests?.value)).length > 0;
+export async function mayWithdraw(parts: IntakeParts, event: Event): Promise<boolean> {
+  return !isEmpty(await stakesOf(parts, event));
 }
 
-export async function settleWithdrawal(
-  parts: IntakeParts,
-  slot: Slot,
-  occasion: Occasion,
-): Promise<Decision | undefined> {
-  if (!slot.entry.withdrawal?.jobs) {
-    const order = (await parts.store.read<Order>(orderKey(slot.event)))?.value;
-    if (await occasion.isBehind(slot, order)) return await slot.wait("behind_another");
-    await mark(parts, slot);
-  }
+export async function settleWithdrawal(parts: IntakeParts, slot: Slot): Promise<Decision | undefined> {
+  if (!slot.entry.withdrawal?.jobs) await takeBack(parts, slot);
   const reason = slot.event.kind === "unlabeled" ? "label-removed" : "closed";
-  for (const job of slot.entry.withdrawal?.jobs ?? []) await withdraw(parts, job, reason);
+  let isOnItsWay = false;
+  for (const job of slot.entry.withdrawal?.jobs ?? []) {
+    if (await readJob(parts.store, job)) await withdraw(parts, job, reason);
+    else isOnItsWay = true;
+  }
+  // Another postern has accepted it, and has yet to queue it.
+  if (isOnItsWay && slot.waited("behind_another") < ORDER_PATIENCE) return await slot.wait("behind_another");
   // Each cancelled job has its own line of history.
   await slot.commit({ remove: [slot.row.key] });
 }
 
-/** Marks the requests first, so that no new one coalesces into a job that is about to be cancelled. */
-async function mark({ store, lookups, clock }: IntakeParts, slot: Slot): Promise<void> {
+/** Ends the entries, and marks the requests so that no new one coalesces into a job that is about to be cancelled. */
+async function takeBack(parts: IntakeParts, slot: Slot): Promise<void> {
   const observed = slot.event;
-  const row = await store.read<Accepted[]>(requestsKey(observed));
-  const stakes = await atStake(store, observed, row?.value);
-  if (!row || !stakes.length) return;
+  const stakes = await stakesOf(parts, observed);
+  if (isEmpty(stakes)) return;
 
-  // A payload's time may trail, so only the forge can say which came first.
+  // A payload's time may be off, so only the forge can say which came first.
   const confirmation = observed.partial &&
-    await lookups.connection(observed)?.confirm?.(observed, slot.entry.received);
+    await parts.lookups.connection(observed)?.confirm?.(observed, slot.entry.received);
   const event = confirmation?.event ?? observed;
-  const stands = !!confirmation && confirmation.lapsed !== "undone";
-  const requests = row.value.map((request) =>
-    stakes.includes(request) ? afterWithdrawal(request, event, stands) : request
-  );
-  const jobs = requests.filter((request, i) => request.withdrawn && !row.value[i].withdrawn).flatMap(jobsOf);
+  const isUndone = confirmation?.lapsed === "undone";
+  const stands = !!confirmation && !isUndone;
 
-  const { withdrawal } = slot.entry;
-  slot.amend({ withdrawal: { jobs } });
-  const put = [itemRequests(observed, requests, clock.now())];
-  await slot.save({ expect: [[put[0].key, row.version]], put }).catch((error) => {
-    slot.amend({ withdrawal });
-    throw error;
-  });
+  for (const row of stakes.entries) {
+    const other = new Slot(parts, row);
+    const { accepted } = other.entry;
+    if (accepted) await handOver(other, accepted, { resend: true });
+    else if (!isUndone && afterWithdrawal(asRequest(other.event), event, stands).withdrawn) {
+      await end(parts, other, event);
+    }
+  }
+
+  const { onItem, requests } = stakes;
+  if (!onItem || !requests.length) return;
+  const marked = new Map(requests.map((request) => [request, afterWithdrawal(request, event, stands)]));
+  const jobs = [...marked.values()].filter(({ withdrawn }) => withdrawn).flatMap(jobsOf);
+  const all = onItem.value.map((request) => marked.get(request) ?? request);
+  const put = itemRequests(observed, all, parts.clock.now());
+  await slot.save({ withdrawal: { jobs } }, { expect: [[put.key, onItem.version]], put: [put] });
+}
+
+async function end(parts: IntakeParts, slot: Slot, { kind }: Event): Promise<void> {
+  // Another event's job may have come to cover it.
+  if (await parts.store.read(endingKey(slot.event))) await slot.end({ outcome: "duplicate" });
+  else await refuse(parts, slot, kind === "unlabeled" ? "undone" : "item-closed");
 }

@@ -1,10 +1,13 @@
 // A waiting job is cancelled when its request is taken back.
-import { cancel } from "../../src/jobs/control.ts";
+import { cancel, retry } from "../../src/jobs/control.ts";
 import { readJob } from "../../src/jobs/read.ts";
+import { heldFor, releaseAll } from "../github/helpers.ts";
 import { equal } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { rule, STORES, TRIGGERS } from "../support/site.ts";
 import { MINUTE, SECOND, testEachDoor } from "../support/story.ts";
+
+const booksOf = ({ store, intake, clock }) => ({ store, journal: intake.journal, clock });
 
 /** Every job so far, as `flow#number state`. */
 async function states(rig) {
@@ -108,7 +111,7 @@ testEachDoor("a label does not coalesce into a job that an operator cancelled", 
 }, async (story) => {
   const { rig, issue, see } = story;
   await see(issue.label("a"));
-  await cancel({ store: rig.store, journal: rig.intake.journal, clock: rig.clock }, (await rig.jobs())[0].id);
+  await cancel(booksOf(rig), (await rig.jobs())[0].id);
   await see(issue.label("b"));
   equal(await states(rig), ["fix#1 cancelled", "fix#1 waiting"]);
 });
@@ -127,3 +130,103 @@ testEachDoor(
   },
   ["webhook"],
 );
+
+for (const store of STORES) {
+  for (
+    const [what, ask] of [["comment", (item) => item.comment("@agent go")], [
+      "label",
+      (item) => item.label("agent"),
+    ]]
+  ) {
+    testEachDoor(
+      `a ${what} gets no job once its item has closed, however long the outage, on ${store}`,
+      { store },
+      async ({ rig, github, issue }) => {
+        github.intercept = () => faults.serverError();
+        await rig.deliver(ask(issue));
+        await rig.retry(MINUTE);
+        await rig.deliver(issue.close());
+        for (let i = 0; i < 10; i++) await rig.retry(MINUTE);
+        github.intercept = undefined;
+        await rig.retry(5 * MINUTE);
+        equal([await states(rig), await rig.store.count("waiting")], [[], 0]);
+        equal((await rig.outcomes()).at(-1), "refused:item-closed");
+      },
+      ["webhook"],
+    );
+  }
+}
+
+testEachDoor(
+  "a held request ends when it is taken back, so that no release starts it",
+  { triggers: [rule({ type: "label", any: ["agent"], maxPerDay: 1 }, "fix")] },
+  async ({ rig, repo, see }) => {
+    const items = Array.from({ length: 4 }, () => repo.openIssue().item);
+    for (const item of items) await see(item.label("agent"));
+    await see(items[1].unlabel("agent"), items[2].close(), items[3].label("bug"), items[3].unlabel("bug"));
+    equal(await heldFor(rig), ["daily-limit"]);
+    await releaseAll(rig);
+    equal(await rig.queued(), ["fix#5", "fix#8"]);
+  },
+);
+
+testEachDoor(
+  "a late delivery ends no held request that is newer",
+  { triggers: [rule({ type: "label", any: ["agent"], maxPerDay: 1 }, "fix")] },
+  async ({ rig, issue, other }) => {
+    await rig.deliver(other.label("agent"));
+    issue.label("agent");
+    const late = [issue.unlabel("agent"), issue.close()];
+    issue.reopen();
+    await rig.deliver(issue.label("agent"), ...late);
+    equal(await heldFor(rig), ["daily-limit"]);
+  },
+  ["webhook"],
+);
+
+testEachDoor(
+  "a repeated close does not cancel a job that an operator has retried since",
+  {},
+  async (story) => {
+    const { rig, issue, see } = story;
+    await see(issue.label("agent"));
+    const [{ id }] = await rig.jobs();
+    await cancel(booksOf(rig), id);
+    const close = issue.close();
+    await see(close);
+    rig.clock.advance(MINUTE);
+    await retry(booksOf(rig), id);
+    await rig.deliver(close);
+    equal(await states(rig), ["fix#1 waiting"]);
+  },
+);
+
+testEachDoor(
+  "a close cancels a job that another postern accepted and died before it queued",
+  {},
+  async ({ rig, issue }) => {
+    {
+      await using dying = await rig.join();
+      const commit = dying.store.commit.bind(dying.store);
+      let isDead = false;
+      dying.store.commit = (change) => {
+        isDead ||= !!change.enqueue;
+        return isDead ? Promise.reject(new Error("killed")) : commit(change);
+      };
+      await dying.deliver(issue.label("agent"));
+    }
+    rig.clock.advance(SECOND);
+    await rig.deliver(issue.close());
+    for (let i = 0; i < 3; i++) await rig.retry(10 * SECOND);
+    equal([await states(rig), await rig.store.count("waiting")], [["fix#1 cancelled"], 0]);
+  },
+  ["webhook"],
+);
+
+testEachDoor("a job that a new issue's phrase asked for too outlasts the label", {}, async (story) => {
+  const { rig, repo, see } = story;
+  const opened = repo.openIssue({ body: "@agent go" });
+  await see(opened.item.label("agent"), opened);
+  await see(opened.item.unlabel("agent"));
+  equal((await rig.jobs()).length, 1);
+});

@@ -42,7 +42,7 @@ export async function readHead(api: GitHubApi, event: Event, state: ItemState): 
   const since = pushes.filter((push) => !isEarlier(push));
   if (isUnmoved && !pushes.length) return { sha };
   if (!accountsFor(pushes, since.length, headRefOid, sha)) {
-    return { sha, unverifiable: true, doubt: "GitHub does not show every push yet" };
+    return { sha, unverifiable: true, doubt: "push-missing" };
   }
   const moves = since.filter(({ activity_type: type, timestamp }) =>
     type !== "branch_deletion" && !(type === "branch_creation" && timestamp <= state.createdAt)

@@ -1,6 +1,6 @@
 // The item that a job carries: as it was at the event where that can be told, or else as it is now.
 import type { Event, Item } from "../../../gate/event.ts";
-import type { Change, Confirmation } from "../../../gate/facts.ts";
+import type { Confirmation, Edit } from "../../../gate/facts.ts";
 import { addsPhrase } from "../../edits.ts";
 import type { ItemState, ItemStep } from "./item-query.ts";
 import { labelsAt } from "./labels.ts";
@@ -13,7 +13,7 @@ export type Report = Omit<Confirmation, "event">;
 const stepsSince = ({ at }: Event, kind: string, { steps }: ItemState): ItemStep[] =>
   steps.nodes.filter((step) => step.kind === kind && step.at >= at);
 
-const changesIn = (steps: ItemStep[], of: Change["of"]): Change[] =>
+const changesIn = (steps: ItemStep[], of: Edit["of"]): Edit[] =>
   steps.map(({ at, actor }) => ({ at, by: actor, of }));
 
 /** `later` are the steps after the event. A pull request's head is as the event or else as `state` has it. */

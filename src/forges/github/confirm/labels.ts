@@ -1,5 +1,6 @@
 // Which labels an item had at an event, from those that it has now and its timeline.
 import type { Event } from "../../../gate/event.ts";
+import type { Doubt } from "../../../gate/reasons.ts";
 import { type Policy, type Rule, topicOf } from "../../../gate/rule.ts";
 import { SECOND } from "../../../system/clock.ts";
 import { hasName, sameName } from "../../../system/text.ts";
@@ -23,11 +24,11 @@ export const labelsAt = (event: Event, later: ItemStep[], state: ItemState): str
   labelsAfter(event, later.filter((step) => !repeatedBy(step, state)), state.labels.nodes);
 
 /** Set if a step that has yet to show could change what a rule makes of the labels. */
-export function labelDoubt(event: Event, state: ItemState, { rules }: Policy): string | undefined {
+export function labelDoubt(event: Event, state: ItemState, { rules }: Policy): Doubt | undefined {
   const listening = rules.filter(({ topics }) => topics.includes(topicOf(event.item.type, event.kind)));
   const conditions = listening.flatMap(conditionsOf).filter((label) => !hasName(event.added ?? [], label));
   const isExplained = conditions.every((label) => explains(state, label, event.at));
-  return isExplained ? undefined : "the item's timeline does not account for its labels yet";
+  return isExplained ? undefined : "labels-unexplained";
 }
 
 /** The labels that a rule looks for on the item, as opposed to the one that an event adds. */

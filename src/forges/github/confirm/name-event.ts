@@ -16,9 +16,6 @@ const LIKELY_GAP = MINUTE;
 const LONGEST_SEARCH = HOUR;
 const PAGE = 100;
 
-const TAKEN_BACK = "the timeline shows it taken back; looking again in case it was done twice";
-const LONG_AGO = "the timeline shows it long before its webhook; looking again in case it was done twice";
-
 /**
  * Finds a webhook that has no id, such as a label's, in the item's timeline, and gives it the id that polling
  * would. `received` is on GitHub's clock.
@@ -34,8 +31,11 @@ export async function nameEvent(api: GitHubApi, event: Event, received: number):
   const payloadLeads = step.at - event.at > USUAL_GAP;
   // The payload's time is not this step's, so it rules out no older one.
   const isLongAgo = event.at - step.at > LIKELY_GAP || (payloadLeads && received - step.at > LIKELY_GAP);
-  const caveats = { doubt: isLongAgo ? LONG_AGO : undefined, mayBeEarlier: payloadTrails || undefined };
-  if (isUndone(step, steps.slice(index + 1))) return { event: named, lapsed: "undone", doubt: TAKEN_BACK };
+  const caveats: Partial<Confirmation> = {
+    doubt: isLongAgo ? "shown-long-ago" : undefined,
+    mayBeEarlier: payloadTrails || undefined,
+  };
+  if (isUndone(step, steps.slice(index + 1))) return { event: named, lapsed: "undone", doubt: "taken-back" };
   // It starts nothing, so its text does not matter.
   if (event.kind === "unlabeled") return { event: named, ...caveats };
 

@@ -33,7 +33,7 @@ function readComment(event: Event, remark: Remark, phrases: string[]): Confirmat
     lapsed: asks ? undefined : objection,
     changes: edits,
     unverifiable: unverifiable || !edits,
-    doubt: mayLag ? "GitHub does not show the comment's latest edit yet" : undefined,
+    doubt: mayLag ? "edit-missing" : undefined,
   };
 }
 
@@ -67,7 +67,7 @@ function readReview(event: Event, review: Review, remark: Remark, phrases: strin
     },
     changes: edits.flatMap((some) => some ?? []),
     unverifiable: edits.includes(undefined) || asked.values().some(({ unverifiable }) => unverifiable),
-    doubt: isEmpty ? "GitHub does not show the review's line comments yet" : undefined,
+    doubt: isEmpty ? "line-comments-missing" : undefined,
   };
 }
 

@@ -1,11 +1,11 @@
 // What a text's history says: who edited it after an approval, and who put a phrase into it.
-import type { Change } from "../../../gate/facts.ts";
+import type { Edit } from "../../../gate/facts.ts";
 import type { Refusal } from "../../../gate/reasons.ts";
 import { addsPhrase } from "../../edits.ts";
 import type { Text } from "./nodes.ts";
 
 /** `undefined` if GitHub does not show them all. */
-export function editsSince(approval: number, text: Text, of: Change["of"]): Change[] | undefined {
+export function editsSince(approval: number, text: Text, of: Edit["of"]): Edit[] | undefined {
   const { createdAt, lastEditedAt, editor, userContentEdits } = text;
   if (lastEditedAt === null || lastEditedAt < approval) return [];
   const listed = userContentEdits?.nodes ?? [];
@@ -38,7 +38,7 @@ export interface Asked {
 export function asAsked(
   text: Text,
   phrases: string[],
-  objectionTo: (edit: Change) => Refusal | undefined,
+  objectionTo: (edit: Edit) => Refusal | undefined,
 ): Asked {
   const { body, lastEditedAt, userContentEdits } = text;
   if (lastEditedAt === null || !addsPhrase("", body, phrases)) return { body };

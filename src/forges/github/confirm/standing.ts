@@ -1,6 +1,7 @@
 // Where an event is in its item's timeline, and whether it still stands.
 import { type Event, isOneAct } from "../../../gate/event.ts";
 import type { Confirmation } from "../../../gate/facts.ts";
+import type { Doubt } from "../../../gate/reasons.ts";
 import { ForgeError } from "../../forge.ts";
 import { isUndone, resembles, UNDONE_BY } from "../../timeline.ts";
 import type { GitHubApi } from "../api.ts";
@@ -72,9 +73,9 @@ function closedSince(event: Event, { closedAt, steps }: ItemState): boolean {
   return Math.max(closedAt, close?.at ?? 0) >= event.at;
 }
 
-function closingDoubt(event: Event, { closedAt, steps }: ItemState): string | undefined {
+function closingDoubt(event: Event, { closedAt, steps }: ItemState): Doubt | undefined {
   const mayBeWithComment = event.comment && closedAt &&
     isOneAct({ at: closedAt, by: event.actor?.id }, event);
   const isShown = steps.nodes.some(({ kind }) => kind === "closed");
-  return mayBeWithComment && !isShown ? "the item's timeline does not show who closed it yet" : undefined;
+  return mayBeWithComment && !isShown ? "closer-missing" : undefined;
 }
