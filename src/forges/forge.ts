@@ -54,7 +54,7 @@ export interface Doors {
 export interface Forge {
   readonly name: string;
   /** As in `Repo.host`. */
-  readonly host?: string;
+  readonly host: string;
   /** Where people browse it, such as `https://github.com`. */
   readonly webUrl?: string;
   /** Absent when no webhook secret is set. */
@@ -100,7 +100,7 @@ export function connectionFor(
   forges: Forge[],
   event: Pick<Event, "forge" | "connection" | "repo">,
 ): Connection | undefined {
-  return forges.find(({ name, host = event.repo.host }) => name === event.forge && host === event.repo.host)
+  return forges.find(({ name, host }) => name === event.forge && host === event.repo.host)
     ?.connections
     .find(({ id }) => id === undefined || event.connection === undefined || id === event.connection);
 }

@@ -12,8 +12,6 @@ export interface Edit {
   of?: "text" | "remark" | "head" | "base";
 }
 
-export type Change = Edit;
-
 /** The forge's word on a partial event. */
 export interface Confirmation {
   /** The event with its gaps filled. */
@@ -25,7 +23,7 @@ export interface Confirmation {
   /** There may be changes that the forge does not show. */
   unverifiable?: boolean;
   /** What was read may be incomplete: it stands only if it reads the same `READ_LAG` later. */
-  doubt?: Doubt | (string & NonNullable<unknown>);
+  doubt?: Doubt;
   /** It may be named after an earlier, equal event, as the forge may not show this one yet. */
   mayBeEarlier?: true;
 }

@@ -94,11 +94,11 @@ export class Inquiry implements Sources {
     const left = since + READ_LAG - now;
     return left < 0
       ? undefined
-      : new Later("looking_again", { atMost: left + SECOND, detail: DOUBTS[doubt] ?? doubt });
+      : new Later("looking_again", { atMost: left + SECOND, detail: DOUBTS[doubt] });
   }
 
   async #doubtIn({ event, doubt, mayBeEarlier }: Confirmation): Promise<Doubt | undefined> {
-    if (doubt || !mayBeEarlier) return doubt as Doubt;
+    if (doubt || !mayBeEarlier) return doubt;
     return await this.#parts.store.read(endingKey(event)) ? "same-as-earlier" : undefined;
   }
 

@@ -1,6 +1,6 @@
 // Who may have changed an item since it was approved. Forgejo's API shows no edits of a text, nor who made them.
 import type { Event } from "../../gate/event.ts";
-import type { Change, Confirmation } from "../../gate/facts.ts";
+import type { Confirmation, Edit } from "../../gate/facts.ts";
 import { match, rulesOf } from "../../gate/match.ts";
 import type { Policy } from "../../gate/rule.ts";
 import type { Rest } from "../rest.ts";
@@ -23,7 +23,7 @@ export interface Reading {
 
 const RETITLINGS = ["renamed", "ready", "drafted"];
 
-const changesOf = (of: Change["of"], kinds: string[], { later }: Reading): Change[] =>
+const changesOf = (of: Edit["of"], kinds: string[], { later }: Reading): Edit[] =>
   later.filter(({ kind }) => kinds.includes(kind)).map(({ at, actor }) => ({ at, by: actor, of }));
 
 /**
@@ -87,6 +87,6 @@ export function headChanges({ repo, clues }: Event, reading: Reading): Evidence 
     changes,
     // A change of base erases the entries of earlier pushes.
     unverifiable: unexplained || retargets.length > 0,
-    doubt: unexplained && row.state === "open" ? "Forgejo does not show every push yet" : undefined,
+    doubt: unexplained && row.state === "open" ? "push-missing" : undefined,
   };
 }

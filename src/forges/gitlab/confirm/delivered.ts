@@ -39,7 +39,7 @@ export async function confirmDelivered(api: Rest, event: Event, received: number
   const hasArrived = event.trigger.action === "open" && acts.some(({ type }) => type === "arrived");
   if (hasArrived || (act && isCopy(act, acts, item.created_at))) return { event, lapsed: "transferred" };
   // The note is deleted or hidden, unless it is only late and turns out to be part of a review.
-  if (!act && event.anchor) return { event: asDelivered, doubt: "GitLab does not show the comment yet" };
+  if (!act && event.anchor) return { event: asDelivered, doubt: "comment-missing" };
   if (!act) throw new ForgeError("the item's history does not show this change", "missing");
   requireWholeReview(api, act);
 

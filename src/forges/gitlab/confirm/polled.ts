@@ -1,7 +1,7 @@
 // Polling reads an item some time after an event. This reads it afresh, and reports what changed since.
 import * as v from "valibot";
 import { type Event, isOneAct } from "../../../gate/event.ts";
-import type { Change, Confirmation } from "../../../gate/facts.ts";
+import type { Confirmation, Edit } from "../../../gate/facts.ts";
 import type { Refusal } from "../../../gate/reasons.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
 import { ForgeError } from "../../forge.ts";
@@ -18,7 +18,7 @@ const PACED = { paced: true };
 /** How far an act's time may be from the `updated_at` that it set. */
 const TOUCH = 2 * SECOND;
 
-const CHANGES: Partial<Record<Act["type"], Change["of"]>> = {
+const CHANGES: Partial<Record<Act["type"], Edit["of"]>> = {
   edited: "text",
   retargeted: "base",
   pushed: "head",
@@ -57,7 +57,7 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
   if (lapsed) return { event, lapsed };
 
   const later = acts.filter((other) => other !== act && other.at >= act.at);
-  const changes = later.flatMap(({ type, at, actor: by }): Change | [] => {
+  const changes = later.flatMap(({ type, at, actor: by }): Edit | [] => {
     const of = CHANGES[type];
     return of && by !== undefined ? { at, by, of } : [];
   });
@@ -69,9 +69,7 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
     event: await withNames(api, event, timeline),
     changes,
     unverifiable: untraced.length > 0,
-    doubt: awaitsNote || mayBeStrangers
-      ? "the item's history does not account for its latest change yet"
-      : undefined,
+    doubt: awaitsNote || mayBeStrangers ? "change-unexplained" : undefined,
   };
 }
 
