@@ -39,6 +39,15 @@ const COUNTS = [
   "```\nFrom: a@example.com\nSent: Monday\n```\n@agent parse this",
   "@agent go\n\nFrom: Ann\nSent: Monday\n\nEarlier",
   "On 1 May 2026, Ann wrote:\n> Shall we?\n\n@agent go",
+  "On 2026-05-04 the job wrote:\n\nerror 5\n\n@agent fix it",
+  "On Monday you wrote:\n\nfoo()\n\n@agent fix it",
+  "Mail ann@example.com by 2027:\n\n@agent go",
+  "The <pre> tag breaks.\n\n@agent go",
+  "The <blockquote> tag breaks.\n\n@agent go",
+  "On issue 4 at 9:30, @agent go\n\nOn Mon, May 4, 2026 at 6:16 PM Ann wrote:\n\nEarlier",
+  "2026-05-04 12:30 no login for ann@example.com:\n\n@agent fix it",
+  "❤️@agent",
+  "`x`@agent",
 ];
 
 const DOES_NOT_COUNT = [
@@ -72,6 +81,11 @@ const DOES_NOT_COUNT = [
   "@agent@example.social",
   "<code>@agent",
   "<Q>@agent</Q>",
+  '<script>\nfetch("@agent")\n</script>',
+  "www.example.com/#@agent",
+  "Ta.\n\nOn 4 May 2026, Ann wrote:\n\n`x` @agent go",
+  "Ta.\n\nOn 4 May 2026, Ann wrote:\n\n```\nlog\n```\n\n@agent go",
+  "Ta.\n\nOn 4 May 2026, Ann wrote:\n\n> older\n\n@agent go\n\n—\nReply to this email directly, view it on GitHub",
   "<blockquote>\n\n@agent go",
   "- item\n\n  ```\n  @agent\n  ```",
   "\t@agent go",
@@ -94,6 +108,7 @@ Deno.test("hear() takes the phrase literally", () => {
   equal(["c++ (go)", "cc (go)"].map((text) => heard(text, "c++ (go)")), [true, false]);
   equal(["@my_bot", "@my\\_bot", "@mybot"].map((text) => heard(text, "@my_bot")), [true, true, false]);
   equal(["ЭЙ, БОТ", "эй, ботинок"].map((text) => heard(text, "Эй, бот")), [true, false]);
+  equal([heard("Let’s go", "let's go"), heard("Let's go", "let’s go")], [true, true]);
   equal([hear("a", []), hear("a  b", [" "])], [{ mentions: [] }, { mentions: [] }]);
 });
 
@@ -109,9 +124,19 @@ Deno.test("hear() takes any spacing between a phrase's words, short of a blank l
 
 Deno.test("hear() takes no path for a phrase", () => {
   const before = [".", "..", "~", "$(pwd)", "${HOME}", "%APP%", "C:", "src/*", "**", "<root>", "/#", "bin"];
-  const paths = [...before.map((start) => `${start}/agent`), "/agent/", "/agent.sh", "/agent\\bin"];
+  before.push('"$DIR"', "'a'", "`pwd`", "c++");
+  const after = ["/", ".sh", "\\bin", "?id=1"];
+  const paths = [...before.map((start) => `${start}/agent`), ...after.map((end) => `/agent${end}`)];
   equal(paths.filter((path) => nearMiss(`It crashes when I run ${path} --help`) !== "in-longer-name"), []);
-  const requests = ["(/agent)", "**/agent** go", '"/agent"', "ok,/agent", "<b>/agent</b>", "请/agent"];
+  const requests = [
+    "(/agent)",
+    "**/agent** go",
+    '"/agent"',
+    "ok,/agent",
+    "<b>/agent</b>",
+    "请/agent",
+    "/agent?",
+  ];
   equal(requests.filter((text) => !heard(text, "/agent")), []);
 });
 
@@ -131,6 +156,19 @@ Deno.test("hear() skips an email's history that has no quote marks", () => {
     "On Mon, May 4, 2026 at 6:16 PM Ann <ann@example.com>\nwrote:",
     "Am 04.05.2026 um 18:16 schrieb Ann:",
     "Le 4 mai 2026 à 18:16, Ann a écrit :",
+    "From: Ann\nTo: Bob\nCc: Cy\nBcc: Di\nImportance: high\nSent: Monday",
+    "From: Ann\nSubject: Re: [acme/web] x",
+    "From: Ann Sent: Monday To: acme/web",
+    "On Monday, Ann wrote:",
+    "On Mon, May 4, Ann wrote:",
+    "---- On Mon, 04 May 2026 18:16:00 +0200 Ann wrote ----",
+    "2026-05-04 18:16 GMT+02:00 Ann <ann@example.com>:",
+    // GitHub hides addresses in this way.
+    "From: Ann ***@***.***>\nTo: acme/web",
+    "Ann ***@***.***> schrieb am Mo., 4. Mai 2026, 18:16:",
+    "Ann ***@***.***> 于2026年5月4日周一 18:16写道：",
+    "2026年5月4日(月) 18:16 Ann ***@***.***>:",
+    "пн, 4 мая 2026 г. в 18:16, Ann ***@***.***>:",
   ];
   equal(introductions.filter((lines) => nearMiss(`Ta.\n\n${lines}\n\n/agent go`) !== "in-email"), []);
   equal(nearMiss("Ta.\n\nOn 4 May 2026, @agent wrote:\n> Done", "@agent"), "in-email");

@@ -13,15 +13,17 @@ export interface Patterns {
 
 /** These scripts put no space around a word, so their letters continue no name. */
 const UNSPACED = String.raw`[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}\p{scx=Thai}]`;
-const NAME = String.raw`[[\p{L}\p{N}\p{M}_\-]--${UNSPACED}]`;
+/** These marks end an emoji. */
+const EMOJI_MARK = String.raw`[\uFE0F\u20E3]`;
+const NAME = String.raw`[[\p{L}\p{N}\p{M}_\-]--${UNSPACED}--${EMOJI_MARK}]`;
 
-/** As in `./agent`, `~/agent`, `$(pwd)/agent` and `C:/agent`. */
-const IN_PATH = String.raw`(?<=[.~*:%#>\)\]\}])\/`;
+/** As in `./agent`, `~/agent`, `$(pwd)/agent`, `C:/agent` and `"$DIR"/agent`. `\0` stands for code. */
+const IN_PATH = String.raw`(?<=[.~*+:%#>\)\]\}\0]|[\w\}]["'])\/`;
 const AFTER_DOTTED_NAME = String.raw`(?<=\w\.)\w`;
 const START = String.raw`(?<!${NAME}|[\/\\@=])(?!${IN_PATH}|${AFTER_DOTTED_NAME})`;
 /** What follows makes no longer name, path, address or team, such as `@agent/reviewers`. */
-const END = String.raw`(?:(?<!${NAME})|(?!${NAME}|\/|[.@\\][\p{L}\p{N}]))`;
-const URL_REST = String.raw`:\/\/[!-\{\}~]+`;
+const END = String.raw`(?:(?<!${NAME})|(?!${NAME}|\/|[.@\\][\p{L}\p{N}]|\?\w{1,30}=))`;
+const URL_REST = String.raw`(?::\/\/|\bwww\.)[!-\{\}~]+`;
 const SPACE = String.raw`(?: ?\n ?| )`;
 const SIGIL = String.raw`[\/@!\\]`;
 
@@ -29,7 +31,9 @@ const SIGIL = String.raw`[\/@!\\]`;
 const SHORTEST_MISSPELT = 4;
 
 const plain = (phrase: string): string => phrase.trim().split(/\s+/).join(" ");
-const literal = (text: string): string => text.split(" ").map(RegExp.escape).join(SPACE);
+/** Phones type a curly apostrophe. */
+const escape = (text: string): string => text.split(/['’]/).map(RegExp.escape).join("['’]");
+const literal = (text: string): string => text.split(" ").map(escape).join(SPACE);
 const anyOf = (sources: string[]): string => sources.length ? `(?:${sources.join("|")})` : "(?!)";
 
 /** `phrase` under another sigil, or with one slip in its name. A phrase without a sigil is ordinary words. */
@@ -50,8 +54,8 @@ function misspellings(phrase: string): string[] {
 /** The first word of `phrase` as it may be written, since editors put a backslash before punctuation. */
 function asWritten(phrase: string): string {
   const [first, ...rest] = phrase.split(" ")[0];
-  return RegExp.escape(first) +
-    rest.map((char) => (/[a-z\d]/i.test(char) ? "" : "\\\\?") + RegExp.escape(char)).join("");
+  return escape(first) +
+    rest.map((char) => (/[a-z\d]/i.test(char) ? "" : "\\\\?") + escape(char)).join("");
 }
 
 export function patternsFor(given: string[]): Patterns {

@@ -1,7 +1,7 @@
 // Tells a writer's own prose from what they only show. Strangers' text gets here before any access check, and
 // both markdown-it and commonmark take seconds on some shapes of it, so this reads Markdown itself, in linear
 // time. The tests compare it with commonmark, and scripts/bench/phrase.ts searches for slow shapes.
-import { BLOCK_TAGS, blocksOf } from "./blocks.ts";
+import { type Block, BLOCK_TAGS, blocksOf } from "./blocks.ts";
 import { splitEmail } from "./email.ts";
 import { oneSpace, type Span, spansOf } from "./spans.ts";
 
@@ -17,25 +17,30 @@ type Shown = "quoted" | "code";
 
 /** Stands for left-out text, so that its neighbours neither join nor read as a phrase and its next word. */
 const GAP = "\0";
+const QUOTE_GAP = "\x01";
+/** GitHub hides each address in an email reply behind this, which Markdown would take for emphasis. */
+const HIDDEN_ADDRESS = "***@***.***";
 const MARKUP = /[\\`*_~<>&[\t]| {4}|^ *[-+#=\d]/m;
 
 const SHOWING_TAGS = new Map<string, Shown>([
   ["blockquote", "quoted"],
   ["q", "quoted"],
-  ...["pre", "code", "tt", "kbd", "samp"].map((name): [string, Shown] => [name, "code"]),
+  ...["pre", "code", "tt", "kbd", "samp", "script", "style"].map((name): [string, Shown] => [name, "code"]),
 ]);
 const BLOCK_TAG = new RegExp(`^(?:pre|${BLOCK_TAGS})$`);
+/** Without a partner, a forge shows these as text. */
+const RAW_TAG = /^(?:script|style)$/;
 const STYLE_TAG = /^(?:a|b|i|u|s|em|strong|span|font|ins|del|mark|small|sub|sup)$/;
 
 interface Passage {
-  quoted: boolean;
+  block: Block;
   spans: Span[];
 }
 
 export function voicesOf(source: string): Voices {
-  const text = source.replace(/\r\n?/g, "\n").replace(/^\uFEFF/, "");
+  const text = source.replace(/\r\n?/g, "\n").replace(/^\uFEFF/, "").replaceAll(HIDDEN_ADDRESS, "a@b.c");
   const { own, quoted, code } = MARKUP.test(text) ? render(text) : { own: text, quoted: "", code: "" };
-  const { reply, history } = splitEmail(oneSpace(own), GAP);
+  const { reply, history } = splitEmail(oneSpace(own), QUOTE_GAP);
   return { own: reply, quoted: oneSpace(quoted), code: oneSpace(code), email: history };
 }
 
@@ -44,7 +49,11 @@ class Transcript {
   #speaking: Shown | "own" = "own";
 
   add(voice: Shown | "own", words: string): void {
-    if (voice !== this.#speaking) this.voices[this.#speaking] += ` ${GAP} `;
+    if (voice !== this.#speaking) {
+      const gap = voice === "quoted" ? QUOTE_GAP : GAP;
+      // In a writer's own prose, what follows code at once may go on with it, as in `pwd`/agent.
+      this.voices[this.#speaking] += this.#speaking === "own" ? ` ${gap}` : ` ${gap} `;
+    }
     this.voices[voice] += words;
     this.#speaking = voice;
   }
@@ -56,13 +65,13 @@ class Transcript {
 }
 
 function render(text: string): Omit<Voices, "email"> {
-  const passages = blocksOf(text).map((block) => ({ quoted: block.quoted, spans: spansOf(block) }));
+  const passages = blocksOf(text).map((block) => ({ block, spans: spansOf(block) }));
   const paired = pairedTags(passages);
   const transcript = new Transcript();
   const depth = { quoted: 0, code: 0 };
 
-  for (const { quoted, spans } of passages) {
-    // An inline tag that is never closed holds to the end of its block.
+  for (const { block: { type, quoted }, spans } of passages) {
+    // A tag in a paragraph that is never closed holds to the end of that paragraph.
     let unclosed: Shown | undefined;
     const voice = (): Shown | "own" => {
       if (quoted || depth.quoted) return "quoted";
@@ -76,9 +85,9 @@ function render(text: string): Omit<Voices, "email"> {
       const name = span.name.toLowerCase();
       const shown = SHOWING_TAGS.get(name);
       // With a capital and no partner it is a type, as in `Query<Q>`.
-      const opens = !span.closing && name === span.name;
+      const opens = !span.closing && name === span.name && !RAW_TAG.test(name);
       if (shown && paired.has(span)) depth[shown] += span.closing ? -1 : 1;
-      else if (shown && opens && BLOCK_TAG.test(name)) depth[shown]++;
+      else if (shown && opens && type === "html" && BLOCK_TAG.test(name)) depth[shown]++;
       else if (shown && opens) unclosed = shown;
       else transcript.add(voice(), textOfTag(name, span.closing));
     }
