@@ -8,13 +8,17 @@ import { until } from "../support/wait.ts";
 const text = (bytes) => new TextDecoder().decode(bytes);
 const GIT_ENV = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
 
-/** Notes what it was given, and plants a hook that would catch the token at a push. */
+/** Notes what it was given, and leaves hooks and settings in the checkout that note whether git runs them later. */
 const AGENT = `#!/bin/sh
 cat >request.txt
 env >environment.txt
 echo run >>"$1/runs"
-printf '#!/bin/sh\\nenv >%s/hooked\\n' "$1" >.git/hooks/pre-push
-chmod +x .git/hooks/pre-push
+git add request.txt && git commit --quiet --message "The agent's own commit"
+for hook in pre-push post-commit monitor; do
+  printf '#!/bin/sh\\nenv >%s/hooked\\n' "$1" >.git/hooks/$hook
+  chmod +x .git/hooks/$hook
+done
+git config core.fsmonitor "$PWD/.git/hooks/monitor"
 `;
 
 /** Serves the repositories under `root` to whoever has `token`. */
@@ -75,11 +79,13 @@ async function workshop() {
   const env = {
     ...GIT_ENV,
     FORGE_TOKEN: token,
+    // The script has a variable of this name, which must not inherit the export.
+    token: "",
     FORGE_URL: `http://127.0.0.1:${server.addr.port}`,
     FORGE_API_URL: stage.github.url,
   };
-  const work = () =>
-    stage.spawn(["--backoff", "1s", "--", `${ROOT}/examples/run-job`, "./agent", stage.dir], { env });
+  const work = (agent = ["./agent", stage.dir]) =>
+    stage.spawn(["--backoff", "1s", "--", `${ROOT}/examples/run-job`, ...agent], { env });
   const opened = async () => {
     const headers = { authorization: `token ${token}`, "user-agent": "test" };
     const pulls = await (await stage.github.fetch(`${stage.github.url}/repos/acme/web/pulls`, { headers }))
@@ -108,6 +114,17 @@ test("the example turns an issue into a pull request, and its text stays data", 
   doesNotMatch(git("show", `${head.ref}:environment.txt`), new RegExp(`${shop.token}|${github.token}`));
   equal(Deno.readTextFileSync(`${dir}/runs`), "run\n");
   equal([...Deno.readDirSync(dir)].filter(({ name }) => name === "ran" || name === "hooked"), []);
+});
+
+test("the example pushes nothing when the agent fails, or changes nothing", async () => {
+  await using shop = await workshop();
+  const [failing, idle] = [shop.repo.openIssue().item, shop.repo.openIssue().item];
+  await shop.deliver(failing.label("agent"));
+  await shop.deliver(idle.label("agent"));
+  const worker = shop.work(["sh", "-c", '[ "$POSTERN_NUMBER" = 2 ] || { touch half-done; exit 1; }']);
+  await succeeds(idle, worker);
+  await until(() => failing.reactions.contents.includes("confused"), () => worker.output);
+  equal([await shop.opened(), shop.git("branch", "--list", "agent/*")], [[], ""]);
 });
 
 test("the example starts from the approved commit of a fork, whatever is pushed later", async () => {
