@@ -1,5 +1,5 @@
 // The one comment that a request gets. Its words are postern's own: never a user's text, or a job's output.
-import { type Explanation, HOLDS } from "../gate/reasons.ts";
+import { type Explanation, HOLDS, REFUSALS } from "../gate/reasons.ts";
 import type { Request } from "../history/decision.ts";
 import { JOB_REASONS } from "../jobs/life.ts";
 import { digest } from "../system/text.ts";
@@ -23,13 +23,15 @@ function breakUp(text: string, phrase: string): string {
   return rest.length ? text.replace(start, `$&${WORD_JOINER}`) : text;
 }
 
-function paragraphs({ request, state, reason = "", jobs }: Standing): string[] {
+const nameJobs = (ids: string[]): string =>
+  `${ids.length > 1 ? "Jobs" : "Job"} ${ids.map((id) => `\`${id}\``).join(", ")}`;
+
+function paragraphs({ request, state, reason = "", jobs, servedBy = [] }: Standing): string[] {
   // Some forges allow more in a name than is safe in a code span or a shell.
   const item = /^[\w./-]+$/.test(request.repo.name) ? `${request.repo.name}#${request.number}` : "ITEM";
   const alike = jobs.filter((job) => job.state === state);
   const share = jobs.length > 1 ? ` (${alike.length} of ${jobs.length} replicas)` : "";
-  const ids = alike.map(({ id }) => `\`${id}\``).join(", ");
-  const footer = `${alike.length > 1 ? "Jobs" : "Job"} ${ids}`;
+  const footer = nameJobs(alike.map(({ id }) => id));
   const means = (reasons: Record<string, Explanation>): string => reasons[reason]?.means ?? "";
 
   switch (state) {
@@ -57,6 +59,13 @@ function paragraphs({ request, state, reason = "", jobs }: Standing): string[] {
       ];
     case "released":
       return ["**Released.** It is being checked again."];
+    case "refused":
+      return [
+        `😕 **Refused**, so no job will start. ${means(REFUSALS)}`,
+        `Editing the request changes nothing, so ask anew. Whoever runs postern can see more with \`postern why ${item}\`.`,
+      ];
+    case "served":
+      return [`**No new job**, as the same was asked for already. ${nameJobs(servedBy)}`];
     case "dropped":
       return ["**Ended** without a job of its own.", "Ask again if the work is still wanted."];
   }

@@ -137,7 +137,7 @@ export class Messenger {
   /** Goes by where the request stands now, so states that have passed meanwhile cost nothing. */
   async #nextCall(entry: Entry): Promise<{ call: Call; version?: Version } | undefined> {
     const { store, rulebook } = this.#parts;
-    const standing = await standingOf(store, entry.key, entry.delivery);
+    const standing = await standingOf(store, entry, rulebook.policy.rules);
     if (!standing) return undefined;
     const { request } = standing;
     const phrases = rulebook.policy.rules.flatMap(({ on }) => on.phrase ?? []);

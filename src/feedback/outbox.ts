@@ -60,9 +60,12 @@ export class Outbox {
     return this.#entries.size - this.#failing().length < MOST_FRESH;
   }
 
-  add({ delivery }: Recorded, request: Request, now: number): void {
+  add({ delivery, outcome }: Recorded, request: Request, now: number): void {
     const { key } = request;
-    this.#set({ ...this.#entries.get(key), key, delivery, item: itemKey(request), since: now, refused: [] });
+    const known = this.#entries.get(key);
+    // A second delivery of the request knows nothing of what the first is owed.
+    if (known && known.delivery !== delivery && outcome === "duplicate") return;
+    this.#set({ ...known, key, delivery, item: itemKey(request), since: now, refused: [] });
   }
 
   /** Those that can be worked on, fresh ones first. An item has one call at a time. */

@@ -1,4 +1,7 @@
 // Where a request stands now, according to the history.
+import type { Kind } from "../gate/kinds.ts";
+import type { Refusal } from "../gate/reasons.ts";
+import type { Rule } from "../gate/rule.ts";
 import type { Outcome, Recorded, Request } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
@@ -7,14 +10,16 @@ import type { Store } from "../store/store.ts";
 const JOB_STATES = ["running", "queued", "failed", "succeeded", "taken", "cancelled"] as const;
 type JobState = typeof JOB_STATES[number];
 
-export type State = JobState | "held" | "released" | "dropped";
+/** A request is `served` by another's job, and `dropped` when it ends with none. */
+export type State = JobState | "held" | "released" | "refused" | "served" | "dropped";
 
 export interface Standing {
   request: Request;
   state: State;
   reason?: string;
-  /** Each of its jobs, once it has any. */
+  /** Each of its own jobs, once it has any. */
   jobs: { id: string; state: JobState; reason?: string }[];
+  servedBy?: string[];
   /** Of the latest line that changed it. */
   seq: number;
 }
@@ -30,23 +35,51 @@ const JOB_STATE_AFTER: Partial<Record<Outcome, JobState>> = {
   taken: "taken",
 };
 
-/** These end a request that was held. One that never was has had no answer, and gets none. */
-const ENDINGS: Outcome[] = ["discarded", "refused", "ignored", "coalesced"];
+const STATE_AFTER: Partial<Record<Outcome, State>> = {
+  held: "held",
+  released: "released",
+  refused: "refused",
+  coalesced: "served",
+  duplicate: "served",
+  discarded: "dropped",
+  ignored: "dropped",
+};
+
+/** The refusals that a writer cannot foresee. */
+const WORTH_TELLING: Refusal[] = ["actor-not-listed", "flow-not-allowed"];
+/** Like a phrase, these ask for something. Whoever pushes or closes may know nothing of the rules. */
+const ASKING: Kind[] = ["labeled", "assigned", "reviewRequested"];
 
 const MOST_LINES = 500;
 
 /** Whether a line may change what its requester should see. */
 export const isNews = ({ outcome }: Recorded): boolean =>
-  outcome in JOB_STATE_AFTER || outcome === "held" || outcome === "released" || ENDINGS.includes(outcome);
+  outcome in JOB_STATE_AFTER || outcome in STATE_AFTER;
 
 /** `undefined` when there is nothing to tell. */
-export async function standingOf(store: Store, key: string, delivery: string): Promise<Standing | undefined> {
+export async function standingOf(
+  store: Store,
+  { key, delivery }: { key: string; delivery: string },
+  rules: Rule[],
+): Promise<Standing | undefined> {
   const lines = await readHistory(store, { term: delivery, limit: MOST_LINES });
   let standing: Standing | undefined;
   for (const line of lines.toReversed()) {
-    if (line.request?.key === key) standing = after(standing, line, line.request);
+    if (line.request?.key !== key) continue;
+    if (standing || opensAnswer(line, rules)) standing = after(standing, line, line.request);
   }
   return standing;
+}
+
+/** Other lines only bring an answer up to date. */
+function opensAnswer({ outcome, reason, kind, rule }: Recorded, rules: Rule[]): boolean {
+  if (outcome === "coalesced") return reason !== "one-act";
+  if (outcome !== "refused") {
+    return outcome in JOB_STATE_AFTER || outcome === "held" || outcome === "released";
+  }
+  const asked = ASKING.some((one) => one === kind) ||
+    rules.some(({ index, on }) => index === rule && on.phrase);
+  return asked && WORTH_TELLING.some((one) => one === reason);
 }
 
 function after(before: Standing | undefined, line: Recorded, request: Request): Standing | undefined {
@@ -60,7 +93,9 @@ function after(before: Standing | undefined, line: Recorded, request: Request): 
     const [leading] = JOB_STATES.flatMap((state) => all.filter((job) => job.state === state));
     return leading && { request, state: leading.state, reason: leading.reason, jobs: all, seq };
   }
-  if (before?.jobs.length) return before;
-  if (outcome === "held" || outcome === "released") return { request, state: outcome, reason, jobs: [], seq };
-  return before && ENDINGS.includes(outcome) ? { request, state: "dropped", jobs: [], seq } : before;
+  const state = STATE_AFTER[outcome];
+  if (!state || before?.jobs.length) return before;
+  // It may be a duplicate of a request that got no job either.
+  if (state === "served" && !line.jobs) return { request, state: "dropped", jobs: [], seq };
+  return { request, state, reason, jobs: [], servedBy: line.jobs, seq };
 }

@@ -48,8 +48,10 @@ const REACTIONS: Record<State, { add?: Reaction; remove: Reaction[] }> = {
   succeeded: { add: "rocket", remove: ["confused"] },
   failed: { add: "confused", remove: ["rocket"] },
   held: { add: "confused", remove: ["rocket"] },
+  refused: { add: "confused", remove: [] },
   cancelled: { remove: ["eyes", "confused"] },
   released: { remove: ["confused"] },
+  served: { remove: ["confused"] },
   dropped: { remove: ["confused"] },
 };
 

@@ -3,7 +3,7 @@ import { readFeedbackMode } from "../../src/feedback/mode.ts";
 import { hear } from "../../src/gate/phrase.ts";
 import { doesNotMatch, equal, match, ok, throws } from "../support/assert.ts";
 import { rule, test, testEachStore } from "../support/site.ts";
-import { SECOND } from "../support/story.ts";
+import { MINUTE, SECOND } from "../support/story.ts";
 import { answers, scene } from "./scene.ts";
 
 test("POSTERN_FEEDBACK is reactions unless it says otherwise, and a wrong value is named", () => {
@@ -85,6 +85,97 @@ test("strangers, other comments and duplicates get no answer", async () => {
   await rig.poll();
   await rig.tell();
   equal(rig.writes().length, 1);
+});
+
+const RESTRICTED = [
+  rule({ type: "comment", phrase: "@agent" }, "reply"),
+  rule({ type: "comment", phrase: "/deploy", actors: ["somebody-else"] }, "deploy"),
+  rule({ type: "label", any: ["deploy"], actors: ["somebody-else"] }, "deploy"),
+  rule({ type: "label", any: ["audit"], repos: ["acme/other"] }, "audit"),
+  rule({ type: "pull_request", action: ["opened"], actors: ["somebody-else"] }, "review"),
+];
+
+for (
+  const [text, why] of [["/deploy", /on\.actors/], ["@agent deploy", /on\.actors/], [
+    "@agent audit",
+    /names a flow/,
+  ]]
+) {
+  test(`a writer whose "${text}" is refused is told why, and a stranger is not`, async () => {
+    await using rig = await scene({ triggers: RESTRICTED });
+    await rig.deliver(rig.issue.comment(text, { by: rig.github.stranger }));
+    await rig.tell();
+    equal(rig.writes(), []);
+    const asked = rig.issue.comment(text);
+    await rig.deliver(asked, asked);
+    await rig.tell();
+    equal([asked.comment.reactions.contents, answers(rig.issue).length, await rig.jobs()], [
+      ["confused"],
+      1,
+      [],
+    ]);
+    match(answers(rig.issue)[0], /Refused/);
+    match(answers(rig.issue)[0], why);
+  });
+}
+
+test("a refusal is told only to a writer who asked, and not to one who only opened a pull request", async () => {
+  await using rig = await scene({ triggers: RESTRICTED });
+  const [plain, asking] = [rig.repo.openPull(), rig.repo.openIssue({ body: "/deploy" })];
+  await rig.deliver(plain, asking, rig.issue.label("deploy"));
+  await rig.tell();
+  equal(await rig.outcomes(), Array(3).fill("refused:actor-not-listed"));
+  equal([plain.item, asking.item, rig.issue].map((item) => answers(item).length), [0, 1, 1]);
+});
+
+test("a label that an earlier job serves is told which, and leaves that job's reactions", async () => {
+  await using rig = await scene();
+  await (await rig.ask(rig.issue.label("agent")))("succeeded");
+  await rig.tell();
+  rig.issue.unlabel("agent");
+  await rig.deliver(rig.issue.label("agent"));
+  await rig.tell();
+  const [{ id }] = await rig.jobs();
+  equal([rig.issue.reactions.contents, answers(rig.issue).length], [["rocket"], 2]);
+  match(answers(rig.issue)[1], new RegExp(`No new job.*\`${id}\``));
+});
+
+for (const [name, polls, ending] of [["its job", false, /Queued/], ["a duplicate", true, /No new job/]]) {
+  test(`a label that is held before GitHub has named it keeps its one comment, as ${name}`, async () => {
+    await using rig = await scene();
+    await rig.poll();
+    rig.github.intercept = ({ path }) =>
+      path.endsWith("/graphql") || /\d\/(events|timeline)/.test(path)
+        ? Response.json({ message: "Not Found" }, { status: 404 })
+        : undefined;
+    await rig.deliver(rig.issue.label("agent"));
+    await rig.retry(11 * MINUTE);
+    await rig.tell();
+    match(answers(rig.issue)[0], /Held/);
+    rig.github.intercept = undefined;
+    if (polls) await rig.poll();
+    const [key] = await rig.store.keys("held");
+    await rig.intake.inbox.release({ key, ...await rig.store.read(key) });
+    await rig.retry(MINUTE);
+    await rig.tell();
+    equal([(await rig.jobs()).length, answers(rig.issue).length], [1, polls ? 2 : 1]);
+    match(answers(rig.issue)[0], ending);
+    equal(rig.issue.reactions.contents, ["eyes"]);
+  });
+}
+
+test("a released request that is then refused is told why", async () => {
+  await using rig = await scene({ env: { POSTERN_MAX_JOBS_PER_ITEM: "1" } });
+  await rig.deliver(rig.issue.comment("@agent one"));
+  await rig.deliver(rig.issue.comment("@agent two"));
+  await rig.tell();
+  rig.repo.grant(rig.github.writer, "read");
+  rig.clock.advance(2 * MINUTE);
+  const [key] = await rig.store.keys("held");
+  await rig.intake.inbox.release({ key, ...await rig.store.read(key) });
+  await rig.retry(MINUTE);
+  await rig.tell();
+  match(answers(rig.issue)[1], /Refused.*no write access/);
 });
 
 test("states that have passed are skipped", async () => {
