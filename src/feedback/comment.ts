@@ -12,7 +12,7 @@ export const markerOf = (request: Request): string => digest(`feedback:${request
 
 /** All of it is a quote, which no rule hears, not even one that is added later. */
 export function commentFor(standing: Standing, phrases: string[]): string {
-  const quote = paragraphs(standing).filter(Boolean).map((text) => `> ${text}`).join("\n>\n");
+  const quote = paragraphs(standing).filter(Boolean).map((text) => `> ${text.trimEnd()}`).join("\n>\n");
   return `${phrases.reduce(breakUp, quote)}\n\n<!-- ${markerOf(standing.request)} -->`;
 }
 
@@ -67,6 +67,6 @@ function paragraphs({ request, state, reason = "", jobs, servedBy = [] }: Standi
     case "served":
       return [`**No new job**, as the same was asked for already. ${nameJobs(servedBy)}`];
     case "dropped":
-      return ["**Ended** without a job of its own.", "Ask again if the work is still wanted."];
+      return [`**Ended** without a job. ${means(REFUSALS)}`, "Ask again if the work is still wanted."];
   }
 }

@@ -10,7 +10,7 @@ import type { Store } from "../store/store.ts";
 const JOB_STATES = ["running", "queued", "failed", "succeeded", "taken", "cancelled"] as const;
 type JobState = typeof JOB_STATES[number];
 
-/** A request is `served` by another's job, and `dropped` when it ends with none. */
+/** A request is `served` by another's job, and `dropped` when it was held and then ended with none. */
 export type State = JobState | "held" | "released" | "refused" | "served" | "dropped";
 
 export interface Standing {
@@ -38,7 +38,7 @@ const JOB_STATE_AFTER: Partial<Record<Outcome, JobState>> = {
 const STATE_AFTER: Partial<Record<Outcome, State>> = {
   held: "held",
   released: "released",
-  refused: "refused",
+  refused: "dropped",
   coalesced: "served",
   duplicate: "served",
   discarded: "dropped",
@@ -46,7 +46,9 @@ const STATE_AFTER: Partial<Record<Outcome, State>> = {
 };
 
 /** The refusals that a writer cannot foresee. */
-const WORTH_TELLING: Refusal[] = ["actor-not-listed", "flow-not-allowed"];
+const UNFORESEEN: Refusal[] = ["actor-not-listed", "flow-not-allowed"];
+const isUnforeseen = (reason?: string): boolean => UNFORESEEN.some((one) => one === reason);
+
 /** Like a phrase, these ask for something. Whoever pushes or closes may know nothing of the rules. */
 const ASKING: Kind[] = ["labeled", "assigned", "reviewRequested"];
 
@@ -79,7 +81,7 @@ function opensAnswer({ outcome, reason, kind, rule }: Recorded, rules: Rule[]): 
   }
   const asked = ASKING.some((one) => one === kind) ||
     rules.some(({ index, on }) => index === rule && on.phrase);
-  return asked && WORTH_TELLING.some((one) => one === reason);
+  return asked && isUnforeseen(reason);
 }
 
 function after(before: Standing | undefined, line: Recorded, request: Request): Standing | undefined {
@@ -93,7 +95,7 @@ function after(before: Standing | undefined, line: Recorded, request: Request): 
     const [leading] = JOB_STATES.flatMap((state) => all.filter((job) => job.state === state));
     return leading && { request, state: leading.state, reason: leading.reason, jobs: all, seq };
   }
-  const state = STATE_AFTER[outcome];
+  const state = outcome === "refused" && isUnforeseen(reason) ? "refused" : STATE_AFTER[outcome];
   if (!state || before?.jobs.length) return before;
   // It may be a duplicate of a request that got no job either.
   if (state === "served" && !line.jobs) return { request, state: "dropped", jobs: [], seq };

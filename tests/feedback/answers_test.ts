@@ -164,6 +164,17 @@ for (const [name, polls, ending] of [["its job", false, /Queued/], ["a duplicate
   });
 }
 
+test("a held label that is taken back loses its 😕", async () => {
+  await using rig = await scene({ env: { POSTERN_MAX_JOBS_PER_ITEM: "1" } });
+  await rig.deliver(rig.issue.comment("@agent one"), rig.issue.label("agent"));
+  await rig.tell();
+  equal(rig.issue.reactions.contents, ["confused"]);
+  await rig.deliver(rig.issue.unlabel("agent"));
+  await rig.tell();
+  equal(rig.issue.reactions.contents, []);
+  match(answers(rig.issue)[1], /Ended.*taken back/);
+});
+
 test("a released request that is then refused is told why", async () => {
   await using rig = await scene({ env: { POSTERN_MAX_JOBS_PER_ITEM: "1" } });
   await rig.deliver(rig.issue.comment("@agent one"));
@@ -175,7 +186,7 @@ test("a released request that is then refused is told why", async () => {
   await rig.intake.inbox.release({ key, ...await rig.store.read(key) });
   await rig.retry(MINUTE);
   await rig.tell();
-  match(answers(rig.issue)[1], /Refused.*no write access/);
+  match(answers(rig.issue)[1], /Ended.*no write access/);
 });
 
 test("states that have passed are skipped", async () => {
