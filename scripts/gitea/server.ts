@@ -33,6 +33,15 @@ LEVEL = Warn
 /** Calls the API as one user, and throws on any error. */
 export type Client = <T = { id: number }>(method: string, path: string, body?: object) => Promise<T>;
 
+/** Opens a page, or sends its form. */
+export type Browser = (path: string, form?: Record<string, string>) => Promise<void>;
+
+export interface User {
+  id: number;
+  token: string;
+  call: Client;
+}
+
 /** A real Gitea on loopback, in a folder of its own that goes when it stops. */
 export class Gitea {
   readonly url: string;
@@ -61,7 +70,7 @@ export class Gitea {
   }
 
   /** A new user, and a token of theirs. */
-  async addUser(username: string, scopes: string[]): Promise<{ id: number; token: string; call: Client }> {
+  async addUser(username: string, scopes: string[]): Promise<User> {
     const withPassword = (user: string): Client => this.#client(`Basic ${btoa(`${user}:${PASSWORD}`)}`);
     const account = {
       username,
@@ -78,10 +87,10 @@ export class Gitea {
     return { id, token, call: this.#client(`token ${token}`) };
   }
 
-  /** Presses Replay on a webhook's settings page, which the API has no route for. */
-  async replay(username: string, hookPage: string, delivery: string): Promise<void> {
+  /** Signs in as a browser does, for what the API has no route for. */
+  async browse(username: string): Promise<Browser> {
     const cookies = new Map<string, string>();
-    const visit = async (path: string, form?: Record<string, string>): Promise<void> => {
+    const visit: Browser = async (path, form) => {
       const response = await fetch(this.url + path, {
         ...form &&
           { method: "POST", body: new URLSearchParams({ ...form, _csrf: cookies.get("_csrf") ?? "" }) },
@@ -91,13 +100,12 @@ export class Gitea {
       await response.body?.cancel();
       if (response.status >= 400) throw new Error(`${path} answered ${response.status}`);
       for (const cookie of response.headers.getSetCookie()) {
-        const [, name, value] = /^([^=]+)=([^;]*)/.exec(cookie)!;
+        const [, name, value] = /^([^=]+)=([^;]*)/.exec(cookie) ?? [];
         cookies.set(name, value);
       }
     };
     await visit("/user/login", { user_name: username, password: PASSWORD });
-    await visit(hookPage);
-    await visit(`${hookPage}/replay/${delivery}`, {});
+    return visit;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -124,7 +132,7 @@ export class Gitea {
     return new Deno.Command(this.#program, {
       args: ["--config", `${this.#dir}/app.ini`, ...command.split(" ")],
       cwd: this.#dir,
-      env: { PATH: Deno.env.get("PATH")!, HOME: this.#dir, USER: "gitea" },
+      env: { PATH: Deno.env.get("PATH") ?? "", HOME: this.#dir, USER: "gitea" },
       clearEnv: true,
       stdin: "null",
       stdout: "null",

@@ -1,0 +1,27 @@
+// A new user's start, with nothing but the server's address and a token.
+import { equal } from "../../tests/support/assert.ts";
+import { type People, Project } from "./project.ts";
+
+export async function init(people: People): Promise<void> {
+  const { owner, writer } = people;
+  const project = await Project.create(people, "owner/start");
+  await using stage = await project.stage({});
+  Deno.removeSync(`${stage.dir}/triggers.json`);
+  const url = ["--url", `http://127.0.0.1:${stage.port}`];
+  for (
+    const args of [["init", "--repo", project.name, "--yes", ...url], ["init", "--webhook", "--yes", ...url]]
+  ) {
+    const { code, output } = await stage.run(args, { env: { FORGEJO_ADMIN_TOKEN: owner.token } });
+    equal(code, 0, output);
+  }
+  const doctor = await stage.run(["doctor"]);
+  equal(doctor.code, 0, doctor.output);
+  equal((await owner.call<unknown[]>("GET", `${project.path}/hooks`)).length, 1);
+  console.log("ok  init makes one webhook, also when run again, and doctor is content");
+
+  await stage.serve();
+  await project.open(writer, ["agent"]);
+  const [{ kind, target }] = await stage.awaitJobs(1);
+  equal([kind, target.number], ["forgejo", 1]);
+  console.log("ok  a label comes through that webhook");
+}
