@@ -1,6 +1,7 @@
 // A job carries what was approved: state that was read later must not have been changed by a stranger.
 import { SECOND, wholeSecond } from "../system/clock.ts";
 import type { Case } from "./decide.ts";
+import type { Actor } from "./event.ts";
 import type { Edit, Need, Waivers } from "./facts.ts";
 import { listsBot, type Match } from "./match.ts";
 import { unlessWriter } from "./people.ts";
@@ -17,12 +18,12 @@ export function checkChanges({ event, facts }: Case, match: Match): Verdict | Ne
   const asksInBody = event.kind === "opened" && match.opens !== undefined;
 
   for (const { by, of } of unapproved(changes, waived)) {
-    const text = of === "text";
-    const mayHaveAsked = asksInBody && text && by?.id !== event.actor?.id;
-    if (by && ownIds.includes(by.id) && !mayHaveAsked) continue;
+    const mayHaveAsked = asksInBody && of === "text" && by?.id !== event.actor?.id;
+    const isOwn = (actor: Actor | null): boolean => !!actor && ownIds.includes(actor.id) && !mayHaveAsked;
     // Only those who may write can install an App, and what it adds to their own item is theirs.
-    const byApp = by?.bot && text && !mayHaveAsked && !listsBot(rule, by);
-    const answerable = byApp && event.item.author ? event.item.author : by;
+    const byApp = by?.bot && of === "text" && !mayHaveAsked && !listsBot(rule, by);
+    const answerable = byApp ? event.item.author ?? by : by;
+    if (isOwn(by) || isOwn(answerable)) continue;
     const objection = unlessWriter(answerable, match, facts, held);
     if (objection) return objection;
   }

@@ -45,19 +45,17 @@ export function decide(
   return checkChanges(matter, chosen) ?? checkSpending(matter, event, chosen);
 }
 
-/** The first match that these people may use, or else the refusal of the first. */
+/** The first match that these people may use, or else the refusal of the first. A spent rule gives way. */
 function choose(matter: Case, matches: Match[]): Match | Verdict | Need {
-  const refusals: Verdict[] = [];
-  for (const match of matches) {
-    const objection = isSpent(match, matter.facts.ledger)
-      ? "once-spent"
-      : checkPeople(matter, match) ?? match.barred;
+  const unspent = matches.filter((match) => !isSpent(match, matter.facts.ledger));
+  let refusal: Verdict | undefined;
+  for (const match of unspent) {
+    const objection = checkPeople(matter, match) ?? match.barred;
     if (!objection) return match;
     if (typeof objection !== "string") return objection;
-    refusals.push({ kind: "refuse", reason: objection, rule: match.rule });
+    refusal ??= { kind: "refuse", reason: objection, rule: match.rule };
   }
-  // A spent rule has given way, so a later one's reason says more.
-  return refusals[matches.findIndex((match) => !isSpent(match, matter.facts.ledger))] ?? refusals[0];
+  return refusal ?? { kind: "refuse", reason: "once-spent", rule: matches[0].rule };
 }
 
 const isSpent = ({ rule, named = rule }: Match, { spent }: Ledger): boolean =>

@@ -33,7 +33,7 @@ export function match(event: Event, policy: Policy): Match[] | Refusal {
   const ofForge = policy.rules.filter((rule) => rule.dialect.name === event.forge);
   const applies = (rule: Rule): boolean => appliesTo(rule, policy, event.repo);
   const listening = ofForge.filter((rule) => listensFor(rule, event));
-  const [near, far] = [listening.filter(applies), listening.filter((rule) => !applies(rule))];
+  const near = listening.filter(applies);
 
   const heard = listen(event, near);
   const trials = near.map((rule) => tryRule(rule, event, policy, heard));
@@ -46,6 +46,7 @@ export function match(event: Event, policy: Policy): Match[] | Refusal {
   const specific = trials.find((trial) => typeof trial === "string");
   if (specific) return specific;
   if (ofForge.length && !ofForge.some(applies)) return "out-of-scope";
+  const far = listening.filter((rule) => !applies(rule));
   const heardFar = listen(event, far);
   if (far.some((rule) => typeof tryRule(rule, event, policy, heardFar) === "object")) return "out-of-scope";
   return heard.nearMiss ?? KINDS[event.kind].unmatched[event.item.type];

@@ -13,7 +13,7 @@ import type { Accept, Verdict } from "./verdict.ts";
 
 const COALESCE_WINDOW = 10 * MINUTE;
 export const FUSE_WINDOW = HOUR;
-const MAX_JOBS_BY_SELF = 30;
+const SELF_FUSE = { meter: "self", most: 30, window: FUSE_WINDOW, count: 1, hold: "self-fuse" } as const;
 
 interface Limit {
   meter: Meter;
@@ -54,30 +54,21 @@ function sharedLimits(
   match: Match,
   jobs: number,
 ): Limit[] {
-  const limits = rulesOf(match).flatMap((rule): Limit[] => {
+  const daily = rulesOf(match).flatMap((rule): Limit[] => {
     const most = rule.on.maxPerDay;
-    return most
-      ? [{ meter: { rule: rule.id }, most, window: DAY, count: jobs, hold: "daily-limit", rule }]
-      : [];
+    if (!most) return [];
+    return [{ meter: { rule: rule.id }, most, window: DAY, count: jobs, hold: "daily-limit", rule }];
   });
-  if (policy.self === "none" && facts.ownIds.includes(actor.id)) {
-    const { rule } = match;
-    limits.push({
-      meter: "self",
-      most: MAX_JOBS_BY_SELF,
-      window: FUSE_WINDOW,
-      count: 1,
-      hold: "self-fuse",
-      rule,
-    });
-  }
-  return limits;
+  const isOwn = policy.self === "none" && facts.ownIds.includes(actor.id);
+  return isOwn ? [...daily, { ...SELF_FUSE, rule: match.rule }] : daily;
 }
 
 /** The most that any window around `at` already holds. Events may arrive in any order. */
 export function busiest(uses: Use[], at: number, window: number): number {
   const near = uses.filter((use) => Math.abs(use.at - at) < window).sort((a, b) => a.at - b.at);
-  let [most, sum, first] = [0, 0, 0];
+  let most = 0;
+  let sum = 0;
+  let first = 0;
   for (const { at: last, count = 1 } of near) {
     sum += count;
     while (last - near[first].at >= window) sum -= near[first++].count ?? 1;
@@ -113,6 +104,8 @@ export function remembered({ event, match, jobs: [{ id }, ...twins] }: Accept): 
   const { rule, label } = match;
   const { any = [], all = [] } = rule.on;
   const present = any.filter((one) => hasName(event.item.labels ?? any, one));
+  const eachOfAll = all.map((one) => [one]);
+  const needed = any.length ? [present, ...eachOfAll] : eachOfAll;
   return {
     at: event.at,
     job: id,
@@ -120,7 +113,7 @@ export function remembered({ event, match, jobs: [{ id }, ...twins] }: Accept): 
     kind: event.kind,
     by: event.actor.id,
     labelRule: label && rule.id,
-    labels: label ? [...any.length ? [present] : [], ...all.map((one) => [one])] : undefined,
+    labels: label ? needed : undefined,
     opening: asksByOpening(event, match) || undefined,
   };
 }

@@ -22,9 +22,12 @@ interface Lookup {
   yes?: boolean;
   age(): number;
   asked: Arrival;
-  /** How many came just before it. */
+  /** How many noes in a row came before it. */
   noes: number;
 }
+
+/** Marks order what one turn saw. An event that has had to wait has a new mark, and goes by the time. */
+const isAfter = (a: Arrival, b: Arrival): boolean => a.mark > b.mark || a.at > b.at + CLOCK_ERROR;
 
 /** Recent answers to whether somebody may do something. Events that ask the same thing share one request. */
 export class Answers {
@@ -56,10 +59,11 @@ export class Answers {
     let last = this.#answers.get(question);
     while (last && last.age() < LASTS) {
       if (await last.pending) return true;
-      if (last.asked.mark > arrival.mark || last.asked.at > arrival.at + CLOCK_ERROR) return false;
+      if (isAfter(last.asked, arrival)) return false;
       // Another event may have asked again meanwhile.
-      if (this.#answers.get(question) === last) break;
-      last = this.#answers.get(question);
+      const latest = this.#answers.get(question);
+      if (latest === last) break;
+      last = latest;
     }
 
     const noes = last?.yes === false && last.age() < NOES_LAST ? last.noes + 1 : 0;

@@ -96,9 +96,9 @@ export class Intake {
   async #store(observed: Event, received: number): Promise<Stored> {
     const { rulebook: { policy }, peers: { fingerprint: takenBy }, clock } = this.#parts;
     this.#names.note(observed, policy);
-    const event = this.#names.isCurrent(observed, policy)
-      ? observed
-      : await this.#withFormerName(observed, policy);
+    const event = this.#names.mayBeRenamed(observed, policy)
+      ? await this.#names.withFormerName(observed, policy)
+      : observed;
     const entry: Entry = { event, received, takenBy };
     const matches = match(event, policy);
     const withdrawal = KINDS[event.kind].withdraws ? await this.#storeWithdrawal(entry) : undefined;
@@ -125,13 +125,6 @@ export class Intake {
     const withdrawn = withdrawal && this.settler.settle(withdrawal);
     if (request) return { stored: true, settled: this.settler.settle(request.row, request.known) };
     return withdrawn ? { settled: withdrawn, ...admission, stored: true } : admission;
-  }
-
-  /** `event` with the name that the rules know its repository by, if it has been renamed. */
-  async #withFormerName(event: Event, policy: Policy): Promise<Event> {
-    if (event.repo.alias) return event;
-    const [alias] = await this.#names.former(event, policy);
-    return alias ? { ...event, repo: { ...event.repo, alias } } : event;
   }
 
   async #storeWithdrawal(entry: Entry): Promise<Stored | undefined> {

@@ -109,9 +109,9 @@ export class LedgerReading {
     const horizon = Math.min(event.at, forgeNow - maxAge);
 
     const before = this.#value<Accepted[]>(requestsKey(event)) ?? [];
-    const kept = before.filter(({ at }, i) =>
-      at > horizon - FUSE_WINDOW || i >= before.length - PER_ITEM.least
-    )
+    const firstOfLatest = before.length - PER_ITEM.least;
+    const kept = before
+      .filter(({ at }, i) => at > horizon - FUSE_WINDOW || i >= firstOfLatest)
       .slice(-Math.max(PER_ITEM.most, maxJobsPerItem));
     const put = [ending(event, now, ids), itemRequests(event, [...kept, remembered(verdict)], now)];
 

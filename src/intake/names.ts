@@ -29,25 +29,28 @@ export class RepoNames {
     this.#saved.set(key, event.repo.id);
     try {
       const names = (await this.#store.read<string[]>(idKey(event)))?.value ?? [];
-      const put = [{ key, value: event.repo.id }, {
-        key: idKey(event),
-        value: [...new Set([name, ...names])],
-      }];
-      await this.#store.commit({ put });
+      const value = [...new Set([name, ...names])];
+      await this.#store.commit({ put: [{ key, value: event.repo.id }, { key: idKey(event), value }] });
     } catch {
       // Its next event tries again.
       this.#saved.delete(key);
     }
   }
 
-  /** The names that the event's repository has had, and that no other has taken since. The latest is first. */
-  async former(event: Event, policy: Policy): Promise<string[]> {
+  /** Whether the rules spell out some names, and the event's repository goes by none of them. */
+  mayBeRenamed({ repo }: Event, policy: Policy): boolean {
     const written = this.#namesIn(policy);
-    if (!written.size) return [];
-    const names =
-      (await this.#store.read<string[]>(idKey(event)))?.value.filter((name) => written.has(name)) ?? [];
+    return written.size > 0 && !repo.alias && !written.has(fullName(repo).toLowerCase());
+  }
+
+  /** `event` with the latest name that the rules know its repository by, unless another has taken that since. */
+  async withFormerName(event: Event, policy: Policy): Promise<Event> {
+    const written = this.#namesIn(policy);
+    const known = (await this.#store.read<string[]>(idKey(event)))?.value ?? [];
+    const names = known.filter((name) => written.has(name));
     const owners = await Promise.all(names.map((name) => this.#store.read<string>(nameKey(event, name))));
-    return names.filter((_, i) => owners[i]?.value === event.repo.id);
+    const alias = names.find((_, i) => owners[i]?.value === event.repo.id);
+    return alias ? { ...event, repo: { ...event.repo, alias } } : event;
   }
 
   #namesIn(policy: Policy): Set<string> {
@@ -55,11 +58,5 @@ export class RepoNames {
       const entries = [...repos, ...rules.flatMap(({ on }) => on.repos ?? [])];
       return new Set(entries.filter((entry) => !entry.includes("*")).map((name) => name.toLowerCase()));
     });
-  }
-
-  /** Whether `event` is under a name that the rules spell out, or they spell out none. */
-  isCurrent(event: Event, policy: Policy): boolean {
-    const written = this.#namesIn(policy);
-    return !written.size || written.has(fullName(event.repo).toLowerCase());
   }
 }

@@ -165,3 +165,17 @@ testEachDoor(
   },
   ["poll"],
 );
+
+testEachDoor(
+  "an App's summary on the agent's own pull request does not hold a request",
+  { ...ASKED, github: { app: true } },
+  async ({ rig, github, repo, see }) => {
+    const { item } = repo.openPull({ by: github.app.bot });
+    rig.clock.advance(SECOND);
+    const asked = item.comment("@agent go");
+    rig.clock.advance(SECOND);
+    item.edit("A summary", { by: github.bot });
+    await see(asked);
+    equal(await rig.queued(), ["reply#5"]);
+  },
+);

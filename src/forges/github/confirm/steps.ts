@@ -11,10 +11,10 @@ export interface ListedStep extends Step {
   nodeId?: string;
 }
 
-const UNDOING_KINDS = new Map([["convert_to_draft", "drafted"], [
-  "review_request_removed",
-  "reviewUnrequested",
-]]);
+const UNDOING_KINDS = new Map([
+  ["convert_to_draft", "drafted"],
+  ["review_request_removed", "reviewUnrequested"],
+]);
 const Rows = v.array(IssueEvent);
 
 const link = ({ headers }: Answer, rel: "last" | "prev"): string | undefined =>
