@@ -4,7 +4,11 @@ import { UsageError } from "../system/errors.ts";
 import type { Args, Flag } from "./command.ts";
 
 export const RULE_FLAGS: Record<string, Flag> = {
-  repo: { value: "OWNER/NAME", many: true, help: "Watch this repository, and limit every rule to it" },
+  repo: {
+    value: "OWNER/NAME",
+    many: true,
+    help: "Watch this repository, or OWNER/*, and limit every rule to it",
+  },
   label: { value: "NAME", many: true, help: "Use one rule, for issues given this label, and no rules file" },
   flow: { value: "NAME", help: "The flow of the --label rule (default: fix)" },
   triggers: { value: "FILE", setting: "PI_TRIGGERS_FILE", help: "The rules file (default: triggers.json)" },

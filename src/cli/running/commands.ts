@@ -31,7 +31,7 @@ export const RUNNING: Command[] = [
   },
   {
     name: "poll",
-    summary: "Only poll GitHub, with no open port",
+    summary: "Only poll, with no open port",
     flags: { ...RULE_FLAGS, ...POLL, ...DASHBOARD, once: { help: "Run one cycle and exit" } },
     load: async () => (await import("./run.ts")).runAs("poll"),
   },
