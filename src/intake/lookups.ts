@@ -4,9 +4,7 @@ import type { Later } from "../gate/judge.ts";
 import type { Clock } from "../system/clock.ts";
 import { Answers, type Arrival } from "./answers.ts";
 
-/** A project's issue is judged by access to the repository that its rule names. */
-const accessQuestion = ({ forge, repo }: Event, { id }: Actor): string =>
-  `${forge} ${repo.id} ${repo.repository} ${id}`;
+const accessQuestion = ({ forge, repo }: Event, { id }: Actor): string => `${forge} ${repo.id} ${id}`;
 
 /** The gate's questions to the forges. */
 export class Lookups {
