@@ -2,6 +2,7 @@ import { locateRules, type RuleFlags } from "../config/rulebook.ts";
 import type { Settings, Values } from "../config/settings.ts";
 import { readStorage, type Storage, type ValkeyAddress } from "../config/storage.ts";
 import { fail, type Finding, ok, outage, warn } from "../forges/doctor/finding.ts";
+import type { FeedbackEvidence } from "../health/evidence.ts";
 import { type Instance, liveInstances } from "../health/heartbeat.ts";
 import { readStatus, type Status } from "../reports/status.ts";
 import { duration } from "../reports/units.js";
@@ -134,5 +135,15 @@ async function* checkWork(store: Store, now: number): AsyncGenerator<Finding> {
       : "";
     yield ok("running", running + late);
   }
+  for (const { feedback } of instances) if (feedback) yield* refusedFeedback(feedback);
   for (const problem of problems) if (problem !== unattended) yield findingOf("running", problem);
+}
+
+/** Some forges reveal what a token may write only by refusing. A read-only one is a fault only if comments are wanted. */
+function* refusedFeedback({ mode, failures }: FeedbackEvidence): Generator<Finding> {
+  for (const { forge, reason } of failures.filter(({ forbidden }) => forbidden)) {
+    const message = `${forge} refused the latest answer to a request (${reason})`;
+    const fix = "Unless that item is locked, let the credential write on issues and pull requests.";
+    yield mode === "comments" ? warn("feedback", message, fix) : ok("feedback", message);
+  }
 }

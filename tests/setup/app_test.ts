@@ -220,3 +220,10 @@ test("setup github --resume takes the address at which the browser was stranded"
   await printed(setup, /installed on ada/);
   match(Deno.readTextFileSync(`${stage.dir}/.env`), new RegExp(`INSTALLATION_ID=${id}`));
 });
+
+test("setup github --add says so when the account is served already", async () => {
+  await using stage = await Stage.start({ github: { app: true } });
+  const { code, stdout } = await stage.run(["setup", "github", "--add", "acme"]);
+  equal(code, 0);
+  match(stdout, /already serves acme/);
+});

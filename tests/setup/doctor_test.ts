@@ -330,3 +330,53 @@ test("under serve, doctor says that nothing is polled, and still examines the re
     /as it is running: postern serve[^]*nothing on GitHub is polled[^]*acme\/web +postern can read it/,
   );
 });
+
+test("doctor reads from a classic token's scopes whether it can give feedback", async () => {
+  await using rig = await Rig.start();
+  const found = async (scopes, POSTERN_FEEDBACK) => {
+    const headers = { "x-oauth-scopes": scopes };
+    rig.github.intercept = ({ path }) =>
+      path === "/user" ? Response.json({ id: 1, login: "agent" }, { headers }) : undefined;
+    const findings = await findingsOn(rig, { POSTERN_FEEDBACK });
+    const { level, message } = findings.find(({ subject }) => subject === "feedback");
+    return `${level} ${message}`;
+  };
+  equal(await found("read:org, repo"), "ok the token may react and comment");
+  match(await found("repo:status"), /^ok .*no feedback.*the scope repo$/);
+  match(await found("", "comments"), /^warn .*no feedback.*the scope repo$/);
+});
+
+/** What doctor says under `subject` of a rig's running postern. */
+async function saidOfRunning(rig, subject) {
+  await rig.service.heartbeat.beat();
+  const storage = { kind: "embedded", database: `${rig.dir}/.postern/state.db`, queueFile: rig.queueFile };
+  const findings = await Array.fromAsync(checkStore(storage, rig.system));
+  return findings.filter((finding) => finding.subject === subject).map(({ level, message }) =>
+    `${level} ${message}`
+  ).join("\n");
+}
+
+test("doctor states the delay of the polling that is running", async () => {
+  await using rig = await Rig.start();
+  await rig.poll();
+  const [key] = await rig.store.keys("watches");
+  const value = { ...(await rig.store.read(key)).value, delay: { active: MINUTE, dormant: 15 * MINUTE } };
+  const place = { shelf: "watches", rank: value.at };
+  await rig.store.commit({ put: [{ key, value, expires: value.at + HOUR, place }] });
+  match(await saidOfRunning(rig, "running"), /^ok postern run .*dormant repository waits up to 15 min/);
+});
+
+for (const [mode, level] of [["reactions", "ok"], ["comments", "warn"]]) {
+  test(`doctor says that the forge is refusing the ${mode} of a running postern`, async () => {
+    await using rig = await Rig.start({ env: { POSTERN_FEEDBACK: mode } });
+    equal(await saidOfRunning(rig, "feedback"), "");
+    rig.github.credentials.restrict(rig.github.token, { issues: "read", pull_requests: "read" });
+    await rig.deliver(rig.repo.openIssue().item.comment("@agent go"));
+    await rig.service.feedback.catchUp();
+    await rig.service.feedback.idle();
+    match(
+      await saidOfRunning(rig, "feedback"),
+      new RegExp(`^${level} github refused the latest answer.*403`),
+    );
+  });
+}

@@ -273,3 +273,9 @@ testEachStore("an empty folder gets to its first job with init and run", async (
   const [attempt] = await github.deliver(repo.openIssue().item.label("agent", { by: github.admin }));
   equal([attempt.status, (await stage.awaitJobs(1))[0].flow], [202, "fix"]);
 });
+
+test("init --yes takes a token that is still to come for one's own too", async () => {
+  using desk = new Desk();
+  await desk.init({ repos: ["acme/web"] });
+  equal(desk.saved.POSTERN_SELF, "none");
+});

@@ -3,6 +3,7 @@ import { ENV_FILE, readValue } from "../../config/settings.ts";
 import { exitCode } from "../../doctor/findings.ts";
 import { readFeedbackMode } from "../../feedback/mode.ts";
 import { Access } from "../../forges/access.ts";
+import { ok } from "../../forges/doctor/finding.ts";
 import { github } from "../../forges/github/mod.ts";
 import { type Blueprint, isSpentCode } from "../../forges/github/setup/app/manifest.ts";
 import { Registration } from "../../forges/github/setup/app/registration.ts";
@@ -43,6 +44,7 @@ export async function setUpGitHub(args: Args): Promise<number> {
     const stranded = args.one("resume");
     await (stranded ? browser.resume(blueprint, stranded) : browser.create(blueprint, port));
   }
+  if (adding && !dialogue.findings.length) dialogue.report(ok("github", `postern already serves ${adding}`));
 
   printNext(
     hasRules

@@ -122,10 +122,10 @@ class Init {
     const { access, env, dialogue } = this.#context;
     const session = this.#session;
     const isNew = this.#isNew || env.added.has(access.setup.names.token);
-    if (!session || session.account.hooks.onApp || !isNew) return undefined;
-    if (dialogue.ask) return await askSelf(this.#context, session);
+    if (session?.account.hooks.onApp || !isNew) return undefined;
+    if (session && dialogue.ask) return await askSelf(this.#context, session);
 
-    const { login } = session;
+    const login = session?.login ?? "the token's owner";
     // The setting holds on every forge, and another's agent must not come to trigger itself.
     if (this.#rules.rules.length > this.#rules.of(this.#forge).length) {
       const message =
@@ -135,7 +135,7 @@ class Init {
       ]);
       return undefined;
     }
-    const otherwise = `if that is the agent's account, set POSTERN_SELF=${login}`;
+    const otherwise = `if that is the agent's account, set POSTERN_SELF=${session?.login ?? "ITS-LOGIN"}`;
     this.#report([ok("self", `${login} can start jobs too; ${otherwise}`)]);
     return "none";
   }
