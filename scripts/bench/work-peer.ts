@@ -3,10 +3,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import process from "node:process";
 import { Worker } from "bullmq";
-import { Redis } from "ioredis";
 
 const [concurrency, program, ...args] = process.argv.slice(2);
-const connection = new Redis(String(process.env.VALKEY_URL), { maxRetriesPerRequest: null });
+const { hostname: host, port } = new URL(String(process.env.VALKEY_URL));
+const connection = { host, port: Number(port) };
 
 new Worker("pi-jobs", async (job) => {
   const child = spawn(program, args, { stdio: ["pipe", "inherit", "inherit"] });

@@ -30,7 +30,7 @@ export async function withStore<T>(
   const store = await openStore(storage, QUIET, 2 * SECOND);
   try {
     // No postern may be running to follow the queue. A store that takes no writes can still be read.
-    await new Tracker(booksOf(store)).catchUp().catch(() => {});
+    await new Tracker(booksOf(store)).glance().catch(() => {});
     return await use(store);
   } finally {
     await store.close();
@@ -43,8 +43,14 @@ export const booksOf = (store: Store): Books => ({
   journal: new Journal(store, QUIET.log),
 });
 
-export const withBooks = <T>(use: (books: Books) => Promise<T>): Promise<T> =>
-  withStore((store) => use(booksOf(store)));
+/** For a command about jobs, which must know where each one is, however many there are. */
+export function withBooks<T>(use: (books: Books) => Promise<T>): Promise<T> {
+  return withStore(async (store) => {
+    const books = booksOf(store);
+    await new Tracker(books).catchUp().catch(() => {});
+    return await use(books);
+  });
+}
 
 /**
  * A consumer may start before postern does, or in the wrong directory. Either way it makes nothing, and says so.

@@ -10,6 +10,7 @@ import { adopt, reconcile } from "./sightings.ts";
 
 const PROGRESS_KEY = "jobs:tracked";
 const PAGE = 250;
+const SHORT_QUEUE = 2000;
 /** A job that came and one that went leave the counts equal, so now and then they are not trusted. */
 const AUDIT_EVERY = 10 * MINUTE;
 /** An audit reads every waiting id. After a long one, this many times as long passes before the next. */
@@ -36,6 +37,13 @@ export class Tracker {
 
   constructor(books: Books) {
     this.#books = books;
+  }
+
+  /** Like `catchUp`, for somebody who is waiting: it leaves a long queue to a running postern. */
+  async glance(): Promise<void> {
+    const { store } = this.#books;
+    const sizes = await Promise.all([store.queue.size(), store.count(shelfOf("waiting"))]);
+    if (Math.max(...sizes) <= SHORT_QUEUE) await this.catchUp();
   }
 
   async catchUp(): Promise<void> {

@@ -5,7 +5,7 @@ import { itemName } from "../../reports/subject.ts";
 import { ago, duration, grouped, hence } from "../../reports/units.js";
 import type { Store } from "../../store/store.ts";
 import type { Args } from "../command.ts";
-import { withStore } from "../existing-store.ts";
+import { withBooks } from "../existing-store.ts";
 import { print, printJson, table } from "../print.ts";
 import { asLine, findJobs } from "./find.ts";
 
@@ -17,7 +17,7 @@ export function listJobs(args: Args): Promise<number | void> {
     .flatMap((text) => readValue("--state", text, (given, name) => given.choice(name, JOB_STATES)) ?? []);
   const [about] = args.operands;
 
-  return withStore(async (store) => {
+  return withBooks(async ({ store }) => {
     const found = about === undefined ? undefined : await findJobs(store, about);
     const jobs = found
       ? found.jobs.filter(({ state }) => states?.includes(state) ?? true).slice(-limit)

@@ -23,7 +23,7 @@ export const idsAt = (db: SqliteConnection, place: MessagePlace, limit: number =
     .map(({ id }) => id);
 
 export const lineFor = (db: SqliteConnection, id: string): string | undefined =>
-  db.first<{ line: string }>("SELECT line FROM messages WHERE id = ?", id)?.line;
+  db.first<{ text: string }>("SELECT text FROM messages JOIN lines USING (line) WHERE id = ?", id)?.text;
 
 /** A copy of every message, which outlasts its line in the queue file. Each method needs a transaction. */
 export class Messages {
@@ -39,7 +39,7 @@ export class Messages {
     const fresh: Message[] = [];
     for (const message of messages) {
       if (placeOf(this.#db, message.id)) continue;
-      this.#insert(message.id, "file", lineOf(message));
+      this.#insert(message.id, lineOf(message));
       fresh.push(message);
     }
     // Inside the transaction, so that two processes cannot both append one job.
@@ -71,9 +71,17 @@ export class Messages {
     this.#file.appendAgain(lineFor(this.#db, id) ?? "", commit);
   }
 
-  setAside(commit: () => void): void {
+  setAside(commit: () => void, now: number): void {
     this.#file.drain((lines) => {
-      for (const line of lines) this.#notice(line, "aside");
+      // A `take` under way keeps the lines that it has claimed.
+      const claimed = new Set(this.#file.claimedIds());
+      const unseen = new Set(idsAt(this.#db, "file"));
+      for (const line of lines) {
+        if (!unseen.delete(idOf(line))) this.notice(line);
+      }
+      for (const id of unseen) this.#place(id, "taken", now);
+      this.#db.run("UPDATE messages SET place = 'aside' WHERE place = 'file'");
+      for (const id of claimed.intersection(unseen)) this.#place(id, "file");
       commit();
     });
   }
@@ -81,36 +89,36 @@ export class Messages {
   giveBack(): void {
     const ids = idsAt(this.#db, "aside");
     if (!ids.length) return;
-    for (const id of ids) this.#place(id, "file");
+    this.#db.run("UPDATE messages SET place = 'file' WHERE place = 'aside'");
     this.#file.prepend(ids.values().map((id) => lineFor(this.#db, id) ?? ""));
   }
 
-  /** Compares the copies with the file: a line that is gone was taken. Returns the ids of the file's lines. */
-  survey(now: number): string[] {
-    const ids = this.#file.survey((lines) => Array.from(lines, (line) => this.#notice(line, "file")));
+  /** Compares the copies with the file: a line that is gone was taken. `strange` are the lines to `notice`. */
+  survey(now: number): { ids: string[]; strange: Set<string> } {
+    const expected = new Set(idsAt(this.#db, "file"));
+    const ids = this.#file.waitingIds();
     const present = new Set(ids);
-    for (const id of idsAt(this.#db, "file")) {
-      if (!present.has(id)) this.#place(id, "taken", now);
-    }
-    return ids;
+    for (const id of expected.difference(present)) this.#place(id, "taken", now);
+    return { ids, strange: present.difference(expected) };
+  }
+
+  /** Takes in a line that somebody else put in the file. One that a crash left there after a start is no news. */
+  notice(line: Buffer): void {
+    const id = idOf(line);
+    const known = placeOf(this.#db, id);
+    if (!known) this.#insert(id, line.toString());
+    else if (known === "taken") this.#place(id, "file");
   }
 
   expire(now: number): void {
-    const sql = "DELETE FROM messages WHERE place IN ('taken', 'succeeded', 'failed') AND ended <= ?";
-    this.#db.run(sql, now - KEPT_DAYS * DAY);
+    const old = "FROM messages WHERE place IN ('taken', 'succeeded', 'failed') AND ended <= ?";
+    this.#db.run(`DELETE FROM lines WHERE line IN (SELECT line ${old})`, now - KEPT_DAYS * DAY);
+    this.#db.run(`DELETE ${old}`, now - KEPT_DAYS * DAY);
   }
 
-  /** A crash can leave in the file the line of a message that a worker has had since, and that changes nothing. */
-  #notice(line: Buffer, place: "file" | "aside"): string {
-    const id = idOf(line);
-    const known = placeOf(this.#db, id);
-    if (!known) this.#insert(id, place, line.toString());
-    else if (known !== place && (known === "file" || known === "taken")) this.#place(id, place);
-    return id;
-  }
-
-  #insert(id: string, place: MessagePlace, line: string): void {
-    this.#db.run("INSERT INTO messages (id, place, line) VALUES (?, ?, ?)", id, place, line);
+  #insert(id: string, text: string): void {
+    const line = this.#db.run("INSERT INTO lines (text) VALUES (?)", text);
+    this.#db.run("INSERT INTO messages (id, place, line) VALUES (?, 'file', ?)", id, line);
   }
 
   #place(id: string, place: MessagePlace, ended: number | null = null): true {

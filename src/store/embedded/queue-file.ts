@@ -74,10 +74,20 @@ export class QueueFile {
     return takeLines(this.#paths, limit, handOver);
   }
 
-  /** Lends `read` every waiting line, oldest first. */
-  survey<T>(read: (lines: Iterable<Buffer>) => T): T {
+  /** Oldest first. Another process may be changing them, so any may be missing. */
+  lines(): IteratorObject<Buffer> {
+    return linesAt(this.#paths.taking, this.path, this.#paths.writing).filter(isJob);
+  }
+
+  /** Oldest first, and none is missing. */
+  waitingIds(): string[] {
     using _ = custody(this.#paths, "throw");
-    return read(linesAt(this.#paths.taking, this.path).filter(isJob));
+    return this.lines().map(idOf).toArray();
+  }
+
+  /** Those that a `take` is handing over. */
+  claimedIds(): string[] {
+    return linesAt(this.#paths.taking).filter(isJob).map(idOf).toArray();
   }
 
   /** Empties the file into `keep`, which must have stored the lines durably when it returns. */

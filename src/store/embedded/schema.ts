@@ -34,7 +34,9 @@ export const MIGRATIONS = [
      seq INTEGER PRIMARY KEY AUTOINCREMENT, list TEXT NOT NULL, member TEXT NOT NULL, expires REAL NOT NULL
    );
    CREATE INDEX lists_by_name ON lists (list);
-   CREATE TABLE messages (id TEXT PRIMARY KEY, place TEXT NOT NULL, ended REAL, line TEXT NOT NULL);
+   CREATE TABLE messages (id TEXT PRIMARY KEY, place TEXT NOT NULL, ended REAL, line INTEGER NOT NULL);
+   -- Apart, so that moving many messages does not write their text again.
+   CREATE TABLE lines (line INTEGER PRIMARY KEY, text TEXT NOT NULL);
    CREATE INDEX messages_by_place ON messages (place, ended);
    CREATE TABLE sizes (name TEXT PRIMARY KEY, size INTEGER NOT NULL) WITHOUT ROWID;
    ${sized("rows", "key", "shelf")}

@@ -1,7 +1,12 @@
+import type { Buffer } from "node:buffer";
+import { systemClock } from "../../system/clock.ts";
 import { type Change, nextVersion, type Version } from "../store.ts";
 import type { SqliteConnection } from "./connection.ts";
+import { idOf } from "./lines.ts";
 import { Messages, placeOf } from "./messages.ts";
 import type { QueueFile } from "./queue-file.ts";
+
+const LINES_PER_TURN = 500;
 
 /** Every write to the embedded store. It takes and gives only plain data, so it can run on another thread. */
 export class Writer {
@@ -18,7 +23,7 @@ export class Writer {
   /** A `withdraw` or an `again` changes the queue file by itself, and so must come alone. */
   async apply(changes: Change[]): Promise<(Version | undefined)[]> {
     if (changes.some(({ move }) => move?.step === "start" && placeOf(this.#db, move.id) === "file")) {
-      await this.#db.transaction((commit) => this.#messages.setAside(commit));
+      await this.#db.transaction((commit) => this.#messages.setAside(commit, Date.now()));
     }
     return await this.#db.transaction((commit) => {
       const versions = changes.map((change) => this.#applyRows(change));
@@ -53,8 +58,22 @@ export class Writer {
     await this.#db.transaction(() => this.#file.tidy(!this.#db.size("rows", "waiting"))).catch(() => {});
   }
 
-  survey(): Promise<string[]> {
-    return this.#db.transaction(() => this.#messages.survey(Date.now()));
+  /** Resolves to the ids in the queue file. An older postern may have left very many, so those come a few at a time. */
+  async survey(): Promise<string[]> {
+    const { ids, strange } = await this.#db.transaction(() => this.#messages.survey(Date.now()));
+    if (!strange.size) return ids;
+    const lines: Buffer[] = [];
+    const notice = (): Promise<void> =>
+      this.#db.transaction(() => lines.forEach((line) => this.#messages.notice(line)));
+    for (const line of this.#file.lines()) {
+      if (strange.delete(idOf(line))) lines.push(line);
+      if (lines.length < LINES_PER_TURN) continue;
+      await notice();
+      lines.length = 0;
+      await systemClock.sleep(1);
+    }
+    await notice();
+    return ids;
   }
 
   giveBack(): Promise<void> {
