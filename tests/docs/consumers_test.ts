@@ -1,10 +1,10 @@
-// Runs the consumers exactly as docs/consuming-jobs.md shows them.
+// Runs the consumers exactly as docs/how-to/write-a-worker.md shows them.
 import { equal } from "../support/assert.ts";
 import { test } from "../support/site.ts";
 import { Process, ROOT, Stage } from "../support/stage.ts";
 import { until } from "../support/wait.ts";
 
-const page = Deno.readTextFileSync(`${ROOT}/docs/consuming-jobs.md`);
+const page = Deno.readTextFileSync(`${ROOT}/docs/how-to/write-a-worker.md`);
 const blocks = (language) =>
   [...page.matchAll(/^```(\w+)\n([^]*?)^```/gm)].filter((m) => m[1] === language).map((m) => m[2]);
 const [TAKE, RENAME] = blocks("bash");

@@ -3,10 +3,13 @@ import { globSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { COMMANDS } from "../../src/cli/commands.ts";
 import { commandHelp, generalHelp } from "../../src/cli/help.ts";
+import { WORK } from "../../src/cli/work/options.ts";
 import { parseRules } from "../../src/config/rules.ts";
 import { parseEnvText, Settings } from "../../src/config/settings.ts";
 import { readDashboardSettings } from "../../src/dashboard/settings.ts";
 import { FORGE_KINDS } from "../../src/forges/registry.ts";
+import { HOLDS } from "../../src/gate/reasons.ts";
+import { OUTCOMES } from "../../src/history/decision.ts";
 import { readPlan } from "../../src/service/plan.ts";
 import { systemClock } from "../../src/system/clock.ts";
 import { silentLog } from "../../src/system/log.ts";
@@ -19,16 +22,27 @@ const files = (pattern) => globSync(pattern, { cwd: ROOT });
 const found = (text, pattern) => [...new Set([...text.matchAll(pattern)].map((match) => match[1]))].sort();
 
 const SETTING = "((?:GH|GITHUB|GITLAB|FORGEJO|AZURE|PI|POLL|POSTERN|RECEIVER|VALKEY|WEBHOOK)_[A-Z_]*[A-Z])";
-const inSource = found(files("src/**/*.ts").map(read).join(), new RegExp(`"${SETTING}"`, "g"))
+const source = files("src/**/*.ts").map(read).join();
+const inSource = found(source, new RegExp(`"${SETTING}"`, "g"))
   // postern-work sets this for its programs.
   .filter((name) => name !== "POSTERN_RUN");
-const configuration = read("docs/configuration.md");
-const PAGES = ["README.md", "CHANGELOG.md", ...files("docs/*.md")];
+const configuration = read("docs/reference/configuration.md");
+const MANUAL = ["README.md", ...files("docs/**/*.md")];
+const PAGES = [...MANUAL, "CHANGELOG.md", "examples/README.md"];
+const manual = MANUAL.map(read).join("\n");
+const linksOf = (page) => found(read(page), /\]\((?!https?:)([^)]+)\)/g);
+const missingFrom = (page, names) => names.filter((name) => !read(page).includes(`\`${name}\``));
 
-Deno.test(".env.example and the configuration page have exactly the settings that the code reads", () => {
+/** The length of 0.1.0's manual. A new feature makes room by saying something else more briefly. */
+const MOST_WORDS = 20_288;
+
+Deno.test(".env.example and the reference have exactly the settings that the code reads", () => {
   ok(inSource.length > 30);
   equal(found(read(".env.example"), /^#?([A-Z_]+)=/gm), inSource);
-  equal(found(configuration, new RegExp(`\`${SETTING}\``, "g")), inSource);
+  const pages = ["configuration", "gitlab", "forgejo", "azure"].map((name) =>
+    read(`docs/reference/${name}.md`)
+  );
+  equal(found(pages.join(), new RegExp(`\`${SETTING}\``, "g")), inSource);
 });
 
 Deno.test("the defaults in .env.example and on the configuration page are the code's", () => {
@@ -56,7 +70,6 @@ Deno.test("the defaults in .env.example and on the configuration page are the co
 });
 
 Deno.test("every command and option is in --help and in the manual", () => {
-  const manual = PAGES.map(read).join();
   for (const command of COMMANDS) {
     ok(
       generalHelp().includes(`  ${command.name}`) && configuration.includes(`\`postern ${command.name}\``),
@@ -70,6 +83,43 @@ Deno.test("every command and option is in --help and in the manual", () => {
       if (setting) ok(inSource.includes(setting), setting);
     }
   }
+});
+
+Deno.test("the page on postern-work has exactly its options, with their defaults", () => {
+  const rows = read("docs/how-to/run-jobs.md").matchAll(/^\| `--([\w-]+) \w+` +\| `?([^`|]*)/gm);
+  const stated = new Map([...rows].map(([, flag, value]) => [flag, value.trim()]));
+  equal([...stated.keys()], Object.keys(WORK.flags));
+  for (const [flag, { help }] of Object.entries(WORK.flags)) {
+    if (help.includes("(default: ")) ok(help.endsWith(`(default: ${stated.get(flag)})`), flag);
+  }
+});
+
+Deno.test("every command line in the manual has only options that exist", () => {
+  const lines = [...manual.matchAll(/(?:^|[` ])postern[ -]((?:[^`#|\n](?!-- ))+)/gm)].map(([, line]) => line);
+  const syntaxes = [...COMMANDS, { ...WORK, name: "work" }];
+  const unknown = lines.flatMap((line) => {
+    const flags = syntaxes.find(({ name }) => line.startsWith(`${name} `))?.flags;
+    return flags ? found(line, / --([\w-]+)/g).filter((flag) => !flags[flag]).map(() => line) : [];
+  });
+  ok(lines.length > 50);
+  equal(unknown, []);
+});
+
+Deno.test("the manual has every reason for a hold, outcome and log event", () => {
+  equal(missingFrom("docs/how-to/release-held-events.md", Object.keys(HOLDS)), []);
+  const events = found(source, /log\.(?:info|warn)\(\s*"(\w+)"/g);
+  ok(events.length > 30);
+  equal(missingFrom("docs/reference/reports.md", [...OUTCOMES, ...events]), []);
+});
+
+Deno.test("the README links to every page", () => {
+  const linked = linksOf("README.md").map((link) => link.split("#")[0]);
+  equal(files("docs/**/*.md").filter((page) => !linked.includes(page)), []);
+});
+
+Deno.test("the manual stays short", () => {
+  const words = manual.match(/\S+/g).length;
+  ok(words <= MOST_WORDS, `${words} words, of at most ${MOST_WORDS}`);
 });
 
 Deno.test("every rules file in the manual is valid", () => {
@@ -86,7 +136,7 @@ Deno.test("every link in the manual leads somewhere", () => {
       heading.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-")
     );
   const broken = PAGES.flatMap((page) =>
-    found(read(page), /\]\((?!https?:)([^)]+)\)/g).filter((link) => {
+    linksOf(page).filter((link) => {
       const [path, anchor] = link.split("#");
       const target = path ? join(dirname(page), path) : page;
       return !files(target).length || (anchor && !anchorsOf(target).includes(anchor));
