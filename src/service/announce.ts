@@ -19,7 +19,9 @@ export function announceStart(plan: Plan, destination: string, log: Log): void {
     rules: rules.length,
     queue: destination,
   });
-  for (const { repos } of connections.flatMap(({ polling }) => polling ?? [])) {
+  for (const connection of connections.filter(({ polling }) => polling)) {
+    const repos = connection.polling?.repos;
+    const where = connections.length > 1 ? ` on ${nameOf(connection)}` : "";
     const named = repos && repos.length <= MOST_NAMED;
     const what = !repos
       ? "the App's repositories"
@@ -27,7 +29,8 @@ export function announceStart(plan: Plan, destination: string, log: Log): void {
       ? repos.join(", ")
       : `${repos.length} repositories`;
     log.info("poller_started", {
-      message: `polling ${what} ${mode === "once" ? "once" : `every ${interval / SECOND} s`}`,
+      message: `polling ${what}${where} ${mode === "once" ? "once" : `every ${interval / SECOND} s`}`,
+      forge: connection.forge,
       repos: repos?.length,
       intervalSeconds: interval / SECOND,
     });
