@@ -49,7 +49,8 @@ export function match(event: Event, policy: Policy): Match[] | Refusal {
   const far = listening.filter((rule) => !applies(rule));
   const heardFar = listen(event, far);
   if (far.some((rule) => typeof tryRule(rule, event, policy, heardFar) === "object")) return "out-of-scope";
-  return heard.nearMiss ?? KINDS[event.kind].unmatched[event.item.type];
+  const onlyPhrases = near.length > 0 && near.every(({ on }) => on.type === "comment");
+  return heard.nearMiss ?? (onlyPhrases ? "no-trigger-phrase" : KINDS[event.kind].unmatched[event.item.type]);
 }
 
 export const listsBot = ({ on: { bots = [] } }: Rule, actor?: Actor | null): boolean =>

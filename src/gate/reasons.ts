@@ -24,7 +24,7 @@ export const REFUSALS = {
   },
   "no-label-change": { means: "No label was added." },
   "no-trigger-phrase": {
-    means: "The comment does not have the phrase as a whole word outside quotes and code.",
+    means: "The text does not have the phrase as a whole word outside quotes and code.",
     advice: ASK_AGAIN,
   },
   "phrase-quoted": { means: "The phrase is only in a quote.", advice: ASK_AGAIN },

@@ -76,7 +76,11 @@ export class Answers {
     try {
       return answer.yes = await answer.pending;
     } catch (error) {
-      if (this.#answers.get(question) === answer) this.#answers.delete(question);
+      if (this.#answers.get(question) === answer) {
+        // The count of noes outlasts a failure.
+        if (last?.yes === false) this.#answers.set(question, last);
+        else this.#answers.delete(question);
+      }
       throw error;
     }
   }

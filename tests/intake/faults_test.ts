@@ -127,3 +127,14 @@ test("a review whose line comment arrives first is not refused under the comment
   await rig.deliver(...submitted.lineComments, submitted);
   equal(await rig.queued(), ["address#1"]);
 });
+
+test("a text that only comment rules listened to is said to lack the phrase", async () => {
+  await using rig = await Rig.start({ triggers: [TRIGGERS[1]] });
+  const opened = rig.repo.openPull({ body: "Nothing to ask" });
+  await rig.deliver(rig.repo.openIssue(), opened, opened.item.review({ body: "Fine" }));
+  equal(await rig.outcomes(), [
+    "ignored:no-trigger-phrase",
+    "ignored:no-trigger-phrase",
+    "refused:no-trigger-phrase",
+  ]);
+});

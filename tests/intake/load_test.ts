@@ -115,3 +115,20 @@ test("a stranger's label that both doors see is refused once", async () => {
   await rig.poll();
   equal(await rig.outcomes(), ["refused:author-not-allowed", "duplicate:author-not-allowed"]);
 });
+
+test("a failed lookup gives a flooding stranger no fresh start", async () => {
+  await using rig = await Rig.start();
+  const { item } = rig.repo.openIssue();
+  const flood = async () => {
+    for (let i = 0; i < 20; i++) {
+      await rig.deliver(item.comment("@agent go", { by: rig.github.stranger }));
+      await rig.retry(SECOND);
+    }
+  };
+  for (let i = 0; i < 5; i++) await flood();
+  rig.github.intercept = faults.times(1, faults.serverError, "permission");
+  const requests = await requestsOf(rig, async () => {
+    for (let i = 0; i < 3; i++) await flood();
+  });
+  ok(requests.length <= 3, `${requests.length} requests`);
+});
