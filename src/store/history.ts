@@ -1,5 +1,5 @@
 /** One entry of the history, and the terms that it can be looked up by. */
-export interface Line {
+export interface HistoryLine {
   value: object;
   terms: string[];
 }

@@ -1,5 +1,5 @@
 import { UsageError } from "../system/errors.ts";
-import type { History, Line } from "./history.ts";
+import type { History, HistoryLine } from "./history.ts";
 import type { Message, Move, Queue } from "./queue.ts";
 
 /** The layout of what is stored. Raising it needs a migration in both stores. */
@@ -62,7 +62,7 @@ export interface Append {
 }
 
 /** `seq` rises with every append. */
-export interface Listed {
+export interface ListEntry {
   seq: number;
   member: string;
 }
@@ -80,7 +80,7 @@ export interface Change {
   remove?: string[];
   append?: Append[];
   /** Lines for the history, and what they add to its counters. */
-  record?: Line[];
+  record?: HistoryLine[];
   count?: Record<string, number>;
   /** An id that the queue knows is left out. A crash may leave these in the queue file without the rest. */
   enqueue?: Message[];
@@ -101,7 +101,7 @@ export interface Store {
   keys(shelf: Shelf, limit?: number): Promise<string[]>;
   ranks(shelf: Shelf, range: ShelfRange): Promise<{ key: string; rank: number }[]>;
   count(shelf: Shelf): Promise<number>;
-  list(name: string, range: ListRange): Promise<Listed[]>;
+  list(name: string, range: ListRange): Promise<ListEntry[]>;
   /** Deletes the rows that have expired. */
   expire(now: number): Promise<void>;
   /** Reads the whole store, where it is postern's own file, and throws a `UsageError` if it is damaged. */

@@ -119,3 +119,13 @@ testInYard(
     equal(ids(await stage.jobs()), ["b", "a-r1", "a-r2"]);
   },
 );
+
+test("an item's name that two forges share lists both, and steers neither", async () => {
+  await using yard = await Yard.start("embedded");
+  await yard.queue("gh-1");
+  await yard.queue("fj-1", { forge: "forgejo" });
+  match((await yard.stage.run(["jobs", "acme/web#1"])).stdout, /gh-1[^]*fj-1|fj-1[^]*gh-1/);
+  const { code, stderr } = await yard.stage.run(["cancel", "acme/web#1"]);
+  match(stderr, /several forges.*gh-1 on github/);
+  equal([code, (await countJobs(yard.store)).waiting], [2, 2]);
+});

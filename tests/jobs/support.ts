@@ -36,14 +36,14 @@ export class Yard {
   }
 
   /** Queues one request as intake does. Several ids are its replicas. */
-  queue(ids, { number = 1, flow = "fix", repo = "acme/web", target } = {}) {
-    const data = { kind: "github", repo, target: { type: "issue", number, ...target }, flow };
+  queue(ids, { number = 1, flow = "fix", repo = "acme/web", forge = "github", target } = {}) {
+    const data = { kind: forge, repo, target: { type: "issue", number, ...target }, flow };
     const jobs = [ids].flat().map((id) => ({ id, data }));
     const line = {
       ...{
         at: Date.now(),
         door: "webhook",
-        forge: "github",
+        forge,
         delivery: `d-${jobs[0].id}`,
         event: "issues.labeled",
       },

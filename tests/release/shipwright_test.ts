@@ -1,11 +1,13 @@
-// Runs the Bash in docs/migrating.md, inside a stand-in for Shipwright's daemon.
+// Runs the Bash in docs/how-to/from-shipwright.md, inside a stand-in for Shipwright's daemon.
 import { existsSync } from "node:fs";
 import { equal, match, ok } from "../support/assert.ts";
 import { test } from "../support/site.ts";
 import { ROOT, Stage } from "../support/stage.ts";
 
 const BASH = Deno.env.get("TEST_BASH") ?? "/bin/bash";
-const [, FUNCTIONS] = Deno.readTextFileSync(`${ROOT}/docs/migrating.md`).match(/```bash\n([^]*?)```/);
+const [, FUNCTIONS] = Deno.readTextFileSync(`${ROOT}/docs/how-to/from-shipwright.md`).match(
+  /```bash\n([^]*?)```/,
+);
 
 const DAEMON = `
 set -euo pipefail

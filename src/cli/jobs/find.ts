@@ -21,12 +21,17 @@ export async function findJobs(store: Store, written: string): Promise<{ jobs: L
   for (const repo of repos) {
     // The history knows the repository's id, and with it the jobs from before or after a rename.
     const lines = await readHistory(store, { term: itemTerm(repo, number), limit: 20 });
-    const known = lines.find((line) => line.repoId && isAbout(line, subject));
-    const jobs = known
-      ? await jobsOn(store, known, MOST_ON_ITEM)
-      : (await jobsOn(store, { repo, number }, MOST_ON_ITEM)).filter((life) =>
-        isAbout(asLine(life), subject)
-      );
+    const byForge = Map.groupBy(
+      lines.filter((line) => line.repoId && isAbout(line, subject)),
+      ({ forge }) => forge,
+    );
+    const lists = await Promise.all([
+      ...byForge.values().map(([line]) => jobsOn(store, line, MOST_ON_ITEM)),
+      jobsOn(store, { repo, number }, MOST_ON_ITEM).then((all) =>
+        all.filter((life) => isAbout(asLine(life), subject))
+      ),
+    ]);
+    const jobs = [...new Map(lists.flat().map((life) => [life.id, life])).values()];
     if (jobs.length) return { jobs, exact: false };
   }
   return { jobs: [], exact: false };

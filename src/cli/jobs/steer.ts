@@ -17,7 +17,7 @@ const STOP_PATIENCE = 10 * SECOND;
 const LOOK_EVERY_MS = 50;
 
 /** What was done to one job, or why nothing was. */
-type Report = { done: string } | { refused: string };
+type Steered = { done: string } | { refused: string };
 
 export const retryJobs = (args: Args): Promise<number> => steer("retry", args, toRetry, retryOne);
 export const cancelJobs = (args: Args): Promise<number> => steer("cancel", args, toCancel, cancelOne);
@@ -27,13 +27,20 @@ function steer(
   verb: string,
   { operands: [about] }: Args,
   choose: (jobs: Life[]) => Life[],
-  act: (books: Books, life: Life) => Promise<Report>,
+  act: (books: Books, life: Life) => Promise<Steered>,
 ): Promise<number> {
   if (about === undefined) throw new UsageError(`name an item or a job, as in: postern ${verb} acme/web#42`);
   return withBooks(async (books) => {
     const { jobs } = await findJobs(books.store, about);
     if (!jobs.length) {
       throw new Error(`there is no job for ${about}; postern why tells what became of a request`);
+    }
+    const byForge = Map.groupBy(jobs, ({ origin }) => origin.forge);
+    if (byForge.size > 1) {
+      const newest = [...byForge].map(([forge, lives]) => `${lives[lives.length - 1].id} on ${forge}`);
+      throw new UsageError(
+        `${about} has jobs on several forges: give its URL, or a job's id, such as ${newest.join(" or ")}`,
+      );
     }
     const chosen = choose(jobs);
     let code = 0;
@@ -65,7 +72,7 @@ function toCancel(jobs: Life[]): Life[] {
   return unfinished.length ? unfinished : jobs.filter(({ state }) => state === "failed");
 }
 
-async function retryOne(books: Books, life: Life): Promise<Report> {
+async function retryOne(books: Books, life: Life): Promise<Steered> {
   if (life.state === "succeeded") {
     return { refused: "it succeeded; to have it done again, ask again on the forge" };
   }
@@ -75,7 +82,7 @@ async function retryOne(books: Books, life: Life): Promise<Report> {
   return { refused: `the queue no longer has it (it keeps a job ${KEPT_DAYS} days); ask again on the forge` };
 }
 
-async function cancelOne(books: Books, life: Life): Promise<Report> {
+async function cancelOne(books: Books, life: Life): Promise<Steered> {
   const { store, clock } = books;
   let now = await cancel(books, life.id);
   if (!now) return { refused: beyondCancelling(await readJob(store, life.id) ?? life) };

@@ -3,7 +3,7 @@ import type { LifeChange } from "../change.ts";
 import type { WorkerRecord } from "../consumers.ts";
 import { cancellation } from "../control.ts";
 import type { Life } from "../life.ts";
-import type { Failure } from "./program.ts";
+import type { AttemptFailure } from "./program.ts";
 
 export const beginning = (life: Life, worker: string, output: string, now: number): LifeChange => ({
   to: {
@@ -25,7 +25,7 @@ export type RetryPolicy = Pick<WorkerRecord, "attempts" | "backoff">;
 /** `failure` is `undefined` for a success, which counts even if a cancellation came too late to stop it. */
 export function ending(
   life: Life,
-  failure: Failure | undefined,
+  failure: AttemptFailure | undefined,
   policy: RetryPolicy,
   now: number,
 ): LifeChange {

@@ -4,7 +4,7 @@ import type { Books } from "../change.ts";
 import type { Life } from "../life.ts";
 import { readLifeRow } from "../read.ts";
 import { Backlog } from "./backlog.ts";
-import { Turns } from "./turns.ts";
+import { ItemOrder } from "./item-order.ts";
 
 const MOST_AHEAD = 32;
 
@@ -19,7 +19,7 @@ export class Picker {
   readonly backlog: Backlog;
   #books: Books;
   #flows?: string[];
-  #turns: Turns;
+  #order: ItemOrder;
   #ready: Startable[] = [];
   #ahead = 0;
 
@@ -27,7 +27,7 @@ export class Picker {
     this.backlog = new Backlog(books.store, books.clock);
     this.#books = books;
     this.#flows = flows;
-    this.#turns = new Turns(books.store);
+    this.#order = new ItemOrder(books.store);
   }
 
   /** Up to `count` jobs, perhaps none while others remain. `undefined` when none remains. */
@@ -82,8 +82,8 @@ export class Picker {
 
     // Noted first, as the job before it may end while its turn is being looked up.
     this.backlog.notItsTurn(life);
-    const [hasCome, message] = await Promise.all([this.#turns.hasCome(life), store.queue.message(id)]);
-    if (!hasCome) return undefined;
+    const [itsTurn, message] = await Promise.all([this.#order.isTurnOf(life), store.queue.message(id)]);
+    if (!itsTurn) return undefined;
     this.backlog.unblocked(life);
     return message && { row, message };
   }

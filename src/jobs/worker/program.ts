@@ -11,7 +11,7 @@ const GRACE = 5 * SECOND;
 /** How long the output may stay open after the program, before whatever holds it is looked for. */
 const LINGER_MS = 100;
 
-export interface Failure {
+export interface AttemptFailure {
   reason: JobReason;
   detail?: string;
 }
@@ -23,12 +23,16 @@ export interface Launch {
   output: OutputFile;
   mark: string;
   timeout: number;
-  /** Its reason is the `Failure` to report. */
+  /** Its reason is the `AttemptFailure` to report. */
   stop: AbortSignal;
 }
 
 /** Resolves once the program and its children have ended, with why it failed if it did. */
-export async function runProgram(launch: Launch, keeper: Keeper, clock: Clock): Promise<Failure | undefined> {
+export async function runProgram(
+  launch: Launch,
+  keeper: Keeper,
+  clock: Clock,
+): Promise<AttemptFailure | undefined> {
   const { command, mark, output } = launch;
   let child: Deno.ChildProcess;
   try {
@@ -77,7 +81,11 @@ function feed(stdin: WritableStream<Uint8Array>, input: string): void {
 }
 
 /** Counts the timeout in short sleeps, so that the hours for which a laptop slept count as one of them. */
-async function interruption({ timeout, stop }: Launch, clock: Clock, ended: AbortSignal): Promise<Failure> {
+async function interruption(
+  { timeout, stop }: Launch,
+  clock: Clock,
+  ended: AbortSignal,
+): Promise<AttemptFailure> {
   const either = AbortSignal.any([stop, ended]);
   for (let left = timeout; left > 0 && !either.aborted; left -= SECOND) {
     await clock.sleep(Math.min(left, SECOND), either);

@@ -13,7 +13,7 @@ import type { Keeper } from "./keeper.ts";
 import { OutputFile, outputPath } from "./output.ts";
 import type { Startable } from "./picker.ts";
 import { markOfRun } from "./processes.ts";
-import { type Failure, runProgram } from "./program.ts";
+import { type AttemptFailure, runProgram } from "./program.ts";
 
 /** What a worker runs for each job. */
 export interface Program {
@@ -97,7 +97,7 @@ export class Runs {
     const stops = new Map(this.#stops);
     for (const { id, worker, cancelling } of await readJobs(this.#books.store, [...stops.keys()])) {
       if (cancelling || worker !== this.#self.id) {
-        stops.get(id)?.abort({ reason: "by-operator" } satisfies Failure);
+        stops.get(id)?.abort({ reason: "by-operator" } satisfies AttemptFailure);
       }
     }
   }
@@ -105,7 +105,9 @@ export class Runs {
   /** Stops every program, and puts its job back. */
   abandon(): void {
     this.#abandoning = true;
-    for (const stop of this.#stops.values()) stop.abort({ reason: "worker-stopped" } satisfies Failure);
+    for (const stop of this.#stops.values()) {
+      stop.abort({ reason: "worker-stopped" } satisfies AttemptFailure);
+    }
   }
 
   async #run(row: Row<Life>, message: Message, path: string, stop: AbortSignal): Promise<void> {

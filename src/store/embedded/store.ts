@@ -1,12 +1,12 @@
 // deno-lint-ignore-file require-await -- SQLite is synchronous; `async` turns its errors into rejections.
 import { batched } from "../../system/batch.ts";
-import type { Change, Listed, ListRange, Row, Shelf, ShelfRange, Store, Version } from "../store.ts";
+import type { Change, ListEntry, ListRange, Row, Shelf, ShelfRange, Store, Version } from "../store.ts";
 import { SqliteConnection } from "./connection.ts";
 import { SqliteHistory } from "./history.ts";
 import { EmbeddedQueue } from "./queue.ts";
 import type { QueueFile } from "./queue-file.ts";
 import type { WriterThread } from "./thread.ts";
-import { Writer, type Writes } from "./writer.ts";
+import { StoreWriter, type Writes } from "./writer.ts";
 
 /** The embedded store: state in SQLite, jobs in the queue file. Processes may share it. */
 export class SqliteStore implements Store {
@@ -24,7 +24,7 @@ export class SqliteStore implements Store {
     file.recover();
     this.#db = new SqliteConnection(path);
     this.#thread = thread;
-    this.#writer = thread ?? new Writer(this.#db, file);
+    this.#writer = thread ?? new StoreWriter(this.#db, file);
     this.history = new SqliteHistory(this.#db, this.#writer);
     this.queue = new EmbeddedQueue(this.#db, file, this.#writer);
   }
@@ -61,7 +61,7 @@ export class SqliteStore implements Store {
     return this.#db.size("rows", shelf);
   }
 
-  async list(name: string, { after, limit }: ListRange): Promise<Listed[]> {
+  async list(name: string, { after, limit }: ListRange): Promise<ListEntry[]> {
     const order = after === undefined ? "DESC" : "ASC";
     const sql = `SELECT seq, member FROM lists WHERE list = ? AND seq > ? ORDER BY seq ${order} LIMIT ?`;
     return this.#db.all(sql, name, after ?? 0, limit);

@@ -3,18 +3,18 @@ import { messageOf, UsageError } from "../../system/errors.ts";
 import { SqliteConnection } from "./connection.ts";
 import { QueueFile } from "./queue-file.ts";
 import { type FromThread, OPENED, type ToThread } from "./thread.ts";
-import { Writer } from "./writer.ts";
+import { StoreWriter } from "./writer.ts";
 
 const port = self as unknown as {
   onmessage(event: MessageEvent<ToThread>): void;
   postMessage(answer: FromThread): void;
 };
-let writer: Writer;
+let writer: StoreWriter;
 
 async function perform(message: ToThread): Promise<unknown> {
   if ("call" in message) return await Reflect.apply(writer[message.call], writer, message.args);
   const [database, queueFile] = message.open;
-  writer = new Writer(new SqliteConnection(database), new QueueFile(queueFile));
+  writer = new StoreWriter(new SqliteConnection(database), new QueueFile(queueFile));
 }
 
 port.onmessage = async ({ data }) => {

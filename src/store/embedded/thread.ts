@@ -1,4 +1,4 @@
-// Runs the `Writer` on a thread of its own, so that waiting for the disk does not hold up answering webhooks.
+// Runs the `StoreWriter` on a thread of its own, so that waiting for the disk does not hold up answering webhooks.
 import { type Mistake, UsageError } from "../../system/errors.ts";
 import type { Writes } from "./writer.ts";
 

@@ -9,7 +9,7 @@ import type { QueueFile } from "./queue-file.ts";
 const LINES_PER_TURN = 500;
 
 /** Every write to the embedded store. It takes and gives only plain data, so it can run on another thread. */
-export class Writer {
+export class StoreWriter {
   #db: SqliteConnection;
   #file: QueueFile;
   #messages: Messages;
@@ -140,4 +140,4 @@ export class Writer {
   }
 }
 
-export type Writes = Pick<Writer, keyof Writer>;
+export type Writes = Pick<StoreWriter, keyof StoreWriter>;

@@ -7,7 +7,7 @@ import {
   type Change,
   checkFormat,
   FORMAT,
-  type Listed,
+  type ListEntry,
   type ListRange,
   nextVersion,
   type Row,
@@ -123,7 +123,7 @@ export class ValkeyStore implements Store {
     return this.#redis.zcount(KEYS.shelves, score(shelf, 0), score(shelf, Infinity)).catch(this.#explain);
   }
 
-  async list(name: string, { after, limit }: ListRange): Promise<Listed[]> {
+  async list(name: string, { after, limit }: ListRange): Promise<ListEntry[]> {
     const low = `[${name}\n${padded((after ?? 0) + 1)}`;
     const high = `(${name}\n${padded(Number.MAX_SAFE_INTEGER)}`;
     const bounds = after === undefined ? [high, low, "BYLEX", "REV"] : [low, high, "BYLEX"];

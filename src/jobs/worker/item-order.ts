@@ -10,7 +10,7 @@ const PAGE = 8;
  * One request at a time on an item, in order. A job's turn comes when all before it in its item's lists have ended.
  * Lists only grow at the end and an entry that has ended stays so, which is why workers need no lock to agree.
  */
-export class Turns {
+export class ItemOrder {
   #store: Store;
   /** For each list, the `seq` up to which every entry has ended. */
   #ended = new LRUCache<string, number>({ max: 10_000 });
@@ -19,7 +19,7 @@ export class Turns {
     this.#store = store;
   }
 
-  async hasCome(life: Life): Promise<boolean> {
+  async isTurnOf(life: Life): Promise<boolean> {
     const answers = await Promise.all(listsOf(life.origin).map((list) => this.#isFirstIn(list, life)));
     return answers.every(Boolean);
   }
