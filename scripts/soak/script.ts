@@ -1,11 +1,17 @@
 // What people do during the soak, and which jobs that must give. It knows nothing of postern's job ids.
 import { HOUR } from "../../src/system/clock.ts";
+// The other simulators have the same people and verbs.
 import type { Account, Delivery, GitHub, Item, Pull, Repo } from "../../tests/support/github/mod.ts";
-import { rule, TRIGGERS } from "../../tests/support/site.ts";
 
-export const RULES = [...TRIGGERS, rule({ type: "issue", action: ["closed"] }, "wrap")];
+export const RULES = [
+  [{ type: "label", any: ["agent"] }, "fix"],
+  [{ type: "comment", phrase: "@agent" }, "reply"],
+  [{ type: "pull_request", action: ["opened", "synchronize"] }, "review"],
+  [{ type: "pull_request", action: ["review_submitted"] }, "land"],
+  [{ type: "issue", action: ["closed"] }, "wrap"],
+];
+export const REPOS = Array.from({ length: 12 }, (_, i) => `acme/repo-${i}`);
 
-const REPOS = 12;
 const FROM_STRANGERS = 0.15;
 /** Under the fuse, which would hold the rest. */
 const PER_ITEM = 5;
@@ -13,89 +19,132 @@ const PER_ITEM = 5;
 export interface QueuedJob {
   repo: string;
   flow: string;
-  target: { number: number };
-  trigger: { comment?: { body: string }; review?: { body: string } };
+  target: { type: string; number: number };
+  trigger: { comment?: { body: string }; review?: { body: string | null } };
 }
 
 export interface Verdict {
   expected: number;
   jobs: number;
-  lost: string[];
-  doubled: string[];
-  fromStrangers: string[];
-  unexplained: string[];
+  /** The names of the requests that went wrong, by how. */
+  faults: Record<string, string[]>;
 }
 
+type Act = Delivery & { item: Item };
+/** What must become of a request. */
+type Fate = "job" | "refusal" | "withdrawal";
+
 export const pick = <T>(choices: T[]): T => choices[Math.floor(Math.random() * choices.length)];
-const nameOf = (repo: string, number: number, flow: string, text: string = ""): string =>
-  `${repo}#${number} ${flow} ${text}`.trim();
+
+const nameOf = (
+  repo: string,
+  { type, number }: QueuedJob["target"],
+  flow: string,
+  text?: string | null,
+): string => `${repo} ${type} ${number} ${flow} ${text ?? ""}`.trim();
+
+const nameOfRequest = ({ repo, isPull, number }: Item, flow: string, text?: string): string =>
+  nameOf(repo.fullName, { type: isPull ? "pull_request" : "issue", number }, flow, text);
 
 export class Script {
-  readonly repos: Repo[];
-  #github: GitHub;
-  /** Whether each request came from someone with write access. */
-  #requests = new Map<string, boolean>();
-  #toPush: Pull[];
-  #toReview: Pull[];
+  /** How many requests have been made. */
+  events = 0;
+  #forge: GitHub;
+  #repos: Repo[];
+  #requests = new Map<string, Fate>();
+  #oldPulls: Pull[];
+  #oldIssues: Item[];
   #toComment: Item[] = [];
+  #toWithdraw: Item[] = [];
 
-  /** Opens the pull requests that are there before postern starts. */
-  constructor(github: GitHub, events: number) {
-    this.#github = github;
-    this.repos = Array.from({ length: REPOS }, (_, i) => github.createRepo(`repo-${i}`));
-    const pulls = (count: number): Pull[] =>
-      github.ago(HOUR, () => Array.from({ length: count }, () => pick(this.repos).openPull().item));
-    this.#toPush = pulls(Math.ceil(events / 20));
-    this.#toReview = pulls(Math.ceil(events / 10 / PER_ITEM)).flatMap((pull) => Array(PER_ITEM).fill(pull));
+  /** Makes the repositories, and the items that are there before postern starts. */
+  constructor(forge: GitHub, events: number) {
+    this.#forge = forge;
+    this.#repos = forge.ago(HOUR, () => REPOS.map((name) => forge.createRepo(name)));
+    for (const repo of this.#repos) repo.grant(forge.triager, "triage");
+    const old = <T>(inTwenty: number, open: () => T): T[] =>
+      forge.ago(HOUR, () => Array.from({ length: Math.ceil(events / 20) * inTwenty }, open));
+    this.#oldPulls = old(3, () => pick(this.#repos).openPull().item);
+    this.#oldIssues = old(3, () => this.#newIssue());
   }
 
-  get events(): number {
-    return this.#requests.size;
+  get withdrawals(): number {
+    return [...this.#requests.values()].filter((fate) => fate === "withdrawal").length;
   }
 
-  /** Of twenty requests, 8 are comments, 7 labels, 2 reviews, and one each a push, a pull request and a close. */
-  next(): Delivery {
-    const { writer, otherWriter, admin, stranger, triager } = this.#github;
+  /**
+   * Of twenty requests, 8 are comments and 7 labels, of which one is taken back. One each is a review with the
+   * phrase, an approval, a push, a new pull request and a close.
+   */
+  next(): Act {
+    const { writer, otherWriter, admin, stranger, triager } = this.#forge;
     const writes = Math.random() >= FROM_STRANGERS;
     const by: Account = pick(writes ? [writer, otherWriter, admin] : [stranger, triager]);
-    const text = `@agent request ${this.events}`;
-    const newIssue = (): Item => pick(this.repos).openIssue({ by: stranger }).item;
-    const expect = (delivery: Delivery & { item: Item }, flow: string, text?: string): Delivery => {
-      this.#requests.set(nameOf(delivery.repo.fullName, delivery.item.number, flow, text), writes);
-      return delivery;
+    const body = `@agent request ${this.events}`;
+    const expect = (act: Act, flow: string, text?: string): Act => {
+      this.#requests.set(nameOfRequest(act.item, flow, text), writes ? "job" : "refusal");
+      return act;
     };
 
-    const turn = this.events % 20;
+    const turn = this.events++ % 20;
     if (turn < 8) {
-      if (!this.#toComment.length) this.#toComment = Array(PER_ITEM).fill(newIssue());
-      const item = this.#toComment.pop()!;
-      return expect(Object.assign(item.comment(text, { by }), { item }), "reply", text);
+      if (!this.#toComment.length) this.#toComment = Array(PER_ITEM).fill(take(this.#oldIssues));
+      return expect(take(this.#toComment).comment(body, { by }), "reply", body);
     }
-    if (turn < 15) return expect(newIssue().label("agent", { by }), "fix");
-    if (turn < 17) {
-      const item = this.#toReview.pop()!;
-      const review = item.review({ by, state: "changes_requested", body: text });
-      return expect(Object.assign(review, { item }), "address", text);
+    if (turn < 14) return expect(this.#newIssue().label("agent", { by }), "fix");
+    if (turn === 14) {
+      const item = take(this.#oldIssues);
+      if (writes) this.#toWithdraw.push(item);
+      return expect(item.label("agent", { by }), "fix");
     }
-    if (turn === 17) return expect(this.#toPush.pop()!.push({ by }), "review");
-    if (turn === 18) return expect(pick(this.repos).openPull({ by, fork: !writes }), "review");
-    return expect(newIssue().close({ by }), "wrap");
+    if (turn === 15) {
+      const comments = [{ path: "a.ts", line: 1, body: "Here" }];
+      return expect(take(this.#oldPulls).review({ by, body, comments }), "reply", body);
+    }
+    if (turn === 16) return expect(take(this.#oldPulls).review({ by, state: "approved" }), "land");
+    if (turn === 17) return expect(take(this.#oldPulls).push({ by }), "review");
+    if (turn === 18) return expect(pick(this.#repos).openPull({ by, fork: !writes }), "review");
+    return expect(this.#newIssue().close({ by }), "wrap");
   }
 
-  judge(jobs: QueuedJob[]): Verdict {
+  /** Takes back the labels that are due, half of them by closing the issue. */
+  withdraw(): Act[] {
+    return this.#toWithdraw.splice(0).map((item) => {
+      this.#requests.set(nameOfRequest(item, "fix"), "withdrawal");
+      if (Math.random() < 0.5) return item.unlabel("agent");
+      this.#requests.set(nameOfRequest(item, "wrap"), "refusal");
+      return item.close({ by: item.author });
+    });
+  }
+
+  /** While a consumer `drains` the queue, it may get a job before that is withdrawn. */
+  judge(jobs: QueuedJob[], drains: boolean): Verdict {
     const names = jobs.map(({ repo, target, flow, trigger }) =>
-      nameOf(repo, target.number, flow, (trigger.comment ?? trigger.review)?.body)
+      nameOf(repo, target, flow, (trigger.review ?? trigger.comment)?.body)
     );
-    const seen = new Set<string>();
-    const doubled = names.filter((name) => seen.has(name) || !seen.add(name));
-    const expected = [...this.#requests].filter(([, writes]) => writes).map(([name]) => name);
+    const counts = Map.groupBy(names, (name) => name);
+    const withFate = (fate?: Fate): string[] => names.filter((name) => this.#requests.get(name) === fate);
+    const expected = [...this.#requests].filter(([, fate]) => fate === "job").map(([name]) => name);
     return {
       expected: expected.length,
-      jobs: jobs.length,
-      lost: expected.filter((name) => !seen.has(name)),
-      doubled,
-      fromStrangers: names.filter((name) => this.#requests.get(name) === false),
-      unexplained: names.filter((name) => !this.#requests.has(name)),
+      jobs: jobs.length - withFate("withdrawal").length,
+      faults: {
+        "lost": expected.filter((name) => !counts.has(name)),
+        "doubled": [...counts.values()].flatMap((same) => same.slice(1)),
+        "from strangers": withFate("refusal"),
+        "not withdrawn": drains ? [] : withFate("withdrawal"),
+        "unexplained": withFate(undefined),
+      },
     };
   }
+
+  #newIssue(): Item {
+    return pick(this.#repos).openIssue({ by: this.#forge.stranger }).item;
+  }
+}
+
+function take<T>(items: T[]): T {
+  const item = items.pop();
+  if (!item) throw new Error("the script has run out of old items");
+  return item;
 }
