@@ -1,10 +1,13 @@
 import { shelved, type Store } from "../store/store.ts";
-import { type Clock, SECOND } from "../system/clock.ts";
+import { type Clock, DAY, SECOND } from "../system/clock.ts";
 import type { Evidence } from "./evidence.ts";
 
 export const BEAT_EVERY = 5 * SECOND;
 /** An instance that has been silent this long is gone. */
 export const SILENT_AFTER = 4 * BEAT_EVERY;
+
+/** One that did not sign off is missed for this long, or until another starts. */
+const MISSED_FOR = DAY;
 
 /** Outlives its postern, so that reports still know the rules and the forges' addresses. */
 const LAST_KEY = "last-instance";
@@ -18,14 +21,23 @@ export interface Instance extends Evidence {
   droppedAt?: number;
 }
 
-export async function liveInstances(store: Store, now: number): Promise<Instance[]> {
-  const rows = await shelved<Instance>(store, "instances");
-  // A heartbeat of format 1 holds no evidence.
-  return rows.map((row) => row.value).filter(({ beatAt, forges }) => forges && now - beatAt < SILENT_AFTER);
+/** `silent` are those that did not sign off, as when they are killed or cannot write. */
+export async function readInstances(
+  store: Store,
+  now: number,
+): Promise<{ live: Instance[]; silent: Instance[] }> {
+  const all = (await shelved<Instance>(store, "instances")).map((row) => row.value);
+  return {
+    // A heartbeat of format 1 holds no evidence.
+    live: all.filter((one) => one.forges && !isSilent(one, now)),
+    silent: all.filter((one) => isSilent(one, now)),
+  };
 }
 
-/** Where none is live: whether one fell silent without signing off, as when it is killed or cannot write. */
-export const hasVanished = async (store: Store): Promise<boolean> => await store.count("instances") > 0;
+export const liveInstances = async (store: Store, now: number): Promise<Instance[]> =>
+  (await readInstances(store, now)).live;
+
+const isSilent = ({ beatAt }: Instance, now: number): boolean => now - beatAt >= SILENT_AFTER;
 
 /** The postern that beat last, whether or not it still runs. */
 export async function lastInstance(store: Store): Promise<Instance | undefined> {
@@ -53,10 +65,18 @@ export class Heartbeat {
     const evidence = this.#describe();
     const dropping = evidence.droppedLogLines > (this.#last?.droppedLogLines ?? 0);
     const droppedAt = dropping ? beatAt : this.#last?.droppedAt;
+    const lasts = evidence.mode !== "once";
+    const isFirst = !this.#last;
     const value = this.#last = { ...evidence, host: Deno.env.get("HOSTNAME"), beatAt, droppedAt };
-    await this.#store.commit({
-      put: [{ key: this.#key, value, expires: beatAt + SILENT_AFTER, place }, { key: LAST_KEY, value }],
-    });
+    const expires = beatAt + (lasts ? MISSED_FOR : SILENT_AFTER);
+    await this.#store.commit({ put: [{ key: this.#key, value, expires, place }, { key: LAST_KEY, value }] });
+    if (isFirst && lasts) await this.#forgetSilent(beatAt);
+  }
+
+  async #forgetSilent(now: number): Promise<void> {
+    const rows = await shelved<Instance>(this.#store, "instances");
+    const remove = rows.filter(({ value }) => isSilent(value, now)).map(({ key }) => key);
+    if (remove.length) await this.#store.commit({ remove });
   }
 
   /** Anybody may ask, so one write answers all who do within a moment. */

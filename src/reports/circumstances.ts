@@ -5,9 +5,10 @@ import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 import { hasName, plural, sameName } from "../system/text.ts";
 import type { PolledRepo, Presence } from "./presence.ts";
+import { lostInstances } from "./problems/instances.ts";
 import { obstaclesOf } from "./problems/obstacles.ts";
 import { failingRepo, missingRepo, missingRepos } from "./problems/polling.ts";
-import type { Problem } from "./problems/problem.ts";
+import { concerns, type Problem } from "./problems/problem.ts";
 import { unsigned, wrongSecret } from "./problems/webhooks.ts";
 import { search } from "./search.ts";
 import { shellWord, tell } from "./sentences.ts";
@@ -38,16 +39,20 @@ export async function circumstances(
 ): Promise<Circumstances> {
   const { now } = presence;
   const forges = forgesOf(subject, events);
-  const isMeant = ({ forge, name }: { forge: string; name: string }): boolean =>
-    "repos" in subject && forges.includes(forge) && hasName(subject.repos, name);
-  const polled = presence.repos.find(isMeant);
+  const isNamed = (name: string): boolean => "repos" in subject && hasName(subject.repos, name);
+  const polled = presence.repos.find(({ forge, name, renamedTo = name }) =>
+    forges.includes(forge) && (isNamed(name) || isNamed(renamedTo))
+  );
   // That postern is still starting explains nothing by itself, and `unheard` allows for it.
-  const bearsOnIt = ({ code, forge }: Problem): boolean =>
-    code !== "starting" && (!forge || (polled ? forge === polled.forge : forges.includes(forge)));
+  const bearsOnIt = (problem: Problem): boolean =>
+    problem.code !== "starting" &&
+    (polled
+      ? concerns(problem, polled.forge, polled.cycle.connection)
+      : forges.some((forge) => concerns(problem, forge)));
   const obstacles = [
     ...(await obstaclesOf(store, presence)).filter(bearsOnIt),
     ...polled?.failing ? [failingRepo(polled, now)] : [],
-    ...missingRepos(presence).filter(isMeant).map(missingRepo),
+    ...missingRepos(presence).filter(isNamed).map(missingRepo),
   ];
   if (events.length) {
     return {
@@ -126,11 +131,10 @@ async function aboutRepo(
 
 /** Why nothing comes from a repository that no poll cycle lists. */
 async function unheard(store: Store, name: string, forges: string[], presence: Presence): Promise<Note[]> {
-  const { instances, doors, cycles } = presence;
+  const { instances, doors } = presence;
   const connections = presence.connections.filter(({ forge }) => forges.includes(forge));
-  const hasListed = (watch: string): boolean =>
-    cycles.some((cycle) => cycle.name === watch && !cycle.interrupted);
-  if (!instances.length || connections.some(({ watch }) => watch && !hasListed(watch))) {
+  const unlisted = connections.some(({ watch, cycle }) => watch && (!cycle || cycle.interrupted));
+  if (!instances.length || unlisted || lostInstances(presence).length) {
     return [{
       text: `Until postern is at work, it cannot tell whether it watches ${name}.`,
       advice:

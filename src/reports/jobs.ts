@@ -7,7 +7,7 @@ import type { QueueState } from "../store/queue.ts";
 import type { Store } from "../store/store.ts";
 import { printable } from "../system/text.ts";
 import { type Background, itemUrl } from "./background.ts";
-import { explainReason, shellWord } from "./sentences.ts";
+import { adviceFor, explainReason, shellWord } from "./sentences.ts";
 import { itemName } from "./subject.ts";
 
 const MOST_LISTED = 20;
@@ -54,7 +54,7 @@ export function tellJob(life: Life, background: Background): ToldJob {
     url: itemUrl(origin, background),
     flow: origin.flow,
     means: printable(means),
-    advice,
+    advice: adviceFor(id, advice),
     command: verb ? `postern ${verb} ${shellWord(id)}` : undefined,
   };
 }
@@ -70,10 +70,12 @@ export interface JobFigures {
   lastStartedAt?: number;
   /** A flow that has jobs waiting, and that every worker leaves to others. */
   unservedFlow?: string;
+  /** A job that counts as running, though its worker is not heard from. */
+  stranded?: ToldJob;
 }
 
 export interface Work {
-  /** `workers` is unknown for a queue file that no `postern-work` reads. */
+  /** `workers` is unknown for a queue file that `postern-work` neither reads nor read last. */
   queue: QueueState & { destination: string; oldestAt?: number };
   jobs: JobFigures;
 }
@@ -95,12 +97,21 @@ export async function readWork(store: Store, background: Background, now: number
   const allChoose = workers.length > 0 && workers.length >= (connected ?? 0);
   const isServed = (flow: string): boolean =>
     workers.some(({ flows }) => !flows?.length || flows.includes(flow));
+  const stranded = running.find(({ worker }) =>
+    worker ? !workers.some(({ id }) => id === worker) : connected === 0
+  );
+  // Of the queue file's consumers, only `postern-work` makes attempts.
+  const wasWorkedLast = lives.some(({ state, startedAt }) =>
+    state !== "taken" && startedAt && startedAt >= (lastStartedAt ?? 0)
+  );
   const told = (life: Life): ToldJob => tellJob(life, background);
   return {
     queue: {
       destination: store.queue.destination,
       ...state,
-      workers: workers.length ? Math.max(workers.length, connected ?? 0) : connected,
+      workers: workers.length
+        ? Math.max(workers.length, connected ?? 0)
+        : connected ?? (wasWorkedLast ? 0 : undefined),
       oldestAt: waiting[0]?.queuedAt,
     },
     jobs: {
@@ -109,6 +120,7 @@ export async function readWork(store: Store, background: Background, now: number
       moreFailures: failures.length === MOST_LISTED,
       latest: [...running, ...waiting, ...ended].map(told),
       lastStartedAt,
+      stranded: stranded && told(stranded),
       unservedFlow: allChoose
         ? waiting.map(({ origin }) => origin.flow ?? "").find((flow) => !isServed(flow))
         : undefined,

@@ -8,7 +8,7 @@ interface Situation extends Circumstances {
   name: string;
   events: Story[];
   lives: ToldJob[];
-  /** Why its waiting jobs do not start. */
+  /** Why its jobs do not start, or do not end. */
   delays: Note[];
 }
 
@@ -19,11 +19,12 @@ export function nextStep({ name, events, lives, obstacles, delays, hints }: Situ
   const held = events.findLast(({ release }) => release);
   if (held) return `Start it with ${held.release}, or add --discard to end it without a job.`;
 
+  const follow = `Follow it with postern log ${shellWord(name)} --follow`;
+  const undecided = events.findLast(({ waiting }) => waiting);
+  if (undecided) return firstAdvice(obstacles) ?? undecided.advice ?? follow;
+
   const open = lives.findLast(({ state }) => state === "waiting" || state === "running");
-  if (open) {
-    return firstAdvice(delays) ??
-      `Follow it with postern log ${shellWord(name)} --follow, or stop it with ${open.command}`;
-  }
+  if (open) return firstAdvice(delays) ?? `${follow}, or stop it with ${open.command}`;
   const job = lives.at(-1);
   if (job?.state === "failed") return `Mend what made it fail, then run it again with ${job.command}`;
 

@@ -2,7 +2,7 @@
 import type { RepoHealth, Watch } from "../forges/polling/watch.ts";
 import { FORGE_NAMES, kindNamed } from "../forges/registry.ts";
 import { type ConnectionEvidence, type Rejections, watchName } from "../health/evidence.ts";
-import { hasVanished, type Instance, liveInstances } from "../health/heartbeat.ts";
+import { type Instance, readInstances } from "../health/heartbeat.ts";
 import { shelved, type Store } from "../store/store.ts";
 import { type Background, backgroundOf } from "./background.ts";
 
@@ -11,6 +11,8 @@ export interface LiveConnection extends ConnectionEvidence {
   /** Such as `GitLab`, or `GitHub installation 42` for one of several. */
   title: string;
   instance: Instance;
+  /** The latest over its repositories. */
+  cycle?: Cycle;
 }
 
 /** A forge whose webhooks some running instance receives. */
@@ -33,8 +35,8 @@ export type PolledRepo = RepoHealth & { forge: string; polledAt?: number; cycle:
 export interface Presence {
   now: number;
   instances: Instance[];
-  /** None runs, and the last did not sign off. */
-  vanished: boolean;
+  /** Those that fell silent without signing off. */
+  silent: Instance[];
   background: Background;
   connections: LiveConnection[];
   doors: LiveDoor[];
@@ -44,14 +46,18 @@ export interface Presence {
 }
 
 export async function readPresence(store: Store, now: number): Promise<Presence> {
-  const [instances, rows] = await Promise.all([liveInstances(store, now), shelved<Watch>(store, "watches")]);
-  const connections = instances.flatMap(connectionsOf);
-  const cycles = currentCycles(rows.map((row) => cycleOf(row.value, now)), connections);
+  const [{ live: instances, silent }, rows] = await Promise.all([
+    readInstances(store, now),
+    shelved<Watch>(store, "watches"),
+  ]);
+  const published = rows.map((row) => cycleOf(row.value, now));
+  const connections = instances.flatMap((instance) => connectionsOf(instance, published));
+  const cycles = currentCycles(published, connections);
   const background = await backgroundOf(store, instances);
   return {
     now,
     instances,
-    vanished: !instances.length && await hasVanished(store),
+    silent,
     background,
     connections,
     doors: doorsOf(instances),
@@ -60,12 +66,15 @@ export async function readPresence(store: Store, now: number): Promise<Presence>
   };
 }
 
-function connectionsOf(instance: Instance): LiveConnection[] {
+function connectionsOf(instance: Instance, cycles: Cycle[]): LiveConnection[] {
   return instance.forges.flatMap(({ name: forge, connections }) =>
     connections.map((connection) => {
       const { title } = kindNamed(forge);
       const which = connections.length > 1 ? ` installation ${connection.id}` : "";
-      return { ...connection, forge, title: title + which, instance };
+      const alike = cycles.filter(({ name }) => name === connection.watch);
+      // Rules that have just been edited have no cycle yet.
+      const cycle = alike.find(({ rules }) => rules === instance.fingerprint) ?? alike.at(-1);
+      return { ...connection, forge, title: title + which, instance, cycle };
     })
   );
 }
@@ -91,9 +100,11 @@ function currentCycles(cycles: Cycle[], connections: LiveConnection[]): Cycle[] 
   const latestAt = cycles.at(-1)?.at ?? 0;
   return cycles.filter((cycle) => {
     const pollers = connections.filter(({ forge, watch }) => watch && forge === cycle.forge);
-    return pollers.length ? pollers.some(({ watch }) => watch === cycle.name) : overdueAt(cycle) > latestAt;
+    return pollers.length ? pollers.some((poller) => poller.cycle === cycle) : overdueAt(cycle) > latestAt;
   });
 }
+
+export const repoKey = (forge: string, name: string): string => `${forge} ${name.toLowerCase()}`;
 
 function reposOf(cycles: Cycle[]): PolledRepo[] {
   const repos = new Map<string, PolledRepo>();
@@ -102,7 +113,8 @@ function reposOf(cycles: Cycle[]): PolledRepo[] {
     for (const repo of cycle.repos) {
       const mayBeSkipped = repo.failing || deferred || delay || interrupted;
       const polledAt = mayBeSkipped ? Math.max(repo.readAt ?? 0, repo.hintedAt ?? 0) || undefined : at;
-      repos.set(`${forge} ${repo.name.toLowerCase()}`, { ...repo, forge, polledAt, cycle });
+      const key = repoKey(forge, repo.name);
+      if (!repos.get(key)?.failing) repos.set(key, { ...repo, forge, polledAt, cycle });
     }
   }
   return [...repos.values()];

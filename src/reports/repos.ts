@@ -1,7 +1,7 @@
 // Each repository that postern polls or has lately heard from, and whether it is known to be heard now.
 import type { Recorded } from "../history/decision.ts";
-import type { PolledRepo, Presence } from "./presence.ts";
-import type { Problem } from "./problems/problem.ts";
+import { type PolledRepo, type Presence, repoKey } from "./presence.ts";
+import { concerns, type Problem } from "./problems/problem.ts";
 
 export interface RepoStatus extends Partial<Omit<PolledRepo, "cycle">> {
   name: string;
@@ -16,19 +16,19 @@ const ABOUT_WEBHOOKS = ["signature-rejected", "webhooks-silent", "forge-warning"
 
 /** Failing ones first, then those with recent events. */
 export function repoStatuses(presence: Presence, obstacles: Problem[], recent: Recorded[]): RepoStatus[] {
-  const keyOf = (forge: string, name: string): string => `${forge} ${name.toLowerCase()}`;
-  const against = (forge: string): Problem[] =>
-    obstacles.filter((problem) => (problem.forge ?? forge) === forge);
+  const against = (forge: string, connection?: string): Problem[] =>
+    obstacles.filter((problem) => concerns(problem, forge, connection));
   const repos = new Map<string, RepoStatus>();
   for (const { cycle, ...repo } of presence.repos) {
-    const works = !cycle.overdue && against(repo.forge).every(({ code }) => ABOUT_WEBHOOKS.includes(code));
+    const works = !cycle.overdue &&
+      against(repo.forge, cycle.connection).every(({ code }) => ABOUT_WEBHOOKS.includes(code));
     const state = repo.failing ? "failing" : works && repo.polledAt ? "ok" : "unknown";
-    repos.set(keyOf(repo.forge, repo.renamedTo ?? repo.name), { ...repo, state });
+    repos.set(repoKey(repo.forge, repo.renamedTo ?? repo.name), { ...repo, state });
   }
-  for (const { forge, repo: name, at, again } of recent) {
+  for (const { forge, repo: name, connection, at, again } of recent) {
     if (!name || again) continue;
-    const works = presence.doors.some((door) => door.forge === forge) && !against(forge).length;
-    repos.getOrInsert(keyOf(forge, name), { forge, name, state: works ? "ok" : "unknown" }).lastEventAt ??=
+    const works = presence.doors.some((door) => door.forge === forge) && !against(forge, connection).length;
+    repos.getOrInsert(repoKey(forge, name), { forge, name, state: works ? "ok" : "unknown" }).lastEventAt ??=
       at;
   }
   const rank = ({ failing, lastEventAt }: RepoStatus): number => failing ? 0 : lastEventAt ? 1 : 2;

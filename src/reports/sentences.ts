@@ -74,6 +74,10 @@ export function explainReason(
   return { means: detail ? `${means.replace(/\.$/, "")} (${detail}).` : means, advice };
 }
 
+/** The advice of `JOB_REASONS` ends in a command that takes an `ID`. */
+export const adviceFor = (job: string, advice?: string): string | undefined =>
+  advice?.replace(/\bID$/, () => printable(shellWord(job)));
+
 function explain(line: Decision, background: Background): Explanation {
   const { outcome, reason, detail, jobs = [], flow, rule, firstDoor, attempt = 1, ms } = line;
   const served = `${jobs.length > 1 ? "jobs" : "job"} ${jobs.join(", ")}`;
@@ -81,7 +85,7 @@ function explain(line: Decision, background: Background): Explanation {
   const because = (lead: string): Explanation => {
     if (!reason) return { means: lead };
     const { means, advice } = explainReason(line);
-    return { means: `${lead} ${means}`, advice };
+    return { means: `${lead} ${means}`, advice: adviceFor(jobs[0], advice) };
   };
   switch (outcome) {
     case "queued":

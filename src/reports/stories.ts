@@ -20,6 +20,8 @@ export interface Story extends Arrival {
   advice?: string;
   /** The command that starts it, while it is held. */
   release?: string;
+  /** It has yet to be decided. */
+  waiting?: true;
 }
 
 /** The same in every line about one arrival of an event. */
@@ -62,14 +64,17 @@ function story(lines: Decision[], current: Decision | undefined, background: Bac
   const overtaken = !current && (last?.outcome === "held" || last?.outcome === "waiting");
   const advice = overtaken ? "Another delivery of the same event has since taken its place." : last?.advice;
   const release = current?.outcome === "held" ? releaseCommand(delivery) : undefined;
-  return { at, doneAt, door, delivery, item, url, deed, steps, repeats: [], advice, release };
+  const waiting = current?.outcome === "waiting" || undefined;
+  return { at, doneAt, door, delivery, item, url, deed, steps, repeats: [], advice, release, waiting };
 }
 
 /** Without a job, nothing ties the two doors' lines together but that they look alike. */
 function repeats(later: Story, earlier: Story): boolean {
   const [{ outcome, reason, jobs }] = later.steps;
   if (jobs) return earlier.steps.some((step) => step.outcome === "queued" && step.jobs?.[0] === jobs[0]);
-  const alike = earlier.item === later.item && earlier.deed === later.deed && earlier.door !== later.door;
+  const [{ forge }] = earlier.steps;
+  const alike = forge === later.steps[0].forge && earlier.item === later.item &&
+    earlier.deed === later.deed && earlier.door !== later.door;
   const ending = earlier.steps[earlier.steps.length - 1];
   return alike && !earlier.repeats.length &&
     (outcome === "ignored" ? ending.reason === reason : ending.outcome !== "ignored");

@@ -1,4 +1,5 @@
 // What postern saw of something, what it decided, and what to do about it.
+import { titlesOf } from "../forges/registry.ts";
 import { OUTCOMES, type Recorded } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { InboxRow } from "../intake/entry.ts";
@@ -22,6 +23,7 @@ const MOST_EVENTS = 20;
 /** From the front of each shelf, where the events are that the history has lost, or has yet to record. */
 const MOST_SHELVED = 100;
 const BUDGET = 20_000;
+const ASKS_NOTHING = ["no-trigger-phrase", "unhandled-event"];
 const EVENTFUL = OUTCOMES.filter((outcome) => outcome !== "ignored");
 
 export interface WhyReport {
@@ -49,16 +51,22 @@ export async function why(store: Store, written: Subject, now: number): Promise<
   const subject = await withRenames(store, written, presence.repos);
   const { lines, complete } = await linesAbout(store, subject);
   const open = await openEvents(store, subject, lines);
-  const all = stories(lines, open.map(standing), background);
-  const events = worthTelling(all);
+  const all = withoutPlainOpenings(stories(lines, open.map(standing), background));
+  const forges = [...new Set(all.map(({ steps }) => steps[0].forge))];
+  const events = forges.length > 1 ? worthTelling(all).map(withForge) : worthTelling(all);
 
   const queued = lines.flatMap(({ outcome, jobs = [] }) => outcome === "queued" ? jobs : []);
   const lives = (await livesOf(store, subject, queued)).map((life) => tellJob(life, background));
   const jobs = [...new Set([...queued, ...lives.map(({ id }) => id)])];
   const { obstacles, hints } = await circumstances(store, subject, presence, events);
+  const work = lives.some(({ state }) => state === "waiting" || state === "running")
+    ? await readWork(store, background, now)
+    : undefined;
   const waits = lives.some(({ state }) => state === "waiting");
-  const work = waits ? await readWork(store, background, now) : undefined;
-  const delays = work ? [...queueProblems(work.queue, work.jobs, now)] : [];
+  const isStranded = lives.some(({ id }) => id === work?.jobs.stranded?.id);
+  const delays = (work ? [...queueProblems(work.queue, work.jobs, now)] : []).filter(({ code }) =>
+    code === "worker-lost" ? isStranded : waits
+  );
 
   const names = new Set(lines.map(itemName));
   const name = ("number" in subject && names.size === 1 && [...names][0]) || subjectName(subject);
@@ -66,7 +74,9 @@ export async function why(store: Store, written: Subject, now: number): Promise<
   return {
     subject: name,
     asked: subject,
-    summary: known ? summarise(name, jobs, open, complete) : `postern has seen nothing of ${name}.`,
+    summary: known
+      ? summarise(name, jobs, open, complete) + namesakes(forges)
+      : `postern has seen nothing of ${name}.`,
     jobs,
     lives,
     events,
@@ -97,6 +107,21 @@ async function openEvents(store: Store, subject: Subject, lines: Recorded[]): Pr
   const keys = new Set([...shelved.flat(), ...lines.flatMap(({ inbox }) => inbox ?? [])]);
   return await unsettled(store, [...keys], { subject });
 }
+
+/** That an item was opened and asked for nothing is only worth saying where nothing else was asked either. */
+function withoutPlainOpenings(all: Story[]): Story[] {
+  if (all.every(({ steps }) => steps[0].outcome === "ignored")) return all;
+  return all.filter(({ steps: [{ kind, reason = "" }] }) =>
+    kind !== "opened" || !ASKS_NOTHING.includes(reason)
+  );
+}
+
+const withForge = (story: Story): Story => (
+  { ...story, deed: `${story.deed} on ${titlesOf([story.steps[0].forge], "")}` }
+);
+
+const namesakes = (forges: string[]): string =>
+  forges.length > 1 ? ` That name is on ${titlesOf(forges, " and ")}; a URL means just one.` : "";
 
 function worthTelling(all: Story[]): Story[] {
   const held = all.filter(({ release }) => release);

@@ -102,3 +102,72 @@ test("a position of format 1 is taken over", async () => {
   await rig.poll(MINUTE);
   equal(await rig.queued(), ["fix#1"]);
 });
+
+const OTHER = rule({ type: "label", any: ["other"] }, "audit");
+
+/** A poller whose rules are in a file of its own, which `edit` changes as a running postern would see it. */
+async function withOwnFile(rig, ...triggers) {
+  const file = `${rig.dir}/own.json`;
+  const write = (triggers) => Deno.writeTextFileSync(file, JSON.stringify({ triggers }));
+  write(triggers);
+  const parts = await another(rig, { PI_TRIGGERS_FILE: file });
+  const poller = new Poller(parts, MINUTE);
+  return {
+    edit(...triggers) {
+      write(triggers);
+      parts.rulebook.reload(rig.system.log);
+    },
+    async poll() {
+      await poller.cycle();
+      await parts.intake.journal.flush();
+      rig.clock.advance(1000);
+    },
+  };
+}
+
+test("instances that began with the same rules part ways when one's are edited", async () => {
+  await using rig = await watching({ triggers: [LABEL] }, (rig) => [anIssue(rig), anIssue(rig)]);
+  const edited = await withOwnFile(rig, LABEL);
+  await edited.poll();
+  edited.edit(OTHER);
+  rig.made[0].label("other");
+  await rig.poll(MINUTE);
+  await edited.poll();
+  rig.made[1].label("agent");
+  await edited.poll();
+  await rig.poll(MINUTE);
+  equal(await rig.queued(), ["audit#1", "fix#2"]);
+});
+
+test("a restart with an edited file goes on from its own position, not another instance's", async () => {
+  await using rig = await watching({ triggers: [LABEL] }, anIssue);
+  await (await withOwnFile(rig, COMMENT)).poll();
+  rig.made.comment("@agent go");
+  await rig.poll(10 * MINUTE);
+  await (await withOwnFile(rig, COMMENT, OTHER)).poll();
+  equal(await rig.queued(), ["reply#1"]);
+});
+
+test("a rule that is added between cycles hears what is asked from then on, and nothing before", async () => {
+  await using rig = await watching({ triggers: [LABEL] }, (rig) => [anIssue(rig), anIssue(rig)]);
+  const stop = new AbortController();
+  const ended = new PollLoop(rig.parts, MINUTE).forever(stop.signal);
+  const pass = async (seconds) => {
+    for (let i = 0; i < seconds; i++) {
+      await until(() => rig.clock.sleeps.length === 2);
+      rig.clock.advance(1000);
+    }
+  };
+  await pass(10);
+  rig.made[0].comment("@agent too early");
+  await pass(10);
+  rig.setTriggers([LABEL, COMMENT]);
+  rig.plan.rulebook.reload(rig.system.log);
+  await pass(2);
+  rig.made[1].comment("@agent go");
+  await pass(38);
+  await until(() => logged(rig, "poll_cycle").length === 3);
+  stop.abort();
+  await ended;
+  equal(await rig.queued(), ["reply#2"]);
+});

@@ -1,34 +1,13 @@
 // Health and `why` beside a service that runs all its chores, while the test moves the clock and breaks things.
-import { dashboardFor } from "../../src/dashboard/app.ts";
 import { readStatus } from "../../src/reports/status.ts";
-import { parseSubject } from "../../src/reports/subject.ts";
-import { why } from "../../src/reports/why.ts";
 import { DAY, HOUR, MINUTE } from "../../src/system/clock.ts";
 import { Azure } from "../forges/support/azure.ts";
 import { GitLab } from "../forges/support/gitlab.ts";
-import { doesNotMatch, equal, match, ok } from "../support/assert.ts";
+import { doesNotMatch, equal, match } from "../support/assert.ts";
 import { faults, signedRequest } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
 import { rule, test, testEachStore } from "../support/site.ts";
-import { running } from "./scenes.ts";
-
-const ask = (rig, about) => why(rig.store, parseSubject(about), rig.clock.now());
-const notes = (answer) => answer.notes.map(({ text }) => text).join("\n");
-
-/** The status, once it has just these problems. The metrics must say the same. */
-async function reaches(service, ...codes) {
-  const status = await service.until(({ problems }) =>
-    problems.map(({ code }) => code).join() === codes.join()
-  );
-  const { rig } = service;
-  const response = await dashboardFor(rig.store, { clock: rig.clock })(
-    new Request("http://localhost/metrics"),
-  );
-  match(await response.text(), new RegExp(`^postern_healthy ${codes.length ? 0 : 1}$`, "m"));
-  equal(status.health === "ok", !codes.length);
-  ok(status.problems.every(({ text, advice }) => text && advice));
-  return status;
-}
+import { ask, notes, reaches, running } from "./scenes.ts";
 
 const underAnotherSecret = ({ rig, send }) =>
   send(signedRequest("http://127.0.0.1/", rig.github.ping(rig.repo), { secret: "another secret" }));

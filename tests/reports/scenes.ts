@@ -1,8 +1,12 @@
 // Situations that the tests of the reports and of the dashboard share.
 import { Settings } from "../../src/config/settings.ts";
+import { dashboardFor } from "../../src/dashboard/app.ts";
 import { readStatus } from "../../src/reports/status.ts";
+import { parseSubject } from "../../src/reports/subject.ts";
+import { why } from "../../src/reports/why.ts";
 import { readPlan } from "../../src/service/plan.ts";
 import { Service } from "../../src/service/service.ts";
+import { equal, match, ok } from "../support/assert.ts";
 import { signedRequest } from "../support/github/mod.ts";
 import { SECRET } from "../support/site.ts";
 import { until } from "../support/wait.ts";
@@ -21,9 +25,9 @@ export async function settleIn(rig) {
 }
 
 /** A second service on the rig's store and clock, which runs all its chores until it is disposed of. */
-export function running(rig, mode = "run") {
-  const settings = new Settings({ PI_TRIGGERS_FILE: `${rig.dir}/triggers.json`, ...rig.env });
-  const service = new Service(readPlan(mode, settings, rig.system), rig.store, rig.system);
+export function running(rig, mode = "run", { env, flags } = {}) {
+  const settings = new Settings({ PI_TRIGGERS_FILE: `${rig.dir}/triggers.json`, ...rig.env, ...env });
+  const service = new Service(readPlan(mode, settings, rig.system, flags), rig.store, rig.system);
   const stop = new AbortController();
   const ended = service.run(stop.signal);
   const pass = async (ms) => {
@@ -38,14 +42,16 @@ export function running(rig, mode = "run") {
   return {
     rig,
     pass,
+    heartbeat: service.heartbeat,
     send,
     deliver: (delivery) => send(signedRequest("http://127.0.0.1/", delivery, { secret: SECRET })),
     /** Lets time pass until the status is as `wanted`. */
-    async until(wanted) {
+    async until(wanted, meanwhile) {
       let status;
       await until(
         async () => {
           await pass(1000);
+          await meanwhile?.();
           return wanted(status = await readStatus(rig.store, rig.clock.now()));
         },
         () => `another status than ${JSON.stringify(status.problems)}`,
@@ -59,6 +65,24 @@ export function running(rig, mode = "run") {
       await service.finish();
     },
   };
+}
+
+export const ask = (rig, about) => why(rig.store, parseSubject(about), rig.clock.now());
+export const notes = (answer) => answer.notes.map(({ text }) => text).join("\n");
+
+/** The status, once it has just these problems. The metrics must say the same. */
+export async function reaches(service, ...codes) {
+  const status = await service.until(({ problems }) =>
+    problems.map(({ code }) => code).join() === codes.join()
+  );
+  const { rig } = service;
+  const response = await dashboardFor(rig.store, { clock: rig.clock })(
+    new Request("http://localhost/metrics"),
+  );
+  match(await response.text(), new RegExp(`^postern_healthy ${codes.length ? 0 : 1}$`, "m"));
+  equal(status.health === "ok", !codes.length);
+  ok(status.problems.every(({ text, advice }) => text && advice));
+  return status;
 }
 
 /** A line of history, for what the simulated GitHub cannot cause or would be slow to. */

@@ -254,3 +254,23 @@ for (
     }
   });
 }
+
+test("why leaves out an opening that asked for nothing, once something else has asked", async () => {
+  await using rig = await Rig.start();
+  const opening = rig.repo.openIssue();
+  await rig.deliver(opening);
+  equal(outcomes(await ask(rig, "acme/web#1")), ["ignored"]);
+  await rig.deliver(opening.item.label("agent"));
+  const answer = await ask(rig, "acme/web#1");
+  equal([outcomes(answer), answer.more], [["queued"], false]);
+});
+
+test("why names the forge where two have an item of that name, and the job that its advice means", async () => {
+  await using rig = await Rig.start();
+  const failed = { forge: "forgejo", outcome: "failed", reason: "exit-code", jobs: ["fj-1"], again: true };
+  await rig.store.commit(recording([line(rig), line(rig, failed)]));
+  const { summary, events } = await ask(rig, "acme/web#1");
+  match(summary, /That name is on GitHub and Forgejo/);
+  equal(events.map(({ deed }) => deed.split(" on ")[1]), ["GitHub", "Forgejo"]);
+  match(events[1].advice, /postern retry fj-1$/);
+});

@@ -1,4 +1,3 @@
-import { hasVanished } from "../../health/heartbeat.ts";
 import type { RepoStatus } from "../../reports/repos.ts";
 import { readStatus, type Status } from "../../reports/status.ts";
 import { ago, duration, grouped, hence } from "../../reports/units.js";
@@ -17,7 +16,7 @@ export async function status(args: Args): Promise<void> {
   const report = await withStore(async (store) => {
     const status = await readStatus(store, Date.now());
     // A damaged store takes no heartbeat, so the postern on it cannot report the damage.
-    if (status.health === "stopped" && await hasVanished(store)) await store.verify();
+    if (status.health === "stopped" && await store.count("instances")) await store.verify();
     return status;
   });
   if (args.has("json")) return printJson(report);
@@ -26,6 +25,8 @@ export async function status(args: Args): Promise<void> {
   const heldRows = held.map((
     event,
   ) => [event.item ?? "", event.reason ?? "", ago(event.at, at), event.release]);
+  const isMixed = new Set(repos.map(({ forge }) => forge)).size > 1;
+  const repoRows = repos.map((repo) => [...isMixed ? [report.titles[repo.forge]] : [], ...repoRow(repo, at)]);
   const openJobs = [...jobs.failures, ...jobs.latest.filter(({ state }) => state === "running")].slice(
     0,
     MOST_ROWS,
@@ -42,14 +43,16 @@ export async function status(args: Args): Promise<void> {
     }),
     ...openJobs.length ? ["", paint("bold", "Jobs"), ...openJobs.flatMap((job) => jobLines(job, at))] : [],
     ...section("Held", heldRows, inbox.held, "postern release --all --dry-run"),
-    ...section("Repositories", repos.map((repo) => repoRow(repo, at)), repos.length, "postern status --json"),
+    ...section("Repositories", repoRows, repos.length, "postern status --json"),
   ]);
 }
 
 /** Each label's clauses; a falsy one is left out. */
 function facts(report: Status): Record<string, unknown[]> {
   const { at, instances, connections, rules, polling, day, latency, queue, inbox, jobs, allowances } = report;
-  const outcomes = Object.entries(day.outcomes).filter(([, count]) => count);
+  // These are lines of history, and one that says `running` tells of a start.
+  const outcomes = Object.entries(day.outcomes).filter(([, count]) => count)
+    .map(([outcome, count]) => `${grouped(count)} ${outcome === "running" ? "started" : outcome}`);
   const feedback = instances[0]?.feedback;
   return {
     Running: instances.map(({ mode, version, startedAt }) =>
@@ -73,7 +76,7 @@ function facts(report: Status): Record<string, unknown[]> {
       day.onlyPolled && `${plural(day.onlyPolled, "job")} that only polling caught`,
     ],
     "24 hours": [
-      outcomes.map(([outcome, count]) => `${grouped(count)} ${outcome}`).join(", ") || "no events",
+      outcomes.join(", ") || "no events",
     ],
     "In all": [
       report.lastDeliveryAt &&

@@ -24,9 +24,12 @@ export function showOverview(status) {
   show(byId("tiles"), ...tiles(status));
 
   const noRepos = h("li.empty", "Repositories appear once they are polled or send a webhook.");
+  const isMixed = new Set(repos.map(({ forge }) => forge)).size > 1;
   show(
     byId("repos"),
-    ...repos.length ? repos.slice(0, MOST_REPOS).map((repo) => repoItem(repo, status.titles)) : [noRepos],
+    ...repos.length
+      ? repos.slice(0, MOST_REPOS).map((repo) => repoItem(repo, status.titles, isMixed))
+      : [noRepos],
   );
   show(byId("repo-count"), repos.length > 0 && partOf(Math.min(repos.length, MOST_REPOS), repos.length));
 }
@@ -73,7 +76,7 @@ function tiles({ at, health, day, latency, queue, quota, inbox, problems }) {
       latency && duration(latency.medianMs),
       latency ? `median; 95% in ${duration(latency.p95Ms)}` : "no jobs in 24 h",
     ),
-    tile("Queue depth", grouped(queue.waiting), consumers, "queue-unattended", "queue-paused"),
+    tile("Queue depth", grouped(queue.waiting), consumers, "queue-unattended", "queue-paused", "worker-lost"),
     tile(
       "Held",
       grouped(inbox.held),
@@ -97,15 +100,15 @@ function tiles({ at, health, day, latency, queue, quota, inbox, problems }) {
   ];
 }
 
-/** @type {(repo: Status["repos"][number], titles: Status["titles"]) => HTMLElement} */
-function repoItem(repo, titles) {
+/** @type {(repo: Status["repos"][number], titles: Status["titles"], isMixed: boolean) => HTMLElement} */
+function repoItem(repo, titles, isMixed) {
   const { name, forge, state, renamedTo, failing } = repo;
   return keyed(
     `${forge} ${name}`,
     h(
       `li.${state}`,
       itemLink({ item: renamedTo ?? name }),
-      h("span.quiet", ...lastHeard(repo, titles)),
+      h("span.quiet", isMixed && !!repo.since && `${titles[forge]} `, ...lastHeard(repo, titles)),
       (failing || renamedTo) && h("p.quiet", failing?.[0].reason ?? `was ${name}`),
     ),
   );

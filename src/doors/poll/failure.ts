@@ -18,7 +18,15 @@ export function failedAgain(
   // The next cycle always tries again once; half an interval keeps a retry from just missing its cycle.
   const cycles = lasts ? Math.max(0, 2 ** (count - 1) - 1.5) : 0;
   const backoff = Math.min(cycles * interval, LONGEST_BACKOFF);
-  return { reason: messageOf(error), since: before?.since ?? now, count, retryAt: now + backoff, backoff };
+  const since = before?.since ?? now;
+  return {
+    reason: messageOf(error),
+    since,
+    count,
+    retryAt: now + backoff,
+    backoff,
+    passing: !lasts || undefined,
+  };
 }
 
 /** A retry that is further off than its backoff was timed by a clock that has since been put right. */

@@ -75,6 +75,7 @@ export class PollLoop {
   async #cycle(options: CycleOptions): Promise<void> {
     const { connection: { forge, budget }, rulebook, system: { log } } = this.#parts;
     rulebook.reload(log);
+    this.#poller.lookForEdit(RENEW_EVERY);
     budget.pollInterval = 0;
     await this.#poller.cycle(options);
     const paused = budget.parts.find((part) => part.paused);
@@ -103,6 +104,7 @@ export class PollLoop {
     const { clock } = this.#parts.system;
     await clock.sleep(RENEW_EVERY, done);
     while (!done.aborted) {
+      this.#poller.lookForEdit(RENEW_EVERY);
       await this.#lease.acquire().catch(() => {});
       await clock.sleep(RENEW_EVERY, done);
     }

@@ -1,15 +1,14 @@
 import { TokenFailure, Unavailable } from "../../forges/forge.ts";
 import type { Summary, Watch } from "../../forges/polling/watch.ts";
-import { REMEMBERED } from "../../gate/facts.ts";
 import { HOUR } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import { digest } from "../../system/text.ts";
 import { Allowance } from "./allowance.ts";
 import { Cycle } from "./cycle.ts";
 import { Harvest, type Settling } from "./harvest.ts";
-import { healthOf } from "./health.ts";
 import { Roster } from "./roster.ts";
 import { Rota } from "./rota.ts";
+import { healthOf, lastWatch, saveWatch } from "./watch.ts";
 import { type PollParts, siteOf, type Watching, watchingFor } from "./watching.ts";
 
 export interface CycleOptions {
@@ -21,7 +20,7 @@ export interface CycleOptions {
   earlier?: Settling[];
 }
 
-type Outcome = Pick<Watch, "repos" | "absent" | "deferred" | "unread" | "delay" | "interrupted"> & {
+type CycleResult = Pick<Watch, "repos" | "absent" | "deferred" | "unread" | "delay" | "interrupted"> & {
   counts: Pick<Summary, "fetched" | "notModified">;
 };
 
@@ -34,8 +33,9 @@ export class Poller {
   #roster: Roster;
   #rota: Rota;
   #allowance: Allowance;
-  /** Since when whatever is new has been wanted. Like the next, on the monotonic clock. */
+  /** Since when whatever is new has been wanted. Like the next two, on the monotonic clock. */
   #wantedSince: number;
+  #editedAt?: number;
   #warnedAt = -Infinity;
   /** Whether the last cycle got as far as recording what was new to it. */
   #caughtUp = false;
@@ -56,24 +56,26 @@ export class Poller {
 
   /** The same in every poller that would do just what this one does. */
   get task(): string {
-    return `${this.#set}:${this.#watching.rules()}`;
+    return `${this.#set}:${this.#parts.intake.peers.fingerprint}`;
   }
 
   /** Reads what is due, settles what it finds, and publishes how that went, also if it throws. */
   async cycle(options: CycleOptions = {}): Promise<Watch> {
     const { store, intake, system: { clock } } = this.#parts;
     const began = { at: clock.now(), monotonic: clock.monotonic() };
-    if (this.#caughtUp) this.#wantedSince = began.monotonic;
+    if (this.#caughtUp) this.#wantedSince = this.#editedAt ?? began.monotonic;
+    this.#editedAt = undefined;
     this.#caughtUp = false;
-    const last = (await store.read<Watch>(this.#key))?.value;
+    this.#takeRules();
+    const last = await lastWatch(store, this.#set, this.#watching.rules);
     const elapsed = last ? began.at - last.at : 0;
 
     const harvest = new Harvest(intake);
     for (const settling of options.earlier ?? []) harvest.follow(settling);
-    let outcome: Outcome;
+    let result: CycleResult;
     try {
       // The last cycle's clock may have been ahead of this one's.
-      outcome = await this.#read(harvest, elapsed < 0 ? this.#watching.interval : elapsed, options);
+      result = await this.#read(harvest, elapsed < 0 ? this.#watching.interval : elapsed, options);
     } catch (error) {
       // Positions may have moved in memory past events that were not stored.
       this.#roster.forget();
@@ -84,8 +86,9 @@ export class Poller {
       throw error;
     } finally {
       this.#allowance.end();
+      this.#watching.beforeEdit = undefined;
     }
-    const watch = await this.#publish(outcome, harvest, began, last);
+    const watch = await this.#publish(result, harvest, began, last);
     this.#parts.system.log.info("poll_cycle", {
       ...watch.summary,
       forge: watch.forge,
@@ -101,17 +104,27 @@ export class Poller {
     if (alive) this.#wantedSince = this.#parts.system.clock.monotonic();
   }
 
-  get #key(): string {
-    return `watch:${this.#set}`;
+  /** Call it at least `every` ms, so that a list which an edit of the rules adds is read from the edit on. */
+  lookForEdit(every: number): void {
+    const { intake: { peers }, system: { clock } } = this.#parts;
+    if (this.#watching.rules !== peers.fingerprint) this.#editedAt ??= clock.monotonic() - every;
   }
 
-  async #read(harvest: Harvest, elapsed: number, { signal, unhurried }: CycleOptions): Promise<Outcome> {
-    const { connection: { forge }, source, rulebook, system: { clock, log } } = this.#parts;
-    const topics = this.#watching.topics = rulebook.topics(forge);
-    const feeds = source.feedsFor(topics);
-    if (feeds.symmetricDifference(this.#watching.feeds).size) this.#roster.forget();
-    this.#watching.feeds = feeds;
+  #takeRules(): void {
+    const { connection: { forge }, source, rulebook, intake: { peers } } = this.#parts;
+    const watching = this.#watching;
+    if (watching.rules !== peers.fingerprint) {
+      const watched = this.#roster.repos.flatMap(({ record }) => record.watched ?? []);
+      watching.beforeEdit = new Map(watched.map(({ id, state }) => [id, state]));
+      watching.rules = peers.fingerprint;
+      this.#roster.forget();
+    }
+    watching.topics = rulebook.topics(forge);
+    watching.feeds = source.feedsFor(watching.topics);
+  }
 
+  async #read(harvest: Harvest, elapsed: number, { signal, unhurried }: CycleOptions): Promise<CycleResult> {
+    const { source, system: { clock, log } } = this.#parts;
     const hintTime = unhurried ? Infinity : this.#allowance.begin(elapsed);
     await this.#roster.update();
     this.#caughtUp = true;
@@ -154,17 +167,17 @@ export class Poller {
   }
 
   async #publish(
-    { counts, ...outcome }: Outcome,
+    { counts, ...result }: CycleResult,
     harvest: Harvest,
     { at, monotonic }: { at: number; monotonic: number },
     last?: Watch,
   ): Promise<Watch> {
     const { connection: { forge, id, budget, polling }, store, system: { clock } } = this.#parts;
     const summary: Summary = {
-      repos: outcome.repos.length,
+      repos: result.repos.length,
       ...counts,
       enqueued: await harvest.queued(),
-      failing: outcome.repos.filter((repo) => repo.failing).length,
+      failing: result.repos.filter((repo) => repo.failing).length,
       waiting: await store.count("waiting"),
       held: await store.count("held"),
       ms: Math.round(clock.monotonic() - monotonic),
@@ -173,15 +186,15 @@ export class Poller {
       forge,
       connection: id,
       wanted: polling?.repos,
+      rules: this.#watching.rules,
       at,
       interval: this.#watching.interval,
       summary,
       quota: budget.quota,
-      ...outcome,
-      interruptedSince: outcome.interrupted ? last?.interruptedSince ?? at : undefined,
+      ...result,
+      interruptedSince: result.interrupted ? last?.interruptedSince ?? at : undefined,
     };
-    const place = { shelf: "watches", rank: at } as const;
-    await store.commit({ put: [{ key: this.#key, value: watch, expires: at + REMEMBERED, place }] });
+    await saveWatch(store, this.#set, watch, clock.now());
     return watch;
   }
 }

@@ -1,5 +1,5 @@
-// Instances with different rules may poll one repository. Each skips what its rules do not match, so each needs a
-// position of its own. Rules that are new to the store go on from the latest position of any.
+// Instances with different rules may poll one repository. Each skips what its rules do not match, so each set of
+// rules has a position of its own. Edited rules go on from where the old ones stopped, and others from the latest.
 import type { RepoState } from "../../forges/polling/source.ts";
 import type { Version } from "../../store/store.ts";
 import { lasting, type Watching } from "./watching.ts";
@@ -7,13 +7,16 @@ import { lasting, type Watching } from "./watching.ts";
 /** Absent in a row of format 1. */
 interface Stamp {
   rules: string;
-  rulesFile?: string;
-  /** When this position branched off the latest. */
+  /** When this position branched off another. */
   since: number;
   savedAt: number;
 }
 
 type Saved = RepoState & { stamp?: Stamp };
+
+/** Whether the rules were edited into `former` and then put back. What was skipped in between stays skipped. */
+const wasPutBack = (own?: Stamp, former?: Stamp): boolean =>
+  !!own && !!former && former.since >= own.savedAt && former.savedAt > own.savedAt;
 
 /** Where one poller's state of one repository is kept. */
 export class Position {
@@ -29,44 +32,42 @@ export class Position {
 
   /** The saved state, or nothing if it is as this last read or saved it. What is `borrowed` is not yet its own. */
   async load(): Promise<{ state?: RepoState; borrowed: boolean } | undefined> {
-    const { store, budget } = this.#watching;
-    const own = await store.read<Saved>(this.#ownKey);
+    const { store, budget, rules } = this.#watching;
+    const own = await store.read<Saved>(this.#keyOf(rules));
     if (own && own.version === this.#version) return undefined;
-    const latest = (await store.read<Saved>(this.#latestKey))?.value;
-    const borrowed = !own || this.#supersedes(latest?.stamp, own.value.stamp);
-    const saved = borrowed ? latest : own.value;
+    const former = await this.#former();
+    const borrowed = !own || wasPutBack(own.value.stamp, former?.stamp);
+    const saved = borrowed ? former ?? (await store.read<Saved>(this.#latestKey))?.value : own.value;
     this.#version = own?.version;
     this.#since = borrowed ? budget.now() : saved?.stamp?.since ?? 0;
-    delete saved?.stamp;
     return { state: saved, borrowed };
   }
 
   /** If another poller with these rules has saved meanwhile, its position stands. The ledger absorbs what both read. */
-  async save(state: RepoState): Promise<void> {
-    const { store, budget, rules, rulesFile } = this.#watching;
-    const value: Saved = {
-      ...state,
-      stamp: { rules: rules(), rulesFile, since: this.#since, savedAt: budget.now() },
-    };
-    const put = [this.#ownKey, this.#latestKey].map((key) => lasting(this.#watching, key, value));
-    this.#version = await store.commit({ expect: [[this.#ownKey, this.#version]], put }) ?? this.#version;
+  async save(state: Saved): Promise<void> {
+    const watching = this.#watching;
+    const { store, budget, rules, rulesFile } = watching;
+    state.stamp = { rules, since: this.#since, savedAt: budget.now() };
+    const key = this.#keyOf(rules);
+    const put = [lasting(watching, key, state), lasting(watching, this.#latestKey, state)];
+    if (rulesFile) put.push(lasting(watching, this.#keyOf(rulesFile), rules));
+    this.#version = await store.commit({ expect: [[key, this.#version]], put }) ?? this.#version;
   }
 
-  /** Whether `latest` carried on from `own`, rather than going on beside it. */
-  #supersedes(latest?: Stamp, own?: Stamp): boolean {
-    if (!latest || !own || latest.savedAt <= own.savedAt) return false;
-    const { rules, rulesFile } = this.#watching;
-    // The file was edited and then put back. What was skipped in between stays skipped.
-    const wasEdited = rulesFile !== undefined && latest.rulesFile === rulesFile &&
-      latest.since >= own.savedAt;
-    return wasEdited || latest.rules === rules();
+  /** The position of the rules that the file held before. Its own row names those, for a process that is new. */
+  async #former(): Promise<Saved | undefined> {
+    const { store, rules, beforeEdit, rulesFile } = this.#watching;
+    if (!rulesFile || beforeEdit?.has(this.repoId)) return beforeEdit?.get(this.repoId);
+    const former = (await store.read<string>(this.#keyOf(rulesFile)))?.value;
+    if (!former || former === rules) return undefined;
+    return (await store.read<Saved>(this.#keyOf(former)))?.value;
   }
 
   get #latestKey(): string {
     return `${this.#watching.prefix}:repo:${this.repoId}`;
   }
 
-  get #ownKey(): string {
-    return `${this.#latestKey}:${this.#watching.firstRules}`;
+  #keyOf(name: string): string {
+    return `${this.#latestKey}:${name}`;
   }
 }

@@ -93,7 +93,7 @@ export class RepoRecord {
   }
 
   async #loadState(ids: RepoIds, floor: number): Promise<void> {
-    const { source, feeds, log } = this.#watching;
+    const { forge, source, feeds, log } = this.#watching;
     if (this.#position?.repoId !== ids.id) this.#position = new Position(this.#watching, ids.id);
     const loaded = await this.#position.load();
     if (!loaded) return;
@@ -108,7 +108,7 @@ export class RepoRecord {
     this.watched = { ...ids, listedAs: this.#name, state, armed };
     if (armed.length || loaded.borrowed) await this.saveState();
     const started = armed.filter((feed) => feeds.has(feed));
-    if (started.length) log.info("poll_armed", { repo: this.#name, endpoint: started.join(",") });
+    if (started.length) log.info("poll_armed", { forge, repo: this.#name, endpoint: started.join(",") });
   }
 }
 

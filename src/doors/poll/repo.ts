@@ -171,7 +171,8 @@ export class PolledRepo {
     if (error instanceof Unavailable) throw error;
     // Every other repository would answer the same, and a forge may lock out those who keep trying.
     if (error instanceof ForgeError && error.status === 401) throw new TokenFailure(error.message);
-    this.#watching.log.warn("poll_repo_failed", { repo: this.name, endpoint, reason: messageOf(error) });
+    const { forge, log } = this.#watching;
+    log.warn("poll_repo_failed", { forge, repo: this.name, endpoint, reason: messageOf(error) });
     return failedAgain(before, error, this.#watching);
   }
 

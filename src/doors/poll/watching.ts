@@ -2,13 +2,14 @@ import { resolve } from "node:path";
 import type { Rulebook } from "../../config/rulebook.ts";
 import type { Budget } from "../../forges/budget.ts";
 import type { Connection } from "../../forges/forge.ts";
-import type { Source } from "../../forges/polling/source.ts";
+import type { RepoState, Source } from "../../forges/polling/source.ts";
 import { REMEMBERED } from "../../gate/facts.ts";
 import type { Topic } from "../../gate/rule.ts";
 import type { Intake } from "../../intake/intake.ts";
 import type { Put, Store } from "../../store/store.ts";
 import type { Log } from "../../system/log.ts";
 import type { System } from "../../system/system.ts";
+import { digest } from "../../system/text.ts";
 
 export interface PollParts {
   connection: Connection;
@@ -21,6 +22,7 @@ export interface PollParts {
 
 /** What all the repositories of one poller share. Every time that it gives or keeps is on the forge's clock. */
 export interface Watching {
+  forge: string;
   source: Source;
   budget: Budget;
   store: Store;
@@ -30,10 +32,11 @@ export interface Watching {
   interval: number;
   /** A name that the forge does not know is another connection's. */
   shared: boolean;
-  /** The fingerprint of the rules in force, and of those that the process started with. */
-  rules(): string;
-  firstRules: string;
-  /** Their absolute path, unless they are given inline. */
+  /** The fingerprint of this cycle's rules. */
+  rules: string;
+  /** While an edit of them is taken in: the states that this process had, by repository id. */
+  beforeEdit?: Map<string, RepoState>;
+  /** Stands for their file, unless they are given inline. */
   rulesFile?: string;
   /** What the rules listen for, and the names of the feeds that carry it. */
   topics: Set<Topic>;
@@ -47,8 +50,9 @@ export const siteOf = ({ connection, source }: PollParts): string =>
   source.keyPrefix ?? `${connection.forge}:${source.host}`;
 
 export function watchingFor(parts: PollParts, interval: number, floor: () => number): Watching {
-  const { connection: { budget, polling }, source, store, intake, rulebook, system: { log } } = parts;
+  const { connection: { forge, budget, polling }, source, store, intake, rulebook, system: { log } } = parts;
   return {
+    forge,
     source,
     budget,
     store,
@@ -56,9 +60,8 @@ export function watchingFor(parts: PollParts, interval: number, floor: () => num
     prefix: `poll:${siteOf(parts)}`,
     interval,
     shared: polling?.shared ?? false,
-    rules: () => intake.peers.fingerprint,
-    firstRules: intake.peers.fingerprint,
-    rulesFile: rulebook.file && resolve(rulebook.file),
+    rules: intake.peers.fingerprint,
+    rulesFile: rulebook.file && `file:${digest(resolve(rulebook.file))}`,
     topics: new Set(),
     feeds: new Set(),
     floor,

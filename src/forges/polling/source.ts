@@ -80,6 +80,8 @@ export interface Failure {
   retryAt: number;
   /** How long before `retryAt` it failed. */
   backoff?: number;
+  /** The forge did not answer, or was at fault itself. */
+  passing?: true;
 }
 
 /** What polling remembers about one repository. A forge may add to it. */

@@ -1,5 +1,6 @@
 // What a poller publishes after each cycle, for the next cycle and for whoever asks how polling is doing.
 import type { Quota } from "../budget.ts";
+import type { Failure } from "./source.ts";
 
 export interface RepoHealth {
   name: string;
@@ -11,7 +12,7 @@ export interface RepoHealth {
   readAt?: number;
   /** When a hint last told whether it had changed. */
   hintedAt?: number;
-  failing?: { feed: string; reason: string; since: number; retryAt: number }[];
+  failing?: ({ feed: string } & Pick<Failure, "reason" | "since" | "retryAt" | "passing">)[];
 }
 
 export interface Summary {
@@ -34,13 +35,15 @@ export interface Delay {
   dormant: number;
 }
 
-/** One row on the `watches` shelf for each set of repositories, written after every cycle, also one that failed. */
+/** One row on the `watches` shelf for each set of repositories and of rules, written even if a cycle failed. */
 export interface Watch {
   /** Absent from a row that was written when only GitHub was polled. */
   forge?: string;
   connection?: string;
   /** The names and `owner/*` that are configured. Absent when the credential's grant decides. */
   wanted?: string[];
+  /** The fingerprint of the rules. Absent in a row of format 1. */
+  rules?: string;
   /** Those of `wanted` that this connection lacks and another may have. One that all lack is a mistake. */
   absent?: string[];
   /** When the last cycle began. */

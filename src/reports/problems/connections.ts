@@ -2,7 +2,7 @@
 import { PROBE_EVERY } from "../../health/connection-monitor.ts";
 import type { LiveConnection } from "../presence.ts";
 import { ago, hence } from "../units.js";
-import { ASK_DOCTOR, type Problem, quoted, starting } from "./problem.ts";
+import { ASK_DOCTOR, KEEPS_TRYING, type Problem, quoted, starting } from "./problem.ts";
 
 /** What keeps postern from using the connection at all. */
 export function connectionProblem(connection: LiveConnection): Problem | undefined {
@@ -29,7 +29,7 @@ export function connectionProblem(connection: LiveConnection): Problem | undefin
       code: "forge-unreachable",
       forge,
       text: `Requests to ${title} began to fail ${ago(outage.since, beatAt)}: ${quoted(outage.reason)}.`,
-      advice: "postern keeps trying. Check that the forge is up, its address, and the network between.",
+      advice: KEEPS_TRYING,
     };
   }
   // Once a polled connection has signed in, its cycles are the evidence.

@@ -2,12 +2,32 @@
 import { kindNamed } from "../../forges/registry.ts";
 import { type Instance, SILENT_AFTER } from "../../health/heartbeat.ts";
 import { HOUR } from "../../system/clock.ts";
-import { plural } from "../../system/text.ts";
+import { plural, printable } from "../../system/text.ts";
 import type { Presence } from "../presence.ts";
 import { ago, duration } from "../units.js";
 import { type Problem, quoted } from "./problem.ts";
 
-export function* instanceProblems({ now, instances, vanished, cycles }: Presence): Generator<Problem> {
+/** Each door that an instance keeps, with the rules that it keeps it for. */
+function dutiesOf({ forges, rules: { source, flags } }: Instance): string[] {
+  const doors = forges.flatMap(({ name, webhooks, connections }) => [
+    ...webhooks ? [name] : [],
+    ...connections.flatMap(({ watch }) => watch ?? []),
+  ]);
+  return doors.map((door) => JSON.stringify([door, source, flags]));
+}
+
+/** Those that fell silent beside others, none of which has started since or has the same duties. */
+export function lostInstances({ instances, silent }: Presence): Instance[] {
+  if (!instances.length) return [];
+  const covered = new Set(instances.flatMap(dutiesOf));
+  return silent.filter((one) =>
+    one.forges && one.mode !== "once" && !instances.some(({ startedAt }) => startedAt >= one.beatAt) &&
+    dutiesOf(one).some((duty) => !covered.has(duty))
+  );
+}
+
+export function* instanceProblems(presence: Presence): Generator<Problem> {
+  const { now, instances, silent, cycles } = presence;
   const ahead = Math.max(...instances.map(({ beatAt }) => beatAt - now));
   if (ahead > SILENT_AFTER) {
     yield {
@@ -18,7 +38,17 @@ export function* instanceProblems({ now, instances, vanished, cycles }: Presence
       advice: "Set the clocks of the machines that share the store, and check that it runs.",
     };
   }
+  for (const { mode, host, beatAt } of lostInstances(presence)) {
+    yield {
+      code: "instance-lost",
+      text: `A postern ${mode}${host ? ` on ${printable(host)}` : ""} last reported ${ago(beatAt, now)}, ` +
+        "and no other does its work.",
+      advice:
+        "Start it again; if it does run, check its clock and its output. Any start clears this, as does a day.",
+    };
+  }
   if (instances.length) return;
+  const vanished = silent.length > 0;
   const cycle = cycles.at(-1);
   const polled = cycle ? ` It last polled ${ago(cycle.at, now)}.` : "";
   const unlessTimed = cycle ? ", unless a timer runs postern poll --once" : "";
@@ -26,7 +56,7 @@ export function* instanceProblems({ now, instances, vanished, cycles }: Presence
     code: "not-running",
     text: `postern is not running${vanished ? ", or can no longer write to its store" : ""}.${polled}`,
     advice: vanished
-      ? "Start it with postern run. If it does run, its output and postern doctor say what ails the store."
+      ? "Start it with postern run. If it does run, check its clock; its output and postern doctor say what ails the store."
       : `Start it with postern run${unlessTimed}.`,
   };
 }

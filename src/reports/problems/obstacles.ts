@@ -11,7 +11,10 @@ export async function obstaclesOf(store: Store, presence: Presence): Promise<Pro
   const { connections, doors } = presence;
   return distinct([
     ...instanceProblems(presence),
-    ...connections.flatMap((one) => connectionProblem(one) ?? pollingProblem(one, presence) ?? []),
+    ...connections.flatMap((one) => {
+      const problem = connectionProblem(one) ?? pollingProblem(one, presence);
+      return problem ? { ...problem, connection: one.id } : [];
+    }),
     ...ruleProblems(presence),
     ...connections.flatMap(forgeWarnings),
     ...(await Promise.all(doors.map((door) => doorProblem(store, door, presence)))).flat(),

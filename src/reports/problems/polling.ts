@@ -3,18 +3,17 @@ import { MINUTE } from "../../system/clock.ts";
 import { plural, printable } from "../../system/text.ts";
 import type { LiveConnection, PolledRepo, Presence } from "../presence.ts";
 import { ago } from "../units.js";
-import { ASK_DOCTOR, type Problem, quoted, starting } from "./problem.ts";
+import { ASK_DOCTOR, KEEPS_TRYING, type Problem, quoted, starting } from "./problem.ts";
 
 const CHECK_NAME = "Check the name, and that the credential can read it: postern doctor.";
 
 /** What is wrong with the polling of a connection that can otherwise be used. */
 export function pollingProblem(connection: LiveConnection, presence: Presence): Problem | undefined {
-  const { forge, title, watch } = connection;
-  const { now, cycles, connections } = presence;
+  const { forge, title, watch, cycle } = connection;
+  const { now, connections } = presence;
   if (!watch) return undefined;
-  const cycle = cycles.findLast(({ name }) => name === watch);
   // Another instance may be polling the same repositories in this one's place.
-  const pollers = connections.filter((other) => other.watch === watch);
+  const pollers = connections.filter((other) => other.watch === watch && other.cycle === cycle);
   const firstStart = Math.min(...pollers.map(({ instance }) => instance.startedAt));
   // A start that lies ahead was before the clock was set back, and so before any cycle since.
   const startedAt = firstStart > now && cycle ? Math.min(cycle.at, now) : firstStart;
@@ -50,25 +49,24 @@ export function pollingProblem(connection: LiveConnection, presence: Presence): 
 export function failingRepo({ forge, name, failing = [] }: PolledRepo, now: number): Problem {
   const since = ago(Math.min(...failing.map(({ since }) => since)), now);
   const text = `Polling ${printable(name)} began to fail ${since}: ${quoted(failing[0].reason)}.`;
-  return { code: "repository-failing", forge, text, advice: CHECK_NAME };
+  return { code: "repository-failing", forge, text, advice: failing[0].passing ? KEEPS_TRYING : CHECK_NAME };
 }
 
-/** The configured names that no connection of their forge can reach. */
-export function missingRepos({ cycles }: Presence): { forge: string; name: string }[] {
-  return [...Map.groupBy(cycles, ({ forge }) => forge)].flatMap(([forge, own]) => {
-    const found = new Set(
-      own.flatMap(({ wanted, absent }) => [...folded(wanted).difference(folded(absent))]),
-    );
-    const lacked = new Set(own.flatMap(({ absent }) => absent ?? []));
-    return [...lacked].filter((name) => !found.has(name.toLowerCase())).map((name) => ({ forge, name }));
-  });
+/** The configured names that no connection can reach. `--repo` gives each name to all of them. */
+export function missingRepos({ cycles, connections }: Presence): string[] {
+  // One that has yet to report may have them.
+  if (connections.some(({ watch, cycle }) => watch && !cycle)) return [];
+  const found = new Set(
+    cycles.flatMap(({ wanted, absent }) => [...folded(wanted).difference(folded(absent))]),
+  );
+  const lacked = new Set(cycles.flatMap(({ absent }) => absent ?? []));
+  return [...lacked].filter((name) => !found.has(name.toLowerCase()));
 }
 
 const folded = (names: string[] = []): Set<string> => new Set(names.map((name) => name.toLowerCase()));
 
-export const missingRepo = ({ forge, name }: { forge: string; name: string }): Problem => ({
+export const missingRepo = (name: string): Problem => ({
   code: "repository-failing",
-  forge,
   text: `${printable(name)} is to be polled, but no credential that postern has finds it.`,
   advice: CHECK_NAME,
 });
@@ -77,7 +75,7 @@ export const missingRepo = ({ forge, name }: { forge: string; name: string }): P
 export function* repoProblems(presence: Presence): Generator<Problem> {
   const { now, repos, connections } = presence;
   const isPolled = ({ cycle }: PolledRepo): boolean =>
-    !cycle.overdue || connections.some(({ watch }) => watch === cycle.name);
+    !cycle.overdue || connections.some((connection) => connection.cycle === cycle);
   const failing = repos.filter((repo) => repo.failing && isPolled(repo));
   const missing = missingRepos(presence);
   const others = failing.length + missing.length - 1;

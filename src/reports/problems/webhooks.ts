@@ -32,15 +32,16 @@ export const unsigned = ({ rejections }: LiveDoor): Rejections[] =>
 export async function doorProblem(store: Store, door: LiveDoor, presence: Presence): Promise<Problem[]> {
   const { forge, verifiedAt, rejections } = door;
   const { now, connections, cycles } = presence;
-  const telling = unsigned(door).find(({ sinceVerified, relapses, at }) =>
+  // Polling finds what webhooks miss, and so shows whether they do.
+  const polled = connections.some((connection) => connection.forge === forge && connection.watch) ||
+    cycles.some((cycle) => cycle.forge === forge && !cycle.overdue);
+  const standing = unsigned(door).filter(({ at }) => !polled || now - at < DAY);
+  const telling = standing.find(({ sinceVerified, relapses, at }) =>
     // Where good and bad deliveries take turns, one of several hooks has another secret.
     sinceVerified >= (verifiedAt ? TELLING : 1) || (relapses >= TELLING && now - at < HOUR)
   );
   if (telling) return [wrongSecret(forge, telling, now)];
 
-  // Polling finds what webhooks miss, and so shows whether they do.
-  const polled = connections.some((connection) => connection.forge === forge && connection.watch) ||
-    cycles.some((cycle) => cycle.forge === forge && !cycle.overdue);
   if (polled) return [];
   const lastAt = verifiedAt ?? await lastDeliveryAt(store, forge);
   if (lastAt && now - lastAt < LONGEST_SILENCE) return [];

@@ -77,11 +77,19 @@ export function* workProblems({ at: now, inbox, day, queue, jobs }: Figures): Ge
   }
 }
 
-/** Why waiting jobs do not start. */
+/** Why jobs do not start, or do not end. */
 export function* queueProblems(queue: Figures["queue"], jobs: JobFigures, now: number): Generator<Problem> {
   const { waiting, paused, workers, oldestAt = now } = queue;
   const inQueue = `${plural(waiting, "job is", "jobs are")} in the queue`;
   const code = "queue-unattended";
+  if (jobs.stranded) {
+    const { id, item, command } = jobs.stranded;
+    yield {
+      code: "worker-lost",
+      text: `The job on ${printable(item ?? id)} counts as running, but its worker is not heard from.`,
+      advice: `Start postern-work, or that worker, on the same machine. Or end the job with ${command}`,
+    };
+  }
   if (paused) {
     const advice = "Resume it with the client that paused it, such as pi-dispatch resume.";
     yield {
