@@ -3,17 +3,17 @@ import type { Feedback } from "../forges/feedback.ts";
 import { type Connection, ForgeError, nameOf, Unavailable } from "../forges/forge.ts";
 import type { FeedbackEvidence } from "../health/evidence.ts";
 import type { Request } from "../history/decision.ts";
-import type { Put, Store, Version } from "../store/store.ts";
+import type { Change, Put, Store, Version } from "../store/store.ts";
 import { type Clock, DAY } from "../system/clock.ts";
 import { messageOf } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
-import { type Channel, type Entry, Outbox, type StoredOutbox } from "./outbox.ts";
+import { Outbox, type OutboxEntry, type StoredOutbox } from "./outbox.ts";
 import { afterRest, type Pace, paceAt } from "./pace.ts";
-import { Refusals } from "./refusals.ts";
-import type { Step } from "./steps.ts";
+import { Denials } from "./denials.ts";
+import type { Channel, Step } from "./steps.ts";
 
 export interface Call {
-  entry: Entry;
+  entry: OutboxEntry;
   request: Request;
   channel: Channel;
   /** The row that says what the forge shows. */
@@ -21,8 +21,10 @@ export interface Call {
   step: Step<object>;
 }
 
-/** `refused` is the credential's lack of access, and `gone` a deleted item or comment. Neither is tried again. */
-type Ending = "done" | "refused" | "gone" | "rest" | "failed";
+export type RowKeys = Record<"outbox" | "pace", string>;
+
+/** `denied` is the credential's lack of access, and `gone` a deleted item or comment. Neither is tried again. */
+type CallResult = "done" | "denied" | "gone" | "rest" | "failed";
 
 /** Longer than a job can be retried, so that its comment is still known then. */
 const SHOWN_KEPT = 90 * DAY;
@@ -33,30 +35,30 @@ export const keep = (key: string, value: object, clock: Clock): Put => (
   { key, value, expires: clock.now() + SHOWN_KEPT }
 );
 
-function endingOf(error: unknown, { failures = 0 }: Entry): Ending {
+function resultOf(error: unknown, { failures = 0 }: OutboxEntry): CallResult {
   if (error instanceof Unavailable) return "rest";
   if (!(error instanceof ForgeError)) return "failed";
-  if (error.outlook === "never") return "refused";
+  if (error.outlook === "never") return "denied";
   return error.outlook === "missing" && failures + 1 >= TRIES_WHEN_MISSING ? "gone" : "failed";
 }
 
 export class Caller {
-  readonly refusals: Refusals;
+  readonly denials: Denials;
   /** Set while every call since has failed. */
   failure?: FeedbackEvidence["failures"][number];
   #connection: Connection;
-  #keys: { outbox: string; pace: string };
+  #keys: RowKeys;
   #store: Store;
   #system: System;
   #forge?: Feedback;
   #underWay = new Set<Promise<void>>();
 
-  constructor(connection: Connection, keys: { outbox: string; pace: string }, store: Store, system: System) {
+  constructor(connection: Connection, keys: RowKeys, store: Store, system: System) {
     this.#connection = connection;
     this.#keys = keys;
     this.#store = store;
     this.#system = system;
-    this.refusals = new Refusals(system.clock);
+    this.denials = new Denials(system.clock);
   }
 
   get underWay(): Promise<void>[] {
@@ -73,54 +75,47 @@ export class Caller {
 
   async #make(call: Call, claim: Version): Promise<void> {
     const { entry, request, channel, step } = call;
-    let ending: Ending = "done";
+    let result: CallResult = "done";
     let shown: object | undefined;
     try {
       this.#forge ??= await this.#connection.feedback?.();
       shown = this.#forge && await step.take(this.#forge);
-      this.refusals.clear(request, channel);
+      this.denials.clear(request, channel);
       this.failure = undefined;
     } catch (error) {
-      ending = endingOf(error, entry);
-      shown = step.after?.(error);
-      if (ending === "refused") this.refusals.note(request, channel);
-      if (ending === "gone") this.failure = undefined;
-      else this.#noteFailure(error, ending === "refused");
+      result = resultOf(error, entry);
+      shown = step.ifFails?.(error);
+      if (result === "denied") this.denials.note(request, channel);
+      if (result === "gone") this.failure = undefined;
+      else this.#noteFailure(error, result === "denied");
     }
-    while (!await this.#record(call, claim, ending, shown));
+    let isRecorded = false;
+    while (!isRecorded) isRecorded = await this.#record(call, claim, result, shown);
   }
 
   /** False if another commit came between. */
-  async #record(
-    { entry, channel, key }: Call,
-    claim: Version,
-    ending: Ending,
-    shown?: object,
-  ): Promise<boolean> {
+  async #record(call: Call, claim: Version, result: CallResult, shown?: object): Promise<boolean> {
+    const { entry, channel, key } = call;
+    const keys = this.#keys;
     const [outboxRow, paceRow, shownRow] = await Promise.all([
-      this.#store.read<StoredOutbox>(this.#keys.outbox),
-      this.#store.read<Pace>(this.#keys.pace),
+      this.#store.read<StoredOutbox>(keys.outbox),
+      this.#store.read<Pace>(keys.pace),
       this.#store.read(key),
     ]);
     if (!outboxRow) return true;
     const now = this.#connection.budget.now();
     const outbox = new Outbox(outboxRow.value);
-    if (ending === "rest" || ending === "failed") outbox.postpone(entry, now);
-    else outbox.release(entry, ending === "done" ? undefined : channel);
+    if (result === "rest" || result === "failed") outbox.postpone(entry, now);
+    else outbox.release(entry, result === "done" ? undefined : channel);
 
-    const put: Put[] = [{ key: this.#keys.outbox, value: outbox.stored }];
-    if (ending === "rest") {
-      put.push({ key: this.#keys.pace, value: afterRest(paceAt(now, paceRow?.value), now) });
+    const put: Put[] = [{ key: keys.outbox, value: outbox.stored }];
+    if (result === "rest") {
+      put.push({ key: keys.pace, value: afterRest(paceAt(now, paceRow?.value), now) });
     }
     // If the claim ran out and another instance went on, what that one stored is newer.
     if (shown && shownRow?.version === claim) put.push(keep(key, shown, this.#system.clock));
-    return !!await this.#store.commit({
-      expect: [[this.#keys.outbox, outboxRow.version], [this.#keys.pace, paceRow?.version], [
-        key,
-        shownRow?.version,
-      ]],
-      put,
-    });
+    const expect: Change["expect"] = [[keys.outbox, outboxRow.version], [keys.pace, paceRow?.version]];
+    return !!await this.#store.commit({ expect: [...expect, [key, shownRow?.version]], put });
   }
 
   #noteFailure(error: unknown, forbidden: boolean): void {

@@ -1,9 +1,8 @@
 // Tells requesters what became of their requests. It only follows the history, so no job ever waits for it.
 import { setImmediate } from "node:timers/promises";
-import type { Connection } from "../forges/forge.ts";
 import type { FeedbackEvidence } from "../health/evidence.ts";
-import { SECOND } from "../system/clock.ts";
-import { Messenger, type Parts } from "./messenger.ts";
+import { SECOND, stopwatch } from "../system/clock.ts";
+import { type FeedbackParts, Messenger } from "./messenger.ts";
 import { News } from "./news.ts";
 import { GAP } from "./pace.ts";
 
@@ -13,18 +12,22 @@ const LONGEST_STOP = 2 * SECOND;
 const MOST_TURNS = 20;
 
 export class FeedbackLoop {
-  #parts: Parts;
-  #startedAt: number;
-  #messengers = new Map<Connection, Messenger>();
+  #parts: FeedbackParts;
+  #messengers: Messenger[];
 
   /** On a store that has had no feedback yet, it answers what is recorded from now on. */
-  constructor(parts: Parts) {
+  constructor(parts: FeedbackParts) {
     this.#parts = parts;
-    this.#startedAt = parts.system.clock.now();
+    const forges = parts.mode === "off" ? [] : parts.forges;
+    this.#messengers = forges.flatMap(({ connections, host }) =>
+      connections.filter(({ feedback }) => feedback).map((connection) =>
+        new Messenger(connection, host, parts)
+      )
+    );
   }
 
   get evidence(): FeedbackEvidence {
-    const failures = [...this.#messengers.values()].flatMap(({ caller }) => caller.failure ?? []);
+    const failures = this.#messengers.flatMap(({ caller }) => caller.failure ?? []);
     return { mode: this.#parts.mode, failures };
   }
 
@@ -33,31 +36,29 @@ export class FeedbackLoop {
    * Gives the time until another could start, or `Infinity`.
    */
   async catchUp(): Promise<number> {
-    const messengers = this.#currentMessengers();
-    if (!messengers.length) return Infinity;
+    if (!this.#messengers.length) return Infinity;
     const news = await News.read(this.#parts.store);
-    const waits = await Promise.all(messengers.map(async (messenger) => {
+    const waits = await Promise.all(this.#messengers.map(async (messenger) => {
       let wait = await messenger.turn(news);
       for (let turns = 1; wait === 0 && turns < MOST_TURNS; turns++) {
         // The embedded store is synchronous: let webhooks in.
         await setImmediate();
         wait = await messenger.turn(news);
       }
-      return wait ?? Infinity;
+      return wait;
     }));
     return Math.min(...waits);
   }
 
   /** For a single cycle: tells what can be told without a long wait. */
   async drain(signal: AbortSignal): Promise<void> {
-    const { clock } = this.#parts.system;
-    const deadline = clock.monotonic() + LONGEST_DRAIN;
-    while (!signal.aborted && clock.monotonic() < deadline) {
+    const elapsed = stopwatch(this.#parts.system.clock);
+    while (!signal.aborted && elapsed() < LONGEST_DRAIN) {
       const before = this.#underWay();
       const wait = await this.catchUp();
       const calls = [...before, ...this.#underWay()];
       if (wait > 2 * GAP && !calls.length) return;
-      await this.#waitFor(calls.length ? Promise.race(calls) : undefined, Math.min(wait, GAP));
+      await this.#waitForAny(calls, Math.min(wait, GAP));
     }
   }
 
@@ -68,26 +69,16 @@ export class FeedbackLoop {
 
   /** Gives the calls under way a moment to end. Any that does not is taken up again after a restart. */
   finish(): Promise<void> {
-    return this.#waitFor(this.idle(), LONGEST_STOP);
+    return this.#waitForAny([this.idle()], LONGEST_STOP);
   }
 
-  async #waitFor(work: Promise<void> | undefined, longest: number): Promise<void> {
+  async #waitForAny(work: Promise<void>[], longest: number): Promise<void> {
     const over = new AbortController();
-    const timeout = this.#parts.system.clock.sleep(longest, over.signal);
-    await (work ? Promise.race([work, timeout]) : timeout);
+    await Promise.race([...work, this.#parts.system.clock.sleep(longest, over.signal)]);
     over.abort();
   }
 
   #underWay(): Promise<void>[] {
-    return [...this.#messengers.values()].flatMap(({ caller }) => caller.underWay);
-  }
-
-  #currentMessengers(): Messenger[] {
-    if (this.#parts.mode === "off") return [];
-    const create = (connection: Connection): Messenger =>
-      new Messenger(connection, this.#parts, this.#startedAt);
-    return this.#parts.forges.flatMap((forge) => forge.connections)
-      .filter((connection) => connection.feedback)
-      .map((connection) => this.#messengers.getOrInsertComputed(connection, create));
+    return this.#messengers.flatMap(({ caller }) => caller.underWay);
   }
 }

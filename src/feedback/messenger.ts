@@ -6,23 +6,23 @@ import type { Recorded, Request } from "../history/decision.ts";
 import type { Change, Store, Version } from "../store/store.ts";
 import type { System } from "../system/system.ts";
 import { digest } from "../system/text.ts";
-import { type Call, Caller, keep } from "./caller.ts";
+import { type Call, Caller, keep, type RowKeys } from "./caller.ts";
 import { commentFor } from "./comment.ts";
 import type { FeedbackMode } from "./mode.ts";
 import type { News } from "./news.ts";
-import { type Channel, type Entry, Outbox, type StoredOutbox, TOO_OLD } from "./outbox.ts";
+import { Outbox, type OutboxEntry, type StoredOutbox, TOO_OLD } from "./outbox.ts";
 import { afterWrite, type Pace, paceAt, writableAt } from "./pace.ts";
 import { isNews, standingOf } from "./standing.ts";
 import {
-  commentKey,
+  type Channel,
   commentStep,
-  reactionsKey,
   reactionStep,
   type ShownComment,
+  shownKey,
   type ShownReactions,
 } from "./steps.ts";
 
-export interface Parts {
+export interface FeedbackParts {
   mode: FeedbackMode;
   forges: Forge[];
   rulebook: { readonly policy: Policy };
@@ -36,34 +36,33 @@ const MOST_UNSAVED = 1000;
 export class Messenger {
   readonly caller: Caller;
   #connection: Connection;
-  #parts: Parts;
+  #parts: FeedbackParts;
   #startedAt: number;
-  #keys: { outbox: string; pace: string };
+  #keys: RowKeys;
   /** How far this instance has read, which may be past the stored cursor. */
   #read = 0;
   #isIdle = false;
 
-  constructor(connection: Connection, parts: Parts, startedAt: number) {
+  constructor(connection: Connection, host: string | undefined, parts: FeedbackParts) {
     this.#connection = connection;
     this.#parts = parts;
-    this.#startedAt = startedAt;
+    this.#startedAt = parts.system.clock.now();
     // Instances with other scopes may have other credentials, so each scope has its own cursor.
     const scope = digest(parts.rulebook.policy.repos?.toSorted().join().toLowerCase() ?? "");
-    const host = parts.forges.find((forge) => forge.name === connection.forge)?.host ?? "";
-    const name = `${host}:${nameOf(connection)}`;
+    const name = `${host ?? ""}:${nameOf(connection)}`;
     this.#keys = { outbox: `feedback:outbox:${name}:${scope}`, pace: `feedback:pace:${name}` };
     this.caller = new Caller(connection, this.#keys, parts.store, parts.system);
   }
 
-  /** Takes in news, and starts at most one call. Gives the time until it could do more, if it knows of more. */
-  async turn(news: News): Promise<number | undefined> {
-    if (this.#isIdle && this.#read >= news.end) return undefined;
+  /** Takes in news, and starts at most one call. Gives the time until it could do more, or `Infinity`. */
+  async turn(news: News): Promise<number> {
+    if (this.#isIdle && this.#read >= news.end) return Infinity;
     const { store } = this.#parts;
     const row = await store.read<StoredOutbox>(this.#keys.outbox);
     const saved = row?.value ?? { cursor: await news.lastBefore(this.#startedAt), entries: [] };
     const outbox = new Outbox({ ...saved, cursor: Math.max(saved.cursor, this.#read) });
     await this.#takeIn(news, outbox);
-    const { call, change = {}, wait } = await this.#claimCall(outbox);
+    const { call, change = {}, wait = Infinity } = await this.#claimCall(outbox);
 
     if (!row || outbox.changed || outbox.cursor - saved.cursor >= MOST_UNSAVED) {
       const committed = await store.commit({
@@ -100,7 +99,7 @@ export class Messenger {
 
   #channels(request: Request): Channel[] {
     const wanted: Channel[] = this.#parts.mode === "comments" ? ["reactions", "comment"] : ["reactions"];
-    return wanted.filter((channel) => !this.caller.refusals.rulesOut(request, channel));
+    return wanted.filter((channel) => !this.caller.denials.rulesOut(request, channel));
   }
 
   /** Drops the entries that need nothing, up to the first that needs a call, and claims that if it is time. */
@@ -135,7 +134,7 @@ export class Messenger {
   }
 
   /** Goes by where the request stands now, so states that have passed meanwhile cost nothing. */
-  async #nextCall(entry: Entry): Promise<{ call: Call; version?: Version } | undefined> {
+  async #nextCall(entry: OutboxEntry): Promise<{ call: Call; version?: Version } | undefined> {
     const { store, rulebook } = this.#parts;
     const standing = await standingOf(store, entry, rulebook.policy.rules);
     if (!standing) return undefined;
@@ -143,8 +142,8 @@ export class Messenger {
     const phrases = rulebook.policy.rules.flatMap(({ on }) => on.phrase ?? []);
     const now = (): number => this.#connection.budget.now();
     for (const channel of this.#channels(request)) {
-      if (entry.refused?.includes(channel)) continue;
-      const key = channel === "comment" ? commentKey(request) : reactionsKey(request);
+      if (entry.denied?.includes(channel)) continue;
+      const key = shownKey(channel, request);
       const row = await store.read<ShownComment & ShownReactions>(key);
       const step = channel === "comment"
         ? commentStep(standing, commentFor(standing, phrases), now, row?.value)

@@ -2,7 +2,7 @@
 // in the history, behind the cursor. Times are on the forge's clock.
 import type { Recorded, Request } from "../history/decision.ts";
 import { DAY, MINUTE, SECOND } from "../system/clock.ts";
-import { itemKey } from "./steps.ts";
+import { type Channel, itemKey } from "./steps.ts";
 
 const MOST_FRESH = 50;
 const MOST_FAILING = 200;
@@ -12,9 +12,7 @@ const LONGEST_BACKOFF = 30 * MINUTE;
 const CLAIM = MINUTE;
 export const TOO_OLD = DAY;
 
-export type Channel = "reactions" | "comment";
-
-export interface Entry {
+export interface OutboxEntry {
   key: string;
   delivery: string;
   item: string;
@@ -24,13 +22,13 @@ export interface Entry {
   failures?: number;
   retryAt?: number;
   /** What the forge will not take for it. */
-  refused?: Channel[];
+  denied?: Channel[];
 }
 
 export interface StoredOutbox {
   /** The last line of history that has been taken in. */
   cursor: number;
-  entries: Entry[];
+  entries: OutboxEntry[];
 }
 
 /** A time further off than any wait was set by a wrong clock. */
@@ -40,7 +38,7 @@ const isAhead = (time: number | undefined, now: number): boolean =>
 export class Outbox {
   cursor: number;
   changed = false;
-  #entries: Map<string, Entry>;
+  #entries: Map<string, OutboxEntry>;
 
   constructor({ cursor, entries }: StoredOutbox) {
     this.cursor = cursor;
@@ -65,33 +63,33 @@ export class Outbox {
     const known = this.#entries.get(key);
     // A second delivery of the request knows nothing of what the first is owed.
     if (known && known.delivery !== delivery && outcome === "duplicate") return;
-    this.#set({ ...known, key, delivery, item: itemKey(request), since: now, refused: [] });
+    this.#set({ ...known, key, delivery, item: itemKey(request), since: now, denied: [] });
   }
 
   /** Those that can be worked on, fresh ones first. An item has one call at a time. */
-  due(now: number): Entry[] {
+  due(now: number): OutboxEntry[] {
     const entries = [...this.#entries.values()];
     const busy = new Set(entries.filter((entry) => isAhead(entry.claimedUntil, now)).map(({ item }) => item));
     return entries.filter(({ item, retryAt }) => !busy.has(item) && !isAhead(retryAt, now))
       .sort((a, b) => (a.failures ?? 0) - (b.failures ?? 0));
   }
 
-  remove({ key }: Entry): void {
+  remove({ key }: OutboxEntry): void {
     this.#entries.delete(key);
     this.changed = true;
   }
 
-  claim(entry: Entry, now: number): void {
+  claim(entry: OutboxEntry, now: number): void {
     this.#set({ ...entry, claimedUntil: now + CLAIM });
   }
 
   /** Ends a claim. The entry stays until a look at it finds nothing left to do. */
-  release(entry: Entry, refused?: Channel): void {
-    const { key, delivery, item, since, refused: before = [] } = this.#entries.get(entry.key) ?? entry;
-    this.#set({ key, delivery, item, since, refused: refused ? [...before, refused] : before });
+  release(entry: OutboxEntry, denied?: Channel): void {
+    const { key, delivery, item, since, denied: before = [] } = this.#entries.get(entry.key) ?? entry;
+    this.#set({ key, delivery, item, since, denied: denied ? [...before, denied] : before });
   }
 
-  postpone(entry: Entry, now: number): void {
+  postpone(entry: OutboxEntry, now: number): void {
     const current = this.#entries.get(entry.key) ?? entry;
     const { failures = 0, since } = current;
     if (now - since > TOO_OLD) return this.remove(entry);
@@ -100,11 +98,11 @@ export class Outbox {
     for (const oldest of this.#failing().slice(0, -MOST_FAILING)) this.remove(oldest);
   }
 
-  #failing(): Entry[] {
+  #failing(): OutboxEntry[] {
     return [...this.#entries.values()].filter((entry) => entry.failures);
   }
 
-  #set(entry: Entry): void {
+  #set(entry: OutboxEntry): void {
     this.#entries.set(entry.key, entry);
     this.changed = true;
   }

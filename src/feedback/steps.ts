@@ -14,7 +14,7 @@ export interface Step<Shown> {
   /** Makes the call, and gives what to store after it. */
   take(forge: Feedback): Promise<Shown>;
   /** What to store if the call fails, when that is known better than `during`. */
-  after?(error: unknown): Shown | undefined;
+  ifFails?(error: unknown): Shown | undefined;
 }
 
 export interface ShownReactions {
@@ -35,10 +35,15 @@ export interface ShownComment {
 export const itemKey = ({ forge, repo, type, number }: Request): string =>
   `${forge}:${repo.host}:${repo.id}:${type}:${number}`;
 
-export const reactionsKey = (request: Request): string =>
-  `feedback:reactions:${digest(itemKey(request) + JSON.stringify(request.anchor ?? null))}`;
+export type Channel = "reactions" | "comment";
 
-export const commentKey = (request: Request): string => `feedback:comment:${digest(request.key)}`;
+/** The row that says what the forge shows. */
+export function shownKey(channel: Channel, request: Request): string {
+  const place = channel === "comment"
+    ? request.key
+    : itemKey(request) + JSON.stringify(request.anchor ?? null);
+  return `feedback:${channel}:${digest(place)}`;
+}
 
 /** 👀 stays beside an outcome, since taking it back would cost a write. */
 const REACTIONS: Record<State, { add?: Reaction; remove: Reaction[] }> = {
@@ -73,16 +78,19 @@ export function reactionStep(
       await (missing ? forge.react(request, reaction) : forge.unreact(request, reaction));
       return marked(missing ? "there" : undefined);
     },
-    after: (error) => wasTurnedDown(error) ? shown : undefined,
+    ifFails: (error) => wasTurnedDown(error) ? shown : undefined,
   };
 }
 
 /** A post that got no answer may still be on its way, or be missing from the forge's reads, for this long. */
-export const POST_SETTLES = 5 * MINUTE;
+const POST_SETTLES = 5 * MINUTE;
 
 /** The forge answered that it would not, so nothing has changed there. */
-const wasTurnedDown = (error: unknown): boolean =>
-  error instanceof ForgeError && (error.outlook === "never" || Math.floor((error.status ?? 0) / 100) === 4);
+function wasTurnedDown(error: unknown): boolean {
+  if (!(error instanceof ForgeError)) return false;
+  const { outlook, status = 0 } = error;
+  return outlook === "never" || (status >= 400 && status < 500);
+}
 
 export function commentStep(
   { request, state }: Standing,
@@ -115,6 +123,6 @@ export function commentStep(
   return {
     during: { postedAt: now(), digest: wanted },
     take: async (forge) => ({ id: await forge.post(request, text), digest: wanted }),
-    after: (error) => wasTurnedDown(error) ? {} : undefined,
+    ifFails: (error) => wasTurnedDown(error) ? {} : undefined,
   };
 }

@@ -29,12 +29,15 @@ const NEXT_WORD = new RegExp(`${PUNCTUATION}(?:\\n ?)?(${WORD})`, "uy");
 /** A rich-text editor wraps even a plain line in these. */
 const LEADING_SPACE = /^(?:\s|&nbsp;|<(?:div|p|span|br)\b[^<>]*>)*/i;
 
-const compiled = new LRUCache<string, Patterns>({ max: 256 });
+const compiled = new LRUCache<string, Patterns>({
+  max: 256,
+  memoMethod: (key) => patternsFor(key.split("\0")),
+});
 
 /** Takes time in proportion to the length of `text`, whatever its shape. */
 export function hear(text: string, phrases: string[]): Hearing {
   if (!phrases.length) return { mentions: [] };
-  const patterns = compile(phrases);
+  const patterns = compiled.memo(phrases.join("\0"));
   if (!patterns.trace.test(text)) return { mentions: [] };
 
   const { own, quoted, code, email } = voicesOf(text);
@@ -47,13 +50,6 @@ export function hear(text: string, phrases: string[]): Hearing {
   if (has(code)) return { mentions, nearMiss: "in-code" };
   if (patterns.anywhere.test(own)) return { mentions, nearMiss: "in-longer-name" };
   return patterns.misspelt.test(own) ? { mentions, nearMiss: "misspelt" } : { mentions };
-}
-
-function compile(phrases: string[]): Patterns {
-  const key = phrases.join("\0");
-  const patterns = compiled.get(key) ?? patternsFor(phrases);
-  compiled.set(key, patterns);
-  return patterns;
 }
 
 /** Each place where a phrase stands as a whole word, with every spelling in which that phrase was given. */

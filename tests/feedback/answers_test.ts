@@ -11,7 +11,7 @@ test("POSTERN_FEEDBACK is reactions unless it says otherwise, and a wrong value 
   equal([undefined, "Comments", " off "].map(read), ["reactions", "comments", "off"]);
   const settings = new Settings({ POSTERN_FEEDBACK: "yes" });
   readFeedbackMode(settings);
-  throws(() => settings.check(), /POSTERN_FEEDBACK.*reactions, comments or off/);
+  throws(() => settings.check(), /POSTERN_FEEDBACK.*reactions, comments, off/);
 });
 
 testEachStore("a request gets 👀, then 🚀, and one comment that is edited in place", async (store) => {

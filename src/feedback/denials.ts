@@ -1,15 +1,15 @@
 import type { Request } from "../history/decision.ts";
 import { type Clock, MINUTE, stopwatch } from "../system/clock.ts";
-import type { Channel } from "./outbox.ts";
+import type { Channel } from "./steps.ts";
 
-/** One refusal may be a locked item. On this many items in a row, it is the credential. */
+/** One denial may be a locked item. On this many items in a row, it is the credential. */
 const CONVINCING = 3;
 const SILENCE = 10 * MINUTE;
 
 const placeOf = ({ repo, type }: Request, channel: Channel): string => `${repo.id} ${type} ${channel}`;
 
 /** Where the credential may not write, so that a read-only one costs a call only now and then. */
-export class Refusals {
+export class Denials {
   #clock: Clock;
   #places = new Map<string, { items: Set<number>; age: () => number }>();
 
