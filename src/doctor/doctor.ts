@@ -1,13 +1,12 @@
 import type { RuleFlags } from "../config/rulebook.ts";
 import type { Settings } from "../config/settings.ts";
-import { type Finding, ok, warn } from "../forges/doctor/finding.ts";
+import { failures, type Finding, ok, warn } from "../forges/doctor/finding.ts";
 import { idleRules } from "../service/deployment.ts";
 import { type Plan, readPlan } from "../service/plan.ts";
 import { UsageError } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
 import { plural } from "../system/text.ts";
 import { deadRules, noRules } from "./dead-rules.ts";
-import { failures } from "./findings.ts";
 import { checkForges, type DoctorContext } from "./forge.ts";
 import { checkStore, type Invocation, whatRuns } from "./store.ts";
 

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { Settings } from "../config/settings.ts";
 import { Access, type Session } from "../forges/access.ts";
-import { fail, type Finding, gather, ok, outage, warn } from "../forges/doctor/finding.ts";
+import { fail, failures, type Finding, gather, ok, outage, warn } from "../forges/doctor/finding.ts";
 import { type Connection, type Forge, nameOf } from "../forges/forge.ts";
 import { standsFor } from "../forges/polling/settings.ts";
 import type { Polling } from "../forges/polling/source.ts";
@@ -12,7 +12,6 @@ import type { Plan } from "../service/plan.ts";
 import { UsageError } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
 import { listed } from "../system/text.ts";
-import { failures } from "./findings.ts";
 import { checkAppHook, checkHooks } from "./hooks.ts";
 import { checkSelf, checkTeams } from "./people.ts";
 import { checkRepository, type Examined, MOST_REPOS, polledNames, rulesFor } from "./repositories.ts";

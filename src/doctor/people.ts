@@ -1,11 +1,10 @@
 // The accounts and teams that the settings and the rules name.
 import type { Session } from "../forges/access.ts";
-import { fail, type Finding, ok, warn } from "../forges/doctor/finding.ts";
+import { fail, failures, type Finding, ok, warn } from "../forges/doctor/finding.ts";
 import type { Account } from "../forges/setup.ts";
 import type { Policy, Rule } from "../gate/rule.ts";
 import { UsageError } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
-import { failures } from "./findings.ts";
 
 /** Whose events count as the agent's own. With `alone`, this is the only forge, so every login must be its. */
 export async function* checkSelf(
@@ -31,12 +30,10 @@ export async function* checkSelf(
   );
 }
 
-export const teamsIn = (rules: Rule[]): Set<string> =>
-  new Set(rules.flatMap(({ on }) => on.actors ?? []).filter((name) => name.includes("/")));
-
 export async function* checkTeams(account: Account, rules: Rule[]): AsyncGenerator<Finding> {
   if (!account.findTeam) return;
-  for (const team of teamsIn(rules)) {
+  const teams = rules.flatMap(({ on }) => on.actors ?? []).filter((name) => name.includes("/"));
+  for (const team of new Set(teams)) {
     try {
       await account.findTeam(team);
       yield ok("teams", `postern can see who is in ${team}`);

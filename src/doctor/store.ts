@@ -1,7 +1,7 @@
 import { locateRules, type RuleFlags } from "../config/rulebook.ts";
 import type { Settings, Values } from "../config/settings.ts";
 import { readStorage, type Storage, type ValkeyAddress } from "../config/storage.ts";
-import { fail, type Finding, ok, outage, warn } from "../forges/doctor/finding.ts";
+import { fail, failures, type Finding, ok, outage, warn } from "../forges/doctor/finding.ts";
 import type { FeedbackEvidence } from "../health/evidence.ts";
 import { type Instance, liveInstances } from "../health/heartbeat.ts";
 import { readStatus, type Status } from "../reports/status.ts";
@@ -13,7 +13,6 @@ import { UsageError } from "../system/errors.ts";
 import { ifPresent, mayAccess } from "../system/files.ts";
 import type { System } from "../system/system.ts";
 import { listed, plural } from "../system/text.ts";
-import { failures } from "./findings.ts";
 
 const PATIENCE = 2 * SECOND;
 

@@ -1,3 +1,4 @@
+import { readValue } from "../config/settings.ts";
 import type { Finding } from "../forges/doctor/finding.ts";
 import { UsageError } from "../system/errors.ts";
 
@@ -35,6 +36,12 @@ export async function askUntil<T>(
       help = error.faults.map((fault) => `That did not work: ${fault}`);
     }
   }
+}
+
+export function readUrl(name: string, text: string, example: string): string {
+  const url = readValue(name, text, (given) => given.url(name));
+  if (!url) throw new UsageError(`type an address, such as ${example}`);
+  return url;
 }
 
 export const splitList = (text: string): string[] =>

@@ -1,16 +1,14 @@
 // The address at which a forge reaches postern.
-import { readValue } from "../config/settings.ts";
 import { type Access, routeOf } from "../forges/access.ts";
 import { FORGE_KINDS } from "../forges/registry.ts";
 import { UsageError } from "../system/errors.ts";
-import { askUntil, type Dialogue } from "./dialogue.ts";
+import { askUntil, type Dialogue, readUrl } from "./dialogue.ts";
 
 const QUESTION = "Public address of postern";
 
 /** A bare host gets the forge's path. */
 export function hookUrl(text: string, { kind, route }: Access): string {
-  const url = readValue("the webhook's address", text, (given, name) => given.url(name));
-  if (!url) throw new UsageError("type an address, such as https://postern.example.com");
+  const url = readUrl("the webhook's address", text, "https://postern.example.com");
   const { pathname } = new URL(url);
   const taken = ["/healthz", "/readyz", ...FORGE_KINDS.map(routeOf)];
   if (pathname !== route && taken.includes(pathname)) {
@@ -28,9 +26,6 @@ export function offerHook(dialogue: Dialogue, access: Access): Promise<string | 
     `With an address that ${access.kind.title} can reach, a job starts within a second.`,
     "Without one, postern polls every minute. Press Enter for that.",
   ];
-  return askUntil(
-    dialogue,
-    { text: QUESTION, help },
-    (answer) => answer ? hookUrl(answer, access) : undefined,
-  );
+  const read = (answer: string): string | undefined => answer ? hookUrl(answer, access) : undefined;
+  return askUntil(dialogue, { text: QUESTION, help }, read);
 }

@@ -1,7 +1,7 @@
 // postern setup github.
 import { Registration } from "../../src/forges/github/setup/app/registration.ts";
 import { manifestOf } from "../../src/forges/github/setup/app/manifest.ts";
-import { setupSite } from "../../src/forges/github/setup/app/site.ts";
+import { setupSite } from "../../src/forges/github/setup/app/server.ts";
 import { siteOf } from "../../src/forges/github/setup/site.ts";
 import { hookEvents } from "../../src/forges/github/webhook.ts";
 import { KINDS } from "../../src/gate/kinds.ts";

@@ -1,9 +1,9 @@
 import { Worker } from "bullmq";
 import { readStorage } from "../../src/config/storage.ts";
 import { Settings } from "../../src/config/settings.ts";
-import { exitCode } from "../../src/doctor/findings.ts";
 import { forecast } from "../../src/forges/github/poll/forecast.ts";
 import { checkStore } from "../../src/doctor/store.ts";
+import { exitCode } from "../../src/forges/doctor/finding.ts";
 import { HOUR, MINUTE, systemClock } from "../../src/system/clock.ts";
 import { equal, match, ok } from "../support/assert.ts";
 import { faults, signed } from "../support/github/mod.ts";

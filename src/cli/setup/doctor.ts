@@ -1,7 +1,6 @@
 import { loadSettings } from "../../config/settings.ts";
 import { examine } from "../../doctor/doctor.ts";
-import { exitCode } from "../../doctor/findings.ts";
-import type { Finding } from "../../forges/doctor/finding.ts";
+import { exitCode, type Finding } from "../../forges/doctor/finding.ts";
 import { paint } from "../../system/stdio.ts";
 import { plural } from "../../system/text.ts";
 import type { Args } from "../command.ts";
@@ -29,11 +28,8 @@ function summary(findings: Finding[]): string {
   if (!troubles.length) return paint("green", "All is well.");
   const problems = troubles.filter(({ level }) => level === "fail").length;
   const warnings = troubles.length - problems;
-  const verdict = problems
-    ? plural(problems, "problem")
-    : troubles.find(({ headline }) => headline)?.headline ?? "No problems";
-  return paint(
-    problems ? "red" : "yellow",
-    `${verdict}${warnings ? `, ${plural(warnings, "warning")}` : ""}.`,
-  );
+  const andWarnings = warnings ? `, ${plural(warnings, "warning")}` : "";
+  if (problems) return paint("red", `${plural(problems, "problem")}${andWarnings}.`);
+  const verdict = troubles.find(({ headline }) => headline)?.headline ?? "No problems";
+  return paint("yellow", `${verdict}${andWarnings}.`);
 }

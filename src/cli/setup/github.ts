@@ -1,13 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { ENV_FILE, readValue } from "../../config/settings.ts";
-import { exitCode } from "../../doctor/findings.ts";
 import { readFeedbackMode } from "../../feedback/mode.ts";
 import { Access } from "../../forges/access.ts";
-import { ok } from "../../forges/doctor/finding.ts";
+import { exitCode, ok } from "../../forges/doctor/finding.ts";
 import { github } from "../../forges/github/mod.ts";
 import { type Blueprint, isSpentCode } from "../../forges/github/setup/app/manifest.ts";
 import { Registration } from "../../forges/github/setup/app/registration.ts";
-import { lastPage, setupSite } from "../../forges/github/setup/app/site.ts";
+import { lastPage, setupSite } from "../../forges/github/setup/app/server.ts";
 import { setup } from "../../forges/github/setup/mod.ts";
 import { askUntil, type Dialogue } from "../../setup/dialogue.ts";
 import { EnvFile } from "../../setup/env-file.ts";
@@ -46,14 +45,9 @@ export async function setUpGitHub(args: Args): Promise<number> {
   }
   if (adding && !dialogue.findings.length) dialogue.report(ok("github", `postern already serves ${adding}`));
 
-  printNext(
-    hasRules
-      ? [["postern doctor", "Check the set-up"], [
-        "postern run",
-        adding ? "Start it again" : "Start watching",
-      ]]
-      : [["postern init", "Choose the label and the phrase that start a job"]],
-  );
+  const start = adding ? "Start it again" : "Start watching";
+  if (hasRules) printNext([["postern doctor", "Check the set-up"], ["postern run", start]]);
+  else printNext([["postern init", "Choose the label and the phrase that start a job"]]);
   return exitCode(dialogue.findings);
 }
 
@@ -75,12 +69,7 @@ class Browser {
     const site = setupSite(blueprint, this.#registration.site, state, {
       created: async (code) => {
         const url = await this.#registration.create(code, blueprint, server.addr.port);
-        print([
-          paint(
-            "dim",
-            `  Waiting for you to install it on ${blueprint.org ?? "your account"}: ${printable(url)}`,
-          ),
-        ]);
+        note(`Waiting for you to install it on ${blueprint.org ?? "your account"}: ${url}`);
         return url;
       },
       installed: this.#cameBack,
@@ -91,9 +80,7 @@ class Browser {
     if (Deno.env.has("SSH_CONNECTION")) {
       note(`First forward the port: ssh -L ${server.addr.port}:${address} HOST`);
     }
-    note(
-      "If your browser ends on an error, run this again with --resume 'ITS ADDRESS'",
-    );
+    note("If your browser ends on an error, run this again with --resume 'ITS ADDRESS'");
     await this.#awaitInstallation(server);
   }
 
@@ -127,10 +114,9 @@ class Browser {
 
   #serveLastPage(): Deno.HttpServer | undefined {
     const port = this.#registration.pagePort;
+    if (!port) return undefined;
     try {
-      return port
-        ? listen({ hostname: "127.0.0.1", port }, lastPage(this.#cameBack).fetch, "its port")
-        : undefined;
+      return listen({ hostname: "127.0.0.1", port }, lastPage(this.#cameBack).fetch, "its port");
     } catch {
       note(`Port ${port} is taken, so your browser will end on the wrong page. That does no harm.`);
     }
@@ -162,7 +148,8 @@ function accountName(text: string): string | undefined {
 
 async function readBlueprint(args: Args, env: EnvFile, dialogue: Dialogue): Promise<Blueprint> {
   const [given, pollsOnly] = [args.one("url"), args.has("no-webhook")];
-  if (given ? pollsOnly : !pollsOnly && !dialogue.ask) {
+  const isUndecided = !given && !pollsOnly;
+  if ((given && pollsOnly) || (isUndecided && !dialogue.ask)) {
     throw new UsageError("give either --url, the address at which GitHub reaches postern, or --no-webhook");
   }
   const settings = env.settings();
@@ -173,7 +160,7 @@ async function readBlueprint(args: Args, env: EnvFile, dialogue: Dialogue): Prom
     ? accountName(args.one("org") ?? "")
     : await askUntil(dialogue, { text: "Organisation", help }, accountName);
   const access = new Access(github, setup, QUIET);
-  const url = given ? hookUrl(given, access) : pollsOnly ? undefined : await offerHook(dialogue, access);
+  const url = isUndecided ? await offerHook(dialogue, access) : given && hookUrl(given, access);
   if (dialogue.ask) print([""]);
   return {
     // Every App on GitHub has its own name.

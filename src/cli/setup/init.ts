@@ -1,11 +1,11 @@
 import { ENV_FILE, readValue } from "../../config/settings.ts";
-import { exitCode } from "../../doctor/findings.ts";
+import { exitCode } from "../../forges/doctor/finding.ts";
 import { EnvFile } from "../../setup/env-file.ts";
 import { init as setUp, type Watching } from "../../setup/init/init.ts";
 import { quoted } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { QUIET } from "../quiet.ts";
-import { printNext, terminalDialogue } from "./terminal.ts";
+import { type NextStep, printNext, terminalDialogue } from "./terminal.ts";
 
 export async function init(args: Args): Promise<number> {
   const choices = {
@@ -26,12 +26,15 @@ export async function init(args: Args): Promise<number> {
   const watching = await setUp(choices, env, dialogue, QUIET);
 
   const code = exitCode(dialogue.findings);
-  const start: [string, string][] = code
-    ? [["postern doctor", "Check again, once you have mended what is marked ✗"]]
-    : [["postern run", `Start watching${firstRequest(watching)}`]];
-  if (!code) start.push(["postern-work -- PROGRAM", "In another terminal, run your program on each job"]);
-  if (!code && !env.get("VALKEY_URL")) start.push(["postern take --follow", "Or just print each job"]);
-  printNext(start);
+  if (code) printNext([["postern doctor", "Check again, once you have mended what is marked ✗"]]);
+  else {
+    const steps: NextStep[] = [
+      ["postern run", `Start watching${firstRequest(watching)}`],
+      ["postern-work -- PROGRAM", "In another terminal, run your program on each job"],
+    ];
+    if (!env.get("VALKEY_URL")) steps.push(["postern take --follow", "Or just print each job"]);
+    printNext(steps);
+  }
   return code;
 }
 

@@ -25,8 +25,9 @@ export function printFinding(finding: Finding): void {
   ]);
 }
 
-/** Commands to run next, each with what it is for. */
-export function printNext(steps: [command: string, purpose: string][]): void {
+export type NextStep = [command: string, purpose: string];
+
+export function printNext(steps: NextStep[]): void {
   const width = Math.max(...steps.map(([command]) => command.length));
   const lines = steps.flatMap(([command, purpose]) =>
     hanging(`  ${paint("cyan", command.padEnd(width))}  `, width + 4, purpose)
@@ -37,9 +38,8 @@ export function printNext(steps: [command: string, purpose: string][]): void {
 async function ask({ text, help = [], otherwise, secret }: Question): Promise<string> {
   if (help.length) print(["", ...help.flatMap((line) => hanging("  ", 2, line, "dim"))]);
   const note = secret ? "hidden" : otherwise;
-  const prompt = `${paint("cyan", "?")} ${paint("bold", printable(text))}${
-    note ? paint("dim", ` (${printable(note)})`) : ""
-  } `;
+  const hint = note ? paint("dim", ` (${printable(note)})`) : "";
+  const prompt = `${paint("cyan", "?")} ${paint("bold", printable(text))}${hint} `;
   // readline turns the terminal's echo off and does its own, which for a secret goes nowhere.
   const output = secret ? new Writable({ write: (_chunk, _encoding, done) => done() }) : process.stdout;
   const reader = createInterface({ input: process.stdin, output, terminal: true, historySize: 0 });

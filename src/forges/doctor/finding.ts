@@ -1,5 +1,5 @@
 import type { Settings } from "../../config/settings.ts";
-import { messageOf } from "../../system/errors.ts";
+import { messageOf, type UsageError } from "../../system/errors.ts";
 import { ForgeError } from "../forge.ts";
 
 /** What `postern doctor` tells a connection whose credential has been accepted. */
@@ -39,6 +39,18 @@ const TRY_AGAIN = "Check the network and the forge's address, or try again later
 export const outage = (subject: string, error: unknown, fix: string = TRY_AGAIN): Trouble => (
   { ...fail(subject, messageOf(error), fix), outage: true }
 );
+
+/** One failure for each mistake. `otherwise` is the advice for one that brings none. */
+export const failures = (subject: string, { mistakes }: UsageError, otherwise: string): Finding[] =>
+  mistakes.map(({ problem, fix }) =>
+    fail(subject, problem, fix ? fix[0].toUpperCase() + fix.slice(1) : otherwise)
+  );
+
+export function exitCode(findings: Finding[]): number {
+  const failed = findings.flatMap((finding) => finding.level === "fail" ? finding : []);
+  if (!failed.length) return 0;
+  return failed.every(({ outage }) => outage) ? 1 : 2;
+}
 
 /** The findings of `checks`. One that gets no answer ends them with a finding, so that other checks still run. */
 export async function gather(subject: string, checks: AsyncIterable<Finding>): Promise<Finding[]> {

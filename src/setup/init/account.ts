@@ -3,7 +3,7 @@ import { readValue } from "../../config/settings.ts";
 import { checkSelf } from "../../doctor/people.ts";
 import type { Access, Session } from "../../forges/access.ts";
 import { UsageError } from "../../system/errors.ts";
-import { askUntil, type Dialogue, splitList } from "../dialogue.ts";
+import { askUntil, type Dialogue, readUrl, splitList } from "../dialogue.ts";
 import type { EnvFile } from "../env-file.ts";
 
 /** What every step of `init` works with. */
@@ -49,14 +49,11 @@ async function chooseSite({ access: { kind, setup }, env, dialogue }: InitContex
   if (known && !(isOpen && dialogue.ask)) return known;
   if (!dialogue.ask) throw new UsageError(`${address}: expected the address of your ${kind.title}`);
 
+  const question = { text: `Address of your ${kind.title}`, otherwise: known };
   const site = await askUntil(
     dialogue,
-    { text: `Address of your ${kind.title}`, otherwise: known },
-    (answer) => {
-      const url = readValue("the address", answer, (given, name) => given.url(name));
-      if (url) return url;
-      throw new UsageError("type an address, such as https://git.example.com");
-    },
+    question,
+    (answer) => readUrl("the address", answer, "https://git.example.com"),
   );
   env.add(address, site);
   return site;
@@ -82,18 +79,15 @@ export async function askSelf(context: InitContext, session: Session): Promise<s
     `2  I am ${login}, and the agent has its own account`,
     `3  ${login} is the agent's account`,
   ];
-  const choice = await askUntil(
-    context.dialogue,
-    { text: `Who is ${login}?`, help, otherwise: "1" },
-    (answer) => {
-      if (/^[123]$/.test(answer)) return Number(answer);
-      throw new UsageError("answer 1, 2 or 3");
-    },
-  );
-  if (choice !== 2) return choice === 1 ? "none" : undefined;
+  const { dialogue } = context;
+  const choice = await askUntil(dialogue, { text: `Who is ${login}?`, help, otherwise: "1" }, (answer) => {
+    if (/^[123]$/.test(answer)) return answer;
+    throw new UsageError("answer 1, 2 or 3");
+  });
+  if (choice !== "2") return choice === "1" ? "none" : undefined;
   return await askUntil(
-    context.dialogue,
+    dialogue,
     { text: "The agent's login" },
-    (answer) => readSelf(answer, context, session),
+    (login) => readSelf(login, context, session),
   );
 }

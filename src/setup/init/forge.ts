@@ -21,13 +21,16 @@ export async function chooseForge(
     throw new UsageError(`--forge: expected one of ${names}, got ${JSON.stringify(given)}`);
   }
 
-  // A credential that is at fault counts, so that its fault is told.
-  const signedIn = all.filter((access) =>
-    settings.with({}).noting(() => access.connect(settings))?.length !== 0
-  );
+  const signedIn = all.filter((access) => hasCredential(access, settings));
   const mentioned = all.filter(({ setup: { names } }) =>
     settings.text(names.token) ?? settings.text(names.address)
   );
   const candidates = [signedIn, mentioned].find((some) => some.length) ?? all;
   return candidates.find(({ kind }) => rules.of(kind.dialect.name).length) ?? candidates[0];
+}
+
+/** One that is at fault counts, so that its fault is told. */
+function hasCredential(access: Access, settings: Settings): boolean {
+  const connections = settings.with({}).noting(() => access.connect(settings));
+  return !connections || connections.length > 0;
 }

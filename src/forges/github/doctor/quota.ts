@@ -30,24 +30,17 @@ export async function* checkQuota(api: GitHubApi, load: Load): AsyncGenerator<Fi
 /** Polling keeps within the limits by itself, so a delay is a fact to know and no fault. */
 function* describePolling(load: Load): Generator<Finding> {
   const { requests, charged, points, delay, sweepPeriod } = forecast(load);
-  const wait = delay
-    ? `${lasting(delay.active)} where something happened in the last hour, and elsewhere ${
-      lasting(delay.dormant)
-    }`
-    : lasting(load.interval);
+  const elsewhere = delay &&
+    ` where something happened in the last hour, and elsewhere ${lasting(delay.dormant)}`;
+  const wait = lasting(delay?.active ?? load.interval) + (elsewhere ?? "");
   const sweep = sweepPeriod > Math.max(SWEEP_PERIOD, load.interval)
     ? `; one that GitHub's summaries miss, within ${lasting(sweepPeriod)}`
     : "";
   yield ok("polling", `finds a request within ${wait}${sweep}`);
 
-  const cost = [
-    `about ${grouped(requests)} requests an hour, ${
-      charged ? `${grouped(charged)} of them` : "almost none"
-    } charged`,
-    ...points ? [`${grouped(points)} GraphQL points`] : [],
-  ];
-  yield ok(
-    "quota",
-    `polling ${plural(load.repos, "quiet repository", "quiet repositories")} takes ${cost.join(", and ")}`,
-  );
+  const repos = plural(load.repos, "quiet repository", "quiet repositories");
+  const share = charged ? `${grouped(charged)} of them` : "almost none";
+  const andPoints = points ? `, and ${grouped(points)} GraphQL points` : "";
+  const cost = `about ${grouped(requests)} requests an hour, ${share} charged${andPoints}`;
+  yield ok("quota", `polling ${repos} takes ${cost}`);
 }

@@ -23,15 +23,11 @@ const App = v.object({
   owner: v.object({ login: v.string(), type: v.string() }),
 });
 
-interface Reporter {
-  report(finding: Finding): void;
-}
-
 /** An App on its way into `.env`. Each step is saved at once, so an interrupted set-up goes on from there. */
 export class Registration {
   readonly site: string;
   #env: SettingsFile;
-  #reporter: Reporter;
+  #report: (...findings: Finding[]) => void;
   #system: System;
   /** The account whose installation is awaited, if not the App's owner. */
   #adding?: string;
@@ -40,10 +36,10 @@ export class Registration {
   #warned = false;
 
   /** Throws if the settings are in the way, which is better known before GitHub has made an App. */
-  constructor(env: SettingsFile, reporter: Reporter, system: System, adding?: string) {
+  constructor(env: SettingsFile, user: { report(finding: Finding): void }, system: System, adding?: string) {
     const settings = env.settings();
     this.#env = env;
-    this.#reporter = reporter;
+    this.#report = (...findings) => findings.forEach((finding) => user.report(finding));
     this.#system = system;
     this.#adding = adding;
     this.site = setup.siteOf(settings);
@@ -75,11 +71,8 @@ export class Registration {
   }
 
   /** Trades GitHub's code for the App's keys, and saves them. Resolves to where it can be installed. */
-  async create(
-    code: string,
-    { hookUrl, readOnly }: Partial<Blueprint> = {},
-    pagePort?: number,
-  ): Promise<string> {
+  async create(code: string, blueprint: Partial<Blueprint> = {}, pagePort?: number): Promise<string> {
+    const { hookUrl, readOnly } = blueprint;
     const env = this.#env;
     const keys = await redeem(this.#system.fetch, readEndpoints(env.settings()).rest, code);
     const keyPath = env.saveSecret(`github-app-${keys.id}.pem`, keys.pem);
@@ -122,6 +115,7 @@ export class Registration {
 
   /** Looks for the awaited installation, and saves it. Anybody can install a public App, so no other counts. */
   async isInstalled(): Promise<boolean> {
+    if (!this.isCreated) return false;
     const found = await this.#findInstallation().catch((error) => {
       if (!this.#warned) this.#report(warn("github", messageOf(error), "postern keeps asking."));
       this.#warned = true;
@@ -136,14 +130,13 @@ export class Registration {
   }
 
   async #findInstallation(): Promise<{ id: string; account: string } | undefined> {
-    if (!this.#api) return undefined;
     const awaited = this.#adding ?? (await this.#describe()).owner.login;
-    return (await installationsOf(this.#api)).find(({ account }) => sameName(account, awaited));
+    return (await installationsOf(this.#signIn())).find(({ account }) => sameName(account, awaited));
   }
 
   async #describe(): Promise<v.InferOutput<typeof App>> {
     try {
-      return this.#app ??= await (this.#api ?? this.#signIn()).json("/app", App, { asApp: true });
+      return this.#app ??= await this.#signIn().json("/app", App, { asApp: true });
     } catch (error) {
       if (!(error instanceof ForgeError && error.status && error.status < 500)) throw error;
       throw new UsageError(
@@ -152,12 +145,9 @@ export class Registration {
     }
   }
 
-  #report(...findings: Finding[]): void {
-    for (const finding of findings) this.#reporter.report(finding);
-  }
-
   /** As the App itself, which takes no real installation. */
   #signIn(): GitHubApi {
+    if (this.#api) return this.#api;
     const settings = this.#env.settings().with({ GITHUB_AUTH_SOURCE: "app", [INSTALLATION_IDS]: "1" });
     const credential = readCredential(settings);
     settings.check();
