@@ -74,6 +74,8 @@ export class Messenger {
     }
     this.#read = outbox.cursor;
     this.#isIdle = outbox.isEmpty;
+    // Another instance may have made the call that failed here.
+    if (outbox.isEmpty && !this.caller.failure?.forbidden) this.caller.failure = undefined;
     return outbox.hasRoom && outbox.cursor < news.end ? 0 : wait;
   }
 

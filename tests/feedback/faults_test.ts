@@ -188,3 +188,14 @@ test("a step of postern's clock stalls nothing", async () => {
   await rig.tell();
   equal(rig.issues.map((issue) => issue.reactions.contents), [["eyes"], ["eyes"]]);
 });
+
+test("an instance stops reporting a failure once another has given that answer", async () => {
+  await using rig = await scene({ mode: "reactions" });
+  rig.github.intercept = faults.times(1, faults.serverError, "reactions");
+  await rig.ask(rig.issue.label("agent"));
+  await rig.tell(1);
+  equal(rig.loop.evidence.failures.length, 1);
+  await rig.tell(10, [rig.start()]);
+  await rig.tell(1);
+  equal([rig.issue.reactions.contents, rig.loop.evidence.failures], [["eyes"], []]);
+});
