@@ -4,9 +4,7 @@ import { faults } from "../support/github/mod.ts";
 import { test } from "../support/site.ts";
 import { ROOT, Stage } from "../support/stage.ts";
 import { until } from "../support/wait.ts";
-
-const text = (bytes) => new TextDecoder().decode(bytes);
-const GIT_ENV = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+import { GIT_ENV, hostRepository } from "./git.ts";
 
 /** Notes what it was given, and leaves hooks and settings in the checkout that note whether git runs them later. */
 const AGENT = `#!/bin/sh
@@ -21,58 +19,11 @@ done
 git config core.fsmonitor "$PWD/.git/hooks/monitor"
 `;
 
-/** Serves the repositories under `root` to whoever has `token`. */
-function serveGit(root, token) {
-  return Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
-    const { headers, method } = request;
-    if (headers.get("authorization") !== `Basic ${btoa(`x-access-token:${token}`)}`) {
-      return new Response(null, { status: 403 });
-    }
-    const url = new URL(request.url);
-    const env = {
-      ...GIT_ENV,
-      GIT_PROJECT_ROOT: root,
-      GIT_HTTP_EXPORT_ALL: "1",
-      GIT_PROTOCOL: headers.get("git-protocol") ?? "",
-      REMOTE_USER: "agent",
-      REQUEST_METHOD: method,
-      PATH_INFO: url.pathname,
-      QUERY_STRING: url.search.slice(1),
-      CONTENT_TYPE: headers.get("content-type") ?? "",
-    };
-    const git = new Deno.Command("git", { args: ["http-backend"], env, stdin: "piped", stdout: "piped" })
-      .spawn();
-    await (request.body?.pipeTo(git.stdin) ?? git.stdin.close());
-    const { stdout } = await git.output();
-    const [head] = text(stdout).split("\r\n\r\n");
-    return new Response(stdout.subarray(head.length + 4), {
-      headers: head.split("\r\n").map((line) => line.split(": ")),
-    });
-  });
-}
-
 async function workshop() {
   const stage = await Stage.start();
-  const origin = `${stage.dir}/git/acme/web.git`;
-  Deno.mkdirSync(origin, { recursive: true });
-  const git = (...args) => {
-    const author = ["-c", "user.name=a", "-c", "user.email=a@localhost"];
-    const done = new Deno.Command("git", { args: [...author, ...args], cwd: origin, env: GIT_ENV })
-      .outputSync();
-    equal(done.code, 0, text(done.stderr));
-    return text(done.stdout).trim();
-  };
-  const commit = (ref, parent) => {
-    const sha = git("commit-tree", git("write-tree"), "-m", ref, ...parent ? ["-p", parent] : []);
-    git("update-ref", ref, sha);
-    return sha;
-  };
-  git("init", "--bare", "--initial-branch=main");
-  const main = commit("refs/heads/main");
   Deno.writeTextFileSync(`${stage.dir}/agent`, AGENT, { mode: 0o755 });
   const token = stage.github.tokenFor(stage.github.agent);
-  const server = serveGit(`${stage.dir}/git`, token);
-  server.unref();
+  const { git, commit, main, url } = hostRepository(`${stage.dir}/git`, token);
   await stage.serve();
 
   stage.command = [Deno.execPath(), "run", "-qA", `--config=${ROOT}/deno.json`, `${ROOT}/src/work.ts`];
@@ -81,7 +32,7 @@ async function workshop() {
     FORGE_TOKEN: token,
     // The script has a variable of this name, which must not inherit the export.
     token: "",
-    FORGE_URL: `http://127.0.0.1:${server.addr.port}`,
+    FORGE_URL: url,
     FORGE_API_URL: stage.github.url,
   };
   const work = (agent = ["./agent", stage.dir]) =>
