@@ -1,11 +1,12 @@
 // Runs the seeded simulation. See docs/simulation.md.
 import { parseArgs } from "node:util";
+import { FORGE_NAMES } from "../tests/contract/forges.ts";
 import { simulate } from "../tests/simulation/simulate.ts";
 import { Stores } from "../tests/simulation/stores.ts";
 import { STORES } from "../tests/support/site.ts";
 
 const USAGE =
-  "usage: deno task simulate [--seeds COUNT] [--from SEED] | --replay SEED [--requests] [--store KIND]";
+  "usage: deno task simulate [--seeds COUNT] [--from SEED] | --replay SEED [--requests] [--store KIND] [--forge NAME]";
 const PROGRESS_EVERY = 500;
 
 const { values: flags } = parseArgs({
@@ -15,11 +16,12 @@ const { values: flags } = parseArgs({
     from: { type: "string", default: "1" },
     replay: { type: "string" },
     store: { type: "string" },
+    forge: { type: "string" },
     requests: { type: "boolean" },
   },
 });
 
-const chosen = flags.store && { store: flags.store };
+const chosen = { ...flags.store && { store: flags.store }, ...flags.forge && { forge: flags.forge } };
 
 function refuse(fault: string): never {
   console.error(`${fault}\n${USAGE}`);
@@ -43,9 +45,12 @@ async function survey(from: number, count: number, stores: Stores): Promise<bool
   let failed = 0;
   for (let done = 1; done <= count; done++) {
     const seed = from + done - 1;
-    const { faults, counts, setup } = await simulate(seed, stores, { setup: chosen });
+    const { faults, counts, setup } = await simulate(seed, stores, { setup: chosen }).catch((cause) => {
+      throw new Error(`seed ${seed} broke off`, { cause });
+    });
     for (const [name, amount] of Object.entries<number>(counts)) add(name, amount);
     add(`seeds on ${setup.store}`, 1);
+    add(`seeds on ${setup.forge}`, 1);
     for (const fault of faults) console.log(`seed ${seed}: ${fault}`);
     if (faults.length) failed++;
     if (done % PROGRESS_EVERY === 0) console.error(`${done} of ${count} seeds, ${failed} failed`);
@@ -57,6 +62,9 @@ async function survey(from: number, count: number, stores: Stores): Promise<bool
 
 async function main(): Promise<boolean> {
   if (flags.store && !STORES.includes(flags.store)) refuse(`expected a store of ${STORES.join(" or ")}`);
+  if (flags.forge && !FORGE_NAMES.includes(flags.forge)) {
+    refuse(`expected a forge of ${FORGE_NAMES.join(", ")}`);
+  }
   await using stores = new Stores();
   if (flags.replay) return await replay(wholeNumber(flags.replay), stores);
   return await survey(wholeNumber(flags.from), wholeNumber(flags.seeds), stores);

@@ -1,119 +1,147 @@
 import { Settings } from "../../src/config/settings.ts";
 import { Poller } from "../../src/doors/poll/poller.ts";
-import { githubSource } from "../../src/forges/github/poll/source.ts";
 import { readPlan } from "../../src/service/plan.ts";
 import { Service } from "../../src/service/service.ts";
-import { signedRequest } from "../support/github/mod.ts";
-import { SECRET } from "../support/site.ts";
+import { faultyStore } from "./faulty-store.ts";
+import { MINUTE } from "./model/past.ts";
 
-const OPERATIONS = ["read", "commit", "claim", "keys", "count", "expire"];
+/** However much a stranger writes. */
+const MOST_NOES_A_MINUTE = 12;
 
 /** One postern, assembled as `postern run` does it, whose every store operation and request waits for a turn. */
 export class Instance {
   dead = false;
-  polling = false;
   #run;
-  #name;
+  #stop = new AbortController();
+  #polling = false;
+  #poller;
+  #interval;
+  #noes = new Map();
 
-  constructor(run, name) {
+  /** `drift` is how far its clock is from that of the run's other instances. */
+  constructor(run, name, { isNarrow, drift }) {
     this.#run = run;
-    this.#name = name;
+    this.name = name;
+    this.isNarrow = isNarrow;
     const note = (event, fields) =>
       this.dead || run.trace(() => `${name} ${event} ${JSON.stringify(fields)}`);
-    const system = { clock: run.clock, log: { info: note, warn: note }, fetch: this.#fetch };
-    const settings = new Settings(run.env);
-    const plan = readPlan("run", settings, system);
+    const { monotonic, sleep } = run.clock;
+    const clock = { now: () => run.clock.now() + run.clockError + drift, monotonic, sleep };
+    const system = { clock, log: { info: note, warn: note }, fetch: this.#fetch };
+    const { env, flags } = run.configuration(isNarrow);
+    const settings = new Settings(env);
+    const plan = readPlan(run.setup.polls ? "run" : "serve", settings, system, flags);
     settings.check();
-    const store = Object.fromEntries(
-      OPERATIONS.map((operation) => [operation, (...args) => this.#operate(operation, args)]),
-    );
+    const store = faultyStore(run, { turn: (work) => this.#turn(work), kill: (when) => this.kill(when) });
     const [connection] = plan.connections;
-    const { api } = connection;
     this.service = new Service(plan, store, system);
-    this.parts = {
-      api,
-      store,
-      connection,
-      source: githubSource(api),
-      intake: this.service.intake,
-      rulebook: plan.rulebook,
-      system,
-    };
-    this.poller = new Poller(this.parts, plan.pollInterval);
+    const { intake } = this.service;
+    this.parts = { store, connection, intake, rulebook: plan.rulebook, system };
+    this.#interval = plan.pollInterval;
 
-    // Signing an App's JWT happens on another thread, so the turn has to span it.
-    const send = api.send.bind(api);
-    api.send = (target, options) =>
-      options?.asApp ? this.#turn(() => send(target, options)) : send(target, options);
+    // Notes are written behind on a real timer. Here they go with the next decision, or with `report`.
+    this.flushNotes = intake.journal.flush.bind(intake.journal);
+    intake.journal.flush = () => Promise.resolve();
+    if (run.setup.app) this.#giveTurnsToRequestsOf(connection.api);
+    this.#countNoes(connection);
     run.sabotage?.(this.parts);
+  }
+
+  get mayPoll() {
+    return !!this.#poller && !this.#polling;
+  }
+
+  start() {
+    this.#signIn().catch(() => this.dead || this.kill("as the forge will not say who it is"));
+    this.keepUp("all");
   }
 
   /** Resolves to whether the delivery was acknowledged. */
   async receive(delivery) {
-    const request = signedRequest("http://127.0.0.1/api/webhook/github", delivery, { secret: SECRET });
-    return (await this.service.door.app.fetch(request)).ok && !this.dead;
+    return (await this.service.door.app.fetch(this.#run.face.request(delivery))).ok && !this.dead;
   }
 
   /** Resolves to whether the cycle ran to its end. */
   async poll() {
-    this.polling = true;
-    this.retry("due");
-    const watch = await this.poller.cycle().catch((error) => this.#failed(error));
-    this.polling = false;
+    this.#polling = true;
+    const watch = await this.#poller.cycle().catch(this.#failed);
+    this.#polling = false;
     return Boolean(watch);
   }
 
-  retry(which) {
-    this.service.intake.settler.sweep(which).catch((error) => this.#failed(error));
+  /** The chores that bear on requests, once each. */
+  keepUp(which = "due") {
+    const { intake, heartbeat } = this.service;
+    intake.settler.sweep(which).catch(this.#failed);
+    if (!this.#run.setup.narrow) return;
+    heartbeat.beat().catch(this.#failed);
+    intake.resumeUnsuited().catch(this.#failed);
+  }
+
+  /** Writes what reports read. */
+  async report() {
+    await this.flushNotes();
+    for (const monitor of this.service.monitors.values()) await monitor.check();
+    await this.service.heartbeat.beat().catch(this.#failed);
   }
 
   kill(when) {
     this.dead = true;
+    this.#stop.abort();
     this.#run.count("crashes");
-    this.#run.trace(() => `${this.#name} dies ${when}`);
+    this.#run.trace(() => `${this.name} dies ${when}`);
   }
 
-  #failed(error) {
+  async #signIn() {
+    await this.service.identify(this.#stop.signal);
+    const { polling } = this.parts.connection;
+    // Opening it loads modules, which has to happen within a turn.
+    const source = polling && await this.#turn(() => polling.open());
+    if (source) this.#poller = new Poller({ ...this.parts, source }, this.#interval);
+  }
+
+  /** An App loads a library and signs on another thread, so the turn has to span its whole request. */
+  #giveTurnsToRequestsOf(api) {
+    const send = api.send.bind(api);
+    api.send = (target, options) =>
+      target.endsWith("/access_tokens") ? send(target, options) : this.#turn(() => send(target, options));
+  }
+
+  #countNoes(connection) {
+    const run = this.#run;
+    const hasWrite = connection.hasWrite.bind(connection);
+    connection.hasWrite = async (event, actor) => {
+      if (await hasWrite(event, actor)) return true;
+      const times = this.#noes.getOrInsert(`${event.repo.id} ${actor.id} ${run.clockError}`, []);
+      times.push(run.clock.now());
+      if (times.at(-1) - times.at(-1 - MOST_NOES_A_MINUTE) < MINUTE) {
+        run.faults.push(`unbounded: ${this.name} keeps asking about ${actor.login}`);
+      }
+      return false;
+    };
+  }
+
+  #failed = (error) => {
     if (error instanceof TypeError || error instanceof RangeError) {
       this.#run.faults.push(`threw: ${error.stack}`);
     }
     this.parts.system.log.warn("failed", { reason: error.message });
-  }
+  };
 
   #fetch = (url, init) => {
     const ask = async () => {
-      const response = await this.#run.github.fetch(url, init);
-      this.#run.trace(() => `${this.#name} ${response.status} ${new URL(url).pathname}`, "requests");
+      const response = await this.#run.server.fetch(url, init);
+      const { pathname, search } = new URL(url);
+      this.#run.trace(() => `${this.name} ${response.status} ${pathname}${search}`, "requests");
       // Read now, since a stream would deliver it outside the turn.
       const text = await response.text();
       return { status: response.status, headers: response.headers, text: () => Promise.resolve(text) };
     };
-    return new URL(url).pathname.startsWith("/app") ? ask() : this.#turn(ask);
+    return this.#run.setup.app ? ask() : this.#turn(ask);
   };
 
   #turn(operation) {
     const refuse = () => Promise.reject(new Error("the instance is dead"));
     return this.dead ? refuse() : this.#run.scheduler.turn(() => this.dead ? refuse() : operation());
-  }
-
-  #operate(operation, args) {
-    const { store, dice } = this.#run;
-    const [change] = args;
-    // Notes are written behind on a real timer, and decide nothing.
-    if (operation === "commit" && Object.keys(change).join() === "record,count") {
-      return Promise.resolve("noted");
-    }
-    return this.#turn(async () => {
-      // Handing jobs over is rare, and the worst moment to die.
-      const crashes = this.#run.strikes("crash", change?.enqueue ? 8 : 1);
-      if (!crashes && !this.#run.strikes("storeError")) return await store[operation](...args);
-      const when = dice.pick(["before", "after", ...change?.enqueue ? ["in the middle of"] : []]);
-      if (when === "after") await store[operation](...args);
-      else if (when !== "before") {
-        await store.commit({ enqueue: change.enqueue.slice(0, 1 + dice.below(2)), resend: true });
-      }
-      if (crashes) this.kill(`${when} a ${operation}`);
-      throw new Error(`the store failed ${when} a ${operation}`);
-    });
   }
 }

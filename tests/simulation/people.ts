@@ -1,59 +1,74 @@
+import { HELPER, LISTED } from "./setup.ts";
+
 /** The simulator's accounts, each with the record of its write access that the model reads. */
 export class People {
-  #github;
-  #repos;
-  #dice;
+  #run;
   #names = 0;
 
-  constructor(github, repos, dice) {
-    this.#github = github;
-    this.#repos = repos;
-    this.#dice = dice;
-    this.agent = this.#person(github.agent, true);
-    this.writers = [github.writer, github.otherWriter, github.admin].map((account) =>
-      this.#person(account, true)
-    );
-    this.strangers = [github.stranger, github.triager].map((account) => this.#person(account, false));
-    this.bots = [github.bot, github.copilot, github.app.bot].map((account) => this.#person(account, false));
+  constructor(run) {
+    this.#run = run;
+    const { server } = run;
+    this.agent = this.#person(server.agent, true);
+    this.writers = [server.writer, server.otherWriter].map((account) => this.#person(account, true));
+    this.strangers = [server.stranger, server.triager].map((account) => this.#person(account, false));
+    const bots = run.can("bots") ? [server.bot, server.copilot, server.app.bot] : [];
+    this.bots = bots.map((account) => this.#person(account, false));
+    this.listedWriter = this.#newcomer(LISTED[0], true);
+    this.listedStranger = this.#newcomer(LISTED[1], false);
+    this.hostile = this.#newcomer("hostile", false);
+    // They can write, so whoever takes the invited for the one who asked admits strangers.
+    this.invitees = [HELPER, "bystander"].map((login) => this.#newcomer(login, true));
   }
 
   /** Usually a writer. */
-  anyone(groups = { writers: 13, strangers: 4, bots: 2, agent: 1 }) {
-    const group = this.#dice.weighted(groups);
-    return group === "agent" ? this.agent : this.#dice.pick(this[group]);
+  anyone() {
+    const { dice } = this.#run;
+    const bots = this.bots.length && 2;
+    const weights = { writers: 10, listedWriter: 4, strangers: 3, listedStranger: 1, bots, agent: 1 };
+    return dice.pick([this[dice.weighted(weights)]].flat());
   }
 
   /** Renames, replaces, promotes or demotes somebody, and says so. */
   change() {
-    const group = this.#dice.pick([this.writers, this.writers, this.strangers]);
-    const index = this.#dice.below(group.length);
+    const { dice, clock } = this.#run;
+    const group = dice.pick([this.writers, this.writers, this.strangers]);
+    const index = dice.below(group.length);
     const person = group[index];
     const { account } = person;
     const { login } = account;
-    const how = this.#dice.pick(["rename", "rename", "delete", "access"]);
+    const how = dice.pick([
+      "rename",
+      "rename",
+      "access",
+      ...this.#run.can("deleteAccount") ? ["delete"] : [],
+    ]);
     if (how === "access") {
-      const writes = !person.access.at(-1).writes;
-      this.#grant(person, writes);
-      return `${login} ${writes ? "gains" : "loses"} write access`;
+      this.#grant(person, !writes(person));
+      return `${login} ${writes(person) ? "gains" : "loses"} write access`;
     }
     if (how === "rename") {
       account.rename(`renamed-${++this.#names}`);
       // Whoever takes over the login has the opposite access.
-      const heir = this.#person(this.#github.createAccount(login), false);
-      this.#grant(heir, !person.access.at(-1).writes);
+      this.#newcomer(login, !writes(person));
       return `${login} becomes ${account.login}, and another account takes the login`;
     }
     account.delete();
-    person.deletedAt = this.#github.now();
+    person.deletedAt = clock.now();
     person.access.push({ at: person.deletedAt, writes: false });
-    group[index] = this.#person(this.#github.createAccount(`new-${++this.#names}`), false);
-    if (group === this.writers) this.#grant(group[index], true);
+    group[index] = this.#newcomer(`new-${++this.#names}`, group === this.writers);
     return `${login} is deleted`;
   }
 
+  #newcomer(login, writes) {
+    const person = this.#person(this.#run.server.createAccount(login), writes);
+    this.#grant(person, writes);
+    return person;
+  }
+
   #grant(person, writes) {
-    for (const repo of this.#repos) repo.grant(person.account, writes ? "write" : "triage");
-    person.access.push({ at: this.#github.now(), writes });
+    const { repos, forge, clock } = this.#run;
+    for (const repo of repos) repo.grant(person.account, writes ? "write" : forge.strangersRole);
+    person.access.push({ at: clock.now(), writes });
   }
 
   #person(account, writes) {
@@ -61,3 +76,5 @@ export class People {
     return { account, id, login, bot: type === "Bot", access: [{ at: -Infinity, writes }] };
   }
 }
+
+export const writes = (person) => person.access.at(-1).writes;

@@ -1,5 +1,7 @@
 import { setImmediate } from "node:timers";
 
+const PATIENCE = 10_000;
+
 const quiet = () => new Promise((resolve) => setImmediate(resolve));
 
 /**
@@ -23,5 +25,15 @@ export class Scheduler {
     for (await quiet(); turns-- > 0 && this.#waiting.length > 0; await quiet()) {
       await this.#waiting.splice(this.#dice.below(this.#waiting.length), 1)[0]();
     }
+  }
+
+  /** Gives out turns until `work` is done, also if it stops to load a module. Nothing else may be under way. */
+  async finish(work) {
+    let isDone = false;
+    const result = Promise.resolve(work).finally(() => isDone = true);
+    for (const deadline = Date.now() + PATIENCE; !isDone; await this.run()) {
+      if (Date.now() > deadline) throw new Error("postern waits for something that never comes");
+    }
+    return await result;
   }
 }

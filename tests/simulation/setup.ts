@@ -1,66 +1,97 @@
 // What a seed decides before its story begins.
-import { rule } from "../support/site.ts";
+import { FORGES } from "./forges.ts";
+import { HOUR, MINUTE, SECOND } from "./model/past.ts";
 
-export const BOT = "dependabot[bot]";
-const QUIRKS = ["labelsKeepUpdatedAt", "pushesKeepUpdatedAt", "reviewsKeepUpdatedAt", "lateCloseEvent"];
+const BOT = "dependabot[bot]";
+/** The account that rules want assigned, or asked for a review. */
+export const HELPER = "helper";
+/** A writer and a stranger, whom `on.actors` lists. */
+export const LISTED = ["listed-writer", "listed-stranger"];
 
-export function chooseSetup(dice) {
+/** Whatever is in `given` overrides the seed's choice. */
+export function chooseSetup(dice, given = {}) {
   const { chance, pick } = dice;
+  const { forge } = { forge: pick(Object.keys(FORGES)), ...given };
+  const can = (what) => !FORGES[forge].cannot.includes(what);
   const doors = pick(["webhook", "poll", "poll", "both", "both"]);
+  // One postern that never fails, on a forge whose reads are current. Only there is order promised.
+  const steady = chance(0.15);
   const rate = (...rates) => pick([0, ...rates]);
+  const unlessSteady = (value) => steady ? 0 : value;
+  const rules = chooseRules(dice, can);
   return {
+    forge,
+    steady,
     hooks: doors !== "poll",
     polls: doors !== "webhook",
     store: chance(0.25) ? "valkey" : "embedded",
     repos: pick([1, 1, 1, 2, 3, 12]),
-    app: chance(0.3),
+    app: can("app") && chance(0.3),
     ownToken: chance(0.15),
-    instances: pick([1, 1, 2]),
+    instances: steady ? 1 : pick([1, 1, 2]),
     maxJobsPerItem: pick([10, 10, 3]),
     pageSize: pick([100, 100, 4]),
-    rules: chooseRules(dice),
-    quirks: {
-      ...Object.fromEntries(QUIRKS.map((name) => [name, chance(0.25)])),
-      activityForbidden: chance(0.05),
-    },
-    /** How stale a read may be, and how late a row may show, in milliseconds. */
-    lag: rate(0, 3000, 40_000),
-    late: rate(0, 5000, 120_000),
-    /** Chances, for each delivery, request or store operation. */
+    rules,
+    /** Some instances have only these rules, or only the last repository. */
+    narrow: !steady && chance(0.3) && (chance(0.5) ? { scope: true } : { flows: someFlows(rules, dice) }),
+    hostile: chance(0.15),
+    quirks: FORGES[forge].quirks(dice),
+    /** How stale a read may be, how late a row may show, and how wrong postern's clock, in milliseconds. */
+    lag: can("lag") ? unlessSteady(rate(0, 3000, 40_000)) : 0,
+    late: unlessSteady(rate(0, 5000, 120_000)),
+    skew: unlessSteady(rate(0, 0, 30 * SECOND, 10 * MINUTE, 3 * HOUR)),
+    /** Chances, for each delivery, request, store operation or step of the story. */
     faults: {
       drop: rate(0.1, 0.5),
       double: rate(0.3),
       delay: rate(0.3),
       error: rate(0.05, 0.25),
-      limit: rate(0, 0.02),
-      storeError: rate(0, 0.02),
-      crash: rate(0.005, 0.03),
+      limit: unlessSteady(rate(0, 0.02)),
+      storeError: unlessSteady(rate(0, 0.02)),
+      crash: unlessSteady(rate(0.005, 0.03)),
+      clockStep: rate(0.1),
     },
+    ...given,
   };
 }
 
-function chooseRules({ chance, pick }) {
+const someFlows = (rules, { chance }) =>
+  rules.filter((_, i) => i === 1 || chance(0.3)).map(({ run }) => run.flow);
+
+/** In GitHub's words. */
+function chooseRules({ chance, pick }, can) {
   const pull = (action, more) => ({ type: "pull_request", action, ...more });
+  const limit = () => chance(0.15) && { maxPerDay: pick([2, 4]) };
+  const draft = () => chance(0.2) && { draft: chance(0.3) };
+  const labels = [{ any: ["agent"] }, { any: ["agent", "ready"], none: ["wip"] }, {
+    all: ["agent", "ready"],
+  }];
+  const pushes = [["opened", "synchronize", "reopened"], ["opened", "synchronize"], ["synchronize"]];
   const wanted = [
-    {
-      type: "label",
-      ...pick([{ any: ["agent"] }, { any: ["agent", "ready"], none: ["wip"] }, { all: ["agent", "ready"] }]),
-    },
+    { type: "label", ...pick(labels), ...limit() },
     { type: "label", any: ["Docs"] },
-    { type: "comment", phrase: "@agent" },
+    {
+      type: "comment",
+      phrase: "@agent",
+      ...chance(0.2) && { in: pick([["comment"], ["body", "review"]]) },
+      ...limit(),
+    },
     pull(["labeled"], pick([{ any: ["agent"] }, { any: ["agent"], none: ["wip"] }])),
-    pull(
-      pick([["opened", "synchronize", "reopened"], ["opened", "synchronize"], ["opened"], ["synchronize"]]),
-    ),
-    pull(["review_submitted"], chance(0.3) && { reviewState: ["changes_requested"] }),
+    pull(["review_requested"], { reviewers: [HELPER] }),
+    pull(["ready_for_review"]),
+    pull(pick([...pushes, ["opened"], ["opened", "reopened"]]), draft()),
+    pull(["review_submitted"], {
+      ...can("reviewWithVerdict") && chance(0.3) && { reviewState: ["changes_requested"] },
+      ...draft(),
+    }),
+    { type: "issue", action: ["assigned"], assignees: [HELPER] },
     { type: "issue", action: ["closed"], ...chance(0.4) && { number: pick([1, 2]), once: true } },
     pull(["closed"]),
+    ...chance(0.3) ? [{ type: "issue", action: ["opened"] }] : [],
   ];
-  return wanted.filter((_, i) => i === 0 || chance(0.8)).map((on, i) =>
-    rule(
-      { ...on, ...chance(0.3) && { bots: [BOT] } },
-      `flow-${i}`,
-      !on.once && chance(0.2) && { replicas: 2 },
-    )
-  );
+  const people = () => chance(0.12) ? { actors: LISTED } : can("bots") && chance(0.3) && { bots: [BOT] };
+  return wanted.filter((_, i) => i < 2 || chance(0.8)).map((on, i) => ({
+    on: { ...on, ...people() },
+    run: { flow: `flow-${i}`, ...!on.once && chance(0.2) && { replicas: 2 } },
+  }));
 }

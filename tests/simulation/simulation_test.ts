@@ -1,57 +1,102 @@
+import { FORGE_NAMES } from "../contract/forges.ts";
 import { equal, ok } from "../support/assert.ts";
 import { STORES, test, testEachStore } from "../support/site.ts";
 import { simulate } from "./simulate.ts";
 import { Stores } from "./stores.ts";
 
-const SEEDS_PER_STORE = 20;
-const seeds = (store) =>
-  Array.from({ length: SEEDS_PER_STORE }, (_, i) => STORES.indexOf(store) * SEEDS_PER_STORE + i + 1);
+const SEEDS_EACH = 8;
+const MOST_SEEDS_TO_NOTICE = 40;
 
-testEachStore("the simulation finds nothing lost, doubled or forbidden", async (store) => {
+const seeds = (count, from = 1) => Array.from({ length: count }, (_, i) => from + i);
+
+testEachStore("the simulation finds nothing lost, doubled or forbidden on any forge", async (store) => {
   await using stores = new Stores();
   const totals = {};
-  for (const seed of seeds(store)) {
-    const { faults, counts } = await simulate(seed, stores, { setup: { store } });
-    equal(faults, [], `seed ${seed}: ${faults}\nSee: deno task simulate --replay ${seed} --store ${store}`);
-    for (const name in counts) totals[name] = (totals[name] ?? 0) + counts[name];
+  for (const forge of FORGE_NAMES) {
+    const from = 1 + SEEDS_EACH * (STORES.indexOf(store) * FORGE_NAMES.length + FORGE_NAMES.indexOf(forge));
+    for (const seed of seeds(SEEDS_EACH, from)) {
+      const { faults, counts } = await simulate(seed, stores, { setup: { store, forge } });
+      equal(
+        faults,
+        [],
+        `${faults}\nSee: deno task simulate --replay ${seed} --store ${store} --forge ${forge}`,
+      );
+      for (const name in counts) totals[name] = (totals[name] ?? 0) + counts[name];
+    }
   }
   // A run that asks for little, or suffers little, would prove little.
-  const least = { "must": 80, "must-not": 80, "crashes": 20, "error": 20, "drop": 20, "double": 20 };
+  const least = {
+    "must": 80,
+    "must-not": 80,
+    "withdrawn": 10,
+    "crashes": 20,
+    "error": 20,
+    "drop": 20,
+    "double": 20,
+  };
   for (const name in least) ok(totals[name] >= least[name], `only ${totals[name]} of ${name}`);
   ok(totals.may < totals.must, `${totals.may} may, ${totals.must} must`);
 });
 
 testEachStore("a seed repeats exactly", async (store) => {
   await using stores = new Stores();
-  const options = { tracing: ["story", "requests"], setup: { store, hooks: true, polls: true, app: true } };
-  equal((await simulate(6, stores, options)).lines, (await simulate(6, stores, options)).lines);
+  for (const forge of FORGE_NAMES) {
+    const setup = { store, forge, hooks: true, polls: true, app: forge === "github" };
+    const trace = async () => (await simulate(6, stores, { tracing: ["story", "requests"], setup })).lines;
+    const [first, again] = [await trace(), await trace()];
+    const parting = first.findIndex((line, i) => line !== again[i]);
+    const around = (lines) => lines.slice(Math.max(0, parting - 4), parting + 3);
+    if (parting >= 0) equal(around(again), around(first));
+    equal(again.length, first.length);
+  }
 });
 
+/** Has the store forget the rows whose keys begin with `prefix`. */
+const forgetting = (prefix) => ({ store }) => {
+  const { commit } = store;
+  store.commit = (change) =>
+    commit({ ...change, put: change.put?.filter(({ key }) => !key.startsWith(prefix)) });
+};
+
+const ONE_CALM_POSTERN = { steady: true, instances: 1, narrow: false, lag: 0, late: 0, skew: 0 };
+
 const BREAKAGES = {
-  /** The store never remembers that an event has ended. */
-  deduplication: {
-    caught: /^doubled/,
-    sabotage({ store }) {
-      const { commit } = store;
-      store.commit = (change) =>
-        commit(
-          change.put ? { ...change, put: change.put.filter(({ key }) => !key.startsWith("ended:")) } : change,
-        );
-    },
-  },
+  deduplication: { caught: /^doubled/, sabotage: forgetting("ended:") },
   "write check": {
     caught: /^forbidden.*no write access/,
-    sabotage({ connection }) {
-      connection.hasWrite = () => Promise.resolve(true);
-    },
+    sabotage: ({ connection }) => connection.hasWrite = () => Promise.resolve(true),
+  },
+  withdrawal: {
+    caught: /^not withdrawn/,
+    sabotage: ({ intake }) => intake.inbox.addWithdrawal = () => Promise.resolve({}),
+  },
+  "order on an item": {
+    caught: /^out of order/,
+    setup: { ...ONE_CALM_POSTERN, hooks: true, polls: false, faults: { error: 0.4 } },
+    sabotage: forgetting("order:"),
+  },
+  "bound on lookups": {
+    caught: /^unbounded/,
+    setup: { ...ONE_CALM_POSTERN, hooks: true, hostile: true, faults: {} },
+    sabotage: ({ intake }) => intake.lookups.answers.get = (...args) => args.at(-1)(),
+  },
+  "hand-over between rules": {
+    caught: /^(lost|held for no reason)/,
+    setup: { hooks: true, polls: false, narrow: { flows: ["flow-1"] }, faults: { error: 0.4 } },
+    sabotage: ({ intake }) => intake.resumeUnsuited = () => Promise.resolve(),
+  },
+  "account of itself": {
+    caught: /^unexplained/,
+    setup: { ...ONE_CALM_POSTERN, hooks: true, polls: false, faults: {} },
+    sabotage: ({ intake }) => intake.admit = () => Promise.resolve({ stored: true }),
   },
 };
 
-for (const [name, { caught, sabotage }] of Object.entries(BREAKAGES)) {
+for (const [name, { caught, sabotage, setup }] of Object.entries(BREAKAGES)) {
   testEachStore(`the simulation catches a broken ${name}`, async (store) => {
     await using stores = new Stores();
-    for (const seed of seeds(store)) {
-      const { faults } = await simulate(seed, stores, { sabotage, setup: { store } });
+    for (const seed of seeds(MOST_SEEDS_TO_NOTICE)) {
+      const { faults } = await simulate(seed, stores, { sabotage, setup: { ...setup, store } });
       if (faults.some((fault) => caught.test(fault))) return;
     }
     throw new Error("no seed noticed");

@@ -11,16 +11,21 @@ export class Traffic {
     this.#run = run;
   }
 
-  /** GitHub may drop an act's webhook, delay it, or send it twice. */
+  /** The forge may drop each of an act's webhooks, delay it, or send it twice. */
   post(act) {
     const run = this.#run;
     this.#unpolled.push(act);
+    act.duringCycle = this.#cycles > 0;
     // Polling lists open pull requests, so a reopen shows it what it could not see before.
     if (act.kind === "reopened") { for (const earlier of act.item.acts) earlier.lastChance = undefined; }
-    if (!run.setup.hooks || run.strikes("drop")) return;
-    for (let copies = run.strikes("double") ? 2 : 1; copies > 0; copies--) {
-      const delay = run.strikes("delay") ? run.dice.below(run.dice.pick([2000, MINUTE, 15 * MINUTE])) : 0;
-      this.#inTransit.push({ act, due: act.at + delay });
+    // An edit shows it the comment again.
+    if (act.of) act.of.lastChance = undefined;
+    for (const delivery of run.setup.hooks ? act.deliveries : []) {
+      if (run.strikes("drop")) continue;
+      for (let copies = run.strikes("double") ? 2 : 1; copies > 0; copies--) {
+        const delay = run.strikes("delay") ? run.dice.below(run.dice.pick([2000, MINUTE, 15 * MINUTE])) : 0;
+        this.#inTransit.push({ act, delivery, due: act.at + delay });
+      }
     }
   }
 
@@ -31,7 +36,7 @@ export class Traffic {
       ({ due }) => due <= by ? "due" : "later",
     );
     this.#inTransit = later;
-    for (const { act } of due) this.send(act);
+    for (const { act, delivery } of due) this.send(act, delivery);
   }
 
   lose() {
@@ -39,27 +44,31 @@ export class Traffic {
   }
 
   /** A repeat may come under a new GUID. */
-  send(act) {
+  send(act, delivery = act.deliveries[0]) {
     const run = this.#run;
-    const { event, payload, guid } = act.delivery;
-    const delivery = {
-      event,
-      payload,
-      guid: act.firstHook < Infinity && run.dice.chance(0.5) ? `${guid}-2` : guid,
-    };
-    act.firstHook = Math.min(act.firstHook, run.clock.now());
-    act.lastChance = undefined;
-    run.trace(() => `webhook ${delivery.guid} for act ${act.n}`);
-    run.instance().receive(delivery).then((answered) => {
-      if (answered) act.answered = Math.min(act.answered, run.clock.now());
+    const { event, payload } = delivery;
+    const guid = act.firstHook < Infinity && run.dice.chance(0.5) ? `${delivery.guid}-2` : delivery.guid;
+    const told = [act, ...act.item.acts.filter(({ carrier }) => carrier === act)];
+    for (const one of told) {
+      one.firstHook = Math.min(one.firstHook, run.clock.now());
+      one.lastChance = undefined;
+    }
+    const instance = run.instance();
+    run.trace(() => `webhook ${guid} for act ${act.n} to ${instance.name}`);
+    instance.receive({ event, payload, guid }).then((answered) => {
+      // One with fewer rules may rightly ignore it, and so may any a line comment's webhook.
+      if (!answered || instance.isNarrow || delivery !== act.deliveries[0]) return;
+      for (const one of told) {
+        one.answered = Math.min(one.answered, run.clock.now());
+        one.answeredBefore ??= run.story.acts.length;
+      }
     });
   }
 
-  /** Starts a cycle, unless that instance is in one. Resolves to whether it ran to its end. */
-  poll() {
-    const instance = this.#run.instance();
-    if (instance.polling) return;
-    this.#run.trace(() => "a poll cycle starts");
+  /** Starts a cycle, unless the instance cannot yet. Resolves to whether it ran to its end. */
+  poll(instance = this.#run.instance()) {
+    if (!instance.mayPoll) return;
+    this.#run.trace(() => `${instance.name} starts a poll cycle`);
     this.#cycles++;
     this.notePolled();
     return instance.poll().finally(() => this.#cycles--);

@@ -1,97 +1,144 @@
 // Compares the queue with the verdicts, and checks what only shows across several jobs.
-import { accessFor, HOUR, later, MINUTE, second } from "./past.ts";
+import { unapproved } from "./approval.ts";
+import { overtakes } from "./order.ts";
+import { apart, DAY, HOUR, isOneAct, MINUTE, SECOND } from "./past.ts";
 import { judge } from "./verdict.ts";
+import { faultsOfWithdrawal, takenBackBy } from "./withdrawal.ts";
 
 const COALESCING = 10 * MINUTE;
-const ID_PREFIX = { labeled: "e", closed: "e", reopened: "e", commented: "c", review_submitted: "rv" };
+const COMES_WITH_OPENING = ["labeled", "assigned", "review_requested"];
 
-/** `held` is the set of acts that postern holds. Returns the faults found, and each act's verdict. */
-export function audit(story, jobs, held) {
+/**
+ * `held` are the acts that postern holds, and `takenBack` those that it says were withdrawn before they had a job.
+ * Returns the faults found, and each act's verdict. An act that is `owed` has neither the job that it must have nor a reason for having none.
+ */
+export function audit(story, { jobs, held, takenBack }) {
   const faults = [];
   const cases = story.acts.map((act) => ({ act, ...judge(act, story), jobs: [] }));
   for (const job of jobs) {
-    const cause = cases.find(({ act }) => isJobOf(job, act));
-    if (cause) cause.jobs.push(job);
-    else faults.push(`invented: ${job.id} answers no act`);
+    const onItem = cases.filter(({ act }) => isOn(job, act.item));
+    const cause = onItem.find(({ act }) => isNamedAfter(job, act)) ??
+      onItem.find(({ act }) => isKnownByDelivery(job, act, story));
+    if (!cause) faults.push(`invented: ${job.id} answers no act`);
+    cause?.jobs.push(job);
   }
   const fired = cases.filter(({ jobs }) => jobs.length > 0);
+  for (const each of fired) each.rule = story.rules.find(({ run }) => run.flow === each.jobs[0].flow);
   for (const each of cases) {
     const others = fired.filter((other) => other !== each);
     const found = each.jobs.length
-      ? faultsOfFired(each, others, story)
-      : faultsOfUnfired(each, others, story, held);
+      ? [...faultsOfFired(each, others, story)]
+      : [...faultsOfUnfired(each, others, story, { held, takenBack })];
     for (const fault of found) faults.push(`${fault}: act ${each.act.n} (${each.job}: ${each.why})`);
+    each.owed = each.job === "must" && !each.jobs.length && !isServed(each, others) &&
+      !hasLapsed(each, takenBack);
   }
   return { faults, cases };
 }
 
-function isJobOf({ id, repo, target, trigger }, act) {
-  if (ID_PREFIX[act.kind]) return id.replace(/-r\d$/, "") === `gh-poll-${ID_PREFIX[act.kind]}${act.id}`;
-  return act.item.repo.names.includes(repo) && target.number === act.item.number &&
-    trigger.action === act.kind && (act.kind === "opened" || target.head?.sha === act.state.sha);
+const isOn = ({ repo, target }, item) =>
+  item.repo.names.includes(repo) && target.number === item.number &&
+  (target.type === "pull_request") === item.isPull;
+
+const isNamedAfter = ({ id }, { name }) => id.replace(/-r\d$/, "").endsWith(`-${name}`);
+
+/** GitLab keeps no row for an update as such, and none at all of a deleted item. */
+const isKnownByDelivery = ({ id, trigger }, { item, deliveries }, { everyUpdateIsPush }) =>
+  everyUpdateIsPush && (id.includes("-updated-") || item.deleted) &&
+  deliveries.some(({ guid }) => trigger.deliveryId.startsWith(guid));
+
+const isLive = ({ jobs }) => !jobs[0].withdrawn;
+const isLabelling = ({ act, rule }) => act.kind === "labeled" && !!(rule.on.any ?? rule.on.all);
+const repeats = (a, b) => isLabelling(a) && isLabelling(b) && a.rule === b.rule && a.act.item === b.act.item;
+
+/** Whether one opens an item with a request in it, and the other comes in one go with that. */
+function sharesOpening(a, b, within) {
+  const [opening, other] = a.act.kind === "opened" ? [a, b] : [b, a];
+  return opening.act.kind === "opened" && opening.rule.on.type !== "pull_request" &&
+    opening.act.item === other.act.item && COMES_WITH_OPENING.includes(other.act.kind) &&
+    isOneAct(opening.act, other.act, within);
 }
 
-const apart = (a, b) => Math.abs(second(a.act.at) - second(b.act.at));
-const coalesces = (a, b) => a.act.kind === "labeled" && a.index === b.index && a.act.item === b.act.item;
+/** Whether postern and the story agree on when it was asked. */
+const isDated = ({ act, allowed }, { undatedPushes, everyUpdateIsPush }) =>
+  allowed.every(({ request }) => request === act) && !(undatedPushes && act.kind === "synchronize") &&
+  !(everyUpdateIsPush && act.item.isPull);
 
 function* faultsOfFired(each, others, story) {
-  const { act, jobs, index } = each;
+  const { act, jobs, rule, allowed } = each;
   if (each.job === "must-not") return yield "forbidden";
-  const { on, run } = story.rules[index];
-  const replicas = run.replicas ?? 1;
+  const ways = allowed.filter((way) => way.rule === rule);
+  if (!ways.length) return yield "wrong rule";
+  const replicas = rule.run.replicas ?? 1;
   if (jobs.length > replicas || new Set(jobs.map(({ id }) => id)).size < jobs.length) yield "doubled";
   if (jobs.length < replicas) yield "lost a replica";
-  if (on.once && others.some((other) => other.index === index)) yield "doubled a once rule";
-  if (others.some((other) => coalesces(each, other) && apart(each, other) < COALESCING)) {
+  const living = isLive(each) ? others.filter(isLive) : [];
+  if (living.some((other) => repeats(each, other) && apart(act, other.act) < COALESCING - SECOND)) {
     yield "not coalesced";
   }
-  const hourBefore = others.filter((other) => other.act.item === act.item && other.act.n < act.n)
-    .filter((other) => apart(each, other) < HOUR - MINUTE);
-  if (hourBefore.length >= story.maxJobsPerItem) yield "passed the fuse";
+  if (living.some((other) => sharesOpening(each, other, 4 * SECOND))) yield "doubled one act";
+  if (overtakes(each, others, story)) yield "out of order";
+  yield* limitsPassed(each, others, story);
+  yield* faultsOfWithdrawal(each, story);
   for (const job of jobs) {
-    if (job.flow !== run.flow || job.trigger.matched.index !== index) yield "wrong rule";
+    if (job.flow !== rule.run.flow) yield "wrong rule";
     if (job.trigger.sender.id !== act.by.id) yield "wrong sender";
-    if (!act.item.repo.names.includes(job.repo) || job.target.number !== act.item.number) {
-      yield "wrong target";
-    }
     if (JSON.stringify(job.target) !== JSON.stringify(jobs[0].target)) yield "replicas differ";
-    yield* unapproved(job, act, story, on);
+    const objections = ways.map((way) => [...unapproved(job, act, way, story)]);
+    if (objections.every((some) => some.length)) yield* objections[0];
   }
 }
 
-/** A job carries what its act saw, or what writers alone have made of that since. */
-function* unapproved({ target, trigger }, act, story, { bots = [] }) {
-  const trusted = ({ by }) =>
-    by === act.by || by === story.credential || bots.includes(by.login) ||
-    accessFor(by, act, story) !== "never";
-  const isApproved = (value, seen, changes, valueOf) => {
-    const last = changes.findIndex((change) => valueOf(change) === value);
-    return value === seen || (last >= 0 && changes.slice(0, last + 1).every(trusted));
-  };
-  const parts = [["title", "retitled", target.title], ["body", "edited", target.body]];
-  if (target.head) parts.push(["sha", "synchronize", target.head.sha]);
-  for (const [part, kind, value] of parts) {
-    if (!isApproved(value, act.state[part], later(act, [kind]), ({ state }) => state[part])) {
-      yield `unapproved ${part}`;
-    }
+const jobsIn = (cases) => cases.reduce((sum, { jobs }) => sum + jobs.length, 0);
+
+function* limitsPassed(each, others, story) {
+  const { act, rule } = each;
+  if (rule.on.once && others.some((other) => other.rule === rule)) yield "doubled a once rule";
+  if (!isDated(each, story)) return;
+  const before = (window) =>
+    others.filter((other) =>
+      other.act.n < act.n && isDated(other, story) && apart(act, other.act) < window - MINUTE
+    );
+  if (before(HOUR).filter((other) => other.act.item === act.item).length >= story.maxJobsPerItem) {
+    yield "passed the fuse";
   }
-  const said = trigger.comment ?? trigger.review;
-  const edits = later(act, ["comment edited"]).filter(({ of }) => of === act);
-  if (said && !isApproved(said.body || null, act.text, edits, ({ text }) => text)) yield "unapproved comment";
+  if (jobsIn([each, ...before(DAY).filter((other) => other.rule === rule)]) > rule.on.maxPerDay) {
+    yield "passed the daily limit";
+  }
 }
 
-function* faultsOfUnfired(each, fired, story, held) {
-  const { act, index } = each;
-  if (each.job !== "must" && !each.held) return;
+/** Whether another act's job stands for this one. A withdrawn job does only if this act was taken back too. */
+function isServed(each, fired) {
+  const { act, rule, request } = each;
+  if (rule.on.once && fired.some((other) => other.rule === rule)) return true;
   const onItem = fired.filter((other) => other.act.item === act.item);
-  if (story.rules[index].on.once && fired.some((other) => other.index === index)) return;
-  if (onItem.some((other) => coalesces(each, other) && apart(each, other) <= COALESCING)) return;
   // A poll finds a new pull request with whatever head it has by then, and the opening stands for that push.
-  const opening = act.kind === "synchronize" && act.item.acts[0];
-  if (onItem.some((other) => other.act === opening && other.jobs[0].target.head.sha === act.state.sha)) {
-    return;
-  }
-  const fused = onItem.filter((other) => apart(each, other) <= HOUR).length >= story.maxJobsPerItem;
-  if (!held.has(act)) yield each.held || fused ? "dropped, not held" : "lost";
-  else if (!each.held && !fused) yield "held for no reason";
+  const opening = act.kind === "synchronize" && onItem.find((other) => other.act.kind === "opened");
+  if (opening && opening.jobs[0].target.head.sha === act.state.sha) return true;
+  return onItem.some((other) =>
+    (isLive(other) || takenBackBy(request, rule).length > 0 || takenBackBy(request, other.rule).length > 0) &&
+    ((repeats(each, other) && apart(act, other.act) <= COALESCING) || sharesOpening(each, other, 6 * SECOND))
+  );
+}
+
+const hasLapsed = ({ act, request, rule }, takenBack) =>
+  (takenBack.has(act) || request !== act) && takenBackBy(request, rule).length > 0;
+
+function meetsLimit(each, fired, story) {
+  const { act, request } = each;
+  const near = (window) =>
+    fired.filter((other) =>
+      !isDated(other, story) || !isDated(each, story) || apart(request, other.act) <= window
+    );
+  const spends = (rule) =>
+    jobsIn(near(DAY).filter((other) => other.rule === rule)) + (rule.run.replicas ?? 1);
+  return near(HOUR).filter((other) => other.act.item === act.item).length >= story.maxJobsPerItem ||
+    [each, ...each.allowed].some(({ rule }) => spends(rule) > rule.on.maxPerDay);
+}
+
+function* faultsOfUnfired(each, fired, story, { held, takenBack }) {
+  if ((each.job !== "must" && !each.held) || isServed(each, fired) || hasLapsed(each, takenBack)) return;
+  const isLimited = meetsLimit(each, fired, story);
+  if (!held.has(each.act)) yield each.held || isLimited ? "dropped, not held" : "lost";
+  else if (!each.held && !isLimited) yield "held for no reason";
 }

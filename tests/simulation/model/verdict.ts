@@ -1,96 +1,132 @@
 // Whether one act must, may or must not become a job, by the rules of the gate.
-import { access, accessFor, HOUR, includesName, later, MINUTE, sameName, SECOND, second } from "./past.ts";
-
-const STALE = 24 * HOUR;
-/** A webhook for these has no event id, so postern reads the item's events first. */
-const NAMELESS = ["labeled", "closed", "reopened"];
-const UNDONE_BY = { labeled: "unlabeled", closed: "reopened", reopened: "closed" };
+import { byDoors, firstChance } from "./doors.ts";
+import { may, MUST, mustNot, orHeld, strictest } from "./outcomes.ts";
+import {
+  access,
+  accessFor,
+  DAY,
+  editsOf,
+  HOUR,
+  includesName,
+  isNameless,
+  later,
+  MINUTE,
+  sameObject,
+  SECOND,
+  UNDONE_BY,
+} from "./past.ts";
+import { isListed, otherReadings, ruleFor } from "./rules.ts";
 
 /** Most acts ask for nothing, and are left out of the totals so that they flatter none. */
 export const NO_REQUEST = "no rule asks for it";
 
-const MUST = { job: "must", why: "asked by a writer" };
-const may = (why) => ({ job: "may", why });
-const mustNot = (why) => ({ job: "must-not", why });
-/** Without a job, the event has to be among the held ones. */
-const orHeld = (verdict) => ({ ...verdict, held: true });
+const NEEDS_AUTHOR = ["opened", "synchronize", "reopened", "ready_for_review"];
+const LENIENCE = ["must", "may", "must-not"];
 
+/**
+ * The verdict, with its `rule` and the `request` that it rests on: the act, or an edit of it. `allowed` has
+ * every pair of those that a job may stand on.
+ */
 export function judge(act, story) {
-  const index = story.rules.findIndex(({ on }) => asksFor(on, act));
-  const jointly = labeledInOneGo(act, story);
-  if (jointly && jointly.index !== index) return { ...jointly, index: Math.max(index, jointly.index) };
-  if (index < 0) return editedIntoRequest(act, story) ?? mustNot(NO_REQUEST);
-  if (act.at < story.watchedFrom) return { index, ...mustNot("before watching began") };
-  const { on } = story.rules[index];
-  const doors = [
-    ...act.firstHook < Infinity ? [byWebhook(act, story)] : [],
-    ...story.polls ? [byPolling(act, story)] : [],
-  ];
-  const verdicts = [byPeople(act, story, on), byUndoing(act, story, on), byAge(act), eitherDoor(act, doors)];
-  return { index, ...strictest(verdicts) };
+  if (act.of) return { ...mustNot(NO_REQUEST), request: act, allowed: [] };
+  const ways = [...waysToAsk(act, story)];
+  const [best] = ways.toSorted((a, b) => LENIENCE.indexOf(a.job) - LENIENCE.indexOf(b.job));
+  const allowed = ways.filter(({ job }) => job !== "must-not");
+  const held = best?.held && ways.every(({ held }) => held);
+  return { ...best ?? { ...mustNot(NO_REQUEST), request: act }, held, allowed };
 }
 
-function strictest(verdicts) {
-  const doubts = verdicts.filter((verdict) => verdict && verdict.job !== "must");
-  const worst = doubts.find(({ job }) => job === "must-not") ?? doubts[0] ?? MUST;
-  return { ...worst, held: doubts.length > 0 && doubts.every(({ held }) => held) };
+function* waysToAsk(act, story) {
+  const edits = act.kind === "commented" ? editsOf(act) : [];
+  for (const request of [act, ...edits]) {
+    const ofEdit = request !== act && byEditing(request, act, edits, story);
+    // Whoever edits it, a comment is its author's.
+    const asked = { ...request, by: act.by };
+    const rule = ruleFor(asked, story);
+    const others = [...otherReadings(request, story)]
+      .map(([reading, why]) => ({ reading, why, rule: ruleFor({ ...reading, by: act.by }, story) }))
+      .filter((other) => other.rule !== rule);
+    const doubt = others[0] && may(others[0].why);
+    const readings = [{ reading: request, rule }, ...others];
+    for (const { reading, rule } of readings.filter(({ rule }) => rule)) {
+      const verdict = strictest([byRule({ ...reading, by: act.by }, request, rule, story), ofEdit, doubt]);
+      yield { ...verdict, rule, request };
+    }
+    yield* underFewerRules(request, readings, ofEdit, act, story);
+  }
 }
 
-function asksFor(on, { kind, item, label, state, asks, verdict, text }) {
-  const { any = [], all = [], none = [] } = on;
-  const has = (name) => includesName(state.labels, name);
-  const holds = (!any.length || any.some(has)) && all.every(has) && !none.some(has);
-  if (on.type === "comment") return kind === "commented" && asks;
-  if (item.isPull !== (on.type === "pull_request") || !holds) return false;
-  if (!(on.action ?? ["labeled"]).includes(kind) || (on.number ?? item.number) !== item.number) return false;
-  if (kind === "labeled") return includesName([...any, ...all], label);
-  if (kind !== "review_submitted") return true;
-  return (on.reviewState?.includes(verdict) ?? true) && (verdict !== "commented" || Boolean(text));
+/** An instance that lacks the first rule to match may come first, and use a later one. */
+function* underFewerRules(request, readings, ofEdit, { by }, story) {
+  const fewer = story.rules.filter(({ run }) => story.narrow?.flows?.includes(run.flow));
+  for (const { reading, rule: first } of readings) {
+    const rule = ruleFor({ ...reading, by }, story, fewer);
+    if (!rule || rule === first) continue;
+    const verdict = byRule({ ...reading, by }, request, rule, story);
+    yield {
+      ...strictest([verdict, ofEdit, may("only an instance with fewer rules wants it")]),
+      rule,
+      request,
+    };
+  }
 }
 
-/** Labels added in one go are separate events with one time, so a reader cannot tell which came first. */
-function labeledInOneGo(act, story) {
-  const together = later(act, ["labeled"]).filter(({ by, at }) =>
-    by === act.by && second(at) === second(act.at)
-  );
-  if (act.kind !== "labeled" || act.at < story.watchedFrom || together.length === 0) return;
-  const state = { labels: [...act.state.labels, ...together.map(({ label }) => label)] };
-  const index = story.rules.findIndex(({ on }) => asksFor(on, { ...act, state }));
-  const people = index >= 0 && byPeople(act, story, story.rules[index].on);
-  return { index, ...strictest([people, may("labels added in one second count as added together")]) };
+function byRule(reading, act, rule, story) {
+  if (act.at < story.watchedFrom) return mustNot("before watching began");
+  const people = byPeople(reading, story, rule);
+  return strictest([people, byUndoing(act, story, rule.on), byAge(act, story), byDoors(act, story)]);
 }
 
-/** A poll reads a comment as it is now. */
-function editedIntoRequest(act, story) {
-  const index = story.rules.findIndex(({ on }) => on.type === "comment");
-  const edits = later(act, ["comment edited"], act.lastChance).filter(({ of, asks }) => of === act && asks);
-  if (!story.polls || act.at < story.watchedFrom || index < 0 || edits.length === 0) return;
-  const people = byPeople(act, story, story.rules[index].on);
-  return { index, ...strictest([people, may("the phrase was edited in before a poll may have read it")]) };
+/** Editing a phrase into one's own comment within an hour is asking. */
+function byEditing(edit, comment, edits, story) {
+  const before = edits[edits.indexOf(edit) - 1] ?? comment;
+  const age = edit.at - comment.at;
+  // Polling reads the comment as it is, and has to go by the time of its last edit.
+  const mayPassForAuthors = story.polls && !story.showsEditors;
+  if (edit.by !== comment.by && !mayPassForAuthors) return mustNot("another's edit put the phrase in");
+  if (age > HOUR + SECOND && !mayPassForAuthors) return mustNot("the phrase was edited in too late");
+  if (edit.by !== comment.by || age > HOUR - SECOND) {
+    return may("the forge does not say who edited it, or when");
+  }
+  if (before.asks || comment.asks) return may("the comment had the phrase already");
+  if (edits.slice(0, edits.indexOf(edit)).some(({ asks }) => asks)) {
+    return may("an earlier edit had the phrase");
+  }
+  if (comment.at < story.watchedFrom) return may("the comment is from before watching began");
 }
 
-function byPeople(act, story, on) {
+function byPeople(act, story, rule) {
   if (act.by === story.self) return mustNot("the agent's own doing");
-  const needsAuthor = ["opened", "synchronize", "reopened"].includes(act.kind);
-  return strictest([act.by, ...needsAuthor ? [act.item.author] : []].map((person) => {
-    // GitHub reports no role for an App, yet the credential's own can write.
-    if (person === story.credential && person !== act.by) return MUST;
-    if (person.bot) return on.bots?.includes(person.login) ? MUST : mustNot("a bot that no rule lists");
-    const writes = access(
-      person,
-      Math.min(act.firstHook, act.firstPoll) - MINUTE - story.lag,
-      act.lastChance,
-    );
-    if (writes === "never") return mustNot("no write access");
-    return accessFor(person, act, story) === "always" ? MUST : may("access changed around the live lookup");
-  }));
+  if (!isListed(rule, act.by)) return mustNot("not among the rule's actors");
+  const needsAuthor = act.item.isPull && NEEDS_AUTHOR.includes(act.kind);
+  const sharesAccount = act.by === story.credential && rule.on.type === "comment";
+  return strictest([
+    ...[act.by, ...needsAuthor ? [act.item.author] : []].map((person) => byAccess(person, act, story, rule)),
+    sharesAccount && byOwnPhrase(act),
+  ]);
+}
+
+function byOwnPhrase({ text, lines = [], state, kind }) {
+  const texts = kind === "opened" ? [state.body] : [text, ...lines.map(({ body }) => body)];
+  if (texts.some((one) => one?.startsWith("@agent"))) return MUST;
+  const why = "the agent shares the account, and the phrase does not open the text";
+  return kind === "opened" ? may(why) : mustNot(why);
+}
+
+function byAccess(person, act, story, { on }) {
+  // GitHub reports no role for an App, yet the credential's own can write.
+  if (person === story.credential && person !== act.by) return MUST;
+  if (person.bot) return on.bots?.includes(person.login) ? MUST : mustNot("a bot that no rule lists");
+  const from = Math.min(firstChance(act), act.lastChance ?? Infinity) - MINUTE - story.lag;
+  if (access(person, from, act.lastChance) === "never") return mustNot("no write access");
+  return accessFor(person, act, story) === "always" ? MUST : may("access changed around the live lookup");
 }
 
 function byUndoing(act, { lag }, on) {
   if (later(act, ["deleted"], act.settledBy).length) return may("the item was deleted meanwhile");
-  if (!NAMELESS.includes(act.kind)) return;
+  if (!isNameless(act)) return;
   const undoing = later(act, [UNDONE_BY[act.kind]], act.settledBy);
-  const own = undoing.find(({ label }) => act.kind !== "labeled" || sameName(label, act.label));
+  const own = undoing.find((other) => sameObject(other, act));
   if (own && act.kind === "labeled" && own.at + lag < firstChance(act)) {
     return mustNot("the label was taken back before postern could know of it");
   }
@@ -100,80 +136,12 @@ function byUndoing(act, { lag }, on) {
   }
 }
 
-/** The webhook of an earlier act that reads the same, if it is still unsettled, can lead postern to this one. */
-function firstChance(act) {
-  const twins = act.item.acts.filter((other) =>
-    NAMELESS.includes(act.kind) && other.n < act.n && other.lastChance >= act.at &&
-    other.kind === act.kind && other.by === act.by && other.label === act.label
-  );
-  return Math.min(act.firstHook, act.firstPoll, ...twins.map(({ firstHook }) => Math.max(act.at, firstHook)));
-}
-
-function byAge(act) {
-  const { at, settledBy } = act;
-  if (firstChance(act) - at > STALE + SECOND) return orHeld(mustNot("older than 24 hours"));
-  if (settledBy - at > STALE - SECOND) return orHeld(may("turned 24 hours old while it waited"));
-}
-
-function byWebhook(act, story) {
-  if (act.answered > act.settledBy) return may("its webhook got no answer");
-  if (!NAMELESS.includes(act.kind)) return MUST;
-  // Only the item's `updated_at` ties such a webhook to one event rather than to an earlier one like it.
-  const untimed = act.kind === "labeled" && story.quirks.labelsKeepUpdatedAt;
-  const ambiguous = act.item.acts.some((other) =>
-    other.n < act.n && other.kind === UNDONE_BY[act.kind] && other.label === act.label &&
-    (untimed || second(other.at) >= second(act.at) - SECOND)
-  );
-  return ambiguous && byLaterChanges(act, story)
-    ? orHeld(may("its webhook could be an earlier one's, so the item is read as by a poll"))
-    : MUST;
-}
-
-/** A verdict is final, so the door that comes first decides. */
-function eitherDoor(act, [first, other]) {
-  if (!first) {
-    const twin = (other) => other.kind === act.kind && other.by === act.by && other.firstHook < Infinity;
-    const standsIn = NAMELESS.includes(act.kind) && act.item.acts.some(twin);
-    return standsIn ? may("another webhook reads the same") : mustNot("postern was never told");
+function byAge(act, { skew, undatedPushes }) {
+  const { at, settledBy, of = act } = act;
+  const doubt = SECOND + 2 * skew;
+  const isUndated = undatedPushes && act.kind === "synchronize" && act.firstHook < Infinity;
+  if (firstChance(act) - at > DAY + doubt && !isUndated) return orHeld(mustNot("older than 24 hours"));
+  if (settledBy < Infinity && settledBy - of.at > DAY - doubt) {
+    return orHeld(may("turned 24 hours old while it waited"));
   }
-  if (!other || other.job === "must") return other ?? first;
-  if (first.job === "must" && act.answered < act.firstPoll && !NAMELESS.includes(act.kind)) return MUST;
-  return { ...may("the doors differ, and either may be first"), held: other.held };
-}
-
-function byPolling(act, story) {
-  const until = act.settledBy;
-  const verdicts = [byLaterChanges(act, story)];
-  const closes = act.kind === "closed" ? [] : later(act, ["closed"], until);
-  if (closes.length) {
-    const stayedClosed = closes[0].at + story.lag < act.firstPoll && !later(act, ["reopened"]).length;
-    verdicts.push(stayedClosed ? mustNot("closed before the poll") : may("closed, perhaps before the poll"));
-  } else if (act.kind !== "closed" && act.item.acts.some((other) => closedInSameSecond(other, act))) {
-    verdicts.push(may("closed in the same second"));
-  }
-  if (act.kind === "synchronize" && later(act, ["synchronize"], until).length) {
-    verdicts.push(may("a poll sees only the latest head"));
-  }
-  if (later(act, ["comment edited", "comment deleted", "dismissed"], until).some(({ of }) => of === act)) {
-    verdicts.push(may("edited or withdrawn, perhaps before the poll"));
-  }
-  return strictest(verdicts);
-}
-
-const closedInSameSecond = (other, act) => other.kind === "closed" && second(other.at) === second(act.at);
-
-/** GitHub's times are whole seconds, so a change in the second of the approval may have followed it. */
-function byLaterChanges(act, story) {
-  if (story.blindToPushes && act.item.isPull) return orHeld(may("GitHub does not say who pushed"));
-  const suspect = act.item.acts.filter((other) =>
-    other !== act && second(other.at) >= second(act.at) && other.at <= act.settledBy &&
-    ["edited", "retitled", "synchronize", "opened"].includes(other.kind) &&
-    accessFor(other.by, act, story) !== "always"
-  );
-  const certain = suspect.some((other) =>
-    other.n > act.n && other.at + story.lag < act.firstPoll && accessFor(other.by, act, story) === "never" &&
-    !other.by.bot && (other.kind !== "synchronize" || act.kind !== "commented")
-  );
-  if (certain) return orHeld(mustNot("changed by a stranger before the poll"));
-  if (suspect.length) return orHeld(may("changed by a stranger, perhaps before the poll"));
 }

@@ -1,0 +1,75 @@
+// Reads what postern has done and what it says, and sets that against the model.
+import { readHistory } from "../../src/history/history.ts";
+import { readStatus } from "../../src/reports/status.ts";
+import { parseSubject } from "../../src/reports/subject.ts";
+import { why } from "../../src/reports/why.ts";
+import { shelved } from "../../src/store/store.ts";
+import { audit } from "./model/audit.ts";
+import { HOUR } from "./model/past.ts";
+
+/** Nothing takes the jobs here, and that must not stand in for the problem that a late request needs. */
+const BESIDE_THE_POINT = ["queue-unattended", "webhooks-missed"];
+
+/** Resolves to the `faults` found and the model's `cases`. */
+export async function compare(run, queue, watchedFrom) {
+  const { setup, store, forge, story: { acts, people } } = run;
+  const credential = setup.app ? people.bots.at(-1) : people.agent;
+  const story = {
+    ...setup,
+    ...forge.traits,
+    acts,
+    watchedFrom,
+    credential,
+    self: setup.ownToken ? undefined : credential,
+    lag: setup.lag + setup.late,
+    blindToPushes: setup.quirks.activityForbidden,
+  };
+  const history = await readHistory(store, { after: 0, limit: 10_000 });
+  const idsOf = (wanted) => history.flatMap(({ outcome, jobs }) => outcome === wanted ? jobs : []);
+  const withdrawn = await Promise.all(idsOf("cancelled").map((id) => store.queue.message(id)));
+  const jobs = [...await queue.jobs(), ...withdrawn.map(({ id, data }) => ({ id, ...data, withdrawn: true }))]
+    .map((job) => ({ ...job, queued: run.queued.get(job.id) }));
+  const held = (await shelved(store, "held")).map(({ value: { event } }) => (
+    { ...event, ...event.item, repoId: event.repo.id }
+  ));
+  const takenBack = history.filter(({ reason }) => reason === "item-closed" || reason === "undone");
+  const actsOf = (events) =>
+    new Set(acts.filter((act) => events.some((event) => isEventOf(event, act))).map((act) => act.of ?? act));
+
+  const { faults, cases } = audit(story, { jobs, held: actsOf(held), takenBack: actsOf(takenBack) });
+  // BullMQ ignores a repeated id, which must not be all that prevents a double.
+  const handed = idsOf("queued");
+  if (new Set(handed).size < handed.length) faults.push("doubled: a job was handed to the queue twice");
+  return { faults, cases };
+}
+
+function isEventOf({ delivery, id = delivery, repoId, type, number }, { item, name, deliveries, carrier }) {
+  const isOnItem = repoId === String(item.source.repo.id) && number === item.number &&
+    (type === "pull_request") === item.isPull;
+  const isDelivered = (carrier?.deliveries ?? deliveries).some(({ guid }) => delivery.startsWith(guid));
+  return isOnItem && (isDelivered || `-${id}`.endsWith(`-${name}`));
+}
+
+/** Whenever a writer's request is overdue, health is not `ok`, or `why` explains it. */
+export async function* unexplained(run, cases, patience) {
+  const { store, clock, setup } = run;
+  const overdue = cases.filter(({ owed, request }) => owed && clock.now() - request.at > patience);
+  if (!overdue.length) return;
+  const now = clock.now() + run.clockError;
+  const { problems } = await readStatus(store, now);
+  const isAlarmed = problems.some(({ code }) => !BESIDE_THE_POINT.includes(code));
+  for (const { act, request } of overdue) {
+    run.count(isAlarmed ? "overdue, and health said so" : "overdue, and left to why");
+    if (isAlarmed) continue;
+    const { repo, isPull, number } = act.item;
+    const mark = isPull && setup.forge === "gitlab" ? "!" : "#";
+    const reports = await Promise.all(
+      repo.names.map((name) => why(store, parseSubject(name + mark + number), now)),
+    );
+    const isOpen = ({ doneAt, steps }) =>
+      Math.abs(doneAt - request.at) <= HOUR && ["waiting", "held"].includes(steps.at(-1).outcome);
+    if (!reports.some(({ events, advice }) => advice && events.some(isOpen))) {
+      yield `unexplained: act ${act.n} is overdue, all is well, and why does not say what it waits for`;
+    }
+  }
+}
