@@ -1,5 +1,4 @@
 // Real processes, against simulated forges on loopback.
-import { setTimeout as sleep } from "node:timers/promises";
 import { doesNotMatch, equal } from "../support/assert.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { nextSecond } from "../support/stage.ts";
@@ -59,11 +58,18 @@ testEachStore(
     await nextSecond();
     for (let i = 0; i < 100; i++) web.openIssue().item.label("agent");
 
-    server.intercept = () => sleep(300);
+    // The access lookup is answered only after the other poller has started, and met all 100 in the inbox.
+    const [asked, answered] = [Promise.withResolvers(), Promise.withResolvers()];
+    server.intercept = ({ endpoint }) => {
+      if (!endpoint.endsWith("/permission")) return;
+      asked.resolve();
+      return answered.promise;
+    };
     const busy = stage.spawn(["poll", "--repo", "acme/web"]);
-    // Each start tries every waiting event, so the other must start while there are some.
-    const idle = await busy.logged("enqueued").then(() => stage.spawn(["poll", "--repo", "acme/api"]));
-    await idle.logged("poll_cycle");
+    await asked.promise;
+    const idle = stage.spawn(["poll", "--repo", "acme/api"]);
+    equal((await idle.logged("poll_cycle")).waiting, 100);
+    answered.resolve();
 
     const jobs = await stage.awaitJobs(100);
     equal([jobs.length, new Set(jobs.map(({ target }) => target.number)).size], [100, 100]);
