@@ -11,8 +11,8 @@ interface Runner {
   command(concurrency: number): string[];
 }
 
-const PEER = `${ROOT}/scripts/bench/work-peer.ts`;
-const PEER_ON_NODE = `${ROOT}/.cache/peers/work-peer.ts`;
+const PEER = `${ROOT}/scripts/bench/work-peer.js`;
+const PEER_ON_NODE = `${ROOT}/.cache/peers/work-peer.js`;
 const DENO = [Deno.execPath(), "run", "--allow-all"];
 const posternWork = (
   concurrency: number,
@@ -99,7 +99,7 @@ export async function work(rounds: number, size: number = 1): Promise<void> {
   Deno.copyFileSync(PEER, PEER_ON_NODE);
   const onNode = (
     concurrency: number,
-  ): string[] => [node, "--experimental-strip-types", PEER_ON_NODE, `${concurrency}`];
+  ): string[] => [node, PEER_ON_NODE, `${concurrency}`];
   const runners = [{ name: "bare BullMQ 5, Node", store: "valkey", command: onNode }, ...RUNNERS];
   const delays: Row[] = [];
   for (const runner of runners) {
