@@ -4,9 +4,10 @@ import { indexHistory, readIndexed, readPart } from "../../src/reports/index/seg
 import { withRenames } from "../../src/reports/renames.ts";
 import { search } from "../../src/reports/search.ts";
 import { MINUTE } from "../../src/system/clock.ts";
+import { digest } from "../../src/system/text.ts";
 import { equal, ok, throws } from "../support/assert.ts";
 import { Rig } from "../support/rig.ts";
-import { testEachStore } from "../support/site.ts";
+import { test, testEachStore } from "../support/site.ts";
 import { line } from "./scenes.ts";
 
 const filterOf = (options, now = 0) =>
@@ -129,6 +130,20 @@ testEachStore("the index finds what a plain scan finds, and follows the pruning"
     "",
   ]);
   await compare(lines.slice(4500));
+});
+
+test("a search for part of an id reads only the ids that may have it", async () => {
+  await using rig = await Rig.start();
+  const idOf = (i) => digest(String(i));
+  const lines = Array.from({ length: 8192 }, (_, i) => line(rig, { delivery: idOf(i) }));
+  await rig.store.commit(recording(lines));
+  await indexHistory(rig.store);
+  const keys = [];
+  const read = rig.store.read.bind(rig.store);
+  rig.store.read = (key) => (keys.push(key), read(key));
+  const found = await search(rig.store, filterOf({ search: idOf(7).slice(1, 13) }), { limit: 50 });
+  equal(found.lines.map(({ delivery }) => delivery), [idOf(7)]);
+  equal(keys.filter((key) => key.endsWith(":ids:values")).length, 1);
 });
 
 Deno.test("readFilter() names the option that is wrong", () => {

@@ -13,6 +13,7 @@ import {
   markLines,
   SEGMENT,
 } from "./columns.ts";
+import { mayHold, sketchOf } from "./sketch.ts";
 
 const RANGE_KEY = "history-index";
 const PAGE = 512;
@@ -33,11 +34,13 @@ interface Heading {
 }
 
 const headingKey = (segment: number): string => `${RANGE_KEY}:${segment}`;
+const sketchKey = (segment: number): string => `${headingKey(segment)}:sketch`;
 const partKey = (segment: number, name: ColumnName, part: keyof Column): string =>
   `${headingKey(segment)}:${name}:${part}`;
 
 const keysOf = (segment: number): string[] => [
   headingKey(segment),
+  sketchKey(segment),
   ...COLUMN_NAMES.flatMap((name) => [partKey(segment, name, "values"), partKey(segment, name, "codes")]),
 ];
 
@@ -92,11 +95,12 @@ async function buildSegment(store: Store, segment: number): Promise<Put[]> {
   const rows: Put[] = [{ key: headingKey(segment), value: heading }];
   for (const name of COLUMN_NAMES) {
     const { values, codes } = buildColumn(name, lines);
-    if (name === "ids") heading.idLetters = [...new Set(values)].join("");
-    rows.push({ key: partKey(segment, name, "values"), value: values }, {
-      key: partKey(segment, name, "codes"),
-      value: codes,
-    });
+    rows.push({ key: partKey(segment, name, "values"), value: values });
+    rows.push({ key: partKey(segment, name, "codes"), value: codes });
+    if (name === "ids") {
+      heading.idLetters = [...new Set(values)].join("");
+      rows.push({ key: sketchKey(segment), value: sketchOf(values) });
+    }
     await setImmediate();
   }
   return rows;
@@ -111,13 +115,17 @@ export interface Sifted {
 /** Finds the lines of one segment that meet all of `conditions`, reading only the columns it needs. */
 export async function sift(store: Store, segment: number, conditions: Condition[]): Promise<Sifted> {
   const { at = 0, idLetters = "" } = (await store.read<Heading>(headingKey(segment)))?.value ?? {};
-  const fitsAnId = (needle: string): boolean => [...needle].every((letter) => idLetters.includes(letter));
+  const mayBeInAnId = async (needles: string[]): Promise<boolean> => {
+    const fitting = needles.filter((needle) => [...needle].every((letter) => idLetters.includes(letter)));
+    const sketch = fitting.length ? (await store.read<string>(sketchKey(segment)))?.value : undefined;
+    return fitting.some((needle) => !sketch || mayHold(sketch, needle));
+  };
   const oldest = { seq: segment * SEGMENT + 1, at };
   let places: number[] | undefined;
   for (const { columns, needles } of conditions) {
     const marks = new Uint8Array(SEGMENT);
-    const wanted = columns.filter((name) => name !== "ids" || needles.some(fitsAnId));
-    await Promise.all(wanted.map(async (name) => {
+    await Promise.all(columns.map(async (name) => {
+      if (name === "ids" && !await mayBeInAnId(needles)) return;
       const values = await readPart(store, segment, name, "values");
       if (!hasAny(values, needles)) return;
       markLines({ values, codes: await readPart(store, segment, name, "codes") }, needles, marks);
