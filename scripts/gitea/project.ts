@@ -5,7 +5,7 @@ import { equal } from "../../tests/support/assert.ts";
 import { nextSecond, Stage } from "../../tests/support/stage.ts";
 import type { Gitea, User } from "./server.ts";
 
-/** Those that docs/forgejo.md asks for. */
+/** Those that docs/reference/forgejo.md asks for. */
 const SCOPES = ["read:repository", "write:issue", "read:user", "read:organization"];
 const SECRET = crypto.randomUUID();
 /** Label changes within a second of each other count as one. */
