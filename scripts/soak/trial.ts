@@ -1,3 +1,4 @@
+import { READ_LAG } from "../../src/forges/forge.ts";
 import type { Summary } from "../../src/forges/polling/watch.ts";
 import { MINUTE, SECOND, systemClock } from "../../src/system/clock.ts";
 import { startStage } from "../../tests/contract/face.ts";
@@ -14,7 +15,8 @@ const ROUND = SECOND;
 const BURST = 5;
 const ROUNDS_PER_VALKEY_KILL = 10;
 const LONGEST_CATCH_UP = 15 * MINUTE;
-const LONGEST_SETTLING = 2 * MINUTE;
+/** A label that was taken back at once is looked for again until reads can no longer lag. */
+const LONGEST_SETTLING = READ_LAG + MINUTE;
 
 export type StoreKind = keyof typeof COMMANDS;
 export interface Trial {
@@ -113,11 +115,11 @@ export async function trial({ forge, store, events, kills }: Trial): Promise<Out
   // Whatever still waits is settled too, in case that doubles a job or lets a stranger in.
   face.server.intercept = undefined;
   const cycle = async (): Promise<Summary> =>
-    await (await stage.run(["poll", "--once"])).logged("poll_cycle");
+    await (await stage.run(["poll", "--once"], { env: { POSTERN_FEEDBACK: "off" } })).logged("poll_cycle");
   let last = await cycle();
   for (const end = Date.now() + LONGEST_SETTLING; last.waiting && Date.now() < end; last = await cycle()) {
     say(`${last.waiting} events to settle`);
-    await sleep(5 * SECOND);
+    await sleep(15 * SECOND);
   }
   const verdict = await judge();
   return {
