@@ -2,6 +2,7 @@ import { Counter, Gauge, Registry } from "prom-client";
 import { FORGE_NAMES } from "../forges/registry.ts";
 import { OUTCOMES } from "../history/decision.ts";
 import { BOTH_DOORS, type Counters, sum } from "../reports/activity.ts";
+import type { Problem } from "../reports/problems/problem.ts";
 import type { RepoStatus } from "../reports/repos.ts";
 import { readStatus, type Status } from "../reports/status.ts";
 import type { Store } from "../store/store.ts";
@@ -13,9 +14,13 @@ type Metric = [name: string, help: string, samples: Sample[] | Value];
 
 /** Read from the store, so they cover every instance that shares it and survive restarts. */
 export async function metrics(store: Store, now: number): Promise<Response> {
-  const [status, counters] = await Promise.all([readStatus(store, now), store.history.counters()]);
+  const all = await Promise.all([readStatus(store, now), store.history.counters()]).then(
+    ([status, counters]) => [...totals(counters), ...verdict(status.problems), ...gauges(status)],
+    // An alert on `postern_healthy` has to fire now above all.
+    () => verdict([{ code: "store-unreadable" }]),
+  );
   const registry = new Registry();
-  for (const metric of [...totals(counters), ...gauges(status)]) register(registry, metric);
+  for (const metric of all) register(registry, metric);
   return new Response(await registry.metrics(), { headers: { "content-type": registry.contentType } });
 }
 
@@ -69,8 +74,17 @@ function totals(counters: Counters): Metric[] {
   ];
 }
 
+const verdict = (problems: Pick<Problem, "code" | "forge">[]): Metric[] => [
+  ["healthy", "1 when postern status says that all is well.", Number(!problems.length)],
+  [
+    "problem",
+    "1 for each thing that needs attention.",
+    problems.map(({ code, forge }) => [{ code, ...forge && { forge } }, 1]),
+  ],
+];
+
 function gauges(status: Status): Metric[] {
-  const { health, problems, queue, inbox, polling, jobs, allowances, connections, webhooks } = status;
+  const { queue, inbox, polling, jobs, allowances, connections, webhooks } = status;
   const seconds = (ms: Value): Value => ms && ms / SECOND;
   const reposByForge = (counts: (repo: RepoStatus) => unknown): Sample[] =>
     [...Map.groupBy(status.repos, ({ forge }) => forge)].map((
@@ -85,12 +99,6 @@ function gauges(status: Status): Metric[] {
     ])
   );
   return [
-    ["healthy", "1 when postern status says that all is well.", Number(health === "ok")],
-    [
-      "problem",
-      "1 for each thing that needs attention.",
-      problems.map(({ code, forge }) => [{ code, ...forge && { forge } }, 1]),
-    ],
     ["instances", "Running instances.", status.instances.length],
     ["only_polled_jobs", "Jobs in 24 hours that no webhook brought.", status.day.onlyPolled],
     ["rejected_requests", "Unverified requests that the running instances turned away.", rejected],

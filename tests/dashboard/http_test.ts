@@ -93,5 +93,6 @@ test("--dashboard needs only net and env, stays off the public port, and outlive
 
   await stage.valkey.kill();
   equal((await fetch(`${url}api/webhook/status`)).status, 503);
+  match(await (await fetch(`${url}metrics`)).text(), /^postern_healthy 0\n[^]*code="store-unreadable"/m);
   equal((await stage.run(["poll", "--once", "--dashboard"])).code, 2);
 });

@@ -46,7 +46,7 @@ export class Poller {
     const scope = repos?.map((name) => name.toLowerCase()).sort() ?? source.grant?.id;
     this.#set = digest(`${siteOf(parts)} ${scope}${repos && shared ? ` ${id}` : ""}`);
     this.#parts = parts;
-    this.#wantedSince = clock.monotonic();
+    this.#wantedSince = parts.wantedSince ?? clock.monotonic();
     const floor = (): number => budget.now() - Math.ceil(clock.monotonic() - this.#wantedSince);
     this.#watching = watchingFor(parts, interval, floor);
     this.#roster = new Roster(this.#watching, { repos, shared });

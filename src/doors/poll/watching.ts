@@ -18,6 +18,8 @@ export interface PollParts {
   intake: Intake;
   rulebook: Rulebook;
   system: System;
+  /** When watching was asked for, on the monotonic clock, if that was before now. */
+  wantedSince?: number;
 }
 
 /** What all the repositories of one poller share. Every time that it gives or keeps is on the forge's clock. */
