@@ -103,6 +103,7 @@ test("a folder or a link is refused as the queue file", () => {
   Deno.symlinkSync("elsewhere", `${queue.path}-link`);
   for (const suffix of ["-folder", "-link", "-new/"]) {
     throws(() => new QueueFile(queue.path + suffix).recover(), UsageError);
+    throws(() => new QueueFile(queue.path + suffix).state(), /is a folder, link or pipe/);
   }
 });
 

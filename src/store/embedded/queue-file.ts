@@ -28,11 +28,7 @@ export class QueueFile {
 
   /** Makes the file's folder, and returns to the queue what a crash left aside. It waits its turn. */
   recover(): void {
-    if (ifPresent(() => Deno.lstatSync(this.path))?.isFile === false || /[\\/]$/.test(this.path)) {
-      throw new UsageError(
-        `POSTERN_QUEUE_FILE: expected a plain file, and ${this.path} is a folder, link or pipe`,
-      );
-    }
+    this.#requirePlainFile();
     this.#makeFolder();
     using _ = custody(this.#paths, "wait");
   }
@@ -118,6 +114,7 @@ export class QueueFile {
   }
 
   state(): QueueState {
+    this.#requirePlainFile();
     const { queue, writing, taking } = this.#paths;
     const open = (path: string): Deno.FsFile | undefined => ifPresent(() => Deno.openSync(path));
     using claimed = open(taking);
@@ -126,6 +123,14 @@ export class QueueFile {
     const first = claimed && countJobLines(claimed, countPathOf(taking));
     const rest = file && countJobLines(file, countPathOf(queue));
     return { waiting: (first?.waiting ?? 0) + (rest?.waiting ?? 0), oldest: first?.oldest ?? rest?.oldest };
+  }
+
+  #requirePlainFile(): void {
+    if (ifPresent(() => Deno.lstatSync(this.path))?.isFile === false || /[\\/]$/.test(this.path)) {
+      throw new UsageError(
+        `POSTERN_QUEUE_FILE: expected a plain file, and ${this.path} is a folder, link or pipe`,
+      );
+    }
   }
 
   #makeFolder(): void {
