@@ -22,8 +22,11 @@ export class SlidingMinute {
   waitFor(amount: number): number {
     const now = this.#forgetOld();
     let room = this.#limit - amount;
-    const inTheWay = this.#charges.findLast((charge) => (room -= charge.amount) < 0);
-    return inTheWay ? inTheWay.at + MINUTE - now : 0;
+    for (let i = this.#charges.length - 1; i >= 0; i--) {
+      room -= this.#charges[i].amount;
+      if (room < 0) return this.#charges[i].at + MINUTE - now;
+    }
+    return 0;
   }
 
   spentWithin(ms: number): number {

@@ -3,15 +3,15 @@ import type { Door } from "../gate/event.ts";
 import { hourOf, type Outcome, OUTCOMES } from "../history/decision.ts";
 import { HOUR } from "../system/clock.ts";
 
-export interface Counts {
+export interface Traffic {
   /** Webhook deliveries and polled events. */
   seen: Record<Door, number>;
   outcomes: Record<Outcome, number>;
 }
 
-export interface Activity extends Counts {
+export interface Activity extends Traffic {
   /** Oldest first. The last is the hour under way. */
-  hours: (Counts & { at: number })[];
+  hours: (Traffic & { at: number })[];
 }
 
 export type Counters = Record<string, number>;
@@ -23,14 +23,14 @@ export const sum = (counters: Counters, periods: Period[], doors: Door[], what: 
 
 export const BOTH_DOORS: Door[] = ["webhook", "poll"];
 
-const countsOf = (counters: Counters, periods: Period[]): Counts => ({
+const countsOf = (counters: Counters, periods: Period[]): Traffic => ({
   seen: {
     webhook: sum(counters, periods, ["webhook"], "seen"),
     poll: sum(counters, periods, ["poll"], "seen"),
   },
   outcomes: Object.fromEntries(
     OUTCOMES.map((outcome) => [outcome, sum(counters, periods, BOTH_DOORS, outcome)]),
-  ) as Counts["outcomes"],
+  ) as Traffic["outcomes"],
 });
 
 const hoursOfDay = (now: number): number[] => Array.from({ length: 24 }, (_, i) => hourOf(now) - 23 + i);

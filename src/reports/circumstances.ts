@@ -4,7 +4,7 @@ import { FORGE_NAMES, kindNamed, titlesOf } from "../forges/registry.ts";
 import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 import { hasName, plural, sameName } from "../system/text.ts";
-import type { PolledRepo, Presence } from "./presence.ts";
+import type { PolledStatus, Presence } from "./presence.ts";
 import { lostInstances } from "./problems/instances.ts";
 import { obstaclesOf } from "./problems/obstacles.ts";
 import { failingRepo, missingRepo, missingRepos } from "./problems/polling.ts";
@@ -87,7 +87,10 @@ function forgesOf(subject: Subject, events: Story[]): string[] {
     FORGE_NAMES.filter((name) => subject.mark !== "!" || kindNamed(name).addresses.pullMark === "!");
 }
 
-function watching({ name, polledAt, cycle: { overdue, interval, delay } }: PolledRepo, now: number): string {
+function watching(
+  { name, polledAt, cycle: { overdue, interval, delay } }: PolledStatus,
+  now: number,
+): string {
   const every = overdue ? "" : ` is watched every ${duration(delay?.dormant ?? interval)}, and`;
   return `${name}${every} ${polledAt ? `was last polled ${ago(polledAt, now)}` : "has not been read yet"}.`;
 }
@@ -96,7 +99,7 @@ async function aboutRepo(
   store: Store,
   subject: RepoSubject,
   forges: string[],
-  polled: PolledRepo | undefined,
+  polled: PolledStatus | undefined,
   presence: Presence,
 ): Promise<Note[]> {
   const { now, doors } = presence;

@@ -56,7 +56,7 @@ export async function readFigures(
       ...day,
       onlyPolled: doors.length ? onlyPolled(counters, doors.map(({ forge }) => forge), now) : null,
     },
-    latency: spread(queued.filter(({ at }) => now - at < DAY).map(({ ms }) => ms)),
+    latency: latencyOf(queued.filter(({ at }) => now - at < DAY).map(({ ms }) => ms)),
     ...work,
     inbox,
     held: held.map((row) => heldEvent(row, background)),
@@ -74,7 +74,7 @@ async function readInbox(store: Store): Promise<Figures["inbox"]> {
   return { waiting, held, failure: next.find(({ failure }) => failure)?.failure?.message, oldestAt };
 }
 
-function spread(times: number[]): Figures["latency"] {
+function latencyOf(times: number[]): Figures["latency"] {
   if (!times.length) return null;
   const sorted = times.toSorted((a, b) => a - b);
   const rank = (share: number): number => sorted[Math.ceil(share * sorted.length) - 1];

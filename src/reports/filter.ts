@@ -73,20 +73,7 @@ export function passes(line: Decision, filter: Filter): boolean {
 
 function hasWords(line: Decision, words: string[]): boolean {
   const { forge, door, event, actor, labels, outcome, reason, detail, flow, jobs, delivery } = line;
-  const text = [
-    itemName(line),
-    forge,
-    door,
-    event,
-    actor,
-    labels,
-    outcome,
-    reason,
-    detail,
-    flow,
-    jobs,
-    delivery,
-  ]
-    .join("\n").toLowerCase();
+  const fields = [forge, door, event, actor, labels, outcome, reason, detail, flow, jobs, delivery];
+  const text = [itemName(line), ...fields].join("\n").toLowerCase();
   return words.every((word) => text.includes(word));
 }

@@ -1,7 +1,7 @@
 // Jobs and their consumers, as reports show them.
 import type { Explanation } from "../gate/reasons.ts";
 import { consumers } from "../jobs/consumers.ts";
-import { JOB_STATES, type JobState, type Life } from "../jobs/life.ts";
+import { isUnfinished, JOB_STATES, type JobState, type Life } from "../jobs/life.ts";
 import { countJobs, failuresNeedingAttention, jobsIn } from "../jobs/read.ts";
 import type { QueueState } from "../store/queue.ts";
 import type { Store } from "../store/store.ts";
@@ -29,33 +29,27 @@ export interface ToldJob extends Course, Explanation {
   command?: string;
 }
 
+const NEXT_COMMAND: Partial<Record<JobState, string>> = {
+  waiting: "cancel",
+  running: "cancel",
+  failed: "retry",
+  cancelled: "retry",
+};
+
 export function tellJob(life: Life, background: Background): ToldJob {
   const { id, state, attempts, queuedAt, startedAt, endedAt, reason, output, origin } = life;
+  const course = { id, state, attempts, queuedAt, startedAt, endedAt, reason, output };
   const { means = "", advice } = reason ? explainReason(life) : {};
-  const verb = {
-    waiting: "cancel",
-    running: "cancel",
-    failed: "retry",
-    cancelled: "retry",
-    succeeded: "",
-    taken: "",
-  }[state];
+  const verb = NEXT_COMMAND[state];
   return {
-    id,
-    state,
-    attempts,
-    queuedAt,
-    startedAt,
-    endedAt,
-    reason,
-    output,
+    ...course,
     forge: origin.forge,
     item: itemName(origin),
     url: itemUrl(origin, background),
     flow: origin.flow,
     means: printable(means),
     advice: adviceFor(id, advice),
-    command: verb ? `postern ${verb} ${shellWord(id)}` : undefined,
+    command: verb && `postern ${verb} ${shellWord(id)}`,
   };
 }
 
@@ -89,10 +83,8 @@ export async function readWork(store: Store, background: Background, now: number
     ...JOB_STATES.map((state) => jobsIn(store, state, MOST_OF_A_STATE)),
   ]);
   const lives = byState.flat();
-  const [running, waiting] = ["running", "waiting"].map((state) =>
-    lives.filter((life) => life.state === state)
-  );
-  const ended = lives.filter((life) => !running.includes(life) && !waiting.includes(life))
+  const { running = [], waiting = [] } = Object.groupBy(lives, ({ state }) => state);
+  const ended = lives.filter((life) => !isUnfinished(life))
     .sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0)).slice(0, MOST_ENDED);
   const allChoose = workers.length > 0 && workers.length >= (connected ?? 0);
   const isServed = (flow: string): boolean =>

@@ -12,7 +12,7 @@ export interface LiveConnection extends ConnectionEvidence {
   title: string;
   instance: Instance;
   /** The latest over its repositories. */
-  cycle?: Cycle;
+  cycle?: LastCycle;
 }
 
 /** A forge whose webhooks some running instance receives. */
@@ -22,7 +22,7 @@ export interface LiveDoor {
   rejections: Rejections[];
 }
 
-export interface Cycle extends Watch {
+export interface LastCycle extends Watch {
   forge: string;
   /** Its `watchName`. */
   name: string;
@@ -30,7 +30,7 @@ export interface Cycle extends Watch {
   overdue: boolean;
 }
 
-export type PolledRepo = RepoHealth & { forge: string; polledAt?: number; cycle: Cycle };
+export type PolledStatus = RepoHealth & { forge: string; polledAt?: number; cycle: LastCycle };
 
 export interface Presence {
   now: number;
@@ -41,8 +41,8 @@ export interface Presence {
   connections: LiveConnection[];
   doors: LiveDoor[];
   /** The latest of each set of repositories that is polled, oldest first. */
-  cycles: Cycle[];
-  repos: PolledRepo[];
+  cycles: LastCycle[];
+  repos: PolledStatus[];
 }
 
 export async function readPresence(store: Store, now: number): Promise<Presence> {
@@ -66,7 +66,7 @@ export async function readPresence(store: Store, now: number): Promise<Presence>
   };
 }
 
-function connectionsOf(instance: Instance, cycles: Cycle[]): LiveConnection[] {
+function connectionsOf(instance: Instance, cycles: LastCycle[]): LiveConnection[] {
   return instance.forges.flatMap(({ name: forge, connections }) =>
     connections.map((connection) => {
       const { title } = kindNamed(forge);
@@ -90,13 +90,13 @@ function doorsOf(instances: Instance[]): LiveDoor[] {
 
 const overdueAt = ({ at, interval, summary }: Watch): number => at + 3 * Math.max(interval, summary.ms);
 
-function cycleOf(watch: Watch, now: number): Cycle {
+function cycleOf(watch: Watch, now: number): LastCycle {
   const { forge = FORGE_NAMES[0], connection, wanted } = watch;
   return { ...watch, forge, name: watchName(forge, connection, wanted), overdue: now > overdueAt(watch) };
 }
 
 /** A change of settings leaves the old set's row behind. Where no poller runs, the latest rows are the best guess. */
-function currentCycles(cycles: Cycle[], connections: LiveConnection[]): Cycle[] {
+function currentCycles(cycles: LastCycle[], connections: LiveConnection[]): LastCycle[] {
   const latestAt = cycles.at(-1)?.at ?? 0;
   return cycles.filter((cycle) => {
     const pollers = connections.filter(({ forge, watch }) => watch && forge === cycle.forge);
@@ -106,8 +106,8 @@ function currentCycles(cycles: Cycle[], connections: LiveConnection[]): Cycle[] 
 
 export const repoKey = (forge: string, name: string): string => `${forge} ${name.toLowerCase()}`;
 
-function reposOf(cycles: Cycle[]): PolledRepo[] {
-  const repos = new Map<string, PolledRepo>();
+function reposOf(cycles: LastCycle[]): PolledStatus[] {
+  const repos = new Map<string, PolledStatus>();
   for (const cycle of cycles) {
     const { forge, at, deferred, delay, interrupted } = cycle;
     for (const repo of cycle.repos) {

@@ -4,7 +4,8 @@ import type { Store } from "../store/store.ts";
 import { hasName } from "../system/text.ts";
 import { buildColumn, findRepos, SEGMENT } from "./index/columns.ts";
 import { readIndexed, readPart } from "./index/segments.ts";
-import type { PolledRepo } from "./presence.ts";
+import type { PolledStatus } from "./presence.ts";
+import { newestSeq } from "./search.ts";
 import type { Subject } from "./subject.ts";
 
 /** Of the newest lines, which the index lacks. */
@@ -13,7 +14,7 @@ const MOST_READ = SEGMENT + 1000;
 export async function withRenames(
   store: Store,
   subject: Subject,
-  polled: PolledRepo[] = [],
+  polled: PolledStatus[] = [],
 ): Promise<Subject> {
   if ("id" in subject) return subject;
   const moved = polled.flatMap(({ name, renamedTo }) => renamedTo ? [[name, renamedTo]] : [])
@@ -30,11 +31,8 @@ export async function withRenames(
 
 /** The values of each, newest first. */
 async function repoColumns(store: Store): Promise<string[]> {
-  const [{ first, end }, [newest]] = await Promise.all([
-    readIndexed(store),
-    readHistory(store, { limit: 1 }),
-  ]);
-  const limit = Math.min((newest?.seq ?? 0) - end * SEGMENT, MOST_READ);
+  const { first, end } = await readIndexed(store);
+  const limit = Math.min(await newestSeq(store) - end * SEGMENT, MOST_READ);
   const unindexed = limit > 0 ? await readHistory(store, { limit }) : [];
   const indexed = Array.from(
     { length: end - first },

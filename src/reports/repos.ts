@@ -1,9 +1,9 @@
 // Each repository that postern polls or has lately heard from, and whether it is known to be heard now.
 import type { Recorded } from "../history/decision.ts";
-import { type PolledRepo, type Presence, repoKey } from "./presence.ts";
+import { type PolledStatus, type Presence, repoKey } from "./presence.ts";
 import { concerns, type Problem } from "./problems/problem.ts";
 
-export interface RepoStatus extends Partial<Omit<PolledRepo, "cycle">> {
+export interface RepoStatus extends Partial<Omit<PolledStatus, "cycle">> {
   name: string;
   forge: string;
   /** `unknown` while something keeps postern from its forge, or from every forge. */

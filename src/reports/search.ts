@@ -17,24 +17,24 @@ export interface Reach {
   budget?: number;
 }
 
-export interface Found {
+export interface Hits {
   /** Newest first. */
   lines: Recorded[];
   /** The newest `seq` in the history: the `after` that finds what comes next. */
   head: number;
   /** How far it got, unless it reached the end. Its `seq` is the `before` that goes on. */
-  stopped?: Position;
+  stopped?: Bookmark;
 }
 
-interface Position {
+interface Bookmark {
   seq: number;
   at: number;
 }
 
 /** Lines that may pass, newest first, and the position down to which the index has ruled out all others. */
-interface Page {
+interface Candidates {
   lines: Recorded[];
-  siftedTo?: Position;
+  siftedTo?: Bookmark;
 }
 
 const FIRST_PAGE = 64;
@@ -46,11 +46,14 @@ const SIFT_COST = 24;
 const DISORDER = 5 * MINUTE;
 const ABOUT_HOLDS: Outcome[] = ["held", "released", "discarded"];
 
+export const newestSeq = async (store: Store): Promise<number> =>
+  (await readHistory(store, { limit: 1 }))[0]?.seq ?? 0;
+
 /** The newest lines that pass `filter`. */
-export async function search(store: Store, filter: Filter, reach: Reach): Promise<Found> {
-  const head = (await readHistory(store, { limit: 1 }))[0]?.seq ?? 0;
+export async function search(store: Store, filter: Filter, reach: Reach): Promise<Hits> {
+  const head = await newestSeq(store);
   const { limit, after = 0, before = head + 1 } = reach;
-  const isTooOld = ({ at }: Position): boolean => at < (filter.since ?? 0) - DISORDER;
+  const isTooOld = ({ at }: Bookmark): boolean => at < (filter.since ?? 0) - DISORDER;
   const lines: Recorded[] = [];
   let { budget = Infinity } = reach;
   for await (const page of pages(store, filter, before, after)) {
@@ -69,7 +72,12 @@ export async function search(store: Store, filter: Filter, reach: Reach): Promis
   return { lines, head };
 }
 
-async function* pages(store: Store, filter: Filter, before: number, after: number): AsyncGenerator<Page> {
+async function* pages(
+  store: Store,
+  filter: Filter,
+  before: number,
+  after: number,
+): AsyncGenerator<Candidates> {
   const direct = subjectTerms(filter);
   const conditions = conditionsOf(filter);
   if (direct || !conditions.length) return yield* readBack(store, direct ?? [undefined], before, after);
@@ -97,7 +105,7 @@ async function* readBack(
   terms: (string | undefined)[],
   before: number,
   after: number,
-): AsyncGenerator<Page> {
+): AsyncGenerator<Candidates> {
   for (let limit = FIRST_PAGE; before > after + 1; limit = Math.min(4 * limit, LARGEST_PAGE)) {
     const read = await Promise.all(
       [...new Set(terms)].map((term) => readHistory(store, { term, before, limit })),
@@ -116,7 +124,7 @@ async function* siftBack(
   conditions: Condition[],
   before: number,
   after: number,
-): AsyncGenerator<Page> {
+): AsyncGenerator<Candidates> {
   if (before <= after + 1) return;
   const [newest, oldest] = [before - 2, after].map((seq) => Math.floor(seq / SEGMENT));
   for (let top = newest; top >= oldest; top -= SEGMENTS_AT_ONCE) {

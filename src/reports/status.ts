@@ -7,9 +7,15 @@ import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 import { type Allowance, readAllowances } from "./allowances.ts";
 import { type Figures, readFigures } from "./figures.ts";
-import { type Cycle, type LiveConnection, type LiveDoor, type Presence, readPresence } from "./presence.ts";
+import {
+  type LastCycle,
+  type LiveConnection,
+  type LiveDoor,
+  type Presence,
+  readPresence,
+} from "./presence.ts";
 import { outputProblems } from "./problems/instances.ts";
-import { distinct, obstaclesOf } from "./problems/obstacles.ts";
+import { obstaclesOf, withoutRepeats } from "./problems/obstacles.ts";
 import { repoProblems } from "./problems/polling.ts";
 import type { Problem } from "./problems/problem.ts";
 import { missedWebhooks, workProblems } from "./problems/work.ts";
@@ -27,7 +33,7 @@ const HEADLINES = {
 export type Health = keyof typeof HEADLINES;
 
 /** What is running, and how each part of it last fared. */
-interface Parts {
+interface Running {
   instances: Pick<Instance, "mode" | "version" | "startedAt" | "feedback">[];
   connections: Pick<LiveConnection, "forge" | "id" | "title" | "login" | "answeredAt" | "quota">[];
   webhooks: LiveDoor[];
@@ -36,14 +42,14 @@ interface Parts {
   /** Requests that the running instances turned away unverified, by status. */
   rejected: Record<string, number>;
   /** The latest cycle, with the longest `delay` of any. */
-  polling?: Pick<Cycle, "at" | "interval" | "deferred" | "unread" | "delay" | "interrupted" | "overdue">;
+  polling?: Pick<LastCycle, "at" | "interval" | "deferred" | "unread" | "delay" | "interrupted" | "overdue">;
   /** The one with the least left. */
   quota?: Quota;
   pausedUntil?: number;
   rules?: { source: string; count: number };
 }
 
-export interface Status extends Figures, Parts {
+export interface Status extends Figures, Running {
   health: Health;
   headline: string;
   /** Worst first. Empty only when `health` is `ok`. */
@@ -65,7 +71,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     obstaclesOf(store, presence),
     readAllowances(store, presence),
   ]);
-  const problems = distinct([
+  const problems = withoutRepeats([
     ...obstacles,
     ...repoProblems(presence),
     ...missedWebhooks(figures, presence, queued),
@@ -77,7 +83,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     health,
     headline: HEADLINES[health],
     problems,
-    ...partsOf(presence),
+    ...whatRuns(presence),
     ...figures,
     repos: repoStatuses(presence, obstacles, recent),
     allowances,
@@ -91,25 +97,22 @@ function healthOf({ instances }: Presence, problems: Problem[]): Health {
   return problems.every(({ code }) => code === "starting") ? "starting" : "attention";
 }
 
-function partsOf({ now, instances, connections, doors, cycles, background: { rules } }: Presence): Parts {
-  const rejected: Parts["rejected"] = {};
+function whatRuns({ now, instances, connections, doors, cycles, background: { rules } }: Presence): Running {
+  const rejected: Running["rejected"] = {};
   for (const { status, total } of doors.flatMap(({ rejections }) => rejections)) {
     rejected[status] = (rejected[status] ?? 0) + total;
   }
-  const quotas = [...connections, ...cycles].flatMap(({ quota }) =>
-    quota && quota.resetAt > now ? quota : []
+  const current = (quota?: Quota): Quota | undefined => quota && quota.resetAt > now ? quota : undefined;
+  const quotas = [...connections, ...cycles].flatMap(({ quota }) => current(quota) ?? []);
+  const named = new Map(
+    connections.map((
+      { forge, id, title, login, answeredAt, quota },
+    ) => [title, { forge, id, title, login, answeredAt, quota: current(quota) }]),
   );
-  const named = new Map(connections.map(({ forge, id, title, login, answeredAt, quota }) => [
-    title,
-    { forge, id, title, login, answeredAt, quota: quota && quota.resetAt > now ? quota : undefined },
-  ]));
   return {
-    instances: instances.map(({ mode, version, startedAt, feedback }) => ({
-      mode,
-      version,
-      startedAt,
-      feedback,
-    })),
+    instances: instances.map(({ mode, version, startedAt, feedback }) => (
+      { mode, version, startedAt, feedback }
+    )),
     connections: [...named.values()],
     webhooks: doors,
     receives: doors.map(({ forge }) => forge),
@@ -121,7 +124,7 @@ function partsOf({ now, instances, connections, doors, cycles, background: { rul
   };
 }
 
-function latestCycle(cycles: Cycle[]): Parts["polling"] {
+function latestCycle(cycles: LastCycle[]): Running["polling"] {
   const latest = cycles.at(-1);
   if (!latest) return undefined;
   const { at, interval, deferred, unread, interrupted, overdue } = latest;

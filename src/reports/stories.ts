@@ -36,10 +36,8 @@ export function stories(lines: Decision[], open: Decision[], background: Backgro
     const recorded = steps.some(({ outcome, reason }) => outcome === line.outcome && reason === line.reason);
     if (!recorded) steps.push(line);
   }
-  const all = [...byEvent].map(([key, lines]) => story(lines, openByEvent.get(key), background)).sort((
-    a,
-    b,
-  ) => a.at - b.at);
+  const all = [...byEvent].map(([key, lines]) => story(lines, openByEvent.get(key), background));
+  all.sort((a, b) => a.at - b.at);
 
   const distinct: Story[] = [];
   for (const later of all) {

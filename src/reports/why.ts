@@ -4,14 +4,14 @@ import { OUTCOMES, type Recorded } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { InboxRow } from "../intake/entry.ts";
 import type { Life } from "../jobs/life.ts";
-import { jobsOn, readJob } from "../jobs/read.ts";
+import { jobsOn, readJobs } from "../jobs/read.ts";
 import type { Store } from "../store/store.ts";
 import { plural } from "../system/text.ts";
 import { circumstances, type Note } from "./circumstances.ts";
 import { readWork, tellJob, type ToldJob } from "./jobs.ts";
 import { nextStep } from "./next-step.ts";
-import { readPresence } from "./presence.ts";
-import { queueProblems } from "./problems/work.ts";
+import { type Presence, readPresence } from "./presence.ts";
+import { queueProblems, strandedJob } from "./problems/work.ts";
 import { withRenames } from "./renames.ts";
 import { search } from "./search.ts";
 import { stories, type Story } from "./stories.ts";
@@ -59,14 +59,7 @@ export async function why(store: Store, written: Subject, now: number): Promise<
   const lives = (await livesOf(store, subject, queued)).map((life) => tellJob(life, background));
   const jobs = [...new Set([...queued, ...lives.map(({ id }) => id)])];
   const { obstacles, hints } = await circumstances(store, subject, presence, events);
-  const work = lives.some(({ state }) => state === "waiting" || state === "running")
-    ? await readWork(store, background, now)
-    : undefined;
-  const waits = lives.some(({ state }) => state === "waiting");
-  const isStranded = lives.some(({ id }) => id === work?.jobs.stranded?.id);
-  const delays = (work ? [...queueProblems(work.queue, work.jobs, now)] : []).filter(({ code }) =>
-    code === "worker-lost" ? isStranded : waits
-  );
+  const delays = await delaysOf(store, lives, presence);
 
   const names = new Set(lines.map(itemName));
   const name = ("number" in subject && names.size === 1 && [...names][0]) || subjectName(subject);
@@ -133,20 +126,23 @@ function worthTelling(all: Story[]): Story[] {
 /** A job is kept for a time of its own, so an item may have one whose lines are gone. */
 async function livesOf(store: Store, subject: Subject, queued: string[]): Promise<Life[]> {
   const ids = "id" in subject ? [...queued, subject.id] : queued;
-  const found = await Promise.all([
-    ...ids.slice(-MOST_EVENTS).map(async (id) => await readJob(store, id) ?? []),
-    ..."repos" in subject && subject.number
-      ? subject.repos.map((repo) => onItem(store, subject, repo, subject.number))
-      : [],
-  ]);
-  const lives = new Map(found.flat().map((life) => [life.id, life]));
+  const found = await readJobs(store, ids.slice(-MOST_EVENTS));
+  if ("repos" in subject && subject.number) {
+    const { repos, number } = subject;
+    const onItem = await Promise.all(repos.map((repo) => jobsOn(store, { repo, number }, MOST_EVENTS)));
+    found.push(...onItem.flat().filter(({ origin }) => isAbout(origin, subject)));
+  }
+  const lives = new Map(found.map((life) => [life.id, life]));
   return [...lives.values()].sort((a, b) => a.queuedAt - b.queuedAt).slice(-MOST_EVENTS);
 }
 
-async function onItem(store: Store, subject: Subject, repo: string, number?: number): Promise<Life[]> {
-  return (await jobsOn(store, { repo, number }, MOST_EVENTS)).filter(({ origin }) =>
-    isAbout(origin, subject)
-  );
+/** What keeps these jobs from starting, or from ending. */
+async function delaysOf(store: Store, lives: ToldJob[], { background, now }: Presence): Promise<Note[]> {
+  const { waiting, running } = Object.groupBy(lives, ({ state }) => state);
+  if (!waiting && !running) return [];
+  const { queue, jobs } = await readWork(store, background, now);
+  const isStranded = running?.some(({ id }) => id === jobs.stranded?.id);
+  return [...isStranded ? strandedJob(jobs) : [], ...waiting ? queueProblems(queue, jobs, now) : []];
 }
 
 function summarise(name: string, jobs: string[], open: InboxRow[], complete: boolean): string {

@@ -11,6 +11,7 @@ import { stories } from "../../reports/stories.ts";
 import { subjectName } from "../../reports/subject.ts";
 import { heldEvent, standing, unsettled } from "../../reports/unsettled.ts";
 import type { Outcome } from "../../history/decision.ts";
+import { newestSeq } from "../../reports/search.ts";
 import type { Store } from "../../store/store.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { Args } from "../command.ts";
@@ -35,7 +36,7 @@ export async function release(args: Args): Promise<number> {
   return await withStore(async (store) => {
     filter.subject &&= await withRenames(store, filter.subject);
     const rows = await choose(store, filter, args.has("all"));
-    const follower = await Follower.start(store, rows);
+    const follower = new Follower(store, rows, await newestSeq(store));
     const inbox = new Inbox(store, new Journal(store, QUIET.log), QUIET.clock);
     const acts = rows.length > 0 && !args.has("dry-run");
     if (acts && args.has("discard")) await Promise.all(rows.map((row) => inbox.discard(row)));

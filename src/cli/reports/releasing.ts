@@ -26,18 +26,14 @@ async function releaseEach(inbox: Inbox, rows: InboxRow[]): Promise<InboxRow[]> 
   return (await Promise.all(rows.map((row) => inbox.release(row)))).filter((row) => row !== undefined);
 }
 
-/** Follows the history from where it now ends, and keeps what it gains about some events. */
+/** Follows the history from where it ends, and keeps what it gains about some events. */
 export class Follower {
   #store: Store;
   #after: number;
   #lines: Map<string, Recorded[]>;
 
-  static async start(store: Store, rows: InboxRow[]): Promise<Follower> {
-    const [newest] = await readHistory(store, { limit: 1 });
-    return new Follower(store, rows, newest?.seq ?? 0);
-  }
-
-  private constructor(store: Store, rows: InboxRow[], after: number) {
+  /** `after` is the `seq` of the history's last line. */
+  constructor(store: Store, rows: InboxRow[], after: number) {
     this.#store = store;
     this.#after = after;
     this.#lines = new Map(rows.map((row) => [eventOf(standing(row)), []]));
@@ -45,18 +41,12 @@ export class Follower {
 
   /** Reads what is new, and gives the lines among it that are about the events. */
   async catchUp(): Promise<Recorded[]> {
-    const gained: Recorded[] = [];
-    for (;;) {
-      const page = await readHistory(this.#store, { after: this.#after, limit: PAGE });
-      // What becomes of a job is no longer the release's doing.
-      gained.push(
-        ...page.filter((line) => this.#lines.has(eventOf(line)) && !isLifeLine(line)),
-      );
-      this.#after = page.at(-1)?.seq ?? this.#after;
-      if (page.length < PAGE) break;
-    }
+    const page = await readHistory(this.#store, { after: this.#after, limit: PAGE });
+    this.#after = page.at(-1)?.seq ?? this.#after;
+    // What becomes of a job is no longer the release's doing.
+    const gained = page.filter((line) => this.#lines.has(eventOf(line)) && !isLifeLine(line));
     for (const line of gained) this.#lines.get(eventOf(line))?.push(line);
-    return gained;
+    return page.length < PAGE ? gained : [...gained, ...await this.catchUp()];
   }
 
   /** Oldest first. */

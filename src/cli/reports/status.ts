@@ -22,15 +22,11 @@ export async function status(args: Args): Promise<void> {
   if (args.has("json")) return printJson(report);
 
   const { at, health, headline, problems, held, inbox, repos, jobs } = report;
-  const heldRows = held.map((
-    event,
-  ) => [event.item ?? "", event.reason ?? "", ago(event.at, at), event.release]);
+  const heldRows = held.map((one) => [one.item ?? "", one.reason ?? "", ago(one.at, at), one.release]);
   const isMixed = new Set(repos.map(({ forge }) => forge)).size > 1;
   const repoRows = repos.map((repo) => [...isMixed ? [report.titles[repo.forge]] : [], ...repoRow(repo, at)]);
-  const openJobs = [...jobs.failures, ...jobs.latest.filter(({ state }) => state === "running")].slice(
-    0,
-    MOST_ROWS,
-  );
+  const running = jobs.latest.filter(({ state }) => state === "running");
+  const openJobs = [...jobs.failures, ...running].slice(0, MOST_ROWS);
   print([
     paint(STYLES[health], `● ${headline}`),
     ...problems.length

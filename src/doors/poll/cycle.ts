@@ -117,7 +117,8 @@ export class Cycle {
     const { budget, feeds } = this.#watching;
     let next = 0;
     this.#storedAt = this.#clock.monotonic();
-    const work = async (_: unknown, others: number): Promise<void> => {
+    /** `others` is how many workers go on for longer than this one when time is short. */
+    const work = async (others: number): Promise<void> => {
       while (next < visits.length && !this.#signal?.aborted && !this.obstacle) {
         // As time runs out, fewer visits are under way at once, so that together they do not overrun it.
         const isNews = visits[next].needs[0] === "news";
@@ -125,7 +126,7 @@ export class Cycle {
         await this.#visitOne(visits[next++]).catch((error) => this.#stop(error));
       }
     };
-    await Promise.all(Array.from({ length: REPOS_AT_ONCE }, work));
+    await Promise.all(Array.from({ length: REPOS_AT_ONCE }, (_, place) => work(place)));
   }
 
   async #visitOne({ repo, needs, turn }: Visit): Promise<void> {

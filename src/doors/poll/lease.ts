@@ -12,7 +12,7 @@ interface Holder {
   until: number;
 }
 
-/** Lets one instance poll a set of repositories under a set of rules. It only saves requests: two pollers would still double nothing. */
+/** Lets one instance do a polling task at a time. Two would double no job, but would spend the quota twice. */
 export class Lease {
   /** Whether another holder has been seen to renew, which shows that it is alive. */
   contested = false;

@@ -3,12 +3,12 @@ import type { Summary, Watch } from "../../forges/polling/watch.ts";
 import { HOUR } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import { digest } from "../../system/text.ts";
-import { Allowance } from "./allowance.ts";
 import { Cycle } from "./cycle.ts";
 import { Harvest, type Settling } from "./harvest.ts";
 import { Roster } from "./roster.ts";
 import { Rota } from "./rota.ts";
-import { healthOf, lastWatch, saveWatch } from "./watch.ts";
+import { TimeShare } from "./time-share.ts";
+import { lastWatch, reposIn, saveWatch } from "./watch.ts";
 import { type PollParts, siteOf, type Watching, watchingFor } from "./watching.ts";
 
 export interface CycleOptions {
@@ -32,7 +32,7 @@ export class Poller {
   #watching: Watching;
   #roster: Roster;
   #rota: Rota;
-  #allowance: Allowance;
+  #timeShare: TimeShare;
   /** Since when whatever is new has been wanted. Like the next two, on the monotonic clock. */
   #wantedSince: number;
   #editedAt?: number;
@@ -51,7 +51,7 @@ export class Poller {
     this.#watching = watchingFor(parts, interval, floor);
     this.#roster = new Roster(this.#watching, { repos, shared });
     this.#rota = new Rota(interval);
-    this.#allowance = new Allowance(budget, interval);
+    this.#timeShare = new TimeShare(budget, interval);
   }
 
   /** The same in every poller that would do just what this one does. */
@@ -61,7 +61,7 @@ export class Poller {
 
   /** Reads what is due, settles what it finds, and publishes how that went, also if it throws. */
   async cycle(options: CycleOptions = {}): Promise<Watch> {
-    const { store, intake, system: { clock } } = this.#parts;
+    const { store, intake, system: { clock, log } } = this.#parts;
     const began = { at: clock.now(), monotonic: clock.monotonic() };
     if (this.#caughtUp) this.#wantedSince = this.#editedAt ?? began.monotonic;
     this.#editedAt = undefined;
@@ -85,15 +85,11 @@ export class Poller {
       await this.#publish(failed, harvest, began, last).catch(() => {});
       throw error;
     } finally {
-      this.#allowance.end();
+      this.#timeShare.end();
       this.#watching.beforeEdit = undefined;
     }
     const watch = await this.#publish(result, harvest, began, last);
-    this.#parts.system.log.info("poll_cycle", {
-      ...watch.summary,
-      forge: watch.forge,
-      connection: watch.connection,
-    });
+    log.info("poll_cycle", { ...watch.summary, forge: watch.forge, connection: watch.connection });
     return watch;
   }
 
@@ -125,7 +121,7 @@ export class Poller {
 
   async #read(harvest: Harvest, elapsed: number, { signal, unhurried }: CycleOptions): Promise<CycleResult> {
     const { source, system: { clock, log } } = this.#parts;
-    const hintTime = unhurried ? Infinity : this.#allowance.begin(elapsed);
+    const hintTime = unhurried ? Infinity : this.#timeShare.begin(elapsed);
     await this.#roster.update();
     this.#caughtUp = true;
     const cycle = new Cycle(this.#watching, this.#roster.repos, harvest, clock, signal);
@@ -136,8 +132,8 @@ export class Poller {
       cycle.plan(elapsed),
       ({ needs }) => needs[0] === "news" ? "news" : "others",
     );
-    await this.#allowance.readingNews(() => cycle.visit(news));
-    this.#allowance.reserveFor(harvest.count);
+    await this.#timeShare.readingNews(() => cycle.visit(news));
+    this.#timeShare.reserveFor(harvest.count);
     await cycle.visit(others);
     await harvest.store();
 
@@ -148,7 +144,7 @@ export class Poller {
     if (deferred.length) this.#warnOfShortage(deferred.length);
     const unlisted = this.#roster.sought.find(({ listing }) => !listing.entry)?.failure;
     return {
-      ...healthOf(this.#roster),
+      ...reposIn(this.#roster),
       counts,
       delay,
       deferred: deferred.length,

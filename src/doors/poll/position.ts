@@ -12,7 +12,7 @@ interface Stamp {
   savedAt: number;
 }
 
-type Saved = RepoState & { stamp?: Stamp };
+type Stamped = RepoState & { stamp?: Stamp };
 
 /** Whether the rules were edited into `former` and then put back. What was skipped in between stays skipped. */
 const wasPutBack = (own?: Stamp, former?: Stamp): boolean =>
@@ -33,18 +33,18 @@ export class Position {
   /** The saved state, or nothing if it is as this last read or saved it. What is `borrowed` is not yet its own. */
   async load(): Promise<{ state?: RepoState; borrowed: boolean } | undefined> {
     const { store, budget, rules } = this.#watching;
-    const own = await store.read<Saved>(this.#keyOf(rules));
+    const own = await store.read<Stamped>(this.#keyOf(rules));
     if (own && own.version === this.#version) return undefined;
     const former = await this.#former();
     const borrowed = !own || wasPutBack(own.value.stamp, former?.stamp);
-    const saved = borrowed ? former ?? (await store.read<Saved>(this.#latestKey))?.value : own.value;
+    const saved = borrowed ? former ?? (await store.read<Stamped>(this.#latestKey))?.value : own.value;
     this.#version = own?.version;
     this.#since = borrowed ? budget.now() : saved?.stamp?.since ?? 0;
     return { state: saved, borrowed };
   }
 
   /** If another poller with these rules has saved meanwhile, its position stands. The ledger absorbs what both read. */
-  async save(state: Saved): Promise<void> {
+  async save(state: Stamped): Promise<void> {
     const watching = this.#watching;
     const { store, budget, rules, rulesFile } = watching;
     state.stamp = { rules, since: this.#since, savedAt: budget.now() };
@@ -55,12 +55,12 @@ export class Position {
   }
 
   /** The position of the rules that the file held before. Its own row names those, for a process that is new. */
-  async #former(): Promise<Saved | undefined> {
+  async #former(): Promise<Stamped | undefined> {
     const { store, rules, beforeEdit, rulesFile } = this.#watching;
     if (!rulesFile || beforeEdit?.has(this.repoId)) return beforeEdit?.get(this.repoId);
     const former = (await store.read<string>(this.#keyOf(rulesFile)))?.value;
     if (!former || former === rules) return undefined;
-    return (await store.read<Saved>(this.#keyOf(former)))?.value;
+    return (await store.read<Stamped>(this.#keyOf(former)))?.value;
   }
 
   get #latestKey(): string {

@@ -27,7 +27,7 @@ export interface Findings {
   counts: Pick<Summary, "fetched" | "notModified">;
 }
 
-interface List {
+interface ArmedList {
   feed: Feed;
   cursor: Cursor;
 }
@@ -108,7 +108,7 @@ export class PolledRepo {
     }
   }
 
-  #needsOf({ feed, cursor }: List, { hinting, sweep }: Turn): (Need | undefined)[] {
+  #needsOf({ feed, cursor }: ArmedList, { hinting, sweep }: Turn): (Need | undefined)[] {
     const state = this.record.watched?.state;
     if (!hinting || cursor.unfinished) return ["news"];
     const hinted = this.movement.need(feed.name, cursor, this.#watching.budget.now());
@@ -177,9 +177,9 @@ export class PolledRepo {
   }
 
   /** The lists that are armed and not backing off. */
-  #lists(): List[] {
+  #lists(): ArmedList[] {
     const state = this.record.watched?.state;
-    const lists: List[] = [];
+    const lists: ArmedList[] = [];
     for (const feed of this.#watching.source.feeds) {
       const cursor = feed.follows ? undefined : state?.cursors[feed.name];
       if (cursor && mayRetry(state?.failures[feed.name], this.#watching)) lists.push({ feed, cursor });

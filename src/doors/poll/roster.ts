@@ -1,5 +1,5 @@
 import { OVERLAP } from "../../forges/polling/cursor.ts";
-import { distinct, isMissing, type Listing, unfold } from "../../forges/polling/listing.ts";
+import { distinct, type Listing, unfold } from "../../forges/polling/listing.ts";
 import { entriesFor } from "../../forges/polling/settings.ts";
 import type { Failure, Listed, Wanted } from "../../forges/polling/source.ts";
 import { SECOND } from "../../system/clock.ts";
@@ -13,7 +13,7 @@ import { lasting, type Watching } from "./watching.ts";
 const RELIST_EVERY = 10;
 
 /** `since` is when to watch it from, should it be new. */
-type Found = Listed & { since?: number };
+type Rostered = Listed & { since?: number };
 
 /** The row that says from when a listing's new repositories count. */
 interface Listings {
@@ -24,7 +24,7 @@ interface Listings {
 /** One listing, and how asking for it has gone. */
 export interface Sought {
   listing: Listing;
-  repos?: Found[];
+  repos?: Rostered[];
   failure?: Failure;
   cyclesLeft: number;
 }
@@ -103,7 +103,6 @@ export class Roster {
     try {
       return await list();
     } catch (error) {
-      if (entry && this.#wanted.shared && isMissing(error)) return [];
       this.#watching.log.warn("poll_discovery_failed", { of: entry, reason: messageOf(error) });
       if (!entry && !sought.repos) throw error;
       sought.failure = failedAgain(sought.failure, error, this.#watching);
@@ -111,7 +110,7 @@ export class Roster {
   }
 
   async #load(): Promise<void> {
-    const found = distinct<Found>([...this.#named, ...this.sought.flatMap(({ repos = [] }) => repos)]);
+    const found = distinct<Rostered>([...this.#named, ...this.sought.flatMap(({ repos = [] }) => repos)]);
     const known = new Map(this.repos.map((repo) => [repo.name, repo]));
     this.repos = await Promise.all(found.map(async ({ name, ids, since = Infinity }) => {
       const from = Math.min(since, this.#watching.floor());

@@ -14,12 +14,10 @@ export class Rota {
 
   /** At most `room` of them: the active ones, and of the others those that have waited longest. */
   choose(repos: PolledRepo[], room: number, now: number): { asked: PolledRepo[]; delay?: Delay } {
-    const { asked, delay } = repos.length <= room
-      ? { asked: repos, delay: undefined }
-      : this.#ration(repos, room, now);
+    const choice = repos.length <= room ? { asked: repos } : this.#ration(repos, room, now);
     this.#round++;
-    for (const repo of asked) this.#askedIn.set(repo, this.#round);
-    return { asked, delay };
+    for (const repo of choice.asked) this.#askedIn.set(repo, this.#round);
+    return choice;
   }
 
   #ration(repos: PolledRepo[], room: number, now: number): { asked: PolledRepo[]; delay?: Delay } {
@@ -30,16 +28,10 @@ export class Rota {
     // Neighbours in the list tend to be busy together, so they are spread over the cycles.
     const start = Math.floor(now / this.#interval);
     const firstTurn = (place: number): number => -spread(start + place);
-    const inTurn = repos.map((repo, place) => ({
-      repo,
-      askedIn: this.#askedIn.get(repo) ?? firstTurn(place),
-    }))
-      .sort((a, b) => a.askedIn - b.askedIn)
+    const inTurn = repos.map((repo, place) => ({ repo, round: this.#askedIn.get(repo) ?? firstTurn(place) }))
+      .sort((a, b) => a.round - b.round)
       .map(({ repo }) => repo);
-    const { active = [], dormant = [] } = Object.groupBy(
-      inTurn,
-      (repo) => isActive(repo) ? "active" : "dormant",
-    );
+    const [active, dormant] = [inTurn.filter(isActive), inTurn.filter((repo) => !isActive(repo))];
 
     const counts = { active: active.length, dormant: dormant.length };
     const share = shareOut(room, counts);

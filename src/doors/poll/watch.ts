@@ -31,7 +31,7 @@ export async function saveWatch(store: Store, set: string, watch: Watch, now: nu
   });
 }
 
-export function healthOf({ repos, sought, unmatched }: Roster): Pick<Watch, "repos" | "absent"> {
+export function reposIn({ repos, sought, unmatched }: Roster): Pick<Watch, "repos" | "absent"> {
   const { here = [], elsewhere = [] } = Object.groupBy(
     repos,
     ({ record }) => record.named.absent ? "elsewhere" : "here",

@@ -26,12 +26,20 @@ export function unfold({ repos, shared }: Wanted, source: Source): { named: List
     return { named: [], listings: [{ id: [grant.id, ...repos ?? []].join(), list }] };
   }
 
+  const noneIfElsewhere = (error: unknown): never[] => {
+    if (shared && isMissing(error)) return [];
+    throw error;
+  };
   const named: Listed[] = [];
   const listings: Listing[] = [];
   for (const entry of repos ?? []) {
     const owner = wildcardOwner(entry);
     if (owner === undefined) named.push({ name: entry });
-    else listings.push({ entry, id: entry.toLowerCase(), list: () => source.reposOf(owner) });
+    else {listings.push({
+        entry,
+        id: entry.toLowerCase(),
+        list: () => source.reposOf(owner).catch(noneIfElsewhere),
+      });}
   }
   return { named, listings };
 }
@@ -50,11 +58,6 @@ export function distinct<Repo extends Listed>(repos: Repo[]): Repo[] {
 /** Every repository that a connection would poll now. Throws if the forge does not list them. */
 export async function listPolled(polling: Polling): Promise<Listed[]> {
   const { named, listings } = unfold(polling, await polling.open());
-  const listed = await Promise.all(listings.map((listing) =>
-    listing.list().catch((error) => {
-      if (polling.shared && listing.entry && isMissing(error)) return [];
-      throw error;
-    })
-  ));
+  const listed = await Promise.all(listings.map((listing) => listing.list()));
   return distinct([...named, ...listed.flat()]);
 }

@@ -3,11 +3,8 @@ import type { Wanted } from "./source.ts";
 
 const OWNER = String.raw`[\w-][\w.-]*`;
 const NAME = String.raw`(?!\.\.?$)[\w.-]+`;
-const REPO_NAME = new RegExp(`^${OWNER}/${NAME}$`);
 const FLAT = new RegExp(`^${OWNER}/(${NAME}|\\*)$`);
 const NESTED = new RegExp(`^(${OWNER}/)+(${NAME}|\\*)$`);
-
-export const isRepoName = (name: string): boolean => REPO_NAME.test(name);
 
 /** `acme` for `acme/*`, and nothing for the name of one repository. */
 export const wildcardOwner = (entry: string): string | undefined =>
@@ -24,9 +21,10 @@ export function standsFor(entry: string, name: string): boolean {
 export function entriesFor(entries: string[]): (name: string) => string[] {
   const wildcards = entries.filter((entry) => wildcardOwner(entry) !== undefined);
   const byName = Map.groupBy(entries, (entry) => entry.toLowerCase());
-  return (
-    name,
-  ) => [...byName.get(name.toLowerCase()) ?? [], ...wildcards.filter((entry) => standsFor(entry, name))];
+  return (name) => {
+    const exact = byName.get(name.toLowerCase()) ?? [];
+    return [...exact, ...wildcards.filter((entry) => standsFor(entry, name))];
+  };
 }
 
 export interface PollSetting {

@@ -2,7 +2,7 @@
 import { PROBE_EVERY } from "../../health/connection-monitor.ts";
 import type { LiveConnection } from "../presence.ts";
 import { ago, hence } from "../units.js";
-import { ASK_DOCTOR, KEEPS_TRYING, type Problem, quoted, starting } from "./problem.ts";
+import { asClause, ASK_DOCTOR, KEEPS_TRYING, type Problem, starting } from "./problem.ts";
 
 /** What keeps postern from using the connection at all. */
 export function connectionProblem(connection: LiveConnection): Problem | undefined {
@@ -20,7 +20,9 @@ export function connectionProblem(connection: LiveConnection): Problem | undefin
     return {
       code: "credential-rejected",
       forge,
-      text: `${title} began to reject the credential ${ago(outage.since, beatAt)}: ${quoted(outage.reason)}.`,
+      text: `${title} began to reject the credential ${ago(outage.since, beatAt)}: ${
+        asClause(outage.reason)
+      }.`,
       advice: "Give postern a valid credential, and restart it.",
     };
   }
@@ -28,7 +30,7 @@ export function connectionProblem(connection: LiveConnection): Problem | undefin
     return {
       code: "forge-unreachable",
       forge,
-      text: `Requests to ${title} began to fail ${ago(outage.since, beatAt)}: ${quoted(outage.reason)}.`,
+      text: `Requests to ${title} began to fail ${ago(outage.since, beatAt)}: ${asClause(outage.reason)}.`,
       advice: KEEPS_TRYING,
     };
   }
@@ -44,5 +46,5 @@ export function connectionProblem(connection: LiveConnection): Problem | undefin
 /** What the forge itself says is wrong, such as a hook on probation. */
 export const forgeWarnings = ({ forge, title, findings }: LiveConnection): Problem[] =>
   findings.map(({ message, fix }) => (
-    { code: "forge-warning", forge, text: `${title}: ${quoted(message)}.`, advice: fix }
+    { code: "forge-warning", forge, text: `${title}: ${asClause(message)}.`, advice: fix }
   ));

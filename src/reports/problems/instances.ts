@@ -5,7 +5,7 @@ import { HOUR } from "../../system/clock.ts";
 import { plural, printable } from "../../system/text.ts";
 import type { Presence } from "../presence.ts";
 import { ago, duration } from "../units.js";
-import { type Problem, quoted } from "./problem.ts";
+import { asClause, type Problem } from "./problem.ts";
 
 /** Each door that an instance keeps, with the rules that it keeps it for. */
 function dutiesOf({ forges, rules: { source, flags } }: Instance): string[] {
@@ -67,7 +67,7 @@ export function* ruleProblems({ instances, connections, doors }: Presence): Gene
       yield {
         code: "rules-invalid",
         text: `The latest edit of ${source} is not in force, and the rules from before it are: ${
-          quoted(invalid)
+          asClause(invalid)
         }.`,
         advice: "Mend the file until postern check passes. postern then takes it without a restart.",
       };
@@ -102,7 +102,9 @@ export function* outputProblems(instance: Instance): Generator<Problem> {
     yield {
       code: "feedback-failing",
       forge,
-      text: `Answering on ${kindNamed(forge).title} began to fail ${ago(since, beatAt)}: ${quoted(reason)}.`,
+      text: `Answering on ${kindNamed(forge).title} began to fail ${ago(since, beatAt)}: ${
+        asClause(reason)
+      }.`,
       advice: "Jobs go on, and postern keeps trying. POSTERN_FEEDBACK=off stops it.",
     };
   }

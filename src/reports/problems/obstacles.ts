@@ -9,7 +9,7 @@ import { doorProblem } from "./webhooks.ts";
 /** Whatever may keep a request from reaching the gate, or from matching there. Worst first. */
 export async function obstaclesOf(store: Store, presence: Presence): Promise<Problem[]> {
   const { connections, doors } = presence;
-  return distinct([
+  return withoutRepeats([
     ...instanceProblems(presence),
     ...connections.flatMap((one) => {
       const problem = connectionProblem(one) ?? pollingProblem(one, presence);
@@ -22,6 +22,6 @@ export async function obstaclesOf(store: Store, presence: Presence): Promise<Pro
 }
 
 /** Instances that share their settings share their problems. */
-export const distinct = (problems: Problem[]): Problem[] => [
+export const withoutRepeats = (problems: Problem[]): Problem[] => [
   ...new Map(problems.map((problem) => [problem.text, problem])).values(),
 ];

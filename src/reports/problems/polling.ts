@@ -1,9 +1,9 @@
 // Whether cycles end, and reach every repository.
 import { MINUTE } from "../../system/clock.ts";
 import { plural, printable } from "../../system/text.ts";
-import type { LiveConnection, PolledRepo, Presence } from "../presence.ts";
+import type { LiveConnection, PolledStatus, Presence } from "../presence.ts";
 import { ago } from "../units.js";
-import { ASK_DOCTOR, KEEPS_TRYING, type Problem, quoted, starting } from "./problem.ts";
+import { asClause, ASK_DOCTOR, KEEPS_TRYING, type Problem, starting } from "./problem.ts";
 
 const CHECK_NAME = "Check the name, and that the credential can read it: postern doctor.";
 
@@ -19,7 +19,7 @@ export function pollingProblem(connection: LiveConnection, presence: Presence): 
   const startedAt = firstStart > now && cycle ? Math.min(cycle.at, now) : firstStart;
   if (cycle?.interrupted && !cycle.overdue) {
     const since = ago(cycle.interruptedSince ?? cycle.at, now);
-    const text = `Polling ${title} began to fail ${since}: ${quoted(cycle.interrupted)}.`;
+    const text = `Polling ${title} began to fail ${since}: ${asClause(cycle.interrupted)}.`;
     return { code: "polling-interrupted", forge, text, ...ASK_DOCTOR };
   }
   if (!cycle || cycle.overdue || cycle.at < startedAt) {
@@ -46,9 +46,9 @@ export function pollingProblem(connection: LiveConnection, presence: Presence): 
   };
 }
 
-export function failingRepo({ forge, name, failing = [] }: PolledRepo, now: number): Problem {
+export function failingRepo({ forge, name, failing = [] }: PolledStatus, now: number): Problem {
   const since = ago(Math.min(...failing.map(({ since }) => since)), now);
-  const text = `Polling ${printable(name)} began to fail ${since}: ${quoted(failing[0].reason)}.`;
+  const text = `Polling ${printable(name)} began to fail ${since}: ${asClause(failing[0].reason)}.`;
   return { code: "repository-failing", forge, text, advice: failing[0].passing ? KEEPS_TRYING : CHECK_NAME };
 }
 
@@ -74,7 +74,7 @@ export const missingRepo = (name: string): Problem => ({
 /** One problem for them all, which names the first. */
 export function* repoProblems(presence: Presence): Generator<Problem> {
   const { now, repos, connections } = presence;
-  const isPolled = ({ cycle }: PolledRepo): boolean =>
+  const isPolled = ({ cycle }: PolledStatus): boolean =>
     !cycle.overdue || connections.some((connection) => connection.cycle === cycle);
   const failing = repos.filter((repo) => repo.failing && isPolled(repo));
   const missing = missingRepos(presence);

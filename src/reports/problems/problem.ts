@@ -30,5 +30,5 @@ export const starting = (forge: string, text: string): Problem => (
 );
 
 /** A failure's own words, fit to end a sentence with. */
-export const quoted = (reason: string): string =>
+export const asClause = (reason: string): string =>
   printable(reason.trim().replace(/\s*\n\s*/g, "; ").replace(/\.$/, ""));

@@ -7,7 +7,7 @@ import type { JobFigures } from "../jobs.ts";
 import type { Presence } from "../presence.ts";
 import { shellWord } from "../sentences.ts";
 import { duration } from "../units.js";
-import { type Problem, quoted } from "./problem.ts";
+import { asClause, ASK_DOCTOR, type Problem } from "./problem.ts";
 
 const LONGEST_UNTAKEN = 15 * MINUTE;
 /** A working postern tries an event within moments of its arrival. */
@@ -35,26 +35,22 @@ export function* missedWebhooks(
 export function* workProblems({ at: now, inbox, day, queue, jobs }: Figures): Generator<Problem> {
   const waiting = plural(inbox.waiting, "event is", "events are");
   if (inbox.failure) {
-    const text = `${waiting} waiting for another try: ${quoted(inbox.failure)}.`;
-    yield {
-      code: "events-waiting",
-      text,
-      advice: "postern keeps trying. postern doctor finds the cause.",
-      seeDoctor: true,
-    };
+    const text = `${waiting} waiting for another try: ${asClause(inbox.failure)}.`;
+    const advice = `postern keeps trying. ${ASK_DOCTOR.advice}`;
+    yield { code: "events-waiting", text, advice, seeDoctor: true };
   } else if (inbox.oldestAt && now - inbox.oldestAt > LONGEST_UNTRIED) {
     const text = `${waiting} still undecided, the oldest for ${duration(now - inbox.oldestAt)}.`;
     yield { code: "events-waiting", text, advice: "postern why ITEM says what one waits for." };
   }
+  yield* strandedJob(jobs);
   yield* queueProblems(queue, jobs, now);
   if (jobs.failures.length) {
     const [{ id, item, means }] = jobs.failures;
     const count = `${jobs.failures.length}${jobs.moreFailures ? " or more" : ""}`;
+    const failed = count === "1" ? "1 job has failed," : `${count} jobs have failed, the latest`;
     yield {
       code: "jobs-failed",
-      text: `${count} ${count === "1" ? "job has failed," : "jobs have failed, the latest"} on ${
-        printable(item ?? id)
-      }. ${means}`,
+      text: `${failed} on ${printable(item ?? id)}. ${means}`,
       advice: `postern retry ${shellWord(id)} runs it again, and postern cancel dismisses it.`,
     };
   }
@@ -77,19 +73,21 @@ export function* workProblems({ at: now, inbox, day, queue, jobs }: Figures): Ge
   }
 }
 
-/** Why jobs do not start, or do not end. */
+export function* strandedJob({ stranded }: JobFigures): Generator<Problem> {
+  if (!stranded) return;
+  const { id, item, command } = stranded;
+  yield {
+    code: "worker-lost",
+    text: `The job on ${printable(item ?? id)} counts as running, but its worker is not heard from.`,
+    advice: `Start postern-work, or that worker, on the same machine. Or end the job with ${command}`,
+  };
+}
+
+/** Why waiting jobs do not start. */
 export function* queueProblems(queue: Figures["queue"], jobs: JobFigures, now: number): Generator<Problem> {
   const { waiting, paused, workers, oldestAt = now } = queue;
   const inQueue = `${plural(waiting, "job is", "jobs are")} in the queue`;
   const code = "queue-unattended";
-  if (jobs.stranded) {
-    const { id, item, command } = jobs.stranded;
-    yield {
-      code: "worker-lost",
-      text: `The job on ${printable(item ?? id)} counts as running, but its worker is not heard from.`,
-      advice: `Start postern-work, or that worker, on the same machine. Or end the job with ${command}`,
-    };
-  }
   if (paused) {
     const advice = "Resume it with the client that paused it, such as pi-dispatch resume.";
     yield {

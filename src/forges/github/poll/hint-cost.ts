@@ -70,7 +70,8 @@ export class HintCost {
   ranOut(repos: number, took: number = 0): boolean {
     if (took < SLOW_FAILURE) return false;
     this.measure(repos, took);
-    return this.#ranOut = true;
+    this.#ranOut = true;
+    return true;
   }
 
   /** A query of `size` was too much. Says whether there is a smaller one to try. */

@@ -34,7 +34,7 @@ const Installed = v.pipe(
   v.transform((list) => list.repositories),
 );
 
-export const installedRepos = (api: GitHubApi): Promise<Repository[]> =>
+const installedRepos = (api: GitHubApi): Promise<Repository[]> =>
   api.list("/installation/repositories?per_page=100", Installed, { paced: true });
 
 /** Nobody can ask for anything in an archived one. */
