@@ -61,6 +61,8 @@ export const REMEMBERED = 35 * DAY;
 export interface Ending {
   door: Door;
   jobs?: string[];
+  /** The fingerprint of the postern that refused it, where other rules might not have. */
+  refusedBy?: string;
 }
 
 /** What the store remembers that bears on this event. */

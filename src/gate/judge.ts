@@ -57,7 +57,7 @@ export async function judge(
   matched?: Match[],
 ): Promise<Verdict | Later> {
   let event = facts.confirmation?.event ?? observed;
-  let matches: Match[] | Refusal = (event === observed && matched) || match(event, policy);
+  let matches: Match[] | Refusal = (!facts.confirmation && matched) || match(event, policy);
   for (;;) {
     facts.now = sources.now();
     const step = decide(event, matches, policy, facts);

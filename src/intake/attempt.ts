@@ -7,7 +7,7 @@ import type { Decision } from "../history/decision.ts";
 import type { Version } from "../store/store.ts";
 import { accept, type Grounds, handOver } from "./acceptance.ts";
 import { conclude } from "./conclusions.ts";
-import { inboxKey } from "./entry.ts";
+import { inboxKey, takersOf } from "./entry.ts";
 import { Conflict } from "./inbox.ts";
 import { Inquiry } from "./inquiry.ts";
 import { type Order, ORDER_PATIENCE, orderKey } from "./order.ts";
@@ -37,7 +37,11 @@ export class Attempt {
     this.#occasion = occasion;
     this.#policy = parts.rulebook.policy;
     this.#inquiry = new Inquiry(parts, slot, connection, this.#policy, occasion.mark);
-    this.#facts = { ...noFacts(0), rulesDiffer: slot.entry.takenBy !== parts.peers.fingerprint };
+    const heard = [parts.peers.fingerprint, ...slot.entry.declinedBy ?? []];
+    this.#facts = {
+      ...noFacts(0),
+      rulesDiffer: takersOf(slot.entry).some((taker) => !heard.includes(taker)),
+    };
   }
 
   /**
@@ -57,7 +61,10 @@ export class Attempt {
       if (readings === MOST_READINGS) throw new Conflict();
       const verdict = await this.#judge("read");
       if (verdict.kind === "later") return await slot.wait(verdict.reason, verdict.pause);
+      const { key } = slot.row;
       if (!await this.#takeName()) return undefined;
+      // Taking the name has set aside another postern's refusal.
+      if (verdict.kind === "duplicate" && slot.row.key !== key) continue;
       if (verdict.kind !== "accept") {
         return await conclude(this.#parts, slot, verdict, this.#facts, this.#inquiry.reading);
       }

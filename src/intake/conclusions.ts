@@ -2,6 +2,7 @@
 import { type Event, itemKey } from "../gate/event.ts";
 import type { Ending, Facts } from "../gate/facts.ts";
 import { KINDS } from "../gate/kinds.ts";
+import { isStranger } from "../gate/people.ts";
 import type { Refusal } from "../gate/reasons.ts";
 import { askedAgain } from "../gate/spending.ts";
 import type { Accept, Coalesce, Verdict } from "../gate/verdict.ts";
@@ -24,8 +25,16 @@ export function conclude(
   switch (verdict.kind) {
     case "duplicate":
       return slot.end({ outcome: "duplicate", jobs: verdict.of.jobs, firstDoor: verdict.of.door });
-    case "refuse":
-      return refuse(parts, slot, verdict.reason, verdict.rule?.index);
+    case "refuse": {
+      const isForAll = !!facts.confirmation?.lapsed || isStranger(slot.event, facts) === true;
+      return refuse(
+        parts,
+        slot,
+        verdict.reason,
+        verdict.rule?.index,
+        isForAll ? undefined : parts.peers.fingerprint,
+      );
+    }
     case "coalesce":
       return coalesce(parts, slot, verdict, facts, reading);
     case "hold": {
@@ -61,21 +70,28 @@ export async function decline({ peers }: IntakeParts, slot: Slot): Promise<Decis
 /** The identity that ends. A webhook that came without one ends as itself, as the forge may have shown its twin. */
 const endsAs = ({ entry, event }: Slot): Event => entry.event.id ? event : entry.event;
 
-function finality(slot: Slot, now: number, jobs?: string[]): Required<Pick<Change, "expect" | "put">> {
+function finality(
+  slot: Slot,
+  now: number,
+  jobs?: string[],
+  refusedBy?: string,
+): Required<Pick<Change, "expect" | "put">> {
   const event = endsAs(slot);
-  return { expect: [[endingKey(event), undefined]], put: [ending(event, now, jobs)] };
+  return { expect: [[endingKey(event), undefined]], put: [ending(event, now, jobs, refusedBy)] };
 }
 
+/** With `refusedBy`, a postern with other rules may still decide the event for itself. */
 export async function refuse(
   { store, clock }: IntakeParts,
   slot: Slot,
   reason: Refusal,
   rule?: number,
+  refusedBy?: string,
 ): Promise<Decision> {
   // A push from before polling began is not polling's to judge, and its webhook may be on the way.
   if (reason === "no-push") return await slot.end({ outcome: "refused", reason, rule });
   const now = clock.now();
-  const { expect, put } = finality(slot, now);
+  const { expect, put } = finality(slot, now, undefined, refusedBy);
   const { event } = slot;
   if (KINDS[event.kind].text) return await slot.end({ outcome: "refused", reason, rule }, { expect, put });
 

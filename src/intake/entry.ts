@@ -15,6 +15,8 @@ export interface Entry {
   /** The fingerprint of the postern that took it in, and of those that it has not suited since. */
   takenBy?: string;
   declinedBy?: string[];
+  /** Those of others whose doors saw it while it was here. */
+  alsoTakenBy?: string[];
   /** The holds that an operator has released, and when. */
   waived?: Waivers["holds"];
   /** The changes that it was last held for. */
@@ -48,6 +50,9 @@ export interface InboxRow extends Row<Entry> {
 export const keptFromHolds = ({ waived, changes, releasedAt, heldAs }: Entry): Partial<Entry> => (
   { waived, changes, releasedAt, heldAs }
 );
+
+/** The fingerprints of every postern that took it in. An entry of format 1 has an unknown one. */
+export const takersOf = ({ takenBy = "", alsoTakenBy = [] }: Entry): string[] => [takenBy, ...alsoTakenBy];
 
 /** How long an instance has to itself before another may work on the same event; that only wastes lookups. */
 export const LEASE = 10 * SECOND;

@@ -1,7 +1,7 @@
 import { type Door, type Event, itemKey } from "../gate/event.ts";
 import { type Ending, REMEMBERED } from "../gate/facts.ts";
 import type { Decision } from "../history/decision.ts";
-import type { Append, Store } from "../store/store.ts";
+import type { Append, Store, Version } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
 import {
   describe,
@@ -11,6 +11,7 @@ import {
   type InboxRow,
   keptFromHolds,
   LEASE,
+  takersOf,
   waiting,
   withdrawalKey,
 } from "./entry.ts";
@@ -86,23 +87,29 @@ export class Inbox {
     const key = inboxKey(event);
     const remove = unnamed ? [unnamed.key] : [];
     const stillThere: [string, string][] = unnamed ? [[unnamed.key, unnamed.version]] : [];
-    let known: InboxRow | undefined;
+    let superseded: InboxRow | undefined;
+    let othersRefusal: Version | undefined;
     for (;;) {
-      const value = known ? { ...entry, ...keptFromHolds(known.value) } : entry;
+      const value = superseded
+        ? { ...entry, ...keptFromHolds(superseded.value), alsoTakenBy: takersOf(superseded.value) }
+        : entry;
       const version = await this.#store.commit({
-        expect: [...stillThere, [key, known?.version], [endingKey(event), undefined]],
+        expect: [...stillThere, [key, superseded?.version], [endingKey(event), othersRefusal]],
         put: [waiting(key, value, this.#clock.now() + LEASE)],
-        remove,
+        remove: othersRefusal ? [...remove, endingKey(event)] : remove,
         append: unnamed && [listingOnItem(key, event, this.#clock.now())],
       });
       if (version) return { row: { key, value, version } };
       if (unnamed && (await this.read(unnamed.key))?.version !== unnamed.version) throw new Conflict();
 
-      const [stored, ended] = await Promise.all([this.read(key), this.#store.read<Ending>(endingKey(event))]);
-      known = stored;
-      const firstDoor = ended?.value.door ??
-        (stored && !supersedes(event, stored.value) ? stored.value.event.door : undefined);
+      const [stored, found] = await Promise.all([this.read(key), this.#store.read<Ending>(endingKey(event))]);
+      const { refusedBy = entry.takenBy } = found?.value ?? {};
+      othersRefusal = refusedBy === entry.takenBy ? undefined : found?.version;
+      superseded = stored && supersedes(event, stored.value) ? stored : undefined;
+      const ended = othersRefusal ? undefined : found;
+      const firstDoor = ended?.value.door ?? (superseded ? undefined : stored?.value.event.door);
       if (!firstDoor) continue;
+      if (stored && !ended && !await this.#addTaker(stored, entry)) continue;
 
       const decision = describe(entry, this.#clock.now(), {
         outcome: "duplicate",
@@ -115,6 +122,14 @@ export class Inbox {
       else if (!event.presumed) this.#journal.note(decision);
       return { firstDoor };
     }
+  }
+
+  /** Keeps a postern with other rules from refusing what this one has taken in too. False if `row` has changed. */
+  async #addTaker({ key, value, version }: InboxRow, { takenBy }: Entry): Promise<boolean> {
+    if (!takenBy || value.held || takersOf(value).includes(takenBy)) return true;
+    const alsoTakenBy = [...value.alsoTakenBy ?? [], takenBy];
+    const put = [waiting(key, { ...value, alsoTakenBy }, this.#clock.now())];
+    return !!await this.#store.commit({ expect: [[key, version]], put });
   }
 
   /** Stores an event that takes requests back. It has no ending, as doing so twice changes nothing. */
@@ -149,11 +164,12 @@ export class Inbox {
     fields: Partial<Entry>,
     ...decisions: Decision[]
   ): Promise<InboxRow | undefined> {
-    const { event, received, takenBy, byWriter } = entry;
+    const { event, received, takenBy, alsoTakenBy, byWriter } = entry;
     const value: Entry = {
       event,
       received,
       takenBy,
+      alsoTakenBy,
       byWriter,
       recorded: true,
       ...keptFromHolds(entry),

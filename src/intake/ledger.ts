@@ -20,8 +20,12 @@ const meterKey = ({ forge, repo }: Event, meter: Meter): string =>
   meter === "self" ? `spent:${forge}:${repo.host}:self` : dailyKey(meter.rule);
 const onceKey = (rule: Rule): string => `once:${rule.id}`;
 
-export const ending = (event: Event, now: number, jobs?: string[]): Put => (
-  { key: endingKey(event), value: { door: event.door, jobs } satisfies Ending, expires: now + REMEMBERED }
+export const ending = (event: Event, now: number, jobs?: string[], refusedBy?: string): Put => (
+  {
+    key: endingKey(event),
+    value: { door: event.door, jobs, refusedBy } satisfies Ending,
+    expires: now + REMEMBERED,
+  }
 );
 
 export const itemRequests = (event: Event, requests: Accepted[], now: number): Put => (

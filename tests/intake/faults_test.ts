@@ -138,3 +138,19 @@ test("a text that only comment rules listened to is said to lack the phrase", as
     "refused:no-trigger-phrase",
   ]);
 });
+
+test("an event keeps to the rule that it matches once named, however often the ledger is read", async () => {
+  const docs = rule({ type: "label", any: ["docs"], maxPerDay: 5 }, "write");
+  await using rig = await Rig.start({ triggers: [TRIGGERS[0], docs] });
+  const { connection } = rig.parts;
+  const { item } = rig.repo.openIssue();
+  await rig.deliver(item.comment("Hello"), item.label("agent"));
+  await rig.restart();
+  // Some forges' webhooks do not say which label was added.
+  const admit = rig.intake.admit.bind(rig.intake);
+  rig.intake.admit = (event) => admit({ ...event, added: undefined });
+  rig.parts.connection.confirm = (event, received) =>
+    connection.confirm({ ...event, added: ["docs"] }, received);
+  await rig.deliver(item.label("docs"));
+  equal(await rig.queued(), ["fix#1", "write#1"]);
+});

@@ -66,3 +66,39 @@ test("other rules still refuse a stranger, and accept what they match", async ()
   await rig.retry(MINUTE);
   equal((await rig.outcomes()).slice(2), ["refused:author-not-allowed", "queued"]);
 });
+
+const ONLY_SAM = [
+  rule({ type: "label", any: ["agent"], actors: ["sam"] }, "fix"),
+  rule({ type: "comment", phrase: "@agent", actors: ["sam"] }, "reply"),
+];
+const joinNarrow = (rig) =>
+  rig.join({
+    env: { POSTERN_TRIGGERS: JSON.stringify({ triggers: ONLY_SAM }), PI_TRIGGERS_FILE: undefined },
+  });
+
+test("what one postern's rules refuse is still a job under the rules of another that sees it", async () => {
+  await using rig = await Rig.start();
+  await using narrow = await joinNarrow(rig);
+  const { item } = rig.repo.openIssue();
+  await narrow.poll();
+  const asked = [item.label("agent"), item.comment("@agent go")];
+  await narrow.poll();
+  await narrow.deliver(asked[1]);
+  await rig.deliver(...asked);
+  await narrow.deliver(asked[1]);
+  equal(await rig.queued(), ["fix#1", "reply#1"]);
+  equal((await rig.outcomes()).filter((outcome) => outcome.startsWith("refused")).length, 2);
+});
+
+test("a request that two posterns took in is refused only if it suits neither", async () => {
+  await using rig = await Rig.start();
+  await using narrow = await joinNarrow(rig);
+  await Promise.all([rig.service.heartbeat.beat(), narrow.service.heartbeat.beat()]);
+  const { item } = rig.repo.openIssue();
+  const asked = [item.comment("@agent go"), item.comment("@agent me too", { by: rig.github.agent })];
+  await deliverInOutage(narrow, ...asked);
+  await rig.deliver(...asked);
+  await narrow.retry(2 * SECOND);
+  await rig.retry(SECOND);
+  equal([await rig.queued(), await heldFor(rig), await rig.store.count("waiting")], [["reply#1"], [], 0]);
+});
