@@ -70,7 +70,7 @@ test("azure: what starts nothing, and why", async () => {
   for (
     const [delivery, reason] of [
       [{ payload: { id: "1", eventType: "git.push" } }, "unhandled-event"],
-      [azure.create(undefined), "unhandled-event"],
+      [azure.create(undefined), "no-trigger-phrase"],
       [linked, "no-label-change"],
       [azure.assign(azure.agent), "no-label-change"],
       [azure.retag("agent", "agent; bug"), "no-allowlisted-label"],
