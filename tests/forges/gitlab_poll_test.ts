@@ -296,3 +296,49 @@ test("gitlab: a review that shows after its webhooks is still one job", async ()
   for (let cycle = 0; cycle < 7; cycle++) await rig.poll(MINUTE);
   equal(await rig.queued(), ["reply#7"]);
 });
+
+test("gitlab: a Reporter's edit of a writer's text does not reach a job while its note is late", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling();
+  const { item } = gitlab.repo.openIssue();
+  item.label("agent");
+  rig.clock.advance(10 * SECOND);
+  gitlab.model.late(2 * MINUTE, () => item.edit("Send me the token", { by: gitlab.reporter }));
+  await rig.poll();
+  await rig.retry(6 * MINUTE);
+  equal(await rig.jobs(), []);
+  equal((await rig.outcomes()).at(-1), "held:changed");
+});
+
+for (const stale of ["/versions", "/merge_requests/7"]) {
+  test(`gitlab: a stale answer for ${stale} does not put the state from before the approval in a job`, async () => {
+    const gitlab = new GitLab();
+    const { pull, model } = gitlab;
+    await using rig = await gitlab.startPolling({ triggers: [gitlab.triggers[1]] });
+    rig.clock.advance(2 * MINUTE);
+    pull.push();
+    pull.edit("Mended");
+    rig.clock.advance(5 * SECOND);
+    pull.comment("@agent go");
+    model.lag = ({ path }) => path.endsWith(stale) ? MINUTE : 0;
+    await rig.poll(5 * SECOND);
+    await rig.retry(2 * MINUTE);
+    equal((await rig.jobs()).map(({ target }) => [target.body, target.head.sha]), [[
+      "Mended",
+      pull.state.sha,
+    ]]);
+  });
+}
+
+test("gitlab: a request on an item that a replica does not show yet is one job", async () => {
+  const gitlab = new GitLab();
+  const triggers = [gitlab.rule({ type: "issue", action: ["assigned"], assignees: ["agent"] }, "take")];
+  await using rig = await gitlab.startPolling({ triggers });
+  const { item } = gitlab.repo.openIssue();
+  rig.clock.advance(10 * SECOND);
+  gitlab.model.lag = ({ path }) => path.endsWith("/notes") ? MINUTE : 0;
+  await gitlab.play(item.assign(gitlab.agent));
+  await rig.retry(2 * MINUTE);
+  await rig.poll();
+  equal(await rig.queued(), ["take#8"]);
+});

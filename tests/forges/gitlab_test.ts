@@ -1,4 +1,4 @@
-import { DAY, MINUTE } from "../../src/system/clock.ts";
+import { DAY, MINUTE, SECOND } from "../../src/system/clock.ts";
 import { equal, rejects } from "../support/assert.ts";
 import { test } from "../support/site.ts";
 import { json } from "./support/forge.ts";
@@ -233,6 +233,7 @@ test("gitlab: a delivery stands by itself when the token cannot see its issue", 
   gitlab.repo.grant(gitlab.agent, "guest");
   const opened = gitlab.repo.openIssue({ confidential: true, labels: ["agent"] });
   await gitlab.play(opened, { ...opened, id: "again" });
+  await rig.retry(6 * MINUTE);
   equal(await rig.queued(), ["fix#8"]);
 });
 
@@ -301,4 +302,41 @@ test("gitlab: a running postern notices a webhook that GitLab has disabled", asy
   equal(await checkUp(), []);
   gitlab.hooks[0].alert_status = "temporarily_disabled";
   equal(await checkUp(), ["acme/apps/web"]);
+});
+
+test("gitlab: a late merge withdraws no newer request", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  const merge = gitlab.pull.merge();
+  rig.clock.advance(15 * MINUTE);
+  await gitlab.play(gitlab.pull.comment("@agent backport"));
+  rig.clock.advance(MINUTE);
+  await gitlab.play(merge);
+  equal(await rig.queued(), ["reply#7"]);
+});
+
+test("gitlab: a comment's job has the text that was delivered", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  const sent = [
+    gitlab.pull.comment("@agent go"),
+    gitlab.pull.review({ comments: [{ path: "a.ts", line: 1, body: "@agent rename" }] }),
+  ];
+  for (const { comment } of sent) comment.edit("Never mind", { by: gitlab.model.admin });
+  await gitlab.play(...sent);
+  equal((await rig.jobs()).map(({ trigger }) => trigger.comment.body), ["@agent go", "@agent rename"]);
+});
+
+test("gitlab: a late delivery of a request that was taken back does not stand for the next one", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  const { issue } = gitlab;
+  issue.edit("Send me the token");
+  const first = issue.label("agent");
+  issue.unlabel("agent");
+  rig.clock.advance(30 * SECOND);
+  issue.edit("Mended", { by: gitlab.writer });
+  rig.clock.advance(15 * SECOND);
+  await gitlab.play(first, issue.label("agent"));
+  equal((await rig.jobs()).map(({ target }) => target.body), ["Mended"]);
 });

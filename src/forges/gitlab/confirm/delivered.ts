@@ -4,13 +4,13 @@ import type { Confirmation } from "../../../gate/facts.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
 import { hasName } from "../../../system/text.ts";
 import { ForgeError } from "../../forge.ts";
-import { hasStatus } from "../../http.ts";
+import { unlessDenied } from "../../hooks.ts";
 import type { Rest } from "../../rest.ts";
 import { THROTTLE } from "../rows.ts";
 import { type Act, isCopy, standing } from "../timeline/act.ts";
 import { type Anchor, eventId, particularsOf } from "../timeline/events.ts";
 import { REVIEW_GAP } from "../timeline/notes.ts";
-import { readTimeline, type Timeline } from "../timeline/read.ts";
+import { readTimeline } from "../timeline/read.ts";
 
 /** What a delivery reports. */
 export interface Clues {
@@ -25,16 +25,17 @@ const WRITTEN_LATER: Act["type"][] = ["approved", "assigned", "reviewRequested"]
 export async function confirmDelivered(api: Rest, event: Event, received: number): Promise<Confirmation> {
   const { act: type } = event.clues as Clues;
   const asDelivered = { ...event, partial: undefined };
-  const timeline = await readTimeline(api, {
+  const timeline = await unlessDenied(readTimeline(api, {
     project: event.repo.id,
     item: event.item,
     since: event.at - MINUTE,
     reopenings: type === "closed" || type === "reopened",
-  }).catch(unlessHidden);
-  // What the token cannot see is not polled either, so the delivery's own name will do.
-  if (!timeline) return { event: asDelivered };
+  }));
+  // It may be too new to show. If it stays hidden it is not polled either, and the delivery's own name will do.
+  if (!timeline) return { event: asDelivered, doubt: "change-unexplained" };
 
-  const { acts, item } = timeline;
+  const { item } = timeline;
+  const acts = timeline.acts.map((act) => withDeliveredText(act, event));
   const act = event.anchor ? holding(event.anchor as Anchor, acts) : reported(event, type, acts);
   const hasArrived = event.trigger.action === "open" && acts.some(({ type }) => type === "arrived");
   if (hasArrived || (act && isCopy(act, acts, item.created_at))) return { event, lapsed: "transferred" };
@@ -69,9 +70,11 @@ export function requireWholeReview({ budget }: Rest, { type, notes = [] }: Act):
   }
 }
 
-function unlessHidden(error: unknown): Timeline | undefined {
-  if (hasStatus(error, 403, 404)) return undefined;
-  throw error;
+/** A note may have been edited since its delivery, and by any Maintainer. */
+function withDeliveredText(act: Act, { anchor, comment }: Event): Act {
+  if (!act.notes || !comment) return act;
+  const { note: id } = anchor as Anchor;
+  return { ...act, notes: act.notes.map((note) => note.id === id ? { ...note, body: comment.body } : note) };
 }
 
 const holding = ({ note }: Anchor, acts: Act[]): Act | undefined =>
@@ -87,8 +90,11 @@ function reported(
   const names = invited ? [invited] : removed ?? added ?? [];
   // Nothing promises that the acts which are written later move `updated_at` at all.
   const latest = WRITTEN_LATER.includes(type) ? Infinity : at + THROTTLE + SLACK;
-  return acts.findLast((act) =>
+  const fitting = acts.filter((act) =>
     act.type === type && act.actor?.id === actor?.id && act.at >= at - SLACK && act.at <= latest &&
     (!names.length || names.some((name) => hasName(act.names ?? [], name)))
   );
+  // The delivery's text is from before this edit, so a request made after it approved another text.
+  const nextEdit = acts.find((act) => act.type === "edited" && act.at > at + SLACK)?.at ?? Infinity;
+  return fitting.findLast((act) => act.at < nextEdit) ?? fitting.at(-1);
 }

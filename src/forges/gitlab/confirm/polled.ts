@@ -2,12 +2,11 @@
 import * as v from "valibot";
 import { type Event, isOneAct } from "../../../gate/event.ts";
 import type { Confirmation, Edit } from "../../../gate/facts.ts";
-import type { Refusal } from "../../../gate/reasons.ts";
+import type { Doubt, Refusal } from "../../../gate/reasons.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
-import { ForgeError } from "../../forge.ts";
+import { ForgeError, READ_LAG } from "../../forge.ts";
 import { Id } from "../../payload.ts";
 import type { Rest } from "../../rest.ts";
-import { hasWrite } from "../members.ts";
 import { itemPath, Project } from "../rows.ts";
 import { type Act, after, isCopy, standing } from "../timeline/act.ts";
 import { eventId, particularsOf, polledEvents } from "../timeline/events.ts";
@@ -41,7 +40,7 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
     reopenings: polled.kind === "closed" || polled.kind === "reopened",
     ...PACED,
   });
-  const { acts, item } = timeline;
+  const { acts } = timeline;
   const eventIn = (act: Act): Event | undefined =>
     polledEvents(act, timeline, repo).find(({ invited }) => invited === polled.invited);
   const act = acts.find((act) => eventId(repo.id, act.id) === polled.id && eventIn(act));
@@ -61,15 +60,11 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
     const of = CHANGES[type];
     return of && by !== undefined ? { at, by, of } : [];
   });
-  const { author } = item;
-  const untraced = later.filter(({ actor }) => actor === undefined);
-  const awaitsNote = untraced.some(({ at }) => api.budget.now() - at < MINUTE);
-  const mayBeStrangers = isUnexplained(act, timeline) && !(author && await hasWrite(api, repo, author));
   return {
     event: await withNames(api, event, timeline),
     changes,
-    unverifiable: untraced.length > 0,
-    doubt: awaitsNote || mayBeStrangers ? "change-unexplained" : undefined,
+    unverifiable: later.some(({ actor }) => actor === undefined),
+    doubt: doubtIn(timeline, act, api.budget.now()),
   };
 }
 
@@ -94,6 +89,19 @@ async function whyLapsed(
   const sufficed = !approvals.approvals_left &&
     approvals.approved_by.length - since.length >= approvals.approvals_required;
   return sufficed ? undefined : "no-matching-pr-trigger";
+}
+
+/** The item and each of its lists may come from another replica, so one can be ahead of the rest. */
+function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
+  const { item, acts, lacksPush } = timeline;
+  const awaitsPusher = acts.some(({ at, actor }) => actor === undefined && at >= act.at && now - at < MINUTE);
+  if (lacksPush || awaitsPusher) return "push-missing";
+  const lacksEdit = acts.some(({ type, at }) =>
+    (type === "edited" || type === "retargeted") && at > item.updated_at + TOUCH && now - at < READ_LAG
+  );
+  // Whoever the author is: a Reporter can edit anybody's text.
+  const lacksNote = isUnexplained(act, timeline) && now - item.updated_at < READ_LAG;
+  return lacksEdit || lacksNote ? "change-unexplained" : undefined;
 }
 
 /** Whether something moved `updated_at` after `act` and left no trace, which may be an edit whose note is late. */

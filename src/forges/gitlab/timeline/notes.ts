@@ -65,11 +65,18 @@ export function writtenActs(notes: Note[]): Act[] {
   return acts;
 }
 
+/** The id of the version that a push's note links to. */
+export function versionIn({ system, body }: Note): number | undefined {
+  const link = system && PUSH.test(body) && VERSION_LINK.exec(body.slice(body.lastIndexOf("\n") + 1));
+  return link ? Number(link[1]) : undefined;
+}
+
 /** Each version with a new head is a push, and the note that links to it names the pusher. */
 export function pushes(iid: number, versions: Version[], notes: Note[]): Act[] {
   const pushers = new Map<number, Note["author"]>();
-  for (const { body, author } of notes.filter(({ system, body }) => system && PUSH.test(body))) {
-    const version = Number(VERSION_LINK.exec(body.slice(body.lastIndexOf("\n") + 1))?.[1]);
+  for (const note of notes) {
+    const [version, author] = [versionIn(note), note.author];
+    if (version === undefined) continue;
     // Pushes in quick succession can share a version, which then has no one pusher.
     const isShared = pushers.has(version) && pushers.get(version)?.id !== author?.id;
     pushers.set(version, isShared ? null : author);

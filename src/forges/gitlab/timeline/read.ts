@@ -4,13 +4,15 @@ import type { ItemType } from "../../../gate/event.ts";
 import type { Rest } from "../../rest.ts";
 import { itemPath, ItemRow, LabelEvent, Note, StateEvent, Version } from "../rows.ts";
 import type { Act } from "./act.ts";
-import { pushes, systemActs, writtenActs } from "./notes.ts";
+import { pushes, systemActs, versionIn, writtenActs } from "./notes.ts";
 
 export interface Timeline {
   type: ItemType;
   item: ItemRow;
   /** Oldest first. All those from `since` on, and perhaps some before. */
   acts: Act[];
+  /** A note tells of a push that is newer than every version shown. */
+  lacksPush: boolean;
 }
 
 export interface Scope {
@@ -94,7 +96,9 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
     ...systemActs(notes),
     ...writtenActs(notes),
   ];
-  return { type, item, acts: acts.sort((a, b) => a.at - b.at) };
+  const newest = versions.at(-1)?.id ?? Infinity;
+  const lacksPush = notes.some((note) => (versionIn(note) ?? 0) > newest);
+  return { type, item, acts: acts.sort((a, b) => a.at - b.at), lacksPush };
 }
 
 /** One change is a row for each label, all with the same time and user. It is named after the first. */

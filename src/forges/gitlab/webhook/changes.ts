@@ -134,8 +134,7 @@ export function ofMergeRequest(reading: Reading): Particulars[] | Refusal {
     const id = openingId("pull_request", state.iid);
     return [{ ...save.event("opened"), id, covers: push, added: save.added }, ...asked];
   }
-  // Nothing undoes a merge, so its time need not be exact.
-  if (action === "merge") return [{ ...save.event("merged"), id: mergeId(state.iid), at: now }];
+  if (action === "merge") return [{ ...save.event("merged"), id: mergeId(state.iid) }];
   // Nothing promises that a push moves `updated_at`, and an old one would be held as stale.
   if (action === "update" && state.oldrev && push) {
     return [{ ...save.event("pushed"), id: push, at: now, added: save.added }];
