@@ -181,3 +181,40 @@ test("azure: a waiting job is withdrawn with its tag, its work item or its pull 
     equal(await rig.jobs(), []);
   }
 });
+
+test("azure: a later change to what is closed already withdraws no newer request", async () => {
+  const state = (oldValue, newValue) => ({ "System.State": { oldValue, newValue } });
+  const azure = new Azure();
+  await using rig = await azure.start({ triggers: [azure.triggers[1]] });
+  azure.open();
+  await azure.play(azure.abandon(), azure.revise(state("Active", "Done")));
+  rig.clock.advance(15 * MINUTE);
+  await azure.play(azure.pullComment("@agent backport"), azure.comment("@agent sum up"));
+  rig.clock.advance(MINUTE);
+  await azure.play(azure.update({ description: "Edited" }), azure.revise(state("Done", "Removed")));
+  equal(await rig.queued(), ["reply#7", "reply#7"]);
+});
+
+test("azure: a stranger's push just after a review request does not pass for that request", async () => {
+  const azure = new Azure();
+  const on = { type: "pull_request", action: ["review_requested"], reviewers: [azure.agent.uniqueName] };
+  await using rig = await azure.start({ triggers: [azure.rule(on, "asked")] });
+  azure.open({ by: azure.stranger });
+  azure.addReviewers([azure.agent]);
+  rig.clock.advance(2 * SECOND);
+  await azure.play(azure.push("a".repeat(40), { by: azure.stranger }));
+  equal(await rig.jobs(), []);
+  equal((await rig.outcomes()).at(-1), "held:changed");
+});
+
+test("azure: a push that the API shows late is not lost", async () => {
+  const azure = new Azure();
+  await using rig = await azure.start();
+  azure.open();
+  const push = azure.push("a".repeat(40));
+  const iteration = azure.iterations.pop();
+  await azure.play(push);
+  azure.iterations.push(iteration);
+  await rig.retry(MINUTE);
+  equal(await rig.queued(), ["review#7"]);
+});

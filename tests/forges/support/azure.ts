@@ -169,7 +169,7 @@ export class Azure extends SimulatedForge {
   }
 
   abandon({ by = this.writer } = {}) {
-    this.pull.status = "abandoned";
+    Object.assign(this.pull, { status: "abandoned", closedDate: this.#time() });
     return this.#record("StatusUpdate", { Status: "Abandoned", StatusUpdatedByIdentity: "1" }, [by]);
   }
 

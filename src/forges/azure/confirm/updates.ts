@@ -1,7 +1,7 @@
 // Finds out what an update did to a pull request, and who made it. Azure records each in a thread of its own.
 import * as v from "valibot";
 import type { Actor, Event } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/facts.ts";
+import type { Confirmation, Edit } from "../../../gate/facts.ts";
 import { match } from "../../../gate/match.ts";
 import type { Policy } from "../../../gate/rule.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
@@ -60,7 +60,8 @@ const threadsOf = ({ org }: AzureApi, event: Event): Promise<Thread[]> =>
 export async function confirmUpdate(api: AzureApi, update: Event, policy: Policy): Promise<Confirmation> {
   const record = RECORDS[update.kind];
   if (!record) return await confirmPush(api, update);
-  const fitting = (await threadsOf(api, update)).filter(record.is)
+  const threads = await threadsOf(api, update);
+  const fitting = threads.filter(record.is)
     .map((thread) => ({ thread, distance: Math.abs(update.at - (thread.publishedDate ?? 0)) }))
     .filter(({ distance }) => distance <= SAME_UPDATE)
     .sort((a, b) => a.distance - b.distance);
@@ -77,20 +78,34 @@ export async function confirmUpdate(api: AzureApi, update: Event, policy: Policy
   }));
   return {
     event: invitations.find((one) => typeof match(one, policy) === "object") ?? invitations[0] ?? event,
+    changes: pushesInto(update, threads.slice(threads.indexOf(thread) + 1)),
   };
+}
+
+/** The delivery may be that of a push just after the request, and then has a head that nobody approved. */
+function pushesInto({ at, item: { head } }: Event, later: Thread[]): Edit[] {
+  return later.filter(({ properties }) => head?.sha && properties.CodeReviewRefNewHeadCommit === head.sha)
+    .map((push) => ({
+      at: push.publishedDate ?? at,
+      by: peopleIn(push, "RefUpdatedBy")[0] ?? null,
+      of: "head",
+    }));
 }
 
 /** Each push makes an iteration, and a thread that names the pusher. */
 async function confirmPush(api: AzureApi, event: Event): Promise<Confirmation> {
   const { number, head } = event.item;
-  const pushes = (await api.org.json(versioned(`${pullPath(event, number)}/iterations`), Iterations))
-    .map(({ createdDate: at, sourceRefCommit: { commitId: sha } }) => ({ at, sha }))
-    // The first iteration is the creation, and a change of target branch repeats the commit.
-    .filter(({ sha }, i, all) => i > 0 && sha !== all[i - 1].sha);
+  const iterations = (await api.org.json(versioned(`${pullPath(event, number)}/iterations`), Iterations))
+    .map(({ createdDate: at, sourceRefCommit: { commitId: sha } }) => ({ at, sha }));
+  // The first iteration is the creation, and a change of target branch repeats the commit.
+  const pushes = iterations.filter(({ sha }, i) => i > 0 && sha !== iterations[i - 1].sha);
   const push = pushes.findLast(({ at, sha }) =>
     Math.abs(event.at - at) <= LONGEST_REPORT && (at <= event.at || sha === head?.sha)
   );
-  if (!push) return { event, lapsed: "not-a-push" };
+  if (!push) {
+    const isShown = !head?.sha || iterations.some(({ sha }) => sha === head.sha);
+    return { event, lapsed: "not-a-push", doubt: isShown ? undefined : "push-missing" };
+  }
 
   const { at, sha } = push;
   const thread = (await threadsOf(api, event)).findLast(({ properties }) =>

@@ -17,6 +17,7 @@ const Pull = v.object({
   isDraft: v.nullish(v.boolean(), false),
   createdBy: Person,
   creationDate: Time,
+  closedDate: v.nullish(Time),
   sourceRefName: Branch,
   targetRefName: Branch,
   /** The head as last merged, which may trail a push. */
@@ -56,9 +57,12 @@ export function ofPull(reading: Reading): Event[] | Refusal {
 
   // The payload says neither what changed nor who changed it, so each thing that it may be is looked for.
   const update = { ...about, partial: true, at: read(v.object({ createdDate: Time })).createdDate } as const;
-  const presumed = (...kinds: Kind[]): Event[] =>
-    kinds.filter(isWanted).map((kind) => ({ ...update, kind, presumed: true }));
-  if (pull.status !== "active") return isWanted("closed") ? presumed("closed") : "not-a-push";
+  const presumed = (kind: Kind): Event[] => isWanted(kind) ? [{ ...update, kind, presumed: true }] : [];
+  if (pull.status !== "active") {
+    // Every later update has this status too, and must not withdraw what was asked since the close.
+    const at = pull.closedDate ?? update.at;
+    return isWanted("closed") ? [{ ...update, kind: "closed", presumed: true, at }] : "not-a-push";
+  }
   return [
     { ...update, kind: "pushed" },
     ...presumed("reviewRequested"),

@@ -12,6 +12,7 @@ import { type Reading, resource } from "./reading.ts";
 /** The stock processes' last states. A custom one is known by the date that it sets. */
 const CLOSED_STATES = ["Closed", "Done", "Removed"];
 
+const IsClosed = v.pipe(v.nullish(v.string(), ""), v.transform((state) => CLOSED_STATES.includes(state)));
 const Tags = v.pipe(
   v.nullish(v.string(), ""),
   v.transform((tags) => tags.split(";").map((tag) => tag.trim()).filter(Boolean)),
@@ -45,8 +46,8 @@ const Changes = v.object({
     v.object({
       "System.Tags": v.nullish(v.object({ oldValue: Tags, newValue: Tags }), {}),
       "System.AssignedTo": v.nullish(v.object({ newValue: Address }), {}),
-      "System.State": v.nullish(v.object({ newValue: v.nullish(v.string(), "") }), {}),
-      "Microsoft.VSTS.Common.ClosedDate": v.nullish(v.object({ newValue: Body }), {}),
+      "System.State": v.nullish(v.object({ oldValue: IsClosed, newValue: IsClosed }), {}),
+      "Microsoft.VSTS.Common.ClosedDate": v.nullish(v.object({ oldValue: Body, newValue: Body }), {}),
     }),
     {},
   ),
@@ -86,8 +87,8 @@ function ofUpdate({ read }: Reading): Deed[] {
   const { fields } = resource(read, Changes);
   const { oldValue: before, newValue: after } = fields["System.Tags"];
   const removed = before.filter((tag) => !hasName(after, tag));
-  const closes = fields["Microsoft.VSTS.Common.ClosedDate"].newValue ||
-    CLOSED_STATES.includes(fields["System.State"].newValue);
+  const signs = [fields["System.State"], fields["Microsoft.VSTS.Common.ClosedDate"]];
+  const closes = signs.some(({ newValue }) => newValue) && !signs.some(({ oldValue }) => oldValue);
   return [
     ...removed.length ? [{ kind: "unlabeled", removed } as const] : [],
     ...labeled(after.filter((tag) => !hasName(before, tag))),
