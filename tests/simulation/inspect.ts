@@ -53,7 +53,10 @@ function isEventOf({ delivery, id = delivery, repoId, type, number }, { item, na
 /** Whenever a writer's request is overdue, health is not `ok`, or `why` explains it. */
 export async function* unexplained(run, cases, patience) {
   const { store, clock, setup } = run;
-  const overdue = cases.filter(({ owed, request }) => owed && clock.now() - request.at > patience);
+  // While rules come and go, only a request that a postern with all of them took in is owed by any time.
+  const overdue = cases.filter(({ owed, request }) =>
+    owed && clock.now() - request.at > patience && (!setup.narrow || request.answered < Infinity)
+  );
   if (!overdue.length) return;
   const now = clock.now() + run.clockError;
   const { problems } = await readStatus(store, now);

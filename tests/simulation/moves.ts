@@ -119,6 +119,8 @@ export const MOVES = {
       verdict,
       text,
       lines: comments,
+      // Where a review is only notes, the webhook that counts is that of a note with the phrase.
+      decisive: verdict === "notes" ? [...lines, summary].findIndex(({ asks }) => asks) : 0,
       asks: [summary, ...lines].some((said) => said?.asks),
     });
   },

@@ -57,7 +57,7 @@ export class Traffic {
     run.trace(() => `webhook ${guid} for act ${act.n} to ${instance.name}`);
     instance.receive({ event, payload, guid }).then((answered) => {
       // One with fewer rules may rightly ignore it, and so may any a line comment's webhook.
-      if (!answered || instance.isNarrow || delivery !== act.deliveries[0]) return;
+      if (!answered || instance.isNarrow || delivery !== act.deliveries[act.decisive ?? 0]) return;
       for (const one of told) {
         one.answered = Math.min(one.answered, run.clock.now());
         one.answeredBefore ??= run.story.acts.length;

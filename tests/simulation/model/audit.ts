@@ -43,9 +43,9 @@ const isOn = ({ repo, target }, item) =>
 const isNamedAfter = ({ id }, { name }) => id.replace(/-r\d$/, "").endsWith(`-${name}`);
 
 /** GitLab keeps no row for an update as such, and none at all of a deleted item. */
-const isKnownByDelivery = ({ id, trigger }, { item, deliveries }, { everyUpdateIsPush }) =>
-  everyUpdateIsPush && (id.includes("-updated-") || item.deleted) &&
-  deliveries.some(({ guid }) => trigger.deliveryId.startsWith(guid));
+const isKnownByDelivery = ({ id, trigger }, act, { everyUpdateIsPush }) =>
+  everyUpdateIsPush && act.kind !== "opened" && (id.includes("-updated-") || act.item.deleted) &&
+  (act.carrier ?? act).deliveries.some(({ guid }) => trigger.deliveryId.startsWith(guid));
 
 const isLive = ({ jobs }) => !jobs[0].withdrawn;
 const isLabelling = ({ act, rule }) => act.kind === "labeled" && !!(rule.on.any ?? rule.on.all);
@@ -116,7 +116,7 @@ function isServed(each, fired) {
   const opening = act.kind === "synchronize" && onItem.find((other) => other.act.kind === "opened");
   if (opening && opening.jobs[0].target.head.sha === act.state.sha) return true;
   return onItem.some((other) =>
-    (isLive(other) || takenBackBy(request, rule).length > 0 || takenBackBy(request, other.rule).length > 0) &&
+    (isLive(other) || takenBackBy(request, rule).length > 0) &&
     ((repeats(each, other) && apart(act, other.act) <= COALESCING) || sharesOpening(each, other, 6 * SECOND))
   );
 }

@@ -99,8 +99,9 @@ function byLaterChanges(act, story, since = act) {
     other !== act && second(other.at) >= second(since.at) && other.at <= act.settledBy &&
     accessFor(other.by, act, story) !== "always"
   );
-  // A body that asks is carried as it was first written, where the forge keeps that.
-  const isWoundBack = (other) => act.kind === "opened" && story.showsEditors && other.kind !== "synchronize";
+  // An opening is carried as it was, as far as the forge keeps that: GitHub its text, and the others its head.
+  const isWoundBack = (other) =>
+    act.kind === "opened" && (other.kind === "synchronize") !== !!story.showsEditors;
   const certain = suspect.some((other) =>
     other.n > act.n && other.at + story.lag < act.firstPoll && accessFor(other.by, act, story) === "never" &&
     !other.by.bot && !isWoundBack(other) && !(story.hidesBodyEdits && other.kind === "edited")

@@ -74,7 +74,7 @@ function* underFewerRules(request, readings, ofEdit, { by }, story) {
 function byRule(reading, act, rule, story) {
   if (act.at < story.watchedFrom) return mustNot("before watching began");
   const people = byPeople(reading, story, rule);
-  return strictest([people, byUndoing(act, story, rule.on), byAge(act, story), byDoors(act, story)]);
+  return strictest([people, byUndoing(reading, story, rule.on), byAge(act, story), byDoors(act, story)]);
 }
 
 /** Editing a phrase into one's own comment within an hour is asking. */

@@ -1,5 +1,5 @@
 // A waiting job is cancelled when its label is taken back or its item is closed, and for no other reason.
-import { includesName, isOneAct, later, SECOND } from "./past.ts";
+import { apart, includesName, isOneAct, later, SECOND } from "./past.ts";
 
 const ownLabels = ({ on: { any = [], all = [] } }) => [...any, ...all];
 const hasText = ({ kind }) => kind !== "opened" && kind.match(/comment|review_submitted/);
@@ -7,7 +7,10 @@ const hasText = ({ kind }) => kind !== "opened" && kind.match(/comment|review_su
 /** The later acts that take `request` back. "Close with comment" is one act if `within` this long. */
 export function takenBackBy(request, rule, within = 4 * SECOND) {
   const { of: written = request } = request;
-  const closes = later(written, ["closed"]).filter((close) =>
+  // Times are whole seconds, so a close in the second of the request may have followed it.
+  const mayFollow = (close) =>
+    close.kind === "closed" && (close.n > written.n || apart(close, written) === 0);
+  const closes = request.item.acts.filter(mayFollow).filter((close) =>
     request.kind !== "closed" && !(hasText(request) && isOneAct(written, close, within))
   );
   const removals = later(request, ["unlabeled"]).filter(({ label }) => includesName(ownLabels(rule), label));
@@ -36,6 +39,8 @@ const isKnown = (cause, { polls }) =>
 /** Whether the request has nothing left to stand on, and nothing since has asked again. */
 function isFinal(cause, request, rule) {
   if (cause.kind === "closed") return !later(cause, ["reopened", "labeled"]).length;
+  // The job may serve the opening as well.
+  if (isOneAct(request, request.item.acts[0], 6 * SECOND)) return false;
   const { any = [], all = [] } = rule.on;
   const has = (label) => includesName(cause.state.labels, label);
   const askedAgain = later(request, ["labeled"]).some(({ label }) => includesName(ownLabels(rule), label));
