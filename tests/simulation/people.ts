@@ -13,11 +13,11 @@ export class People {
     this.strangers = [server.stranger, server.triager].map((account) => this.#person(account, false));
     const bots = run.can("bots") ? [server.bot, server.copilot, server.app.bot] : [];
     this.bots = bots.map((account) => this.#person(account, false));
-    this.listedWriter = this.#newcomer(LISTED[0], true);
-    this.listedStranger = this.#newcomer(LISTED[1], false);
-    this.hostile = this.#newcomer("hostile", false);
+    this.listedWriter = this.#member(LISTED[0], true);
+    this.listedStranger = this.#member(LISTED[1], false);
+    this.hostile = this.#member("hostile", false);
     // They can write, so whoever takes the invited for the one who asked admits strangers.
-    this.invitees = [HELPER, "bystander"].map((login) => this.#newcomer(login, true));
+    this.invitees = [HELPER, "bystander"].map((login) => this.#member(login, true));
   }
 
   /** Usually a writer. */
@@ -59,8 +59,13 @@ export class People {
     return `${login} is deleted`;
   }
 
+  /** Somebody who has been there from the start. */
+  #member(login, writes) {
+    return { ...this.#newcomer(login, writes), access: [{ at: -Infinity, writes }] };
+  }
+
   #newcomer(login, writes) {
-    const person = this.#person(this.#run.server.createAccount(login), writes);
+    const person = this.#person(this.#run.server.createAccount(login), false);
     this.#grant(person, writes);
     return person;
   }
