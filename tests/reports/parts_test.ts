@@ -169,3 +169,16 @@ test("why never tells somebody whose request is being decided to ask again", asy
   await rig.intake.journal.flush();
   match((await ask(rig, "acme/web#1")).advice, /^postern keeps trying/);
 });
+
+test("a first start that meets an outage watches from the start, not from when it signs in", async () => {
+  await using rig = await Rig.start();
+  rig.github.intercept = () => faults.serverError();
+  await using service = running(rig, "poll");
+  await reaches(service, "forge-unreachable");
+  rig.repo.openIssue({ labels: ["agent"] });
+  await service.pass(MINUTE);
+  await reaches(service, "forge-unreachable");
+  rig.github.intercept = undefined;
+  await reaches(service);
+  equal(await rig.queued(), ["fix#1"]);
+});
