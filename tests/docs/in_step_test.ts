@@ -105,11 +105,12 @@ Deno.test("every command line in the manual has only options that exist", () => 
   equal(unknown, []);
 });
 
-Deno.test("the manual has every reason for a hold, outcome and log event", () => {
+Deno.test("the manual has every reason for a hold, problem, outcome and log event", () => {
   equal(missingFrom("docs/how-to/release-held-events.md", Object.keys(HOLDS)), []);
   const events = found(source, /log\.(?:info|warn)\(\s*"(\w+)"/g);
-  ok(events.length > 30);
-  equal(missingFrom("docs/reference/reports.md", [...OUTCOMES, ...events]), []);
+  const problems = found(files("src/reports/problems/*.ts").map(read).join(), /code: "([\w-]+)"/g);
+  ok(events.length > 30 && problems.length > 15);
+  equal(missingFrom("docs/reference/reports.md", [...problems, ...OUTCOMES, ...events]), []);
 });
 
 Deno.test("the README links to every page", () => {
