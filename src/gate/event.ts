@@ -95,6 +95,8 @@ export interface Event {
   invited?: string;
   comment?: { body: string; author_association?: string };
   review?: Review;
+  /** It may end a review whose texts came as another event. That event's job then serves it too. */
+  endsReview?: true;
   /** Further top-level fields of the job. */
   extra?: Record<string, unknown>;
 }

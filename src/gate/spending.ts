@@ -84,7 +84,8 @@ function coalesce({ event, facts: { ledger, live } }: Case, match: Match): Verdi
   const sharesAct = (earlier: Accepted): boolean => {
     const joinsOpening = earlier.opening && KINDS[event.kind].comesWithOpening;
     const opensAfter = asksByOpening(event, match) && earlier.kind && KINDS[earlier.kind].comesWithOpening;
-    return !!(joinsOpening || opensAfter) && isOneAct(earlier, event);
+    const joinsReview = event.endsReview && (earlier.kind === "review" || earlier.kind === "comment");
+    return !!(joinsOpening || opensAfter || joinsReview) && isOneAct(earlier, event);
   };
   for (const into of ledger.onItem.toReversed()) {
     if (into.withdrawn || !(repeats(into) || sharesAct(into))) continue;

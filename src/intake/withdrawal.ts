@@ -71,6 +71,8 @@ async function takeBack(parts: IntakeParts, slot: Slot): Promise<void> {
     await parts.lookups.connection(observed)?.confirm?.(observed, slot.entry.received);
   const event = confirmation?.event ?? observed;
   const isUndone = confirmation?.lapsed === "undone";
+  // Polling only suspected it, and it did not happen.
+  if (observed.presumed && confirmation?.lapsed && !isUndone) return;
   const stands = !!confirmation && !isUndone;
 
   for (const row of stakes.entries) {
