@@ -122,6 +122,8 @@ export class Service {
   async #serve(connection: Connection, signal: AbortSignal): Promise<void> {
     const { mode, rulebook, connections, pollInterval } = this.#plan;
     const once = mode === "once";
+    // Requests count from now, however long signing in takes.
+    const wantedSince = this.#system.clock.monotonic();
     // A paused credential could not even ask who it is, and the next run will come by itself.
     if (!(once && connection.budget.paused)) {
       const identity = await this.#identities.find(connection, !once, signal);
@@ -136,7 +138,7 @@ export class Service {
       connection.polling.open(),
     ]);
     const shared = { store: this.#store, intake: this.intake, rulebook, system: this.#system };
-    const parts = { ...shared, connection, source, alone: connections.length === 1 };
+    const parts = { ...shared, connection, source, wantedSince, alone: connections.length === 1 };
     const loop = new PollLoop(parts, pollInterval);
     await (once ? loop.once(signal) : loop.forever(signal));
   }
@@ -153,7 +155,7 @@ export class Service {
         webhooks: this.door.monitors.get(name)?.evidence(),
         connections: connections.flatMap((connection) => this.monitors.get(connection)?.evidence() ?? []),
       })),
-      rules: rulesEvidence(rulebook, rulebook.flags, rulebook.invalid),
+      rules: rulesEvidence(rulebook),
       fingerprint: this.intake.peers.fingerprint,
       feedback: this.feedback.evidence,
       droppedLogLines: droppedLogLines(),
