@@ -9,6 +9,14 @@ const LONGEST_WAIT = MINUTE + 5 * SECOND;
 /** The limits that a forge states in standard headers. */
 export class RestLimits extends Budget {
   #strikes = 0;
+  #aheadOfMonotonic?: number;
+
+  /** As `now`, unless postern's clock has jumped ahead since the last answer: that takes the jump for a sleep. */
+  nowIfAwake(): number {
+    return this.#aheadOfMonotonic === undefined
+      ? this.now()
+      : this.#aheadOfMonotonic + this.clock.monotonic();
+  }
 
   /** Throws while the credential is paused. A `paced` request leaves the last of a quota to the others. */
   async admit(paced: boolean): Promise<void> {
@@ -24,6 +32,7 @@ export class RestLimits extends Budget {
   observe({ status, headers }: Answer): void {
     const now = this.clock.now();
     this.readClock(headers);
+    this.#aheadOfMonotonic = this.now() - this.clock.monotonic();
     this.quota = this.#readQuota(headers) ?? this.quota;
 
     // Azure DevOps also asks for a rest in answers that succeed.

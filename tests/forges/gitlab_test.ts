@@ -340,3 +340,12 @@ test("gitlab: a late delivery of a request that was taken back does not stand fo
   await gitlab.play(first, issue.label("agent"));
   equal((await rig.jobs()).map(({ target }) => target.body), ["Mended"]);
 });
+
+test("gitlab: signed deliveries are still taken after postern's clock jumps ahead", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  await rig.plan.connections[0].identify();
+  rig.clock.step(2 * DAY);
+  await gitlab.play(gitlab.comment("@agent go"));
+  equal(await rig.queued(), ["reply#7"]);
+});

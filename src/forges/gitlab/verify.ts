@@ -3,10 +3,10 @@ import { createHmac } from "node:crypto";
 import type { Settings } from "../../config/settings.ts";
 import { type Clock, MINUTE, SECOND } from "../../system/clock.ts";
 import { isSecret } from "../../system/secret.ts";
-import type { Budget } from "../budget.ts";
 import { type Receiver, Rejection } from "../forge.ts";
 import type { Reader } from "../hub-signature.ts";
 import { isBase64, mediaType, parsePayload, shortHeader } from "../payload.ts";
+import type { RestLimits } from "../rest-limits.ts";
 
 export type Mode = "signature" | "token";
 
@@ -18,13 +18,14 @@ export interface Verifier {
 
 const TOLERANCE = 5 * MINUTE;
 
-export function readVerifier(settings: Settings, clock: Clock, budget: Budget): Verifier | undefined {
+export function readVerifier(settings: Settings, clock: Clock, budget: RestLimits): Verifier | undefined {
   const mode = settings.choice("GITLAB_WEBHOOK_MODE", ["signature", "token"]);
   // HTTP drops the spaces around a header's value, and base64 has none.
   const secret = settings.text("GITLAB_WEBHOOK_SECRET") ?? "";
   if (mode !== "signature") return mode && byToken(secret);
   const key = secret.replace(/^whsec_/, "");
-  if (isBase64(key)) return bySignature(Buffer.from(key, "base64"), () => [clock.now(), budget.now()]);
+  const nows = (): number[] => [clock.now(), budget.now(), budget.nowIfAwake()];
+  if (isBase64(key)) return bySignature(Buffer.from(key, "base64"), nows);
   settings.fault(
     "GITLAB_WEBHOOK_SECRET: expected the webhook's signing token, whsec_ and then base64; " +
       "a secret token needs GITLAB_WEBHOOK_MODE=token",
@@ -41,7 +42,7 @@ const byToken = (secret: string): Verifier => ({
   },
 });
 
-/** The scheme of https://www.standardwebhooks.com. `nows` has the time here, and on GitLab as last seen. */
+/** The scheme of https://www.standardwebhooks.com. `nows` has each time that it may be on GitLab. */
 const bySignature = (key: Uint8Array, nows: () => number[]): Verifier => ({
   mode: "signature",
   check(headers, id) {
