@@ -101,6 +101,13 @@ export async function request(fetcher: typeof fetch, url: string, outgoing: Outg
 export const hasStatus = (error: unknown, ...statuses: number[]): boolean =>
   error instanceof ForgeError && statuses.some((status) => status === error.status);
 
+/** What `lookup` gives, or `undefined` if the forge answers with one of these statuses. */
+export const unlessStatus = <T>(lookup: Promise<T>, ...statuses: number[]): Promise<T | undefined> =>
+  lookup.catch((error) => {
+    if (hasStatus(error, ...statuses)) return undefined;
+    throw error;
+  });
+
 function causeOf(error: unknown): string {
   const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
   return CERTIFICATE_FAULTS.find(([name]) => cause.includes(name))?.[1] ?? cause;

@@ -1,12 +1,15 @@
 import pLimit from "p-limit";
-import type * as v from "valibot";
+import * as v from "valibot";
 import { UsageError } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
 import { digest } from "../system/text.ts";
 import { ForgeError, Unavailable } from "./forge.ts";
 import { type Answer, request } from "./http.ts";
+import { Id } from "./payload.ts";
 import type { Page } from "./polling/cursor.ts";
 import { RestLimits } from "./rest-limits.ts";
+
+const Created = v.object({ id: Id });
 
 type Schema<T> = v.GenericSchema<unknown, T>;
 
@@ -19,6 +22,8 @@ export interface Call {
   /** A login in the path, which errors leave out. */
   login?: string;
 }
+
+export const PACED = { paced: true };
 
 export interface RestOptions {
   /** How long an answer may take. */
@@ -78,7 +83,18 @@ export class Rest {
     return answer;
   }
 
-  async page<Row>(target: string, rows: Schema<Row[]>, call?: Call): Promise<Page<Row>> {
+  /** A write whose answer has nothing to read. Deleting what is gone succeeds. */
+  async change(method: string, path: string, body?: unknown): Promise<void> {
+    const answer = await this.write(method, path, body);
+    if (answer.status >= 300 && !(method === "DELETE" && answer.status === 404)) throw answer.failure();
+  }
+
+  /** Posts something new, and gives its id. */
+  async create(path: string, body: unknown): Promise<string> {
+    return String((await this.write("POST", path, body)).json(Created).id);
+  }
+
+  async #page<Row>(target: string, rows: Schema<Row[]>, call?: Call): Promise<Page<Row>> {
     const answer = await this.send(target, call);
     const { next } = answer;
     // A forge behind a proxy links to the address that it believes it has, so only the query is taken.
@@ -88,12 +104,12 @@ export class Rest {
 
   /** Every page of a list, for as long as the caller reads on. */
   async *pages<Row>(target: string, rows: Schema<Row[]>, call?: Call): AsyncGenerator<Page<Row>> {
-    let page = await this.page(target, rows, call);
+    let page = await this.#page(target, rows, call);
     yield page;
     while (page.next) {
       const { next } = page;
       // Without a second try, a long list would rarely get through a spell of errors.
-      page = await this.page(next, rows, call).catch(() => this.page(next, rows, call));
+      page = await this.#page(next, rows, call).catch(() => this.#page(next, rows, call));
       yield page;
     }
   }

@@ -3,6 +3,7 @@ import type { Actor, Event } from "../../gate/event.ts";
 import { SECOND } from "../../system/clock.ts";
 import type { System } from "../../system/system.ts";
 import { ForgeError, type Identity } from "../forge.ts";
+import { unlessStatus } from "../http.ts";
 import { Id } from "../payload.ts";
 import { Rest } from "../rest.ts";
 import { Guid, listOf, type Place } from "./rows.ts";
@@ -42,6 +43,10 @@ export const identityUrl = (org: string): string =>
 
 export const versioned = (path: string, query: Record<string, string> = {}): string =>
   `${path}?${new URLSearchParams({ "api-version": "6.0", ...query })}`;
+
+/** `undefined` when Azure turns the token away, which it does with a 401 for a missing scope. */
+export const unlessRefused = <T>(lookup: Promise<T>): Promise<T | undefined> =>
+  unlessStatus(lookup, 401, 403);
 
 export const placeOf = ({ extra }: Pick<Event, "extra">): Place => extra?.azure as Place;
 

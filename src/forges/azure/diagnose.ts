@@ -4,19 +4,11 @@ import { covers } from "../../gate/scope.ts";
 import { hasName, sameName } from "../../system/text.ts";
 import { judgeHooks, leadsTo, soundHook } from "../doctor/hooks.ts";
 import { type Examination, fail, type Finding, ok, warn } from "../doctor/finding.ts";
-import { hasStatus } from "../http.ts";
-import { type AzureApi, versioned } from "./api.ts";
+import { type AzureApi, unlessRefused, versioned } from "./api.ts";
 import { eventTypesOf, listSubscriptions, stoppedHooks, type Subscription } from "./hooks.ts";
 import { listOf, Repository } from "./rows.ts";
 
 const subject = "azure";
-
-/** `undefined` when Azure turns the token away. */
-const unlessDenied = <T>(lookup: Promise<T>): Promise<T | undefined> =>
-  lookup.catch((error) => {
-    if (!hasStatus(error, 401, 403)) throw error;
-    return undefined;
-  });
 
 const denied = (what: string, scopes: string): Finding => (
   fail(subject, `the token cannot read ${what}`, `Give AZURE_TOKEN ${scopes}.`)
@@ -32,7 +24,7 @@ export async function* diagnose(
   yield* checkRepositories(api, rulebook);
   if ([...rulebook.topics("azure")].some((topic) => topic.startsWith("issue."))) {
     const field = api.org.json(versioned("/_apis/wit/fields/System.Tags"), v.object({}));
-    if (!await unlessDenied(field)) yield denied("work items", "the scope Work Items (Read)");
+    if (!await unlessRefused(field)) yield denied("work items", "the scope Work Items (Read)");
   }
   if (settings.text("POSTERN_FEEDBACK")?.toLowerCase() !== "off") {
     yield ok(
@@ -71,7 +63,7 @@ function* checkHooks(listed: Subscription[], rulebook: Rulebook): Generator<Find
 }
 
 async function* checkRepositories(api: AzureApi, { policy }: Rulebook): AsyncGenerator<Finding> {
-  const repos = await unlessDenied(api.org.json(versioned("/_apis/git/repositories"), listOf(Repository)));
+  const repos = await unlessRefused(api.org.json(versioned("/_apis/git/repositories"), listOf(Repository)));
   if (!repos) return yield denied("repositories", "the scope Code (Read)");
   const known = repos.flatMap(({ name, project }) => [name, `${project.name}/${name}`]);
   const named = policy.rules.filter(({ dialect }) => dialect.name === "azure")
@@ -84,7 +76,7 @@ async function* checkRepositories(api: AzureApi, { policy }: Rulebook): AsyncGen
 
   const { ids: [self] } = await api.identify();
   const { id, project } = repos.find((repo) => hasName(named, repo.name)) ?? repos[0];
-  yield await unlessDenied(api.mayContribute(String(self), project.id, id)) === undefined
+  yield await unlessRefused(api.mayContribute(String(self), project.id, id)) === undefined
     ? denied("who has write access", "the scopes Identity (Read) and Security (Manage)")
     : ok(subject, "the token can read who has write access");
 }

@@ -11,7 +11,6 @@ const REACTIONS: Record<Reaction, string> = { eyes: "like", rocket: "hooray", co
 const COMMENTS_VERSION = { "api-version": "6.0-preview.3" };
 const REACTIONS_VERSION = { "api-version": "6.0-preview.1" };
 
-const Created = v.object({ id: Id });
 const Comments = v.object({
   comments: v.array(v.object({ id: Id, text: v.string(), createdBy: MaybePerson })),
 });
@@ -44,11 +43,6 @@ export function azureFeedback(api: Rest, self: string): Feedback {
   };
 }
 
-async function change(api: Rest, method: string, path: string, body?: unknown): Promise<void> {
-  const answer = await api.write(method, path, body);
-  if (answer.status >= 300 && !(method === "DELETE" && answer.status === 404)) throw answer.failure();
-}
-
 function onWorkItems(api: Rest, self: string): Feedback {
   const commentsOf = (request: Request): string =>
     `/${placeOf(request).projectId}/_apis/wit/workItems/${request.number}/comments`;
@@ -56,21 +50,17 @@ function onWorkItems(api: Rest, self: string): Feedback {
     const anchor = request.anchor as Anchor | undefined;
     if (!anchor) return;
     const path = `${commentsOf(request)}/${anchor.comment}/reactions/${REACTIONS[reaction]}`;
-    await change(api, method, versioned(path, REACTIONS_VERSION));
+    await api.change(method, versioned(path, REACTIONS_VERSION));
   };
   return {
     react: reacting("PUT"),
     unreact: reacting("DELETE"),
-    async post(request, text) {
-      const answer = await api.write("POST", versioned(commentsOf(request), COMMENTS_VERSION), {
-        text: asHtml(text),
-      });
-      return String(answer.json(Created).id);
+    post: (request, text) =>
+      api.create(versioned(commentsOf(request), COMMENTS_VERSION), { text: asHtml(text) }),
+    edit(request, comment, text) {
+      const path = versioned(`${commentsOf(request)}/${comment}`, COMMENTS_VERSION);
+      return api.change("PATCH", path, { text: asHtml(text) });
     },
-    edit: (request, comment, text) =>
-      change(api, "PATCH", versioned(`${commentsOf(request)}/${comment}`, COMMENTS_VERSION), {
-        text: asHtml(text),
-      }),
     async find(request, marker) {
       const newest = versioned(commentsOf(request), { ...COMMENTS_VERSION, order: "desc", $top: "200" });
       const { comments } = await api.json(newest, Comments);
@@ -86,21 +76,18 @@ function onPulls(api: Rest, self: string): Feedback {
     async react(request, reaction) {
       const anchor = request.anchor as Anchor | undefined;
       if (!anchor || reaction !== "eyes") return;
-      await change(
-        api,
-        "POST",
-        versioned(`${threadsOf(request)}/${anchor.thread}/comments/${anchor.comment}/likes`),
-      );
+      const comment = `${threadsOf(request)}/${anchor.thread}/comments/${anchor.comment}`;
+      await api.change("POST", versioned(`${comment}/likes`));
     },
     // With nothing to put in its place, the like stays.
     unreact: () => Promise.resolve(),
-    async post(request, content) {
+    post(request, content) {
       // An open thread would block the merge under a policy on comments.
       const thread = { status: "closed", comments: [{ content, commentType: "text" }] };
-      return String((await api.write("POST", versioned(threadsOf(request)), thread)).json(Created).id);
+      return api.create(versioned(threadsOf(request)), thread);
     },
     edit: (request, thread, content) =>
-      change(api, "PATCH", versioned(`${threadsOf(request)}/${thread}/comments/1`), { content }),
+      api.change("PATCH", versioned(`${threadsOf(request)}/${thread}/comments/1`), { content }),
     async find(request, marker) {
       const threads = await api.json(versioned(threadsOf(request)), Threads);
       const own = threads.find(({ comments: [first] }) =>

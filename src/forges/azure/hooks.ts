@@ -2,9 +2,10 @@ import * as v from "valibot";
 import type { Topic } from "../../gate/rule.ts";
 import { fail, type Finding } from "../doctor/finding.ts";
 import { leadsTo } from "../doctor/hooks.ts";
-import { hasStatus } from "../http.ts";
-import { type AzureApi, versioned } from "./api.ts";
+import { type AzureApi, unlessRefused, versioned } from "./api.ts";
 import { listOf } from "./rows.ts";
+
+const STOPPED = { onProbation: "is on probation", disabledBySystem: "was switched off for failing" };
 
 const Subscription = v.object({
   eventType: v.string(),
@@ -31,30 +32,18 @@ export function eventTypesOf(topic: Topic): string[] {
 }
 
 /** None, if the token may not see them. */
-export const listSubscriptions = ({ org }: AzureApi): Promise<Subscription[]> =>
-  org.json(versioned("/_apis/hooks/subscriptions"), listOf(Subscription)).catch((error) => {
-    if (!hasStatus(error, 401, 403)) throw error;
-    return [];
-  });
+export const listSubscriptions = async ({ org }: AzureApi): Promise<Subscription[]> =>
+  await unlessRefused(org.json(versioned("/_apis/hooks/subscriptions"), listOf(Subscription))) ?? [];
 
 /** postern's hooks that Azure has stopped for failing. */
 export function stoppedHooks(subscriptions: Subscription[]): Finding[] {
   const ours = subscriptions.filter(({ consumerInputs: { url } }) => leadsTo("/azure", url));
-  const typesWith = (
-    wanted: string,
-  ): string[] => [
-    ...new Set(ours.filter(({ status }) => status === wanted).map(({ eventType }) => eventType)),
-  ];
   const fix =
     "See why it failed under Project settings, Service hooks, History; then enable it again there. " +
     "Whatever was asked meanwhile must be asked again.";
-  return Object.entries({ onProbation: "is on probation", disabledBySystem: "was switched off for failing" })
-    .filter(([status]) => typesWith(status).length)
-    .map(([status, state]) =>
-      fail(
-        "azure",
-        `the service hook for ${typesWith(status).join(", ")} ${state}, so its events are lost`,
-        fix,
-      )
-    );
+  return Object.entries(STOPPED).flatMap(([status, state]) => {
+    const types = new Set(ours.filter((hook) => hook.status === status).map(({ eventType }) => eventType));
+    const message = `the service hook for ${[...types].join(", ")} ${state}, so its events are lost`;
+    return types.size ? fail("azure", message, fix) : [];
+  });
 }

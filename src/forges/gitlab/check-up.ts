@@ -1,10 +1,9 @@
 import * as v from "valibot";
 import { type Finding, warn } from "../doctor/finding.ts";
 import { leadsTo } from "../doctor/hooks.ts";
-import type { Rest } from "../rest.ts";
+import { PACED, type Rest } from "../rest.ts";
 import { Project } from "./rows.ts";
 
-const PACED = { paced: true };
 /** Only a Maintainer sees a project's webhooks, and only one that has events can fail. */
 const BUSIEST =
   "/projects?min_access_level=40&archived=false&simple=true&order_by=last_activity_at&per_page=20";

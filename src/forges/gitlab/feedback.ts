@@ -6,7 +6,6 @@ import type { Rest } from "../rest.ts";
 import { itemPath, Note, User } from "./rows.ts";
 import type { Anchor } from "./timeline/events.ts";
 
-const Created = v.object({ id: Id });
 const Awards = v.array(v.object({ id: Id, name: v.string(), user: User }));
 
 /** GitLab runs a line that opens with a slash as a quick action. An escaped slash reads the same. */
@@ -24,24 +23,20 @@ export const gitlabFeedback = (api: Rest, self: number): Feedback => ({
   async react(request, name) {
     const answer = await api.write("POST", awardsOf(request), { name });
     // Every failure is a 404, and only the message tells a repeat from the rest.
-    if (answer.status !== 404 || !/already been taken/.test(answer.message)) answer.json(Created);
+    const isRepeat = answer.status === 404 && /already been taken/.test(answer.message);
+    if (answer.status >= 300 && !isRepeat) throw answer.failure();
   },
 
   async unreact(request, reaction) {
     const awards = await api.list(`${awardsOf(request)}?per_page=100`, Awards);
     const own = awards.find(({ name, user }) => name === reaction && user.id === self);
-    if (!own) return;
-    const answer = await api.write("DELETE", `${awardsOf(request)}/${own.id}`);
-    if (answer.status >= 300 && answer.status !== 404) throw answer.failure();
+    if (own) await api.change("DELETE", `${awardsOf(request)}/${own.id}`);
   },
 
-  async post(request, text) {
-    return String((await api.write("POST", notesOf(request), { body: inert(text) })).json(Created).id);
-  },
+  post: (request, text) => api.create(notesOf(request), { body: inert(text) }),
 
-  async edit(request, comment, text) {
-    (await api.write("PUT", `${notesOf(request)}/${comment}`, { body: inert(text) })).json(Created);
-  },
+  edit: (request, comment, text) =>
+    api.change("PUT", `${notesOf(request)}/${comment}`, { body: inert(text) }),
 
   async find(request, marker, since) {
     for await (const { rows } of api.pages(`${notesOf(request)}?sort=desc&per_page=100`, v.array(Note))) {

@@ -6,14 +6,13 @@ import type { Doubt, Refusal } from "../../../gate/reasons.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
 import { ForgeError, READ_LAG } from "../../forge.ts";
 import { Id } from "../../payload.ts";
-import type { Rest } from "../../rest.ts";
+import { PACED, type Rest } from "../../rest.ts";
 import { itemPath, Project } from "../rows.ts";
 import { type Act, after, isCopy, standing } from "../timeline/act.ts";
 import { eventId, particularsOf, polledEvents } from "../timeline/events.ts";
 import { readTimeline, type Timeline } from "../timeline/read.ts";
 import { requireWholeReview } from "./delivered.ts";
 
-const PACED = { paced: true };
 /** How far an act's time may be from the `updated_at` that it set. */
 const TOUCH = 2 * SECOND;
 

@@ -8,11 +8,10 @@ import { hasStatus } from "../../http.ts";
 import { Id, Time } from "../../payload.ts";
 import { countsFrom, type List, listFeed, OVERLAP, type Page, readList } from "../../polling/cursor.ts";
 import type { Feed, Hint, Listed } from "../../polling/source.ts";
-import type { Rest } from "../../rest.ts";
+import { PACED, type Rest } from "../../rest.ts";
 import { COLLECTIONS, THROTTLE } from "../rows.ts";
 import type { ProjectState } from "./state.ts";
 
-const PACED = { paced: true };
 /** A group busier than this is no cheaper to read than its projects are. */
 const MOST_HINT_PAGES = 20;
 

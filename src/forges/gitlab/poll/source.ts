@@ -5,13 +5,12 @@ import type { Topic } from "../../../gate/rule.ts";
 import { hasStatus } from "../../http.ts";
 import { Time } from "../../payload.ts";
 import type { Listed, Source } from "../../polling/source.ts";
-import type { Rest } from "../../rest.ts";
+import { PACED, type Rest } from "../../rest.ts";
 import { COLLECTIONS, Project } from "../rows.ts";
 import { changedItems, readHints } from "./lists.ts";
 import type { ProjectState } from "./state.ts";
 import { timelines, timelinesName, topicFloor } from "./timelines.ts";
 
-const PACED = { paced: true };
 const TYPES: ItemType[] = ["issue", "pull_request"];
 
 const Projects = v.array(v.object({ ...Project.entries, created_at: Time }));

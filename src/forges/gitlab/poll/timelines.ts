@@ -4,7 +4,7 @@ import type { Event, ItemType } from "../../../gate/event.ts";
 import { type Topic, topicOf } from "../../../gate/rule.ts";
 import { MINUTE } from "../../../system/clock.ts";
 import { EDIT_WINDOW } from "../../edits.ts";
-import { hasStatus } from "../../http.ts";
+import { unlessStatus } from "../../http.ts";
 import { OVERLAP } from "../../polling/cursor.ts";
 import type { Feed, Watched } from "../../polling/source.ts";
 import type { Rest } from "../../rest.ts";
@@ -47,16 +47,15 @@ export function timelines(api: Rest, host: string, type: ItemType): Feed<Project
   async function readItem({ id, listedAs, state }: Watched<ProjectState>, number: number): Promise<Event[]> {
     const stirred = state.stirred[type][number];
     const started = api.budget.now();
-    const timeline = await readWithWholeReviews(api, {
+    const scope: Scope = {
       project: id,
       item: { type, number },
       since: stirred.since,
       pushes: "pull_request.pushed" in state.floors,
       reopenings: `${type}.reopened` in state.floors,
       paced: true,
-    }).catch((error) => {
-      if (!hasStatus(error, 404)) throw error;
-    });
+    };
+    const timeline = await unlessStatus(readWithWholeReviews(api, scope), 404);
     stirred.readAt = started;
     // It is deleted, or too new to show. The later reads will tell.
     if (!timeline) return [];
