@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import type { Actor } from "../../gate/event.ts";
 import type { Request } from "../../history/decision.ts";
 import type { Feedback } from "../feedback.ts";
 import { Id } from "../payload.ts";
@@ -19,7 +20,7 @@ function awardsOf(request: Request): string {
 }
 
 /** `self` is the id of the token's account. */
-export const gitlabFeedback = (api: Rest, self: number): Feedback => ({
+export const gitlabFeedback = (api: Rest, self: Actor["id"]): Feedback => ({
   async react(request, name) {
     const answer = await api.write("POST", awardsOf(request), { name });
     // Every failure is a 404, and only the message tells a repeat from the rest.

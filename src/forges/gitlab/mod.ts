@@ -1,7 +1,5 @@
-import * as v from "valibot";
 import type { Dialect } from "../../gate/rule.ts";
 import type { Connection, ForgeKind } from "../forge.ts";
-import { Id } from "../payload.ts";
 import { readWanted } from "../polling/settings.ts";
 import { Rest } from "../rest.ts";
 import { needsOf, switchedOn } from "../switches.ts";
@@ -9,6 +7,7 @@ import { addresses } from "./addresses.ts";
 import { confirmDelivered } from "./confirm/delivered.ts";
 import { confirmPolled } from "./confirm/polled.ts";
 import { hasWrite, isInGroup } from "./members.ts";
+import { User } from "./rows.ts";
 import { savedPayloads } from "./saved.ts";
 import { gitlabReceiver, readVerifier } from "./verify.ts";
 import { webhookReader } from "./webhook.ts";
@@ -18,8 +17,6 @@ const SWITCHES = {
   webhooks: ["GITLAB_WEBHOOK_MODE", "GITLAB_WEBHOOK_SECRET"],
   polls: "GITLAB_POLL_REPOS",
 };
-
-const Account = v.object({ id: Id, username: v.string() });
 
 const dialect: Dialect = {
   name: "gitlab",
@@ -73,8 +70,8 @@ export const gitlab: ForgeKind = {
       },
       async identify() {
         const advice = "check GITLAB_TOKEN, which needs the scope read_api, and GITLAB_URL";
-        const { id, username } = await api.account("/user", Account, "GitLab", advice);
-        return { ids: [id], login: username, source: "token" };
+        const { id, login } = await api.account("/user", User, "GitLab", advice);
+        return { ids: [id], login, source: "token" };
       },
       hasWrite: ({ repo }, actor) => hasWrite(api, repo, actor),
       isInTeam: (_event, actor, team) => isInGroup(api, team, actor),
@@ -84,7 +81,7 @@ export const gitlab: ForgeKind = {
       async feedback() {
         const { gitlabFeedback } = await import("./feedback.ts");
         const writer = api.forFeedback();
-        return gitlabFeedback(writer, (await writer.json("/user", Account)).id);
+        return gitlabFeedback(writer, (await writer.json("/user", User)).id);
       },
       account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
       async *diagnose(examination) {

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
 import type { Confirmation } from "../../../gate/facts.ts";
-import { EDIT_WINDOW } from "../../edits.ts";
+import { objectionToEdit } from "../../edits.ts";
 import { Id, Time } from "../../payload.ts";
 import { type AzureApi, versioned } from "../api.ts";
 import { listOf, Person } from "../rows.ts";
@@ -53,7 +53,8 @@ export async function confirmRevision({ org }: AzureApi, delivered: Event): Prom
   };
   const revisions = await org.json(versioned(path, query), listOf(Revision));
   const first = revisions.find(({ comment }) => comment.commentId === edited && comment.version === 1);
-  if (!first?.at || at - first.at > EDIT_WINDOW) return { event, lapsed: "edited-too-late" };
-  if (first.actor.id !== actor.id) return { event, lapsed: "edited-by-other" };
+  if (!first?.at) return { event, lapsed: "edited-too-late" };
+  const lapsed = objectionToEdit({ at: first.at, by: first.actor }, { at, by: actor });
+  if (lapsed) return { event, lapsed };
   return { event: { ...event, id: `w${event.item.number}-${first.rev}-comment` } };
 }

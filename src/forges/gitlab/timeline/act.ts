@@ -1,6 +1,7 @@
 import type { Actor } from "../../../gate/event.ts";
 import type { Kind } from "../../../gate/kinds.ts";
 import { hasName } from "../../../system/text.ts";
+import { UNDONE_BY } from "../../timeline.ts";
 import type { Note } from "../rows.ts";
 
 /** One thing done to an item, put together from the lists that GitLab keeps of it. */
@@ -32,21 +33,13 @@ export interface Act {
   sha?: string;
 }
 
-export const UNDONE_BY: Partial<Record<Act["type"], Act["type"]>> = {
-  labeled: "unlabeled",
-  assigned: "unassigned",
-  reviewRequested: "reviewUnrequested",
-  approved: "unapproved",
-  ready: "drafted",
-  closed: "reopened",
-  reopened: "closed",
-};
+const OPPOSITES: Record<string, string> = { ...UNDONE_BY, approved: "unapproved" };
 
 export const after = (act: Act, acts: Act[]): Act[] => acts.slice(acts.indexOf(act) + 1);
 
 /** What is left of `act` after the rest of `acts`, if anything is. */
 export function standing(act: Act, acts: Act[]): Act | undefined {
-  const undoing = after(act, acts).filter(({ type }) => type === UNDONE_BY[act.type]);
+  const undoing = after(act, acts).filter(({ type }) => type === OPPOSITES[act.type]);
   if (act.type === "approved") {
     return undoing.some(({ actor }) => actor?.id === act.actor?.id) ? undefined : act;
   }

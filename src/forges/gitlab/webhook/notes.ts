@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Refusal } from "../../../gate/reasons.ts";
-import { EDIT_WINDOW } from "../../edits.ts";
+import { objectionToEdit } from "../../edits.ts";
 import { Id, Time } from "../../payload.ts";
 import { Position } from "../rows.ts";
 import { ofNotes } from "../timeline/events.ts";
@@ -10,6 +10,7 @@ import {
   mergeRequestOf,
   namedAfter,
   type Particulars,
+  personOf,
   type Reading,
   Word,
 } from "./payload.ts";
@@ -35,8 +36,9 @@ export function ofNote({ read, action, user, now, matches }: Reading): Particula
   const { id, note: body, position, created_at: at, updated_at: edited = now, ...note } =
     read(Note).object_attributes;
   if (note.system) return "unhandled-event";
-  if (action === "update" && note.author_id !== user?.id) return "edited-by-other";
-  if (action === "update" && edited - at > EDIT_WINDOW) return "edited-too-late";
+  const posting = { at, by: personOf(note.author_id, user) };
+  const objection = action === "update" && objectionToEdit(posting, { at: edited, by: user });
+  if (objection) return objection;
 
   const written = { id: `c${id}`, at, ...ofNotes([{ id, body, position }]) };
   if (on === "Issue") return [{ ...written, item: issueOf(read(v.object({ issue: Attributes })).issue) }];

@@ -48,13 +48,19 @@ export const issueOf = ({ iid, title, description, labels }: Attributes): Item =
   { type: "issue", number: iid, title, body: description, labels }
 );
 
+/** A payload gives the login only of its sender, who is `user`. */
+export function personOf(id: number | null | undefined, user: Actor | null): Actor | null {
+  if (!id) return null;
+  return id === user?.id ? user : { id, login: `user ${id}` };
+}
+
 export function mergeRequestOf(attributes: Attributes, user: Actor | null): Item {
   const { author_id: id, source_branch: head, target_branch: base, source, last_commit } = attributes;
   return {
     ...issueOf(attributes),
     type: "pull_request",
     draft: attributes.draft ?? attributes.work_in_progress ?? undefined,
-    author: id ? { id, login: id === user?.id ? user.login : `user ${id}` } : null,
+    author: personOf(id, user),
     head: head ? { ref: head, sha: last_commit?.id, repo: source?.path_with_namespace } : undefined,
     base: base ? { ref: base } : undefined,
   };
