@@ -6,7 +6,7 @@ import { ForgeError, type Identity } from "../forge.ts";
 import { unlessStatus } from "../http.ts";
 import { Id } from "../payload.ts";
 import { Rest } from "../rest.ts";
-import { Guid, listOf, type Place } from "./rows.ts";
+import { type Coordinates, Guid, listOf } from "./rows.ts";
 
 /** The security namespace of Git repositories, and its bit for the permission Contribute. */
 const GIT_REPOSITORIES = "2e9eb7ed-3c0a-47d4-87c1-0ffdd275fd87";
@@ -15,7 +15,7 @@ const CONTRIBUTE = 4;
 const TIMEOUT = 40 * SECOND;
 const MEMBERS_PER_PAGE = 100;
 
-const Connection = v.object({
+const ConnectionData = v.object({
   authenticatedUser: v.object({
     id: Guid,
     providerDisplayName: v.optional(v.string()),
@@ -48,10 +48,10 @@ export const versioned = (path: string, query: Record<string, string> = {}): str
 export const unlessRefused = <T>(lookup: Promise<T>): Promise<T | undefined> =>
   unlessStatus(lookup, 401, 403);
 
-export const placeOf = ({ extra }: Pick<Event, "extra">): Place => extra?.azure as Place;
+export const coordinatesOf = ({ extra }: Pick<Event, "extra">): Coordinates => extra?.azure as Coordinates;
 
 export function pullPath(about: Pick<Event, "extra">, number: number): string {
-  const { projectId, repositoryId } = placeOf(about);
+  const { projectId, repositoryId } = coordinatesOf(about);
   return `/${projectId}/_apis/git/repositories/${repositoryId}/pullRequests/${number}`;
 }
 
@@ -73,7 +73,7 @@ export class AzureApi {
   async identify(): Promise<Identity> {
     const { authenticatedUser: { id, properties, providerDisplayName } } = await this.org.account(
       "/_apis/connectionData?api-version=6.0-preview",
-      Connection,
+      ConnectionData,
       "Azure DevOps",
       "check AZURE_TOKEN and AZURE_ORG_URL",
     );
@@ -81,7 +81,7 @@ export class AzureApi {
   }
 
   async hasWrite(event: Event, actor: Actor): Promise<boolean> {
-    const { projectId, repository, repositoryId } = placeOf(event);
+    const { projectId, repository, repositoryId } = coordinatesOf(event);
     const path = `/${projectId}/_apis/git/repositories/${encodeURIComponent(repository)}`;
     const id = repositoryId ?? (await this.org.json(versioned(path), v.object({ id: Guid }))).id;
     return await this.mayContribute(String(actor.id), projectId, id);

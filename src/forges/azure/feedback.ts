@@ -4,7 +4,7 @@ import type { Request } from "../../history/decision.ts";
 import type { Feedback, Reaction } from "../feedback.ts";
 import { Id } from "../payload.ts";
 import type { Rest } from "../rest.ts";
-import { placeOf, pullPath, versioned } from "./api.ts";
+import { coordinatesOf, pullPath, versioned } from "./api.ts";
 import { type Anchor, listOf, MaybePerson } from "./rows.ts";
 
 const REACTIONS: Record<Reaction, string> = { eyes: "like", rocket: "hooray", confused: "confused" };
@@ -45,7 +45,7 @@ export function azureFeedback(api: Rest, self: string): Feedback {
 
 function onWorkItems(api: Rest, self: string): Feedback {
   const commentsOf = (request: Request): string =>
-    `/${placeOf(request).projectId}/_apis/wit/workItems/${request.number}/comments`;
+    `/${coordinatesOf(request).projectId}/_apis/wit/workItems/${request.number}/comments`;
   const reacting = (method: string): Feedback["react"] => async (request, reaction) => {
     const anchor = request.anchor as Anchor | undefined;
     if (!anchor) return;

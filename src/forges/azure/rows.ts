@@ -22,7 +22,7 @@ export const listOf = <T>(row: v.GenericSchema<unknown, T>): v.GenericSchema<unk
   v.pipe(v.object({ value: v.array(row) }), v.transform((list) => list.value));
 
 /** The job's `azure` field. A work item's has no `repositoryId`. */
-export interface Place {
+export interface Coordinates {
   project: string;
   projectId: string;
   repository: string;

@@ -2,7 +2,7 @@ import type { Rulebook } from "../../config/rulebook.ts";
 import type { Reader } from "../hub-signature.ts";
 import { readPayload } from "../payload.ts";
 import { ofPull } from "./webhook/pulls.ts";
-import type { Reading } from "./webhook/reading.ts";
+import type { Incoming } from "./webhook/incoming.ts";
 import { ofWorkItem } from "./webhook/work-items.ts";
 
 const ACTIONS = new Map([
@@ -17,7 +17,7 @@ const ACTIONS = new Map([
 export const webhookReader = (host: string, rulebook: Rulebook): Reader => (delivery, parse) => {
   const action = ACTIONS.get(delivery.name);
   if (!action) return { ...delivery, events: "unhandled-event" };
-  const reading: Reading = {
+  const incoming: Incoming = {
     read: (schema) => readPayload(schema, parse(), delivery),
     common: {
       forge: "azure",
@@ -31,6 +31,6 @@ export const webhookReader = (host: string, rulebook: Rulebook): Reader => (deli
   };
   return {
     ...delivery,
-    events: delivery.name.startsWith("workitem.") ? ofWorkItem(reading) : ofPull(reading),
+    events: delivery.name.startsWith("workitem.") ? ofWorkItem(incoming) : ofPull(incoming),
   };
 };

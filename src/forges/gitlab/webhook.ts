@@ -10,7 +10,7 @@ import { Project, User } from "./rows.ts";
 import { eventId } from "./timeline/events.ts";
 import { ofIssue, ofMergeRequest } from "./webhook/changes.ts";
 import { ofNote } from "./webhook/notes.ts";
-import { type Particulars, type Reading, Word } from "./webhook/payload.ts";
+import { type Incoming, type Particulars, Word } from "./webhook/payload.ts";
 
 const Outline = v.object({
   object_kind: Word,
@@ -59,7 +59,7 @@ export const webhookReader =
       extra: { projectId: project.id },
       ...particulars,
     });
-    const reading: Reading = {
+    const incoming: Incoming = {
       read,
       action,
       user,
@@ -67,7 +67,7 @@ export const webhookReader =
       isWanted: ({ item, kind }) => rulebook.topics("gitlab").has(`${item.type}.${kind}`),
       matches: (particulars) => typeof match(toEvent(particulars), rulebook.policy) === "object",
     };
-    const found = reader(reading);
+    const found = reader(incoming);
     if (typeof found !== "string") return { ...named, events: found.map(toEvent) };
 
     const { merge_request: pull, issue, object_attributes: own } = read(Subject);

@@ -4,8 +4,8 @@ import type { Kind } from "../../../gate/kinds.ts";
 import type { Refusal } from "../../../gate/reasons.ts";
 import { EDIT_WINDOW } from "../../edits.ts";
 import { Body, Id, Time } from "../../payload.ts";
-import { type Anchor, MaybePerson, Person, type Place, Repository } from "../rows.ts";
-import { type Reading, resource } from "./reading.ts";
+import { type Anchor, type Coordinates, MaybePerson, Person, Repository } from "../rows.ts";
+import { type Incoming, resource } from "./incoming.ts";
 
 const Branch = v.pipe(v.string(), v.transform((ref) => ref.replace(/^refs\/heads\//, "")));
 const Pull = v.object({
@@ -37,11 +37,11 @@ const Comment = v.object({
   _links: v.nullish(v.object({ threads: v.nullish(v.object({ href: v.string() })) }), {}),
 });
 
-export function ofPull(reading: Reading): Event[] | Refusal {
-  const { read, common: { trigger: { action } }, topics } = reading;
-  if (action === "commented") return ofComment(reading);
+export function ofPull(incoming: Incoming): Event[] | Refusal {
+  const { read, common: { trigger: { action } }, topics } = incoming;
+  if (action === "commented") return ofComment(incoming);
   const pull = resource(read, Pull);
-  const about = aboutPull(pull, reading);
+  const about = aboutPull(pull, incoming);
   const isWanted = (kind: Kind): boolean => topics.has(`pull_request.${kind}`);
 
   if (action === "created") {
@@ -70,9 +70,9 @@ export function ofPull(reading: Reading): Event[] | Refusal {
   ];
 }
 
-function ofComment(reading: Reading): Event[] | Refusal {
+function ofComment(incoming: Incoming): Event[] | Refusal {
   const { pullRequest: pull, comment } = resource(
-    reading.read,
+    incoming.read,
     v.object({ pullRequest: Pull, comment: Comment }),
   );
   const { content: body, publishedDate: at, lastContentUpdatedDate: edited = at, author: actor } = comment;
@@ -83,10 +83,10 @@ function ofComment(reading: Reading): Event[] | Refusal {
   const anchor: Anchor | undefined = thread ? { thread, comment: comment.id } : undefined;
   // A comment's id is only unique in its thread, which not every payload names.
   const id = `pr${pull.pullRequestId}-c${comment.id}-${at}`;
-  return [{ ...aboutPull(pull, reading), kind: "comment", id, at, actor, comment: { body }, anchor }];
+  return [{ ...aboutPull(pull, incoming), kind: "comment", id, at, actor, comment: { body }, anchor }];
 }
 
-function aboutPull(pull: Pull, { common, host }: Reading): Omit<Event, "kind" | "at"> {
+function aboutPull(pull: Pull, { common, host }: Incoming): Omit<Event, "kind" | "at"> {
   const { id, name, project } = pull.repository;
   const item: Item = {
     type: "pull_request",
@@ -98,6 +98,11 @@ function aboutPull(pull: Pull, { common, host }: Reading): Omit<Event, "kind" | 
     head: { ref: pull.sourceRefName, sha: pull.lastMergeSourceCommit?.commitId },
     base: { ref: pull.targetRefName },
   };
-  const place: Place = { project: project.name, projectId: project.id, repository: name, repositoryId: id };
-  return { ...common, repo: { host, id, name: `${project.name}/${name}` }, item, extra: { azure: place } };
+  const azure: Coordinates = {
+    project: project.name,
+    projectId: project.id,
+    repository: name,
+    repositoryId: id,
+  };
+  return { ...common, repo: { host, id, name: `${project.name}/${name}` }, item, extra: { azure } };
 }

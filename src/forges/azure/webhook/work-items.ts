@@ -6,8 +6,8 @@ import type { Refusal } from "../../../gate/reasons.ts";
 import { hasName } from "../../../system/text.ts";
 import { Body, Id, Time } from "../../payload.ts";
 import type { Clues } from "../confirm/revisions.ts";
-import { type Anchor, Guid, MaybePerson, type Place } from "../rows.ts";
-import { type Reading, resource } from "./reading.ts";
+import { type Anchor, type Coordinates, Guid, MaybePerson } from "../rows.ts";
+import { type Incoming, resource } from "./incoming.ts";
 
 /** The stock processes' last states. A custom one is known by the date that it sets. */
 const CLOSED_STATES = ["Closed", "Done", "Removed"];
@@ -58,9 +58,9 @@ const InProject = v.object({ resourceContainers: v.object({ project: v.object({ 
 /** One of the things that a revision did. */
 type Deed = Pick<Event, "kind" | "comment" | "added" | "removed" | "invited" | "anchor">;
 
-export function ofWorkItem(reading: Reading): Event[] | Refusal {
-  const { read, common: { trigger: { action } }, policy, topics } = reading;
-  const deeds = (action === "updated" ? ofUpdate(reading) : ofRevision(resource(read, Revision), action))
+export function ofWorkItem(incoming: Incoming): Event[] | Refusal {
+  const { read, common: { trigger: { action } }, policy, topics } = incoming;
+  const deeds = (action === "updated" ? ofUpdate(incoming) : ofRevision(resource(read, Revision), action))
     .filter(({ kind }) => kind === "labeled" || kind === "comment" || topics.has(`issue.${kind}`));
   if (!deeds.length) return "no-label-change";
 
@@ -68,7 +68,7 @@ export function ofWorkItem(reading: Reading): Event[] | Refusal {
   const revision = update ? { ...update.revision, id: update.workItemId } : resource(read, Revision);
   const repositories = new Set(policy.rules.flatMap(({ run }) => run.repository ?? []));
   const events = deeds.flatMap((deed) => {
-    const eventIn = (repository: string): Event => eventOf(deed, revision, repository, reading);
+    const eventIn = (repository: string): Event => eventOf(deed, revision, repository, incoming);
     // The job to withdraw may be in any rule's repository.
     return KINDS[deed.kind].withdraws ? [...repositories].map(eventIn) : placeByRule(policy, eventIn) ?? [];
   });
@@ -83,7 +83,7 @@ function ofRevision({ fields, commentVersionRef: { commentId } }: Revision, acti
   return [{ kind: "comment", comment: { body: fields["System.History"] }, anchor }];
 }
 
-function ofUpdate({ read }: Reading): Deed[] {
+function ofUpdate({ read }: Incoming): Deed[] {
   const { fields } = resource(read, Changes);
   const { oldValue: before, newValue: after } = fields["System.Tags"];
   const removed = before.filter((tag) => !hasName(after, tag));
@@ -100,7 +100,12 @@ function ofUpdate({ read }: Reading): Deed[] {
 const labeled = (added: string[]): Deed[] => added.length ? [{ kind: "labeled", added }] : [];
 const assigned = (invited?: string): Deed[] => invited ? [{ kind: "assigned", invited }] : [];
 
-function eventOf(deed: Deed, revision: Revision, repository: string, { read, common, host }: Reading): Event {
+function eventOf(
+  deed: Deed,
+  revision: Revision,
+  repository: string,
+  { read, common, host }: Incoming,
+): Event {
   const { id: number, rev, fields, commentVersionRef: { commentId, version } } = revision;
   const project = fields["System.TeamProject"];
   const projectId = read(InProject).resourceContainers.project.id;
@@ -123,6 +128,6 @@ function eventOf(deed: Deed, revision: Revision, repository: string, { read, com
       body: texts.join("\n") || null,
       labels: fields["System.Tags"],
     },
-    extra: { azure: { project, projectId, repository } satisfies Place },
+    extra: { azure: { project, projectId, repository } satisfies Coordinates },
   };
 }

@@ -10,12 +10,12 @@ import { approval, labelKind } from "../timeline/events.ts";
 import { mergeId, openingId } from "../timeline/read.ts";
 import {
   Attributes,
+  type Incoming,
   issueOf,
   Labels,
   mergeRequestOf,
   namedAfter,
   type Particulars,
-  type Reading,
 } from "./payload.ts";
 
 const People = v.nullish(
@@ -24,7 +24,7 @@ const People = v.nullish(
 );
 const PeopleChange = v.fallback(v.nullish(v.object({ previous: People, current: People })), undefined);
 
-const Change = v.object({
+const SavePayload = v.object({
   object_attributes: v.object({
     ...Attributes.entries,
     updated_at: Time,
@@ -41,23 +41,23 @@ const Change = v.object({
     {},
   ),
 });
-type Change = v.InferOutput<typeof Change>;
+type SavePayload = v.InferOutput<typeof SavePayload>;
 
 const MERGE_REQUEST_ACTIONS = ["open", "update", "reopen", "approved", "close", "merge"];
 
 /** The events that one delivery can hold. */
 class Save {
   readonly added: string[];
-  #change: Change;
+  #payload: SavePayload;
   #action: string;
   #item: Item;
   #print: string;
 
-  constructor(change: Change, item: Item, { action, user }: Reading) {
-    const { object_attributes: state, changes } = change;
+  constructor(payload: SavePayload, item: Item, { action, user }: Incoming) {
+    const { object_attributes: state, changes } = payload;
     const { previous = [], current = [] } = changes.labels ?? {};
     this.added = action === "open" ? state.labels : current.filter((label) => !hasName(previous, label));
-    this.#change = change;
+    this.#payload = payload;
     this.#action = action;
     this.#item = item;
     const what = [action, Object.keys(changes).sort(), this.added.toSorted(), state.last_commit?.id];
@@ -72,7 +72,7 @@ class Save {
     const item = this.#item;
     const isPull = item.type === "pull_request";
     const id = `${isPull ? "mr" : "i"}${item.number}-${kind}-${this.#print}`;
-    const at = this.#change.object_attributes.updated_at;
+    const at = this.#payload.object_attributes.updated_at;
     return { kind, id, at, item, added: isPull ? [] : undefined, ...act && namedAfter(act) };
   }
 
@@ -83,15 +83,15 @@ class Save {
   }
 
   unlabeled(): Particulars[] {
-    const { previous = [], current = [] } = this.#change.changes.labels ?? {};
+    const { previous = [], current = [] } = this.#payload.changes.labels ?? {};
     const removed = previous.filter((label) => !hasName(current, label));
     return removed.length ? [{ ...this.event("unlabeled", "unlabeled"), removed }] : [];
   }
 
   invitations(kind: "assigned" | "reviewRequested", field: "assignees" | "reviewers"): Particulars[] {
     const { previous = [], current = [] } = this.#action === "open"
-      ? { current: this.#change[field] }
-      : v.parse(PeopleChange, this.#change.changes[field]) ?? {};
+      ? { current: this.#payload[field] }
+      : v.parse(PeopleChange, this.#payload.changes[field]) ?? {};
     const event = this.event(kind, kind);
     return current.filter(({ username, re_requested: again }) => {
       const before = previous.find((other) => other.username === username);
@@ -100,11 +100,11 @@ class Save {
   }
 }
 
-export function ofIssue(reading: Reading): Particulars[] | Refusal {
-  const { read, action, isWanted } = reading;
-  const change = read(Change);
-  const item = issueOf(change.object_attributes);
-  const save = new Save(change, item, reading);
+export function ofIssue(incoming: Incoming): Particulars[] | Refusal {
+  const { read, action, isWanted } = incoming;
+  const payload = read(SavePayload);
+  const item = issueOf(payload.object_attributes);
+  const save = new Save(payload, item, incoming);
   const opened = action === "open"
     ? [{ ...save.event("opened", "opened"), id: openingId("issue", item.number) }]
     : [];
@@ -118,12 +118,12 @@ export function ofIssue(reading: Reading): Particulars[] | Refusal {
   return events.length ? events : "no-label-change";
 }
 
-export function ofMergeRequest(reading: Reading): Particulars[] | Refusal {
-  const { read, action, user, now, isWanted, matches } = reading;
+export function ofMergeRequest(incoming: Incoming): Particulars[] | Refusal {
+  const { read, action, user, now, isWanted, matches } = incoming;
   if (!MERGE_REQUEST_ACTIONS.includes(action)) return "unhandled-event";
-  const change = read(Change);
-  const { object_attributes: state, changes: { draft } } = change;
-  const save = new Save(change, mergeRequestOf(state, user), reading);
+  const payload = read(SavePayload);
+  const { object_attributes: state, changes: { draft } } = payload;
+  const save = new Save(payload, mergeRequestOf(state, user), incoming);
   const push = state.last_commit ? `mr${state.iid}-${state.last_commit.id}` : undefined;
   const asked = [
     ...save.invitations("reviewRequested", "reviewers"),

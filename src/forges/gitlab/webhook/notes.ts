@@ -6,12 +6,12 @@ import { Position } from "../rows.ts";
 import { ofNotes } from "../timeline/events.ts";
 import {
   Attributes,
+  type Incoming,
   issueOf,
   mergeRequestOf,
   namedAfter,
   type Particulars,
   personOf,
-  type Reading,
   Word,
 } from "./payload.ts";
 
@@ -28,7 +28,7 @@ const Note = v.object({
   }),
 });
 
-export function ofNote({ read, action, user, now, matches }: Reading): Particulars[] | Refusal {
+export function ofNote({ read, action, user, now, matches }: Incoming): Particulars[] | Refusal {
   if (action !== "create" && action !== "update") return "unhandled-event";
   // Commits and snippets take comments too, and have no number that a job could name.
   const on = read(Subject).object_attributes.noteable_type;

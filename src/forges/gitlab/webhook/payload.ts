@@ -11,7 +11,7 @@ export type Particulars = Partial<Event> & Pick<Event, "kind" | "at" | "item"> &
 };
 
 /** One delivery, as it is being read. */
-export interface Reading {
+export interface Incoming {
   read: Read;
   action: string;
   user: Actor | null;

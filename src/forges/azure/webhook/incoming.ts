@@ -4,7 +4,7 @@ import type { Policy, Topic } from "../../../gate/rule.ts";
 import type { Read } from "../../payload.ts";
 
 /** One delivery, as it is being read. */
-export interface Reading {
+export interface Incoming {
   read: Read;
   common: Pick<Event, "forge" | "door" | "delivery" | "trigger">;
   host: string;
