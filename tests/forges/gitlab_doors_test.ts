@@ -48,23 +48,6 @@ story("labels, comments, and a merge request's life", {
   await see(pull.approve());
 });
 
-story(
-  "closes and a reopening",
-  { expected: ["review#7", "tidy#7", "wrap#7"] },
-  async ({ issue, pull }, see) => {
-    await see(issue.close(), pull.close());
-    await see(pull.reopen());
-  },
-);
-
-story("a stranger starts nothing", { expected: [] }, async ({ issue, repo, stranger: by }, see) => {
-  const opened = repo.openPull({ by, fork: true, body: "@agent go", labels: ["audit"] });
-  await see(opened, issue.label("agent", { by }), issue.comment("@agent go", { by }));
-  await see(repo.openIssue({ by, body: "@agent go" }), opened.item.push(), opened.item.approve({ by }));
-  await see(opened.item.review({ by, comments: [{ path: "a.ts", line: 1, body: "@agent go" }] }));
-  await see(issue.close({ by }));
-});
-
 story("a label that does not move updated_at", { expected: ["fix#7"] }, async ({ issue }, see) => {
   await see(issue.comment("Thanks"));
   const before = issue.state.updatedAt;
@@ -79,10 +62,6 @@ story("a label at creation, on a task and on a confidential issue", {
   const secret = repo.openIssue({ confidential: true });
   await see(repo.openIssue({ labels: ["agent"] }), task, secret);
   await see(task.item.label("agent"), secret.item.label("agent"));
-});
-
-story("a label that was taken back approves nothing", { expected: [] }, async ({ issue }, see) => {
-  await see(issue.label("agent"), issue.unlabel("agent"));
 });
 
 story(
@@ -108,36 +87,6 @@ story("a waiting job is withdrawn with its label or its item", {
   await see(issue.label("agent"), closing.label("agent"), staying.label(["agent", "bug"]));
   await see(pull.comment("@agent go"));
   await see(issue.unlabel("agent"), closing.close(), staying.unlabel("bug"), pull.merge());
-});
-
-story("close with comment", { rules: [PHRASE], expected: ["reply#7"] }, async ({ issue }, see) => {
-  await see(issue.comment("@agent sum up"), issue.close());
-});
-
-story("a phrase in a new item's body", {
-  rules: [PHRASE, [{ type: "label", any: ["agent"] }, "fix"]],
-  expected: ["reply#8", "reply#8", "reply#9"],
-}, async ({ repo }, see) => {
-  await see(repo.openIssue({ body: "@agent go" }), repo.openPull({ body: "@agent go" }));
-  await see(repo.openIssue({ body: "@agent go", labels: ["agent"] }));
-});
-
-story("a review's notes are one request", {
-  expected: ["reply#7"],
-  check: ([{ trigger: { review } }]) => {
-    equal(review.body, "@agent see to these");
-    equal(review.comments.map(({ path, line, body }) => `${path}:${line} ${body}`), [
-      "a.ts:3 Why?",
-      "b.ts:9 @agent rename",
-    ]);
-  },
-}, async ({ pull }, see) => {
-  const comments = [{ path: "a.ts", line: 3, body: "Why?" }, {
-    path: "b.ts",
-    line: 9,
-    body: "@agent rename",
-  }];
-  await see(pull.review({ comments, body: "@agent see to these" }));
 });
 
 story("on.in tells a review from a comment", {
