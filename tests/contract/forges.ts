@@ -42,7 +42,6 @@ export const FORGES = {
     lacks: {
       reviewVerdicts: "of all reviews, only an approval is an event",
       triagersWhoEdit: "only a Maintainer can edit somebody else's comment",
-      reviewIds: "nothing ties an approval to the notes that came with it",
       closeByMerge: "a merge is no close",
     },
   },

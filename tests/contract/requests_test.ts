@@ -117,7 +117,6 @@ story("a review is one job, with its summary and each line", {
 story("a review that two rules hear is one job", {
   rules: [PHRASE, [onPull("review_submitted"), "address"]],
   jobs: ["reply pull"],
-  where: { reviewIds: ["reply pull", "address pull"] },
 }, async ({ pull, see }) => {
   await see(pull.review({ state: "approved", body: "@agent land it", comments: [LINE] }));
 });

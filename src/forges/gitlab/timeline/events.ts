@@ -85,8 +85,8 @@ export function particularsOf({ type, names, notes, row }: Act, project: string)
 }
 
 /** An approval has no text, and no id but that of the note that records it. */
-export const approval = (note: number = 0): Pick<Event, "review"> => (
-  { review: { id: note, body: null, state: "approved", comments: [] } }
+export const approval = (note: number = 0): Pick<Event, "review" | "endsReview"> => (
+  { review: { id: note, body: null, state: "approved", comments: [] }, endsReview: true }
 );
 
 export type Written = Pick<Note, "id" | "body" | "position">;
