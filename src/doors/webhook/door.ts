@@ -25,7 +25,7 @@ export class WebhookDoor {
   #intake: Intake;
   #system: System;
   /** Requests turned away unverified, by status. They are only counted, so they cannot fill a store or a log. */
-  #rejected: Record<number, number> = {};
+  readonly rejected: Record<number, number> = {};
   #unreported = 0;
   #storeDeadlines = new Deadlines(STORE_DEADLINE_MS);
 
@@ -52,7 +52,7 @@ export class WebhookDoor {
   /** Logs how many requests were turned away since the last call. */
   reportRejections(): void {
     const count = this.#unreported;
-    if (count) this.#system.log.warn("requests_rejected", { count, sinceStart: this.#rejected });
+    if (count) this.#system.log.warn("requests_rejected", { count, sinceStart: this.rejected });
     this.#unreported = 0;
   }
 
@@ -97,7 +97,7 @@ export class WebhookDoor {
         note(delivery, { outcome: "error", detail: messageOf(cause) });
       } else {
         monitor?.rejected(status, message);
-        this.#rejected[status] = (this.#rejected[status] ?? 0) + 1;
+        this.rejected[status] = (this.rejected[status] ?? 0) + 1;
         this.#unreported++;
       }
       return json(status, { error: message }, status === 405 ? { allow: "POST" } : undefined);
