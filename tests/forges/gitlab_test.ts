@@ -349,3 +349,30 @@ test("gitlab: signed deliveries are still taken after postern's clock jumps ahea
   await gitlab.play(gitlab.comment("@agent go"));
   equal(await rig.queued(), ["reply#7"]);
 });
+
+test("gitlab: an approval that waited is not taken for the same person's next one", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  const { pull } = gitlab;
+  const heads = [pull.state.sha];
+  gitlab.interfere = () => json({}, 500);
+  await gitlab.play(pull.approve());
+  rig.clock.advance(10 * MINUTE);
+  heads.push(pull.push().sha);
+  const again = pull.approve();
+  gitlab.interfere = () => {};
+  await rig.retry(0);
+  await gitlab.play(again);
+  equal((await rig.jobs()).map(({ target }) => target.head.sha), heads);
+});
+
+test("gitlab: a deleted comment is not taken for a review's summary", async () => {
+  const gitlab = new GitLab();
+  const triggers = [gitlab.rule({ type: "comment", phrase: "@agent", in: ["review"] }, "reply")];
+  await using rig = await gitlab.start({ triggers });
+  const sent = gitlab.pull.comment("@agent go");
+  sent.comment.delete();
+  await gitlab.play(sent);
+  await rig.retry(6 * MINUTE);
+  equal((await rig.outcomes()).at(-1), "refused:undone");
+});

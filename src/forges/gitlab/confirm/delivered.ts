@@ -35,12 +35,16 @@ export async function confirmDelivered(api: Rest, event: Event, received: number
   if (!timeline) return { event: asDelivered, doubt: "change-unexplained" };
 
   const { item } = timeline;
+  const arrival = api.budget.onForge(received);
   const acts = timeline.acts.map((act) => withDeliveredText(act, event));
-  const act = event.anchor ? holding(event.anchor as Anchor, acts) : reported(event, type, acts);
+  const act = event.anchor ? holding(event.anchor as Anchor, acts) : reported(event, type, acts, arrival);
   const hasArrived = event.trigger.action === "open" && acts.some(({ type }) => type === "arrived");
   if (hasArrived || (act && isCopy(act, acts, item.created_at))) return { event, lapsed: "transferred" };
   // The note is deleted or hidden, unless it is only late and turns out to be part of a review.
-  if (!act && event.anchor) return { event: asDelivered, doubt: "comment-missing" };
+  if (!act && event.anchor) {
+    const isGuessedSummary = event.review?.comments?.length === 0;
+    return { event: asDelivered, doubt: "comment-missing", lapsed: isGuessedSummary ? "undone" : undefined };
+  }
   if (!act) throw new ForgeError("the item's history does not show this change", "missing");
   requireWholeReview(api, act);
 
@@ -53,10 +57,10 @@ export async function confirmDelivered(api: Rest, event: Event, received: number
   };
   if (left && (!event.invited || hasName(left.names ?? [], event.invited))) {
     // A review can be asked for again with nothing in between.
-    const isOld = type === "reviewRequested" && api.budget.onForge(received) - act.at > SLACK;
+    const isOld = type === "reviewRequested" && arrival - act.at > SLACK;
     return { event: named, mayBeEarlier: isOld || undefined };
   }
-  if (WRITTEN_LATER.includes(type) && api.budget.now() - api.budget.onForge(received) < SLACK) {
+  if (WRITTEN_LATER.includes(type) && api.budget.now() - arrival < SLACK) {
     throw new ForgeError("the item's history does not show this change", "missing");
   }
   return { event: named, lapsed: "undone" };
@@ -85,6 +89,7 @@ function reported(
   { at, actor, added, removed, invited }: Event,
   type: Act["type"],
   acts: Act[],
+  arrival: number,
 ): Act | undefined {
   if (type === "opened") return acts.find((act) => act.type === type);
   const names = invited ? [invited] : removed ?? added ?? [];
@@ -96,5 +101,6 @@ function reported(
   );
   // The delivery's text is from before this edit, so a request made after it approved another text.
   const nextEdit = acts.find((act) => act.type === "edited" && act.at > at + SLACK)?.at ?? Infinity;
-  return fitting.findLast((act) => act.at < nextEdit) ?? fitting.at(-1);
+  const until = Math.min(nextEdit, arrival + THROTTLE + SLACK);
+  return fitting.findLast((act) => act.at < until) ?? fitting[0];
 }
