@@ -61,12 +61,12 @@ export class Instance {
     return (await this.service.door.app.fetch(this.#run.face.request(delivery))).ok && !this.dead;
   }
 
-  /** Resolves to whether the cycle ran to its end. */
+  /** Resolves to its report, if the cycle ran to its end. */
   async poll() {
     this.#polling = true;
     const watch = await this.#poller.cycle().catch(this.#failed);
     this.#polling = false;
-    return Boolean(watch);
+    return watch;
   }
 
   /** The chores that bear on requests, once each. */

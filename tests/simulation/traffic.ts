@@ -65,7 +65,7 @@ export class Traffic {
     });
   }
 
-  /** Starts a cycle, unless the instance cannot yet. Resolves to whether it ran to its end. */
+  /** Starts a cycle, unless the instance cannot yet. Resolves to its report, if it ran to its end. */
   poll(instance = this.#run.instance()) {
     if (!instance.mayPoll) return;
     this.#run.trace(() => `${instance.name} starts a poll cycle`);

@@ -99,9 +99,11 @@ function byLaterChanges(act, story, since = act) {
     other !== act && second(other.at) >= second(since.at) && other.at <= act.settledBy &&
     accessFor(other.by, act, story) !== "always"
   );
-  // An opening is carried as it was, as far as the forge keeps that: GitHub its text, and the others its head.
+  // A request is carried as it was, as far as the forge keeps that: GitHub a first text, and the others each head.
   const isWoundBack = (other) =>
-    act.kind === "opened" && (other.kind === "synchronize") !== !!story.showsEditors;
+    other.kind === "synchronize"
+      ? !story.showsEditors && (act.kind === "opened" || act.kind === "synchronize")
+      : story.showsEditors && act.kind === "opened";
   const certain = suspect.some((other) =>
     other.n > act.n && other.at + story.lag < act.firstPoll && accessFor(other.by, act, story) === "never" &&
     !other.by.bot && !isWoundBack(other) && !(story.hidesBodyEdits && other.kind === "edited")

@@ -19,12 +19,18 @@ const UPDATES = [
 
 export const isListed = ({ on }, { login }) => on.actors?.includes(login) ?? true;
 
+/** The agent may share the credential's account, whose phrase therefore counts only where it opens a text. */
+export function isOwnMention({ on }, { by, kind, text, lines = [], state }, { credential }) {
+  const texts = kind === "opened" ? [state.body] : [text, ...lines.map(({ body }) => body)];
+  return by === credential && on.type === "comment" && !texts.some((one) => one?.startsWith("@agent"));
+}
+
 /** The first that its actor may use, or else the first. */
 export function ruleFor(act, story, rules = story.rules) {
   const matching = rules.filter(({ on }) => asksFor(on, act, story));
   const forBot = matching.filter(({ on }) => on.bots?.includes(act.by.login));
   const open = forBot.length ? forBot : matching;
-  return open.find((rule) => isListed(rule, act.by)) ?? open[0];
+  return open.find((rule) => isListed(rule, act.by) && !isOwnMention(rule, act, story)) ?? open[0];
 }
 
 function asksFor(on, { kind, item, label, invited, state, asks, verdict, text, merged }, story) {
@@ -60,11 +66,14 @@ export function* otherReadings(act, story) {
   }
   if (kind === "opened" && story.polls) {
     // Where a forge keeps a body's revisions, a phrase that was edited in is known for that.
-    for (const { asks } of later(act, ["edited"], act.lastChance)) {
+    for (const { asks, state: { body } } of later(act, ["edited"], act.lastChance)) {
       if (!asks || !story.showsEditors) {
-        yield [{ ...act, asks }, "the body was edited, perhaps before the poll"];
+        yield [{ ...act, asks, state: { ...state, body } }, "the body was edited, perhaps before the poll"];
       }
     }
+  }
+  if (kind === "review_submitted" && act.by.deletedAt <= act.settledBy) {
+    yield [{ ...act, asks: false }, "its line comments lost their author"];
   }
   if (story.everyUpdateIsPush && item.isPull && UPDATES.includes(kind)) {
     yield [{ ...act, kind: "synchronize", invited: undefined }, "the forge has one word for all updates"];

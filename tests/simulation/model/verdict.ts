@@ -15,7 +15,7 @@ import {
   SECOND,
   UNDONE_BY,
 } from "./past.ts";
-import { isListed, otherReadings, ruleFor } from "./rules.ts";
+import { isListed, isOwnMention, otherReadings, ruleFor } from "./rules.ts";
 
 /** Most acts ask for nothing, and are left out of the totals so that they flatter none. */
 export const NO_REQUEST = "no rule asks for it";
@@ -98,19 +98,10 @@ function byEditing(edit, comment, edits, story) {
 function byPeople(act, story, rule) {
   if (act.by === story.self) return mustNot("the agent's own doing");
   if (!isListed(rule, act.by)) return mustNot("not among the rule's actors");
+  if (isOwnMention(rule, act, story)) return mustNot("the agent's account only mentions the phrase");
   const needsAuthor = act.item.isPull && NEEDS_AUTHOR.includes(act.kind);
-  const sharesAccount = act.by === story.credential && rule.on.type === "comment";
-  return strictest([
-    ...[act.by, ...needsAuthor ? [act.item.author] : []].map((person) => byAccess(person, act, story, rule)),
-    sharesAccount && byOwnPhrase(act),
-  ]);
-}
-
-function byOwnPhrase({ text, lines = [], state, kind }) {
-  const texts = kind === "opened" ? [state.body] : [text, ...lines.map(({ body }) => body)];
-  if (texts.some((one) => one?.startsWith("@agent"))) return MUST;
-  const why = "the agent shares the account, and the phrase does not open the text";
-  return kind === "opened" ? may(why) : mustNot(why);
+  const people = [act.by, ...needsAuthor ? [act.item.author] : []];
+  return strictest(people.map((person) => byAccess(person, act, story, rule)));
 }
 
 function byAccess(person, act, story, { on }) {
