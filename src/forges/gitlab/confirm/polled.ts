@@ -1,9 +1,10 @@
 // Polling reads an item some time after an event. This reads it afresh, and reports what changed since.
 import * as v from "valibot";
-import { type Event, isOneAct } from "../../../gate/event.ts";
+import type { Event } from "../../../gate/event.ts";
 import type { Confirmation, Edit } from "../../../gate/facts.ts";
 import type { Doubt, Refusal } from "../../../gate/reasons.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
+import { isEndedBy } from "../../closing.ts";
 import { ForgeError, READ_LAG } from "../../forge.ts";
 import { Id } from "../../payload.ts";
 import { PACED, type Rest } from "../../rest.ts";
@@ -78,8 +79,8 @@ async function whyLapsed(
 
   const close = after(act, acts).findLast(({ type }) => type === "closed" || type === "merged");
   const closedAt = close?.at ?? item.closed_at ?? item.merged_at ?? -Infinity;
-  const withComment = !!act.notes && isOneAct({ at: closedAt, by: close?.actor?.id }, event);
-  if (item.state !== "opened" && closedAt >= act.at && !withComment) return "item-closed";
+  const hasClosedSince = item.state !== "opened" && closedAt >= act.at;
+  if (hasClosedSince && isEndedBy(event, close ?? { at: closedAt })) return "item-closed";
   if (act.type !== "approved") return undefined;
 
   // GitLab says `approved` only of an approval that leaves none outstanding.
