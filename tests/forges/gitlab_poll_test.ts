@@ -266,12 +266,24 @@ test("gitlab: a stranger's push that shows late is not the job's head", async ()
   const gitlab = new GitLab();
   await using rig = await gitlab.startPolling({ triggers: [gitlab.triggers[2]] });
   const { item } = gitlab.repo.openPull({ by: gitlab.stranger, fork: true });
-  const approved = item.state.sha;
   rig.clock.advance(5 * SECOND);
   item.label("audit");
   gitlab.model.late(MINUTE, () => item.push());
   await rig.poll(5 * SECOND);
-  equal((await rig.jobs()).map(({ target }) => target.head.sha), [approved]);
+  await rig.retry(2 * MINUTE);
+  equal(await rig.jobs(), []);
+  equal((await rig.outcomes()).at(-1), "held:changed");
+});
+
+test("gitlab: a push before the approval is the job's head, even if it shows late", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling({ triggers: [gitlab.triggers[1]] });
+  const { sha } = gitlab.model.late(MINUTE, () => gitlab.pull.push());
+  rig.clock.advance(5 * SECOND);
+  gitlab.pull.comment("@agent go");
+  await rig.poll(5 * SECOND);
+  await rig.retry(2 * MINUTE);
+  equal((await rig.jobs()).map(({ target }) => target.head.sha), [sha]);
 });
 
 test("gitlab: a group whose lists fail costs only its own projects a read", async () => {

@@ -11,7 +11,7 @@ export interface Timeline {
   item: ItemRow;
   /** Oldest first. All those from `since` on, and perhaps some before. */
   acts: Act[];
-  /** A note tells of a push that is newer than every version shown. */
+  /** The item or a note tells of a push that the versions do not end with. */
   lacksPush: boolean;
 }
 
@@ -96,9 +96,14 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
     ...systemActs(notes),
     ...writtenActs(notes),
   ];
-  const newest = versions.at(-1)?.id ?? Infinity;
-  const lacksPush = notes.some((note) => (versionIn(note) ?? 0) > newest);
-  return { type, item, acts: acts.sort((a, b) => a.at - b.at), lacksPush };
+  return { type, item, acts: acts.sort((a, b) => a.at - b.at), lacksPush: lacksPush(item, versions, notes) };
+}
+
+function lacksPush({ sha }: ItemRow, versions: Version[], notes: Note[]): boolean {
+  const newest = versions.at(-1);
+  if (!newest) return false;
+  return (!!sha && sha !== newest.head_commit_sha) ||
+    notes.some((note) => (versionIn(note) ?? 0) > newest.id);
 }
 
 /** One change is a row for each label, all with the same time and user. It is named after the first. */
