@@ -4,7 +4,7 @@ import type { Journal } from "../history/journal.ts";
 import type { Move } from "../store/queue.ts";
 import type { Row, Store } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
-import type { Life } from "./life.ts";
+import type { Life, Origin } from "./life.ts";
 import { originOf } from "./queueing.ts";
 import { joining, lifeKey, lifeRow } from "./rows.ts";
 
@@ -30,7 +30,7 @@ export async function changeLife(
   { to, outcomes, step }: LifeChange,
 ): Promise<Row<Life> | undefined> {
   const now = clock.now();
-  const life = { ...before, ...before.adopted && await trueOrigin(store, before.id), ...to };
+  const life = { ...before, origin: await bestOrigin(store, before), ...to };
   const at = step === "postpone" ? life.notBefore ?? now : now;
   const written = await journal.commit({
     expect: [[lifeKey(life.id), version]],
@@ -42,10 +42,11 @@ export async function changeLife(
 }
 
 /** The history may know more of an adopted job than its data said. */
-async function trueOrigin(store: Store, id: string): Promise<Partial<Life>> {
+async function bestOrigin(store: Store, { id, adopted, origin }: Life): Promise<Origin> {
+  if (!adopted || origin.request) return origin;
   const lines = await readHistory(store, { term: id, after: 0, limit: 20 });
   const queued = lines.find(({ outcome }) => outcome === "queued");
-  return queued ? { origin: originOf(queued), adopted: undefined } : {};
+  return queued ? originOf(queued) : origin;
 }
 
 function lineAbout(life: Life, outcome: LifeOutcome, now: number): Decision {

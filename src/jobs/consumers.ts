@@ -1,6 +1,7 @@
 // Evidence that something takes the jobs.
 import { shelved, type Store } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
+import { mayAccess } from "../system/files.ts";
 import { readJobs } from "./read.ts";
 import { idIn, shelfOf } from "./rows.ts";
 
@@ -28,10 +29,21 @@ export const workerKey = (id: string): string => `worker:${id}`;
 
 const isSilent = ({ seenAt }: WorkerRecord, now: number): boolean => now - seenAt >= WORKER_SILENT_AFTER;
 
-/** The ids of workers that are dead, asleep or cut off. */
+/** `undefined` if the worker's lock file is not on this machine. */
+export function isAlive({ lockFile }: WorkerRecord): boolean | undefined {
+  try {
+    if (!mayAccess("read", lockFile)) return undefined;
+    using file = Deno.openSync(lockFile);
+    return !file.tryLockSync(false);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The ids of workers that are dead, or elsewhere and asleep or cut off. */
 export async function silentWorkers(store: Store, now: number): Promise<string[]> {
-  const rows = await shelved<WorkerRecord>(store, "workers");
-  return rows.filter(({ value }) => isSilent(value, now)).map(({ value }) => value.id);
+  const records = (await shelved<WorkerRecord>(store, "workers")).map(({ value }) => value);
+  return records.filter((record) => isSilent(record, now) && !isAlive(record)).map(({ id }) => id);
 }
 
 export interface Consumers {

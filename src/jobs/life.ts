@@ -76,7 +76,7 @@ export interface Life {
   failures?: number;
   /** How often an operator has sent it to the back of the queue. */
   retries?: number;
-  /** It was found in the queue, so its origin is only what its data says. */
+  /** It was found in the queue, and its data does not tell its repository's id or its request. */
   adopted?: true;
 }
 

@@ -23,7 +23,7 @@ const countIn = (value: unknown): number | undefined =>
   Number.isSafeInteger(value) ? Number(value) : undefined;
 
 /** The life of a job that an older postern, or something else, put in the queue. */
-export function adopt({ id, data }: Message, queuedAt: number): Life {
+export function adopt({ id, data }: Message, queuedAt: number, notBefore?: number): Life {
   const { kind, repo, flow, replicas, target, trigger } = (data ?? {}) as JobData;
   const delivery = textIn(trigger?.deliveryId) ?? id;
   const request = /^(.*-r)\d$/.exec(id)?.[1];
@@ -44,6 +44,7 @@ export function adopt({ id, data }: Message, queuedAt: number): Life {
     replicas: request && length ? Array.from({ length }, (_, i) => request + (i + 1)) : undefined,
     attempts: 0,
     queuedAt,
+    notBefore,
     adopted: true,
   };
 }
@@ -59,7 +60,11 @@ export function reconcile(life: Life, seen: Sighting, now: number): LifeChange |
   const started = attempts > life.attempts;
   // The queue files a cancelled job among the failed.
   const agrees = state === life.state || (state === "failed" && life.state === "cancelled");
-  if (agrees && !started) return undefined;
+  if (agrees && !started) {
+    const { notBefore = now } = seen;
+    const delayed = notBefore > now && notBefore !== life.notBefore;
+    return delayed ? { to: { notBefore }, outcomes: [] } : undefined;
+  }
 
   const revived = !isUnfinished(life);
   const attemptFailed = state === "failed" || (state === "waiting" && (started || life.state === "running"));

@@ -132,10 +132,10 @@ export class Tracker {
     return waiting;
   }
 
-  async #lifeFor(id: string, { special, queuedAt, state }: Sighting): Promise<Life | undefined> {
+  async #lifeFor(id: string, { special, queuedAt, notBefore, state }: Sighting): Promise<Life | undefined> {
     const { store, clock } = this.#books;
     const message = special || state === "gone" ? undefined : await store.queue.message(id);
-    return message && adopt(message, queuedAt ?? clock.now());
+    return message && adopt(message, queuedAt ?? clock.now(), notBefore);
   }
 
   async #enrol(life?: Life): Promise<Row<Life> | undefined> {

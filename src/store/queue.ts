@@ -59,6 +59,8 @@ export interface Queue {
   readonly joinsCommit: boolean;
   /** Costs the same however many wait. */
   state(): Promise<QueueState>;
+  /** False while it is paused or at a limit, when no message can start. */
+  admits(): Promise<boolean>;
   /** How many wait, counting those that are due later. */
   size(): Promise<number>;
   message(id: string): Promise<Message | undefined>;

@@ -37,8 +37,9 @@ export async function take(args: Args): Promise<void> {
   try {
     // A line that an older postern wrote gets its life first, so that it can be retried.
     await follow();
-    await store?.queue.giveBack().catch(() => {});
     for (;;) {
+      // A worker beside it sets jobs aside at any time.
+      await store?.queue.giveBack().catch(() => {});
       const taken = queue.take(limit, (line) => writeAll(Deno.stdout, escapeJson(line.toString())));
       if (taken) await follow();
       if (!stop || taken === limit) return;

@@ -3,7 +3,7 @@ import { shelved } from "../../store/store.ts";
 import { SECOND } from "../../system/clock.ts";
 import { ifPresent } from "../../system/files.ts";
 import type { Books } from "../change.ts";
-import { WORKER_SILENT_AFTER, workerKey, type WorkerRecord } from "../consumers.ts";
+import { isAlive, WORKER_SILENT_AFTER, workerKey, type WorkerRecord } from "../consumers.ts";
 import { decideAndChange } from "../control.ts";
 import type { Life } from "../life.ts";
 import { jobsIn } from "../read.ts";
@@ -18,16 +18,6 @@ export function holdLifeLock(path: string): Disposable {
   const file = Deno.openSync(path, { create: true, write: true });
   file.lockSync(true);
   return file;
-}
-
-/** `undefined` if the worker's lock file is not on this machine. */
-function isAlive({ lockFile }: WorkerRecord): boolean | undefined {
-  try {
-    using file = Deno.openSync(lockFile);
-    return !file.tryLockSync(false);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Ends the attempts of `worker`, whose programs run no more. */

@@ -101,7 +101,7 @@ export class Dispatcher {
       startedAny ||= started.includes(true);
       if (started.includes(false)) {
         this.#picker.refused();
-        if ((await store.queue.state()).paused) {
+        if (!await store.queue.admits()) {
           this.#picker.startOver();
           break;
         }

@@ -20,7 +20,9 @@ export class ItemOrder {
   }
 
   async isTurnOf(life: Life): Promise<boolean> {
-    const answers = await Promise.all(listsOf(life.origin).map((list) => this.#isFirstIn(list, life)));
+    // An adopted job took its place by name alone. A later place in the other list would make two wait for each other.
+    const lists = listsOf(life.adopted ? { ...life.origin, repoId: undefined } : life.origin);
+    const answers = await Promise.all(lists.map((list) => this.#isFirstIn(list, life)));
     return answers.every(Boolean);
   }
 

@@ -55,8 +55,10 @@ export async function runProgram(
       interruption(launch, clock, ended.signal),
     ]);
     if (interrupted) {
+      // A job that is no longer this worker's may be running elsewhere already.
+      const signal = interrupted.reason === "worker-lost" ? "SIGKILL" : "SIGTERM";
       // In its first moment it has no group yet.
-      if (!signalGroup(child.pid, "SIGTERM")) await killMarked(mark);
+      if (!signalGroup(child.pid, signal)) await killMarked(mark);
       await within(GRACE, Promise.all([child.status, copied]));
     }
     // What is left in the background would overlap the item's next job.

@@ -96,9 +96,9 @@ export class Runs {
   async stopUnwanted(): Promise<void> {
     const stops = new Map(this.#stops);
     for (const { id, worker, cancelling } of await readJobs(this.#books.store, [...stops.keys()])) {
-      if (cancelling || worker !== this.#self.id) {
-        stops.get(id)?.abort({ reason: "by-operator" } satisfies AttemptFailure);
-      }
+      const stop = stops.get(id);
+      if (worker !== this.#self.id) stop?.abort({ reason: "worker-lost" } satisfies AttemptFailure);
+      else if (cancelling) stop?.abort({ reason: "by-operator" } satisfies AttemptFailure);
     }
   }
 

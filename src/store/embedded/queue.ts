@@ -32,6 +32,10 @@ export class EmbeddedQueue implements Queue {
     };
   }
 
+  async admits(): Promise<boolean> {
+    return true;
+  }
+
   async size(): Promise<number> {
     return (await this.state()).waiting;
   }

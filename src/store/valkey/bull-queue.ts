@@ -8,7 +8,7 @@ import {
   type QueueState,
   type Sighting,
 } from "../queue.ts";
-import { DELAY_SCALE, FORGET, INSPECT, NEWS, NEWS_PAGE, RESTORE } from "./bull-scripts.ts";
+import { ADMITS, DELAY_SCALE, FORGET, INSPECT, NEWS, NEWS_PAGE, RESTORE } from "./bull-scripts.ts";
 import { BULL, jobKey, QUEUE_NAME } from "./keys.ts";
 import { defineScript, type Script } from "./script.ts";
 
@@ -31,6 +31,7 @@ export class BullQueue implements Queue {
   #redis: Redis;
   #news: Script<[read: number, first: string, last: string, ...ids: string[]]>;
   #inspect: Script<[Sighting["state"], ...(string | null)[]][]>;
+  #admits: Script<number>;
   #restore: Script<void>;
   #forget: Script<void>;
 
@@ -39,6 +40,7 @@ export class BullQueue implements Queue {
     this.#redis = redis;
     this.#news = defineScript(redis, NEWS);
     this.#inspect = defineScript(redis, INSPECT);
+    this.#admits = defineScript(redis, ADMITS);
     this.#restore = defineScript(redis, RESTORE);
     this.#forget = defineScript(redis, FORGET);
   }
@@ -58,6 +60,10 @@ export class BullQueue implements Queue {
       paused: paused === 1,
       workers: clients?.split("\n").filter((client) => WORKER.test(client)).length,
     };
+  }
+
+  async admits(): Promise<boolean> {
+    return await this.#admits([BULL.meta, BULL.active, BULL.limiter], []) === 1;
   }
 
   async size(): Promise<number> {
@@ -91,7 +97,9 @@ export class BullQueue implements Queue {
 
   async inspect(ids: string[]): Promise<Sighting[]> {
     const rows = await this.#inspect(keysFor(ids), ids);
-    return rows.map(([state, delay, attempts, queuedAt, startedAt, endedAt, error, repeats, parent]) => ({
+    return rows.map((
+      [state, delay, children, attempts, queuedAt, startedAt, endedAt, error, repeats, parent],
+    ) => ({
       state,
       attempts: Number(attempts),
       queuedAt: numberIn(queuedAt),
@@ -99,7 +107,7 @@ export class BullQueue implements Queue {
       endedAt: numberIn(endedAt),
       notBefore: delay === null ? undefined : Math.floor(Number(delay) / DELAY_SCALE),
       error: error ?? undefined,
-      special: Boolean(repeats || parent),
+      special: Boolean(repeats || parent || children),
     }));
   }
 

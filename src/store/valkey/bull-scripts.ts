@@ -37,8 +37,20 @@ local function waitingLine()
   return line
 end`;
 
+/** Whether a job may start now, and the period of the queue's rate limit if it has one. */
+const ADMISSION = `
+local function admits()
+  local paused, most, rate, period = unpack(redis.call("HMGET", "${BULL.meta}", "paused", "concurrency", "max", "duration"))
+  if paused or (most and redis.call("LLEN", "${BULL.active}") >= tonumber(most)) then return false end
+  if rate and tonumber(redis.call("GET", "${BULL.limiter}") or 0) >= tonumber(rate) then return false end
+  return true, rate and period
+end`;
+
+export const ADMITS = `${ADMISSION}
+return admits() and 1 or 0`;
+
 /** Defines `add`, `move` and `trimEvents` for the commit script. */
-export const QUEUE_FUNCTIONS = `${BASICS}
+export const QUEUE_FUNCTIONS = `${BASICS}${ADMISSION}
 local function add(id, name, data, now)
   local job = "${jobKey("")}" .. id
   if redis.call("EXISTS", job) == 1 then return end
@@ -67,11 +79,9 @@ end
 
 local steps = {}
 function steps.start(id, job, at)
-  local paused, most, rate, period = unpack(redis.call("HMGET", "${BULL.meta}", "paused", "concurrency", "max", "duration"))
-  if paused or (most and redis.call("LLEN", "${BULL.active}") >= tonumber(most)) then return false end
-  if rate and tonumber(redis.call("GET", "${BULL.limiter}") or 0) >= tonumber(rate) then return false end
-  if not leaveLine(id) then return false end
-  if rate and redis.call("INCR", "${BULL.limiter}") == 1 then redis.call("PEXPIRE", "${BULL.limiter}", period) end
+  local admitted, period = admits()
+  if not admitted or not leaveLine(id) then return false end
+  if period and redis.call("INCR", "${BULL.limiter}") == 1 then redis.call("PEXPIRE", "${BULL.limiter}", period) end
   redis.call("LPUSH", "${BULL.active}", id)
   -- This lock never expires, or other workers would take a sleeping machine's job for stalled.
   redis.call("SET", job .. ":lock", "postern-work")
@@ -143,13 +153,14 @@ local function stateOf(id)
   return redis.call("LPOS", "${BULL.active}", id) and "running" or "waiting"
 end`;
 
-/** For each id: its state, its score if it is delayed, and some fields of its hash. */
+/** For each id: its state, its scores among the delayed and the parents that wait, and some fields of its hash. */
 export const INSPECT = `${STATE_OF}
 local sightings = {}
 for i, id in ipairs(ARGV) do
   local fields = redis.call("HMGET", "${jobKey("")}" .. id,
     "ats", "timestamp", "processedOn", "finishedOn", "failedReason", "rjk", "parentKey")
-  sightings[i] = {stateOf(id), redis.call("ZSCORE", "${BULL.delayed}", id), unpack(fields)}
+  sightings[i] = {stateOf(id), redis.call("ZSCORE", "${BULL.delayed}", id),
+    redis.call("ZSCORE", "${BULL.waitingChildren}", id), unpack(fields)}
 end
 return sightings`;
 
@@ -161,6 +172,7 @@ for _, list in ipairs({"${BULL.wait}", "${BULL.paused}"}) do
 end
 for _, id in ipairs(ARGV) do
   local placed = inLine[id] or redis.call("ZSCORE", "${BULL.delayed}", id) or redis.call("ZSCORE", "${BULL.prioritized}", id)
+    or redis.call("ZSCORE", "${BULL.waitingChildren}", id)
   if not placed and stateOf(id) == "waiting" then
     redis.call("RPUSH", waitingLine(), id)
     emit("waiting", id)

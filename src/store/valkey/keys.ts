@@ -31,6 +31,7 @@ export const BULL = {
   active: jobKey("active"),
   delayed: jobKey("delayed"),
   prioritized: jobKey("prioritized"),
+  waitingChildren: jobKey("waiting-children"),
   completed: jobKey("completed"),
   failed: jobKey("failed"),
   meta: jobKey("meta"),
