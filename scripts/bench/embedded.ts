@@ -1,3 +1,4 @@
+import { jobLine } from "../../src/store/embedded/lines.ts";
 import { QueueFile } from "../../src/store/embedded/queue-file.ts";
 import { Stage } from "../../tests/support/stage.ts";
 import { launch, postern } from "./contenders.ts";
@@ -14,7 +15,7 @@ async function timeTake(jobs: number, flags: string[], rounds: number): Promise<
     await using stage = await Stage.start();
     const queue = new QueueFile(stage.queueFile);
     queue.recover();
-    queue.append(Array.from({ length: jobs }, (_, i) => ({ id: `gh-poll-c${i}`, data })), false);
+    queue.append(Array.from({ length: jobs }, (_, i) => jobLine({ id: `gh-poll-c${i}`, data })), false);
     times.push(await timed(() => launch(stage, command).status));
     const left = flags.length ? jobs - 1 : 0;
     if (queue.state().waiting !== left) throw new Error(`take left ${queue.state().waiting}, not ${left}`);

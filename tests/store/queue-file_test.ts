@@ -1,3 +1,4 @@
+import { jobLine } from "../../src/store/embedded/lines.ts";
 import { QueueFile } from "../../src/store/embedded/queue-file.ts";
 import { UsageError } from "../../src/system/errors.ts";
 import { ifPresent } from "../../src/system/files.ts";
@@ -7,7 +8,7 @@ import { until } from "../support/wait.ts";
 import { job, Shed } from "./support.ts";
 
 const lines = (ids) => [...ids].map((id) => `{"id":"${id}","kind":"github"}\n`).join("");
-const jobs = (ids) => [...ids].map((id) => job(id));
+const jobs = (ids) => [...ids].map((id) => jobLine(job(id)));
 
 /** A queue whose folder has these files, by suffix. */
 function queueWith(files = {}) {
@@ -93,7 +94,7 @@ test("what take() could not hand over goes back before what came meanwhile", () 
 test("a line larger than any buffer stays whole", () => {
   using queue = queueWith();
   const body = "é".repeat(1_000_000);
-  queue.append([job("a"), job("b", { body }), job("c")], false);
+  queue.append([jobLine(job("a")), jobLine(job("b", { body })), jobLine(job("c"))], false);
   equal([queue.taken(1), JSON.parse(queue.taken(1)).body, queue.taken()], [lines("a"), body, lines("c")]);
 });
 
@@ -165,7 +166,7 @@ test("tidy() makes the folder again if a consumer removed it", () => {
 test("state() reads only what is new, and stays right whatever happens to the file", () => {
   using queue = queueWith();
   const body = "x".repeat(1000);
-  queue.append(Array.from({ length: 5000 }, (_, i) => job(`j${i}`, { body })), false);
+  queue.append(Array.from({ length: 5000 }, (_, i) => jobLine(job(`j${i}`, { body }))), false);
   const { readSync } = Deno.FsFile.prototype;
   const expectState = (waiting, oldest) => {
     let read = 0;

@@ -1,3 +1,4 @@
+import { jobLine } from "../../src/store/embedded/lines.ts";
 import { Busy } from "../../src/store/embedded/queue-custody.ts";
 import { QueueFile } from "../../src/store/embedded/queue-file.ts";
 import { equal, ok } from "../support/assert.ts";
@@ -14,7 +15,7 @@ function append(stage, ids, body) {
   queue.recover();
   return until(() => {
     try {
-      queue.append(ids.map((id) => job(id, { body })), false);
+      queue.append(ids.map((id) => jobLine(job(id, { body }))), false);
       return true;
     } catch (error) {
       if (!(error instanceof Busy)) throw error;

@@ -16,6 +16,14 @@ export const isJob = (line: Buffer): boolean => line[0] !== TAKEN[0] && line.len
 
 export const lineOf = ({ id, data }: Message): string => `${jsonLine({ id, ...data })}\n`;
 
+/** A message as the queue file holds it. */
+export interface JobLine {
+  id: string;
+  text: string;
+}
+
+export const jobLine = (message: Message): JobLine => ({ id: message.id, text: lineOf(message) });
+
 export function objectIn(line: Buffer | string): Record<string, unknown> | undefined {
   try {
     const value = JSON.parse(line.toString());

@@ -1,8 +1,8 @@
 import type { Buffer } from "node:buffer";
 import { DAY } from "../../system/clock.ts";
-import { KEPT_DAYS, type Message, type Move } from "../queue.ts";
+import { KEPT_DAYS, type Move } from "../queue.ts";
 import type { SqliteConnection } from "./connection.ts";
-import { idOf, lineOf } from "./lines.ts";
+import { idOf, type JobLine } from "./lines.ts";
 import type { QueueFile } from "./queue-file.ts";
 
 /**
@@ -35,11 +35,11 @@ export class Messages {
     this.#file = file;
   }
 
-  add(messages: Message[], skipPresent: boolean, commit: () => void): void {
-    const fresh: Message[] = [];
+  add(messages: JobLine[], skipPresent: boolean, commit: () => void): void {
+    const fresh: JobLine[] = [];
     for (const message of messages) {
       if (placeOf(this.#db, message.id)) continue;
-      this.#insert(message.id, lineOf(message));
+      this.#insert(message.id, message.text);
       fresh.push(message);
     }
     // Inside the transaction, so that two processes cannot both append one job.

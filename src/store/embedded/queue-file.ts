@@ -2,9 +2,9 @@ import { Buffer } from "node:buffer";
 import { dirname } from "node:path";
 import { UsageError } from "../../system/errors.ts";
 import { ifPresent } from "../../system/files.ts";
-import type { Message, QueueState } from "../queue.ts";
+import type { QueueState } from "../queue.ts";
 import { countJobLines, countPathOf } from "./line-count.ts";
-import { idOf, isJob, lineOf, linesAt, openAtEnd, writeLines } from "./lines.ts";
+import { idOf, isJob, type JobLine, linesAt, openAtEnd, writeLines } from "./lines.ts";
 import { custody, moved, pathsOf, type QueuePaths, remove, syncDirectoryOf } from "./queue-custody.ts";
 import { returnAbandoned, takeLines } from "./take.ts";
 
@@ -44,7 +44,7 @@ export class QueueFile {
    * Writes `jobs` durably and calls `confirm`. Consumers see them only after that, and not at all if it throws.
    * With `skipPresent`, looks for them among the unread lines first.
    */
-  append(jobs: Message[], skipPresent: boolean, confirm?: () => void): void {
+  append(jobs: JobLine[], skipPresent: boolean, confirm?: () => void): void {
     if (!jobs.length) return;
     const { queue, taking, recovered } = this.#paths;
     using _ = custody(this.#paths, "throw");
@@ -52,7 +52,7 @@ export class QueueFile {
     const unread = skipPresent ? [queue, `${queue}.processing`, taking] : [];
     // Even a first try may come after another process's, which crashed.
     const present = new Set(linesAt(...unread, recovered).map(idOf));
-    const absent = new Map(jobs.filter(({ id }) => !present.has(id)).map((job) => [job.id, lineOf(job)]));
+    const absent = new Map(jobs.filter(({ id }) => !present.has(id)).map(({ id, text }) => [id, text]));
     if (absent.size) this.#write([...absent.values()].join(""), confirm);
   }
 

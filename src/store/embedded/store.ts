@@ -2,6 +2,7 @@
 import { batched } from "../../system/batch.ts";
 import type { Change, ListEntry, ListRange, Row, Shelf, ShelfRange, Store, Version } from "../store.ts";
 import { SqliteConnection } from "./connection.ts";
+import { encode } from "./encode.ts";
 import { SqliteHistory } from "./history.ts";
 import { EmbeddedQueue } from "./queue.ts";
 import type { QueueFile } from "./queue-file.ts";
@@ -80,7 +81,8 @@ export class SqliteStore implements Store {
     this.#db.close();
   }
 
-  #apply(changes: Change[]): Promise<(Version | undefined)[]> {
-    return this.#db.damage ? Promise.reject(this.#db.damage) : this.#writer.apply(changes);
+  async #apply(changes: Change[]): Promise<(Version | undefined)[]> {
+    if (this.#db.damage) throw this.#db.damage;
+    return this.#writer.apply(changes.map(encode));
   }
 }

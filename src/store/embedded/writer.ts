@@ -1,7 +1,8 @@
 import type { Buffer } from "node:buffer";
 import { systemClock } from "../../system/clock.ts";
-import { type Change, nextVersion, type Version } from "../store.ts";
+import { nextVersion, type Version } from "../store.ts";
 import type { SqliteConnection } from "./connection.ts";
+import type { EncodedChange } from "./encode.ts";
 import { idOf } from "./lines.ts";
 import { Messages, placeOf } from "./messages.ts";
 import type { QueueFile } from "./queue-file.ts";
@@ -21,7 +22,7 @@ export class StoreWriter {
   }
 
   /** A `withdraw` or an `again` changes the queue file by itself, and so must come alone. */
-  async apply(changes: Change[]): Promise<(Version | undefined)[]> {
+  async apply(changes: EncodedChange[]): Promise<(Version | undefined)[]> {
     if (changes.some(({ move }) => move?.step === "start" && placeOf(this.#db, move.id) === "file")) {
       await this.#db.transaction((commit) => this.#messages.setAside(commit, Date.now()));
     }
@@ -30,7 +31,7 @@ export class StoreWriter {
       const applied = changes.filter((_, i) => versions[i]);
       this.#record(applied);
       const move = applied[0]?.move;
-      const messages = applied.flatMap((change) => change.enqueue ?? []);
+      const messages = applied.flatMap((change) => change.enqueue);
       if (move?.step === "again") this.#messages.resend(move.id, commit);
       else this.#messages.add(messages, applied.some((change) => change.resend), commit);
       return versions;
@@ -103,22 +104,15 @@ export class StoreWriter {
     return this.#db.first<{ version: Version }>("SELECT version FROM rows WHERE key = ?", key)?.version;
   }
 
-  #applyRows({ expect = [], put = [], remove = [], append = [], move }: Change): Version | undefined {
+  #applyRows({ expect = [], put, remove = [], append = [], move }: EncodedChange): Version | undefined {
     if (expect.some(([key, version]) => this.#versionOf(key) !== version)) return undefined;
     if (move && !this.#messages.move(move)) return undefined;
     const version = nextVersion();
     for (const key of remove) this.#db.run("DELETE FROM rows WHERE key = ?", key);
     for (const { key, value, expires = null, place, ifAbsent } of put) {
       if (ifAbsent && this.#versionOf(key)) continue;
-      const values = [
-        key,
-        JSON.stringify(value),
-        version,
-        expires,
-        place?.shelf ?? null,
-        place?.rank ?? null,
-      ];
-      this.#db.run("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?)", ...values);
+      const sql = "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?)";
+      this.#db.run(sql, key, value, version, expires, place?.shelf ?? null, place?.rank ?? null);
     }
     for (const { list, member, expires } of append) {
       this.#db.run("INSERT INTO lists (list, member, expires) VALUES (?, ?, ?)", list, member, expires);
@@ -126,9 +120,9 @@ export class StoreWriter {
     return version;
   }
 
-  #record(changes: Change[]): void {
-    for (const { value, terms } of changes.flatMap((change) => change.record ?? [])) {
-      const seq = this.#db.run("INSERT INTO history (decision) VALUES (?)", JSON.stringify(value));
+  #record(changes: EncodedChange[]): void {
+    for (const { value, terms } of changes.flatMap((change) => change.record)) {
+      const seq = this.#db.run("INSERT INTO history (decision) VALUES (?)", value);
       for (const term of terms) this.#db.run("INSERT OR IGNORE INTO terms VALUES (?, ?)", term, seq);
     }
     const sums = new Map<string, number>();
