@@ -1,5 +1,5 @@
 // Decisions in the store's history: writing them, reading them and pruning them.
-import { setImmediate } from "node:timers";
+import { setImmediate } from "node:timers/promises";
 import type { HistoryRange } from "../store/history.ts";
 import type { Change, Store } from "../store/store.ts";
 import { type Decision, isOldCounter, type Recorded, tally, termsOf } from "./decision.ts";
@@ -28,6 +28,6 @@ export async function pruneHistory(store: Store, limit: number, until: number, n
     if (old.length) await store.history.forget(old.map((line) => ({ seq: line.seq, terms: termsOf(line) })));
     if (old.length < size) return;
     // The embedded store is synchronous: let webhooks in between batches.
-    await new Promise((resolve) => setImmediate(resolve));
+    await setImmediate();
   }
 }

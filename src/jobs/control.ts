@@ -68,15 +68,15 @@ export async function decideAndChange(
   decide: (life: Life) => LifeChange | undefined,
   lastKnown?: Row<Life>,
 ): Promise<Life | undefined> {
-  let tried: Row<Life> | undefined;
-  for (;;) {
-    const row = !tried && lastKnown || await readLifeRow(books.store, id);
-    // If the row is as it was, it was the queue that refused.
-    if (!row || row.version === tried?.version) return undefined;
+  let row = lastKnown ?? await readLifeRow(books.store, id);
+  while (row) {
     const change = decide(row.value);
     if (!change) return undefined;
     const changed = await changeLife(books, row, change);
     if (changed) return changed.value;
-    tried = row;
+    const fresh = await readLifeRow(books.store, id);
+    // If the row is as it was, it was the queue that refused.
+    if (fresh?.version === row.version) return undefined;
+    row = fresh;
   }
 }

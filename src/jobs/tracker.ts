@@ -121,8 +121,10 @@ export class Tracker {
         page.map((id, i) => rows[i] ? undefined : this.#lifeFor(id, sightings[i])),
       );
       await Promise.all(page.map(async (id, i) => {
-        if (!rows[i] && !newcomers[i]) return;
-        const life = await this.#apply(rows[i] ?? await this.#enrol(newcomers[i]), sightings[i]);
+        const newcomer = newcomers[i];
+        if (!rows[i] && !newcomer) return;
+        const row = newcomer ? await this.#enrol(newcomer) : rows[i];
+        const life = row && await this.#apply(row, sightings[i]);
         if (!life) pending.push(id);
         else if (life.state === "waiting") waiting.add(id);
       }));
@@ -138,8 +140,7 @@ export class Tracker {
     return message && adopt(message, queuedAt ?? clock.now(), notBefore);
   }
 
-  async #enrol(life?: Life): Promise<Row<Life> | undefined> {
-    if (!life) return undefined;
+  async #enrol(life: Life): Promise<Row<Life> | undefined> {
     const now = this.#books.clock.now();
     const version = await this.#books.store.commit({
       expect: [[lifeKey(life.id), undefined]],
@@ -150,8 +151,9 @@ export class Tracker {
   }
 
   /** `undefined` if somebody else wrote the row first. */
-  async #apply(row: Row<Life> | undefined, seen: Sighting): Promise<Life | undefined> {
-    const change = row && reconcile(row.value, seen, this.#books.clock.now());
-    return (change ? await changeLife(this.#books, row, change) : row)?.value;
+  async #apply(row: Row<Life>, seen: Sighting): Promise<Life | undefined> {
+    const change = reconcile(row.value, seen, this.#books.clock.now());
+    if (!change) return row.value;
+    return (await changeLife(this.#books, row, change))?.value;
   }
 }

@@ -1,4 +1,4 @@
-import { type Decision, itemTerm } from "../../history/decision.ts";
+import { itemTerm } from "../../history/decision.ts";
 import { readHistory } from "../../history/history.ts";
 import type { Life } from "../../jobs/life.ts";
 import { jobsOn, readJob, readJobs } from "../../jobs/read.ts";
@@ -28,7 +28,7 @@ export async function findJobs(store: Store, written: string): Promise<{ jobs: L
     const lists = await Promise.all([
       ...byForge.values().map(([line]) => jobsOn(store, line, MOST_ON_ITEM)),
       jobsOn(store, { repo, number }, MOST_ON_ITEM).then((all) =>
-        all.filter((life) => isAbout(asLine(life), subject))
+        all.filter((life) => isAbout(life.origin, subject))
       ),
     ]);
     const jobs = [...new Map(lists.flat().map((life) => [life.id, life])).values()];
@@ -36,14 +36,6 @@ export async function findJobs(store: Store, written: string): Promise<{ jobs: L
   }
   return { jobs: [], exact: false };
 }
-
-/** Reports name an item by a line about it. */
-export const asLine = (life: Life): Decision => ({
-  ...life.origin,
-  at: life.queuedAt,
-  outcome: "queued",
-  ms: 0,
-});
 
 /** A job's id, the id that its replicas share, or a delivery's. */
 async function jobsById(store: Store, id: string): Promise<Life[]> {

@@ -7,7 +7,7 @@ import type { Store } from "../../store/store.ts";
 import type { Args } from "../command.ts";
 import { withBooks } from "../existing-store.ts";
 import { print, printJson, table } from "../print.ts";
-import { asLine, findJobs } from "./find.ts";
+import { findJobs } from "./find.ts";
 
 const DEFAULT_LIMIT = 30;
 
@@ -86,7 +86,7 @@ function rows(jobs: Life[], now: number): string[] {
       return [
         id,
         state,
-        itemName(asLine(life)) ?? "",
+        itemName(life.origin) ?? "",
         origin.flow ?? "",
         `${attempts}`,
         ago(since, now),
@@ -115,7 +115,7 @@ function particulars(life: Life, now: number): string[] {
   const facts = {
     "Job": id,
     "State": life.cancelling ? "running, and being stopped" : state,
-    "Item": itemName(asLine(life)),
+    "Item": itemName(life.origin),
     "Flow": origin.flow,
     "Attempts": `${attempts}`,
     "Queued": when(life.queuedAt),

@@ -76,9 +76,11 @@ export class DeathWatch {
       const last = before.get(id);
       const silence = last && last.version === version ? last.silence + CHECK_EVERY : 0;
       this.#silences.set(id, { version, silence });
-      const alive = record && isAlive(record);
-      if (alive ?? silence <= WORKER_SILENT_AFTER + (record?.timeout ?? 0)) continue;
-      await (record ? bury(this.#books, record) : releaseJobs(this.#books, id, running, this.#self));
+      const mayBeAsleep = silence <= WORKER_SILENT_AFTER + (record?.timeout ?? 0);
+      const seenAlive = record && isAlive(record);
+      if (seenAlive ?? mayBeAsleep) continue;
+      if (record) await bury(this.#books, record);
+      else await releaseJobs(this.#books, id, running, this.#self);
       found = true;
     }
     return found;
