@@ -22,6 +22,8 @@ const isPlain = ({ act, job, allowed }) =>
 const cameFirst = (earlier, act, queued) =>
   earlier.answeredBefore <= act.n && earlier.answered < earlier.firstPoll && queued.at - act.at < PATIENCE;
 
-const sharedCycle = (earlier, act, { hooks, faults, quirks, repos }) =>
+/** Unless pushes are listed with their times, a cycle has to guess where one goes. */
+const sharedCycle = (earlier, act, { hooks, faults, quirks, repos, pushesAreUnlisted }) =>
+  !(pushesAreUnlisted && earlier.kind === "synchronize") &&
   !hooks && !faults.error && repos <= 10 && !Object.values(quirks).some(Boolean) &&
   earlier.firstPoll === act.firstPoll && !earlier.duringCycle && !act.duringCycle;
