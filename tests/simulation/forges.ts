@@ -56,6 +56,7 @@ export const FORGES = {
     pageSize: (_path, small) => small,
     nameOf: byLatestRow,
     traits: {
+      approvalEndsReview: true,
       everyUpdateIsPush: true,
       labelsComeWithOpening: true,
       mergeIsNoClose: true,

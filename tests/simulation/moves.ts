@@ -141,10 +141,11 @@ function invite({ item, source, by, people, dice, can, act }, inviting, uninviti
   act(kind, source[verb](account, { by }), { invited });
 }
 
-function composeReview({ dice: { chance, pick, below }, can, remark }, mayHaveLines) {
+function composeReview({ item, person, dice: { chance, pick, below }, can, remark }, mayHaveLines) {
   const someLines = (count) => Array.from({ length: count }, () => remark(chance(0.4)));
   if (!can("reviewWithVerdict")) {
-    if (chance(0.5)) return { verdict: "approved", lines: [] };
+    const hasApproved = item.acts.some(({ by, verdict }) => by === person && verdict === "approved");
+    if (!hasApproved && chance(0.5)) return { verdict: "approved", lines: [] };
     return { verdict: "notes", summary: remark(chance(0.4)), lines: someLines(1 + below(2)) };
   }
   return {

@@ -30,7 +30,7 @@ export function audit(story, { jobs, held, takenBack }) {
       ? [...faultsOfFired(each, others, story)]
       : [...faultsOfUnfired(each, others, story, { held, takenBack })];
     for (const fault of found) faults.push(`${fault}: act ${each.act.n} (${each.job}: ${each.why})`);
-    each.owed = each.job === "must" && !each.jobs.length && !isServed(each, others) &&
+    each.owed = each.job === "must" && !each.jobs.length && !isServed(each, others, story) &&
       !hasLapsed(each, takenBack);
   }
   return { faults, cases };
@@ -108,10 +108,12 @@ function* limitsPassed(each, others, story) {
 }
 
 /** Whether another act's job stands for this one. A withdrawn job does only if this act was taken back too. */
-function isServed(each, fired) {
+function isServed(each, fired, story) {
   const { act, rule, request } = each;
   if (rule.on.once && fired.some((other) => other.rule === rule)) return true;
   const onItem = fired.filter((other) => other.act.item === act.item);
+  const isItsReview = (other) => other.act.text !== undefined && isOneAct(other.act, act, 6 * SECOND);
+  if (story.approvalEndsReview && act.verdict === "approved" && onItem.some(isItsReview)) return true;
   // A poll finds a new pull request with whatever head it has by then, and the opening stands for that push.
   const opening = act.kind === "synchronize" && onItem.find((other) => other.act.kind === "opened");
   if (opening && opening.jobs[0].target.head.sha === act.state.sha) return true;
@@ -137,7 +139,9 @@ function meetsLimit(each, fired, story) {
 }
 
 function* faultsOfUnfired(each, fired, story, { held, takenBack }) {
-  if ((each.job !== "must" && !each.held) || isServed(each, fired) || hasLapsed(each, takenBack)) return;
+  if ((each.job !== "must" && !each.held) || isServed(each, fired, story) || hasLapsed(each, takenBack)) {
+    return;
+  }
   const isLimited = meetsLimit(each, fired, story);
   if (!held.has(each.act)) yield each.held || isLimited ? "dropped, not held" : "lost";
   else if (!each.held && !isLimited) yield "held for no reason";
