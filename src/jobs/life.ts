@@ -20,6 +20,7 @@ export const JOB_REASONS = {
     means: "A BullMQ worker reported a failure.",
     advice: "Read that worker's log. To run it again: postern retry ID",
   },
+  "put-off": { means: "A BullMQ worker put it back without a result." },
   "by-operator": { means: "An operator cancelled it.", advice: "To run it after all: postern retry ID" },
   "label-removed": { means: "Its label was taken back before it started.", advice: "Add the label again." },
   "closed": { means: "Its item was closed before it started.", advice: "Reopen the item and ask again." },

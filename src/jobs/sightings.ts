@@ -67,20 +67,23 @@ export function reconcile(life: Life, seen: Sighting, now: number): LifeChange |
   }
 
   const revived = !isUnfinished(life);
-  const attemptFailed = state === "failed" || (state === "waiting" && (started || life.state === "running"));
+  const cameBack = state === "waiting" && (started || life.state === "running");
+  const attemptFailed = state === "failed" || (cameBack && (seen.finished ?? 0) > (life.failures ?? 0));
+  const putOff = cameBack ? "put-off" : undefined;
   const outcomes: LifeOutcome[] = [];
   if (revived) outcomes.push("retried");
   if (started || state === "running") outcomes.push("running");
-  if (state === "waiting" && attemptFailed) outcomes.push("retrying");
+  if (cameBack) outcomes.push("retrying");
   if (state !== "waiting" && state !== "running") outcomes.push(state);
   const to: Partial<Life> = {
     ...revived && revival(life, now),
     state,
     attempts,
+    failures: state === "succeeded" ? life.failures : seen.finished || undefined,
     startedAt: seen.startedAt ?? life.startedAt,
     endedAt: state === "waiting" || state === "running" ? undefined : seen.endedAt ?? now,
     notBefore: seen.notBefore,
-    reason: attemptFailed ? "worker-failed" : undefined,
+    reason: attemptFailed ? "worker-failed" : putOff,
     detail: attemptFailed ? seen.error?.slice(0, LONGEST_DETAIL) : undefined,
   };
   return { to, outcomes };

@@ -33,6 +33,8 @@ export interface QueueState {
 export interface Sighting {
   state: "waiting" | "running" | "succeeded" | "failed" | "taken" | "gone";
   attempts?: number;
+  /** The attempts that ran to an end. One that its worker put off, or that stalled, did not. */
+  finished?: number;
   queuedAt?: number;
   startedAt?: number;
   endedAt?: number;

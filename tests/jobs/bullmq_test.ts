@@ -46,7 +46,7 @@ test("jobs that the two versions drop between them are put back in order", async
   equal((await yard.stage.jobs()).map(({ id }) => id), ["a", "b", "c"]);
 });
 
-for (const [version, { Queue, Worker }] of VERSIONS) {
+for (const [version, { DelayedError, Queue, Worker }] of VERSIONS) {
   test(`a job is stored as BullMQ ${version} would store it`, async () => {
     await using yard = await Yard.start("valkey");
     const queue = yard.bull(Queue);
@@ -95,6 +95,26 @@ for (const [version, { Queue, Worker }] of VERSIONS) {
     ok(done.attempts === 3 && done.queuedAt <= done.startedAt && done.startedAt <= done.endedAt);
     equal(await yard.story("a"), "queued running retrying running failed retried running succeeded");
     equal(await failuresNeedingAttention(yard.store, Date.now(), 9), []);
+  });
+
+  test(`a job that a BullMQ ${version} worker puts off has not failed`, async () => {
+    await using yard = await Yard.start("valkey");
+    await yard.queue("a");
+    yard.bull(Worker, async (job, token) => {
+      if (job.attemptsStarted === 2) throw new Error("no budget");
+      await job.moveToDelayed(Date.now() + 600_000, token);
+      throw new DelayedError();
+    });
+    const queue = yard.bull(Queue);
+    const reasons = [];
+    for (const starts of [1, 2, 3]) {
+      if (starts > 1) await (await queue.getJob("a")).promote();
+      await until(async () => (await queue.getDelayed())[0]?.attemptsStarted === starts);
+      await yard.tracker.catchUp();
+      const { reason, detail } = await yard.life("a");
+      reasons.push([reason, detail]);
+    }
+    equal(reasons, [["put-off", undefined], ["worker-failed", "no budget"], ["put-off", undefined]]);
   });
 
   test(`postern-work is a worker in the eyes of BullMQ ${version}`, async () => {

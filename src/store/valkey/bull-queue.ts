@@ -97,18 +97,20 @@ export class BullQueue implements Queue {
 
   async inspect(ids: string[]): Promise<Sighting[]> {
     const rows = await this.#inspect(keysFor(ids), ids);
-    return rows.map((
-      [state, delay, children, attempts, queuedAt, startedAt, endedAt, error, repeats, parent],
-    ) => ({
-      state,
-      attempts: Number(attempts),
-      queuedAt: numberIn(queuedAt),
-      startedAt: numberIn(startedAt),
-      endedAt: numberIn(endedAt),
-      notBefore: delay === null ? undefined : Math.floor(Number(delay) / DELAY_SCALE),
-      error: error ?? undefined,
-      special: Boolean(repeats || parent || children),
-    }));
+    return rows.map(([state, delay, children, ...fields]) => {
+      const [attempts, finished, queuedAt, startedAt, endedAt, error, repeats, parent] = fields;
+      return {
+        state,
+        attempts: Number(attempts),
+        finished: Number(finished),
+        queuedAt: numberIn(queuedAt),
+        startedAt: numberIn(startedAt),
+        endedAt: numberIn(endedAt),
+        notBefore: delay === null ? undefined : Math.floor(Number(delay) / DELAY_SCALE),
+        error: error ?? undefined,
+        special: Boolean(repeats || parent || children),
+      };
+    });
   }
 
   async restore(ids: string[]): Promise<void> {

@@ -158,7 +158,7 @@ export const INSPECT = `${STATE_OF}
 local sightings = {}
 for i, id in ipairs(ARGV) do
   local fields = redis.call("HMGET", "${jobKey("")}" .. id,
-    "ats", "timestamp", "processedOn", "finishedOn", "failedReason", "rjk", "parentKey")
+    "ats", "atm", "timestamp", "processedOn", "finishedOn", "failedReason", "rjk", "parentKey")
   sightings[i] = {stateOf(id), redis.call("ZSCORE", "${BULL.delayed}", id),
     redis.call("ZSCORE", "${BULL.waitingChildren}", id), unpack(fields)}
 end
