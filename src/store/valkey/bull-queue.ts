@@ -10,6 +10,7 @@ import {
 } from "../queue.ts";
 import { ADMITS, DELAY_SCALE, FORGET, INSPECT, NEWS, NEWS_PAGE, RESTORE } from "./bull-scripts.ts";
 import { BULL, jobKey, QUEUE_NAME } from "./keys.ts";
+import type { Pipeline } from "./pipeline.ts";
 import { defineScript, type Script } from "./script.ts";
 
 /** BullMQ knows its workers by the names of their connections. */
@@ -29,15 +30,17 @@ export class BullQueue implements Queue {
   readonly destination: string;
   readonly joinsCommit = true;
   #redis: Redis;
+  #pipeline: Pipeline;
   #news: Script<[read: number, first: string, last: string, ...ids: string[]]>;
   #inspect: Script<[Sighting["state"], ...(string | null)[]][]>;
   #admits: Script<number>;
   #restore: Script<void>;
   #forget: Script<void>;
 
-  constructor(redis: Redis, label: string) {
+  constructor(redis: Redis, pipeline: Pipeline, label: string) {
     this.destination = `BullMQ queue ${QUEUE_NAME} at ${label}`;
     this.#redis = redis;
+    this.#pipeline = pipeline;
     this.#news = defineScript(redis, NEWS);
     this.#inspect = defineScript(redis, INSPECT);
     this.#admits = defineScript(redis, ADMITS);
@@ -72,7 +75,7 @@ export class BullQueue implements Queue {
   }
 
   async message(id: string): Promise<Message | undefined> {
-    const data = await this.#redis.hget(jobKey(id), "data");
+    const data = await this.#pipeline<string | null>("hget", jobKey(id), "data");
     return data === null ? undefined : { id, data: JSON.parse(data) };
   }
 

@@ -21,6 +21,7 @@ import { COMMIT, encode, score, touchesQueue } from "./commit.ts";
 import { connectValkey } from "./connection.ts";
 import { ValkeyHistory } from "./history.ts";
 import { KEYS, padded, SEQ_DIGITS, unpack } from "./keys.ts";
+import { type Pipeline, pipelineOn } from "./pipeline.ts";
 import { defineScript, type Script } from "./script.ts";
 
 /** Arguments: lowest score, highest score, new score, limit. */
@@ -49,6 +50,7 @@ export class ValkeyStore implements Store {
   readonly queue: BullQueue;
   #redis: Redis;
   #label: string;
+  #pipeline: Pipeline;
   #commitScript: Script<number[]>;
   #claimScript: Script<string[]>;
   #expireScript: Script<number>;
@@ -80,11 +82,12 @@ export class ValkeyStore implements Store {
   private constructor(redis: Redis, label: string) {
     this.#redis = redis;
     this.#label = label;
+    this.#pipeline = pipelineOn(redis);
     this.#commitScript = defineScript(redis, COMMIT);
     this.#claimScript = defineScript(redis, CLAIM);
     this.#expireScript = defineScript(redis, EXPIRE);
     this.history = new ValkeyHistory(redis);
-    this.queue = new BullQueue(redis, label);
+    this.queue = new BullQueue(redis, this.#pipeline, label);
   }
 
   async read<T>(key: string): Promise<Row<T> | undefined> {
@@ -146,7 +149,7 @@ export class ValkeyStore implements Store {
   }
 
   #range(...parts: (string | number)[]): Promise<string[]> {
-    return this.#redis.call("ZRANGE", ...parts).catch(this.#explain) as Promise<string[]>;
+    return this.#pipeline<string[]>("zrange", ...parts).catch(this.#explain);
   }
 
   /** A queue that refuses jobs must not stop the events in the same batch from being stored. */
