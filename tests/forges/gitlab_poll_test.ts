@@ -76,7 +76,7 @@ for (const [deed, [change, hold]] of Object.entries(AFTER_THE_APPROVAL)) {
     change(byLabel, stranger);
     change(byComment, stranger);
     byWriter.edit("Mended", { by: writer });
-    await rig.poll(MINUTE);
+    await rig.poll(6 * MINUTE);
     equal((await rig.outcomes()).filter((outcome) => outcome.startsWith("held")), [
       `held:${hold}`,
       `held:${hold}`,
@@ -109,7 +109,7 @@ test("gitlab: a commit's title cannot claim another push", async () => {
     `added 1 commit\n\n${link}\n\n[Compare with previous version](/diffs?diff_id=1)`,
     gitlab.writer,
   );
-  await rig.poll(2 * MINUTE);
+  await rig.poll(6 * MINUTE);
   equal((await rig.outcomes()).filter((outcome) => !outcome.startsWith("ignored")), ["held:unverifiable"]);
 });
 
@@ -353,4 +353,16 @@ test("gitlab: a request on an item that a replica does not show yet is one job",
   await rig.retry(2 * MINUTE);
   await rig.poll();
   equal(await rig.queued(), ["take#8"]);
+});
+
+test("gitlab: a writer's push holds nothing while the note that names them is late", async () => {
+  const gitlab = new GitLab();
+  const { pull } = gitlab;
+  await using rig = await gitlab.startPolling({ triggers: [gitlab.triggers[1]] });
+  pull.comment("@agent go");
+  pull.push();
+  pull.notes.at(-1).showsAt = gitlab.now() + 3 * MINUTE;
+  await rig.poll(2 * MINUTE);
+  await rig.retry(2 * MINUTE);
+  equal(await rig.queued(), ["reply#7"]);
 });

@@ -94,7 +94,9 @@ async function whyLapsed(
 /** The item and each of its lists may come from another replica, so one can be ahead of the rest. */
 function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
   const { item, acts, lacksPush } = timeline;
-  const awaitsPusher = acts.some(({ at, actor }) => actor === undefined && at >= act.at && now - at < MINUTE);
+  const awaitsPusher = acts.some(({ at, actor }) =>
+    actor === undefined && at >= act.at && now - at < READ_LAG
+  );
   if (lacksPush || awaitsPusher) return "push-missing";
   const lacksEdit = acts.some(({ type, at }) =>
     (type === "edited" || type === "retargeted") && at > item.updated_at + TOUCH && now - at < READ_LAG
