@@ -2,14 +2,17 @@
 import { hasName } from "../system/text.ts";
 import { type Event, isOneAct } from "./event.ts";
 import type { Accepted } from "./facts.ts";
-import { KINDS } from "./kinds.ts";
+import { type Kind, KINDS } from "./kinds.ts";
 
 /** What a withdrawal looks at in a request. */
 type Request = Pick<Accepted, "at" | "kind" | "by" | "labels" | "askedAgain" | "withdrawn">;
 
+/** An opening or a push may bring labels too, but does not rest on them. */
+const LABELLINGS: Kind[] = ["labeled", "updated"];
+
 /** An event that has no job yet. A label's time is known only once the forge has named it. */
 export const asRequest = ({ id, at, kind, actor, added }: Event): Request => (
-  { at, kind, by: actor?.id, labels: id && added?.length ? [added] : undefined }
+  { at, kind, by: actor?.id, labels: id && added?.length && LABELLINGS.includes(kind) ? [added] : undefined }
 );
 
 /** Whether `event` bears on `request` at all, whichever came first. */

@@ -1,10 +1,12 @@
 // A waiting job is cancelled when its request is taken back.
 import { cancel, retry } from "../../src/jobs/control.ts";
 import { readJob } from "../../src/jobs/read.ts";
+import { startRig } from "../contract/face.ts";
+import { PULL_LABEL } from "../contract/story.ts";
 import { heldFor, releaseAll } from "../github/helpers.ts";
 import { equal } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
-import { rule, STORES, TRIGGERS } from "../support/site.ts";
+import { rule, STORES, test, TRIGGERS } from "../support/site.ts";
 import { MINUTE, SECOND, testEachDoor } from "../support/story.ts";
 
 const booksOf = ({ store, intake, clock }) => ({ store, journal: intake.journal, clock });
@@ -229,4 +231,20 @@ testEachDoor("a job that a new issue's phrase asked for too outlasts the label",
   await see(opened.item.label("agent"), opened);
   await see(opened.item.unlabel("agent"));
   equal((await rig.jobs()).length, 1);
+});
+
+test("a held opening outlasts a label that it came with, on GitLab", async () => {
+  const rules = [[{ type: "pull_request", action: ["opened"] }, "review"], PULL_LABEL];
+  await using rig = await startRig("gitlab", { rules });
+  const { server } = rig.face;
+  const repo = server.createRepo("acme/web");
+  await rig.poll();
+  const { item } = repo.openPull({ labels: ["agent"] });
+  rig.clock.advance(2 * SECOND);
+  item.edit("Other words", { by: server.triager });
+  await rig.poll(SECOND);
+  equal(await heldFor(rig), ["changed"]);
+  item.unlabel("agent");
+  await rig.poll(2 * MINUTE);
+  equal(await heldFor(rig), ["changed"]);
 });
