@@ -2,6 +2,8 @@
 import { PollLoop } from "../../src/doors/poll/loop.ts";
 import { anIssue, DAY, logged, MINUTE, watching } from "../github/helpers.ts";
 import { equal } from "../support/assert.ts";
+import { faults } from "../support/github/mod.ts";
+import { Rig } from "../support/rig.ts";
 import { rule, test, testEachStore } from "../support/site.ts";
 import { Poller } from "../../src/doors/poll/poller.ts";
 import { Settings } from "../../src/config/settings.ts";
@@ -170,4 +172,16 @@ test("a rule that is added between cycles hears what is asked from then on, and 
   stop.abort();
   await ended;
   equal(await rig.queued(), ["reply#2"]);
+});
+
+test("rules that could not reach a repository at first miss nothing that other rules skip", async () => {
+  await using rig = await Rig.start({ triggers: [LABEL] });
+  const issue = rig.github.ago(DAY, () => anIssue(rig));
+  rig.github.intercept = () => faults.serverError();
+  await rig.poll();
+  rig.github.intercept = undefined;
+  issue.label("agent");
+  await once(rig, await another(rig, {}, { labels: ["other"] }));
+  await rig.poll(MINUTE);
+  equal(await rig.queued(), ["fix#1"]);
 });

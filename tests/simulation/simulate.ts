@@ -73,9 +73,7 @@ class Simulation {
       run.storm = tries < 3;
       run.instance(0);
       await scheduler.run();
-      const watch = await scheduler.finish(this.#traffic.poll(run.instance(0)));
-      // Rules that have yet to reach a repository would start from where other rules have got to.
-      armed = watch && !(setup.narrow && (watch.summary.failing || watch.interrupted));
+      armed = await scheduler.finish(this.#traffic.poll(run.instance(0)));
       clock.advance(armed ? SECOND : MINUTE);
     }
     this.#watchedFrom = clock.now();

@@ -31,7 +31,7 @@ export class Position {
   }
 
   /** The saved state, or nothing if it is as this last read or saved it. What is `borrowed` is not yet its own. */
-  async load(): Promise<{ state?: RepoState; borrowed: boolean } | undefined> {
+  async load(): Promise<{ state?: RepoState; borrowed: boolean; fromOthers: boolean } | undefined> {
     const { store, budget, rules } = this.#watching;
     const own = await store.read<Stamped>(this.#keyOf(rules));
     if (own && own.version === this.#version) return undefined;
@@ -40,7 +40,7 @@ export class Position {
     const saved = borrowed ? former ?? (await store.read<Stamped>(this.#latestKey))?.value : own.value;
     this.#version = own?.version;
     this.#since = borrowed ? budget.now() : saved?.stamp?.since ?? 0;
-    return { state: saved, borrowed };
+    return { state: saved, borrowed, fromOthers: !own && !former && !!saved };
   }
 
   /** If another poller with these rules has saved meanwhile, its position stands. The ledger absorbs what both read. */

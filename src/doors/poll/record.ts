@@ -40,7 +40,7 @@ export class RepoRecord {
     const { ids } = record.named;
     if (told && told.id !== ids?.id) await record.bind(told, since);
     else if (ids) await record.#loadState(ids, watching.floor());
-    else if (!row) await record.saveName();
+    else await record.saveName();
     return record;
   }
 
@@ -66,7 +66,13 @@ export class RepoRecord {
 
   async saveName(): Promise<void> {
     const watching = this.#watching;
-    await watching.store.commit({ put: [lasting(watching, nameKey(watching, this.#name), this.named)] });
+    const put = [lasting(watching, nameKey(watching, this.#name), this.named)];
+    const key = soughtKey(watching, this.#name);
+    const sought = {
+      ...lasting(watching, key, Math.max(this.named.since, watching.floor())),
+      ifAbsent: true,
+    };
+    await watching.store.commit(this.named.ids ? { put, remove: [key] } : { put: [...put, sought] });
   }
 
   /** Takes in what another poller of the same repository has saved. */
@@ -93,16 +99,21 @@ export class RepoRecord {
   }
 
   async #loadState(ids: RepoIds, floor: number): Promise<void> {
-    const { forge, source, feeds, log } = this.#watching;
+    const { forge, source, store, feeds, log } = this.#watching;
     if (this.#position?.repoId !== ids.id) this.#position = new Position(this.#watching, ids.id);
     const loaded = await this.#position.load();
     if (!loaded) return;
 
-    const state = loaded.state ?? source.newState(this.#name);
+    // Other rules may have got there first, and skipped what these have been waiting for.
+    const sought = loaded.fromOthers
+      ? await store.read<number>(soughtKey(this.#watching, this.#name))
+      : undefined;
+    const state = !sought && loaded.state || source.newState(this.#name);
+    const from = wholeSecond(sought?.value ?? floor);
     const changed = source.feeds.filter((feed) => feeds.has(feed.name) !== feed.isArmed(state));
     for (const feed of changed) {
       delete state.failures[feed.name];
-      feed.arm(state, feeds.has(feed.name) ? wholeSecond(floor) : undefined);
+      feed.arm(state, feeds.has(feed.name) ? from : undefined);
     }
     const armed = changed.map((feed) => feed.name);
     this.watched = { ...ids, listedAs: this.#name, state, armed };
@@ -113,3 +124,7 @@ export class RepoRecord {
 }
 
 const nameKey = ({ prefix }: Watching, name: string): string => `${prefix}:name:${name.toLowerCase()}`;
+
+/** Since when these rules have wanted a name that has yet to lead to a repository. */
+const soughtKey = (watching: Watching, name: string): string =>
+  `${nameKey(watching, name)}:${watching.rules}`;
