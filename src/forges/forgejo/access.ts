@@ -22,7 +22,7 @@ export const isForAdminsOnly = ({ status, message }: Answer): boolean =>
   status === 403 && /only admins/i.test(message);
 
 /** Everyone who writes any unit is among them, and so are some who only read. */
-export const assigneesOf = async (api: Rest, repo: RepoRef): Promise<Actor[]> =>
+const assigneesOf = async (api: Rest, repo: RepoRef): Promise<Actor[]> =>
   (await inRepo(api, repo, "/assignees")).json(v.array(Account));
 
 export async function hasWrite(api: Rest, repo: RepoRef, actor: Actor): Promise<boolean> {

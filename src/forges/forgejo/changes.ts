@@ -14,7 +14,7 @@ import { accountsFor, type Entry } from "./timeline.ts";
 type Evidence = Required<Pick<Confirmation, "changes" | "unverifiable">> & Pick<Confirmation, "doubt">;
 
 /** The item as it is now, and its timeline. */
-export interface Reading {
+export interface Snapshot {
   row: Issue | Pull;
   entries: Entry[];
   /** Those after the approval. */
@@ -23,7 +23,7 @@ export interface Reading {
 
 const RETITLINGS = ["renamed", "ready", "drafted"];
 
-const changesOf = (of: Edit["of"], kinds: string[], { later }: Reading): Edit[] =>
+const changesOf = (of: Edit["of"], kinds: string[], { later }: Snapshot): Edit[] =>
   later.filter(({ kind }) => kinds.includes(kind)).map(({ at, actor }) => ({ at, by: actor, of }));
 
 /**
@@ -49,13 +49,13 @@ export function hasForeignHead(row: Issue | Pull, { name }: RepoRef): boolean {
 export async function textChanges(
   api: Rest,
   event: Event,
-  reading: Reading,
+  snapshot: Snapshot,
   policy: Policy,
 ): Promise<Evidence> {
   const { text, edited } = event.clues as Clues;
-  const { user: author, updated_at } = reading.row;
-  const changes = changesOf("text", RETITLINGS, reading);
-  const intact = isIntact(event, reading);
+  const { user: author, updated_at } = snapshot.row;
+  const changes = changesOf("text", RETITLINGS, snapshot);
+  const intact = isIntact(event, snapshot);
   if (intact && !edited) return { changes, unverifiable: false };
 
   // The editor is taken to be the author, who alone can edit it without a right to the issues.
@@ -65,7 +65,7 @@ export async function textChanges(
   return { changes, unverifiable: authorIsSuspect || await mayBeEditedByOthers(api, event, asks, policy) };
 }
 
-function isIntact({ at, clues }: Event, { row, entries }: Reading): boolean {
+function isIntact({ at, clues }: Event, { row, entries }: Snapshot): boolean {
   const { text } = clues as Clues;
   const untouched = row.updated_at <= at;
   if (!text) return untouched;
@@ -74,11 +74,11 @@ function isIntact({ at, clues }: Event, { row, entries }: Reading): boolean {
   return body === text[1] && (title === text[0] || untouched || accountsFor(entries, row));
 }
 
-export function headChanges({ repo, clues }: Event, reading: Reading): Evidence {
-  const { row, entries } = reading;
-  const retargets = changesOf("base", ["retargeted"], reading);
+export function headChanges({ repo, clues }: Event, snapshot: Snapshot): Evidence {
+  const { row, entries } = snapshot;
+  const retargets = changesOf("base", ["retargeted"], snapshot);
   if (!isPull(row) || (clues as Clues).sha) return { changes: retargets, unverifiable: false };
-  const changes = [...retargets, ...changesOf("head", ["pushed"], reading)];
+  const changes = [...retargets, ...changesOf("head", ["pushed"], snapshot)];
   if (!hasForeignHead(row, repo)) return { changes, unverifiable: false };
 
   // A head moves at once, and its entry follows; while the pull request is closed, none does.

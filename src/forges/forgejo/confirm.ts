@@ -1,18 +1,17 @@
 // Polling reads state some time after an event. This completes the event, and reports what changed since.
-import { type Event, isOneAct } from "../../gate/event.ts";
+import type { Event } from "../../gate/event.ts";
 import type { Confirmation } from "../../gate/facts.ts";
-import { KINDS } from "../../gate/kinds.ts";
 import type { Policy } from "../../gate/rule.ts";
-import { ForgeError } from "../forge.ts";
+import { isEndedBy } from "../closing.ts";
 import type { Rest } from "../rest.ts";
 import { labelsAfter } from "../timeline.ts";
 import { LONGEST_ACT, whatStands } from "./acts.ts";
-import { hasForeignHead, headChanges, type Reading, textChanges } from "./changes.ts";
+import { hasForeignHead, headChanges, type Snapshot, textChanges } from "./changes.ts";
 import type { Clues } from "./clues.ts";
 import { nameEvent } from "./name-event.ts";
 import { inRepo, readRepo } from "./repos.ts";
 import { Issue, itemOf, Pull } from "./rows.ts";
-import { readTimeline } from "./timeline.ts";
+import { readWholeTimeline } from "./timeline.ts";
 
 export async function confirm(api: Rest, partial: Event, policy: Policy): Promise<Confirmation> {
   const { entry, sha } = (partial.clues ?? {}) as Clues;
@@ -22,8 +21,8 @@ export async function confirm(api: Rest, partial: Event, policy: Policy): Promis
   const found: Event = { ...partial, repo: { ...partial.repo, name: full_name } };
   // A migration copies what strangers wrote, with its old time, in the name of whoever migrates.
   if (found.at < created_at) return { event: found, lapsed: "transferred" };
-  const reading = await readItem(api, found, entry);
-  const { row, entries, later } = reading;
+  const snapshot = await readItem(api, found, entry);
+  const { row, entries, later } = snapshot;
 
   const standing = whatStands(found, entry, entries);
   if (!standing) return { event: found, lapsed: "undone" };
@@ -31,10 +30,10 @@ export async function confirm(api: Rest, partial: Event, policy: Policy): Promis
   if (item.head && sha) item.head = { ...item.head, sha };
   const event: Event = { ...standing, item, partial: undefined };
   if (event.kind === "unlabeled") return { event };
-  if (event.door === "poll" && hasClosedSince(event, reading)) return { event, lapsed: "item-closed" };
+  if (event.door === "poll" && hasClosedSince(event, snapshot)) return { event, lapsed: "item-closed" };
 
-  const text = await textChanges(api, event, reading, policy);
-  const head = headChanges(event, reading);
+  const text = await textChanges(api, event, snapshot, policy);
+  const head = headChanges(event, snapshot);
   return {
     event,
     changes: [...text.changes, ...head.changes],
@@ -44,21 +43,17 @@ export async function confirm(api: Rest, partial: Event, policy: Policy): Promis
 }
 
 /** The item comes first, so that the timeline has whatever the item shows. */
-async function readItem(api: Rest, { repo, item, at }: Event, entry: number): Promise<Reading> {
+async function readItem(api: Rest, { repo, item, at }: Event, entry: number): Promise<Snapshot> {
   const row: Issue | Pull = item.type === "issue"
     ? (await inRepo(api, repo, `/issues/${item.number}`)).json(Issue)
     : (await inRepo(api, repo, `/pulls/${item.number}`)).json(Pull);
   // The push that explains a head may be of any age.
   const since = hasForeignHead(row, repo) ? 0 : at - LONGEST_ACT;
-  const { entries, cut } = await readTimeline(api, repo, row, since);
-  if (cut) throw new ForgeError("the item's timeline has too many pages", "never");
+  const entries = await readWholeTimeline(api, repo, row, since);
   return { row, entries, later: entries.filter(({ id }) => id > entry) };
 }
 
-function hasClosedSince(event: Event, { row, later }: Reading): boolean {
+function hasClosedSince(event: Event, { row, later }: Snapshot): boolean {
   const close = later.findLast(({ kind }) => kind === "closed");
-  if (!close || row.state === "open") return false;
-  const closesWithIt = event.kind !== "opened" && KINDS[event.kind].text !== null &&
-    isOneAct({ at: close.at, by: close.actor?.id }, event);
-  return !closesWithIt;
+  return !!close && row.state !== "open" && isEndedBy(event, close);
 }

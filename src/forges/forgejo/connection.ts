@@ -8,7 +8,7 @@ import { confirm } from "./confirm.ts";
 import { Account } from "./rows.ts";
 import { findTeam, isInAny } from "./teams.ts";
 
-export interface Parts {
+export interface ConnectionParts {
   api: Rest;
   host: string;
   settings: Settings;
@@ -19,7 +19,7 @@ export interface Parts {
   wanted?: Wanted;
 }
 
-export const connect = ({ api, host, settings, rulebook, botId, wanted }: Parts): Connection => ({
+export const connect = ({ api, host, settings, rulebook, botId, wanted }: ConnectionParts): Connection => ({
   forge: "forgejo",
   budget: api.budget,
   polling: wanted && {

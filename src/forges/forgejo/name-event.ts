@@ -12,7 +12,7 @@ import type { Clues } from "./clues.ts";
 import { inRepo } from "./repos.ts";
 import { readLines, Review, reviewAct } from "./reviews.ts";
 import { Labels } from "./rows.ts";
-import { type Entry, readTimeline } from "./timeline.ts";
+import { type Entry, readWholeTimeline } from "./timeline.ts";
 
 /** The payload is the approved state, so nothing else is read into the event. */
 export async function nameEvent(api: Rest, delivered: Event, policy: Policy): Promise<Confirmation> {
@@ -32,11 +32,8 @@ export async function nameEvent(api: Rest, delivered: Event, policy: Policy): Pr
   throw new ForgeError(`the timeline of #${number} does not show this event`, "missing");
 }
 
-async function readAround(api: Rest, { repo, item: { number }, at }: Event): Promise<Entry[]> {
-  const { entries, cut } = await readTimeline(api, repo, { number, updated_at: at }, at - LONGEST_ACT);
-  if (cut) throw new ForgeError("the item's timeline has too many pages since this event", "never");
-  return entries;
-}
+const readAround = (api: Rest, { repo, item: { number }, at }: Event): Promise<Entry[]> =>
+  readWholeTimeline(api, repo, { number, updated_at: at }, at - LONGEST_ACT);
 
 function isLike({ kind, at, actor, invitee }: Entry, delivered: Event): boolean {
   if (kind !== delivered.kind || actor?.id !== delivered.actor?.id) return false;

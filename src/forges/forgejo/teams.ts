@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { Actor } from "../../gate/event.ts";
 import { sameName } from "../../system/text.ts";
 import { ForgeError } from "../forge.ts";
+import { isDenied, unlessDenied } from "../hooks.ts";
 import { Id } from "../payload.ts";
 import type { Rest } from "../rest.ts";
 import { inRepo, PAGE_SIZE, type RepoRef } from "./repos.ts";
@@ -39,7 +40,7 @@ export async function teamsOf(api: Rest, repo: RepoRef): Promise<Team[]> {
 /** Only a team's members and its organisation's owners may. */
 export async function seesMembers(api: Rest, team: Team): Promise<boolean> {
   const answer = await api.get(`/teams/${team.id}/members?limit=1`);
-  if (answer.status === 403 || answer.status === 404) return false;
+  if (isDenied(answer)) return false;
   answer.json(v.array(Account));
   return true;
 }
@@ -48,7 +49,7 @@ export async function seesMembers(api: Rest, team: Team): Promise<boolean> {
 export async function isInAny(api: Rest, teams: Team[], { id, login }: Actor): Promise<boolean> {
   for (const team of teams) {
     const answer = await api.get(`/teams/${team.id}/members/${encodeURIComponent(login)}`, { login });
-    if (answer.status !== 403 && answer.status !== 404 && answer.json(Account).id === id) return true;
+    if (!isDenied(answer) && answer.json(Account).id === id) return true;
   }
   // To a token from outside the organisation, every member is a 404 too.
   for (const team of teams) {
@@ -60,12 +61,9 @@ export async function isInAny(api: Rest, teams: Team[], { id, login }: Actor): P
 /** `fullName` is `org/team`. */
 export async function findTeam(api: Rest, fullName: string): Promise<Team> {
   const [org, name] = fullName.split("/");
-  const teams = await api.list(`/orgs/${encodeURIComponent(org)}/teams?limit=${PAGE_SIZE}`, v.array(Team))
-    .catch((error) => {
-      throw error instanceof ForgeError && (error.status === 403 || error.status === 404)
-        ? unseen(fullName)
-        : error;
-    });
+  const path = `/orgs/${encodeURIComponent(org)}/teams?limit=${PAGE_SIZE}`;
+  const teams = await unlessDenied(api.list(path, v.array(Team)));
+  if (!teams) throw unseen(fullName);
   const team = teams.find((team) => sameName(team.name, name));
   if (!team) throw new ForgeError(`there is no team ${fullName}`, "never");
   return team;

@@ -1,6 +1,7 @@
 // An item's timeline, which has everything that people did to it but edits of its body and line comments.
 import * as v from "valibot";
 import { isoSecond } from "../../system/clock.ts";
+import { ForgeError } from "../forge.ts";
 import { Id } from "../payload.ts";
 import type { Call, Rest } from "../rest.ts";
 import type { Step } from "../timeline.ts";
@@ -114,4 +115,11 @@ export async function readTimeline(
     if (emptyPages === MOST_EMPTY_PAGES || (emptyPages && accountsFor(entries, item))) return { entries };
   }
   return { entries, cut: true };
+}
+
+/** As `readTimeline`, for a decision that must miss nothing. */
+export async function readWholeTimeline(...what: Parameters<typeof readTimeline>): Promise<Entry[]> {
+  const { entries, cut } = await readTimeline(...what);
+  if (cut) throw new ForgeError("the item's timeline has too many pages since this event", "never");
+  return entries;
 }

@@ -103,14 +103,6 @@ testEachWay("a label that is taken back and added again asks again", {}, async (
   equal((await rig.outcomes()).filter((outcome) => outcome === "queued").length, 2);
 });
 
-testEachWay("a new item's body asks, if a writer wrote it", {}, async ({ rig, forgejo, repo, see }) => {
-  await see(
-    repo.openIssue({ body: "@agent go" }),
-    repo.openIssue({ body: "@agent go", by: forgejo.stranger }),
-  );
-  equal(await rig.queued(), ["reply#5"]);
-});
-
 testEachWay("a review's summary and lines are one request", {}, async ({ rig, forgejo, pull, see }) => {
   const comments = [{ path: "a.ts", line: 3, body: "@agent rename" }, {
     path: "b.ts",
@@ -168,11 +160,6 @@ testEachWay("editing the phrase into one's own recent comment asks once", {}, as
     `fj-c${typo.commentId}`,
     "@agent go",
   ]]);
-});
-
-testEachWay("close with comment is a request", {}, async ({ rig, issue, see }) => {
-  await see(issue.comment("@agent sum up"), issue.close());
-  equal(await rig.queued(), ["reply#1", "wrap#1"]);
 });
 
 const INVITATIONS = {

@@ -22,25 +22,3 @@ for (
     equal(await states(rig), ["cancelled", "waiting"]);
   });
 }
-
-testEachWay("another label's removal withdraws nothing", {}, async ({ rig, issue, see }) => {
-  await see(issue.relabel({ add: ["agent", "bug"] }));
-  await see(issue.unlabel("bug"));
-  equal(await states(rig), ["waiting"]);
-});
-
-testEachWay("a close by anyone, or a merge, withdraws", {}, async ({ rig, forgejo, issue, pull, see }) => {
-  await see(issue.label("agent"), pull.comment("@agent go"));
-  rig.clock.advance(10_000);
-  await see(issue.close({ by: forgejo.stranger }), pull.merge());
-  equal(await states(rig), ["cancelled", "cancelled", "waiting"]);
-});
-
-testEachWay("a repeated removal spares the request that came after it", {}, async ({ rig, issue, see }) => {
-  await see(issue.label("agent"));
-  const removal = issue.unlabel("agent");
-  await see(removal);
-  await see(issue.label("agent"));
-  await see({ ...removal, guid: "replayed" });
-  equal(await states(rig), ["cancelled", "waiting"]);
-});

@@ -4,15 +4,16 @@ import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
 import { isoSecond, SECOND } from "../../../system/clock.ts";
 import { ForgeError, Unavailable } from "../../forge.ts";
+import { hasStatus } from "../../http.ts";
 import { type Cursor, listFeed, type ListRead, readList } from "../../polling/cursor.ts";
 import type { Feed } from "../../polling/source.ts";
-import type { Rest } from "../../rest.ts";
+import { PACED, type Rest } from "../../rest.ts";
 import { inRepo, PAGE_SIZE, readCounted, readRepo, repoPath } from "../repos.ts";
 import { Comment } from "../rows.ts";
 import { isRecentEdit, versionKey } from "./found.ts";
 import { type ItemRead, readItem, type Visit } from "./item.ts";
 import { ListedItem, ListedItems } from "./listed.ts";
-import { emptyMemory, type ForgejoRepoState, PACED, refOf } from "./state.ts";
+import { emptyMemory, type ForgejoRepoState, refOf } from "./state.ts";
 import { noteOpenItems } from "./texts.ts";
 
 export const FEED = "items";
@@ -80,7 +81,7 @@ async function listMoved(
   }
 
   return await read().catch(async (error) => {
-    if (!(error instanceof ForgeError) || ![301, 307, 404].includes(error.status ?? 0)) throw error;
+    if (!hasStatus(error, 301, 307, 404)) throw error;
     const { full_name } = await readRepo(api, id, PACED);
     if (full_name === state.name) throw error;
     state.name = full_name;

@@ -2,13 +2,12 @@
 import pLimit from "p-limit";
 import * as v from "valibot";
 import { isoSecond } from "../../../system/clock.ts";
-import { ForgeError } from "../../forge.ts";
+import { unlessStatus } from "../../http.ts";
 import { Id, Time } from "../../payload.ts";
 import type { Hint, Listed } from "../../polling/source.ts";
-import type { Rest } from "../../rest.ts";
+import { PACED, type Rest } from "../../rest.ts";
 import { PAGE_SIZE } from "../repos.ts";
 import { FEED } from "./feed.ts";
-import { PACED } from "./state.ts";
 
 /** With more owners than this, one search of the whole server stands in for one search each. */
 const MOST_OWNERS = 50;
@@ -30,7 +29,8 @@ export async function readHints(
   const searches = byOwner.size > MOST_OWNERS ? new Map([["", resolved]]) : byOwner;
   const hints = new Map<string, Hint>();
   await pLimit(OWNERS_AT_ONCE).map([...searches], async ([owner, covered]) => {
-    const moved = await search(api, owner, since, Math.max(covered.length, LEAST_PAGES));
+    // An owner who is gone is a 400.
+    const moved = await unlessStatus(search(api, owner, since, Math.max(covered.length, LEAST_PAGES)), 400);
     if (!moved) return;
     for (const { name, ids } of covered) {
       const at = moved.get(Number(ids?.id));
@@ -40,7 +40,7 @@ export async function readHints(
   return hints;
 }
 
-/** When each repository last moved, by id. `undefined` if the owner is gone, or reading them would cost less. */
+/** When each repository last moved, by id. `undefined` if reading them would cost less. */
 async function search(
   api: Rest,
   owner: string,
@@ -51,16 +51,11 @@ async function search(
   if (owner) query.set("owner", owner);
   const moved = new Map<number, number>();
   let pages = 0;
-  try {
-    for await (const { rows, next } of api.pages(`/repos/issues/search?${query}`, Rows, PACED)) {
-      for (const { updated_at, repository: { id } } of rows) {
-        moved.set(id, Math.max(updated_at, moved.get(id) ?? 0));
-      }
-      if (next && ++pages === mostPages) return undefined;
+  for await (const { rows, next } of api.pages(`/repos/issues/search?${query}`, Rows, PACED)) {
+    for (const { updated_at, repository: { id } } of rows) {
+      moved.set(id, Math.max(updated_at, moved.get(id) ?? 0));
     }
-  } catch (error) {
-    if (error instanceof ForgeError && error.status === 400) return undefined;
-    throw error;
+    if (next && ++pages === mostPages) return undefined;
   }
   return moved;
 }

@@ -2,7 +2,7 @@
 import type { Event } from "../../../gate/event.ts";
 import type { Topic } from "../../../gate/rule.ts";
 import { EDIT_WINDOW } from "../../edits.ts";
-import type { Rest } from "../../rest.ts";
+import { PACED, type Rest } from "../../rest.ts";
 import { LONGEST_ACT } from "../acts.ts";
 import type { Clues } from "../clues.ts";
 import { triggerOf } from "../rows.ts";
@@ -10,7 +10,7 @@ import { readTimeline } from "../timeline.ts";
 import { type Found, type IsNew, openingPush, timelineActs } from "./found.ts";
 import type { ListedItem } from "./listed.ts";
 import { listReviews, readReviews } from "./reviews.ts";
-import { PACED, type Polled, refOf } from "./state.ts";
+import { type Polled, refOf } from "./state.ts";
 import { noteText, textBefore } from "./texts.ts";
 
 /** One read of one repository. */

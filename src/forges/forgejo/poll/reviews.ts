@@ -1,12 +1,12 @@
 // Reviews, and the answers in their threads, which no timeline shows.
 import type * as v from "valibot";
-import type { Rest } from "../../rest.ts";
+import { PACED, type Rest } from "../../rest.ts";
 import { inRepo, readCounted } from "../repos.ts";
 import { isPartOf, readLines, Review, reviewAct } from "../reviews.ts";
 import { ids } from "../rows.ts";
 import type { Entry } from "../timeline.ts";
 import { commentAct, type Found, type IsNew } from "./found.ts";
-import { PACED, type Polled, refOf } from "./state.ts";
+import { type Polled, refOf } from "./state.ts";
 
 type Review = v.InferOutput<typeof Review>;
 

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import type { Listed, RepoIds, Source } from "../../polling/source.ts";
-import type { Rest } from "../../rest.ts";
+import { PACED, type Rest } from "../../rest.ts";
 import { findRepo, PAGE_SIZE } from "../repos.ts";
 import { Repository } from "../rows.ts";
 import { FEED, itemsFeed } from "./feed.ts";
 import { readHints } from "./hints.ts";
-import { emptyMemory, type ForgejoRepoState, PACED } from "./state.ts";
+import { emptyMemory, type ForgejoRepoState } from "./state.ts";
 
 const Owned = v.object({
   ...Repository.entries,

@@ -29,5 +29,3 @@ export const emptyMemory = (): Memory => (
 );
 
 export const refOf = ({ id, state: { name } }: Polled): RepoRef => ({ id, name });
-
-export const PACED = { paced: true };

@@ -1,9 +1,9 @@
 // Forgejo does not show edits of a body. So polling notes each text, to compare it with the one after an approval.
-import type { Rest } from "../../rest.ts";
+import { PACED, type Rest } from "../../rest.ts";
 import { type Fingerprint, fingerprintOf } from "../clues.ts";
 import { inRepo, MOST_PAGES, PAGE_SIZE } from "../repos.ts";
 import { type ListedItem, ListedItems } from "./listed.ts";
-import { type Memory, PACED, type Polled, refOf } from "./state.ts";
+import { type Memory, type Polled, refOf } from "./state.ts";
 
 const PAGES_PER_READ = 20;
 
