@@ -3,18 +3,14 @@ import { randomBytes } from "node:crypto";
 import * as v from "valibot";
 import type { Settings } from "../config/settings.ts";
 import { ForgeError } from "./forge.ts";
-import { type Answer, hasStatus } from "./http.ts";
+import { type Answer, unlessStatus } from "./http.ts";
 import type { Hooks } from "./setup.ts";
 
 /** Forges say 404 for what a credential may not see. */
 export const isDenied = ({ status }: { status?: number }): boolean => status === 403 || status === 404;
 
 /** `undefined` when the credential may not see it. */
-export const unlessDenied = <T>(lookup: Promise<T>): Promise<T | undefined> =>
-  lookup.catch((error) => {
-    if (hasStatus(error, 403, 404)) return undefined;
-    throw error;
-  });
+export const unlessDenied = <T>(lookup: Promise<T>): Promise<T | undefined> => unlessStatus(lookup, 403, 404);
 
 export const newSecret = (): string => randomBytes(32).toString("hex");
 

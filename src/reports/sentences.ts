@@ -122,7 +122,7 @@ function explain(line: Decision, background: Background): Explanation {
     case "succeeded":
       return { means: `${job} succeeded on attempt ${attempt}, ${duration(ms)} after it was queued.` };
     case "retrying":
-      return { means: because(`${job} failed attempt ${attempt}, and another follows.`).means };
+      return { means: because(`${job} went back to the queue after attempt ${attempt}.`).means };
     case "failed":
       return because(`${job} failed after ${plural(attempt, "attempt")}.`);
     case "cancelled":

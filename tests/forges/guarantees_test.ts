@@ -133,7 +133,7 @@ for (const Simulated of [GitLab, Forgejo, Azure]) {
 
   test(`${name}: the rules on its page of the docs work`, async () => {
     const forge = new Simulated();
-    const page = Deno.readTextFileSync(new URL(`../../docs/${name}.md`, import.meta.url));
+    const page = Deno.readTextFileSync(new URL(`../../docs/reference/${name}.md`, import.meta.url));
     const { triggers } = JSON.parse(/```json\n([^]*?)```/.exec(page)[1]);
     await using rig = await forge.start({ triggers });
     await forge.deliver(forge.comment(`${triggers[1].on.phrase} go`));

@@ -2,6 +2,7 @@
 import { type Event, isOneAct } from "../../../gate/event.ts";
 import type { Confirmation } from "../../../gate/facts.ts";
 import type { Doubt } from "../../../gate/reasons.ts";
+import { isEndedBy } from "../../closing.ts";
 import { ForgeError } from "../../forge.ts";
 import { isUndone, resembles, UNDONE_BY } from "../../timeline.ts";
 import type { GitHubApi } from "../api.ts";
@@ -68,7 +69,7 @@ async function wasTakenBack(api: GitHubApi, event: Event, { own, later }: Positi
 function closedSince(event: Event, { closedAt, steps }: ItemState): boolean {
   if (closedAt === null) return false;
   const close = steps.nodes.findLast(({ kind }) => kind === "closed");
-  if (event.comment && close && isOneAct({ at: close.at, by: close.actor?.id }, event)) return false;
+  if (close && close.at >= event.at && !isEndedBy(event, close)) return false;
   // `closedAt` may be a second earlier than the step that closed it.
   return Math.max(closedAt, close?.at ?? 0) >= event.at;
 }
