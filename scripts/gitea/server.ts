@@ -109,7 +109,8 @@ export class Gitea {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    this.#server?.kill();
+    // Its data goes anyway, and an emulated one may never finish shutting down.
+    this.#server?.kill("SIGKILL");
     await this.#server?.status;
     await Deno.remove(this.#dir, { recursive: true });
   }

@@ -72,4 +72,5 @@ export async function work(people: People): Promise<void> {
       .filter(({ user }) => user.id === people.agent.id).length;
   await until(async () => await answers() === 2, "one comment for each request on #1");
   console.log("ok  a job that fails gets 😕, and each request has one comment");
+  for (const process of processes.toReversed()) equal(await process.stop(), 0, process.output);
 }
