@@ -1,8 +1,8 @@
-import type { Recorded } from "../history/decision.ts";
+import { type Recorded, REQUEST_TERM } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 
-const PAGE = 500;
+const PAGE = 100;
 
 /** The history at one moment. Connections that have read as far as each other share the next read. */
 export class News {
@@ -21,16 +21,19 @@ export class News {
     this.end = end;
   }
 
-  /** The next few lines, oldest first. */
+  /** The next few lines about writers' requests, oldest first. The many others are never read. */
   after(seq: number): Promise<Recorded[]> {
     if (seq >= this.end) return Promise.resolve([]);
-    return this.#pages.getOrInsertComputed(seq, () => readHistory(this.#store, { after: seq, limit: PAGE }));
+    return this.#pages.getOrInsertComputed(
+      seq,
+      () => readHistory(this.#store, { term: REQUEST_TERM, after: seq, limit: PAGE }),
+    );
   }
 
-  /** The `seq` of the last line from before `time`. */
+  /** The `seq` of the last line about a request from before `time`. */
   async lastBefore(time: number): Promise<number> {
     for (let before = this.end + 1;;) {
-      const lines = await readHistory(this.#store, { before, limit: PAGE });
+      const lines = await readHistory(this.#store, { term: REQUEST_TERM, before, limit: PAGE });
       const older = lines.find(({ at }) => at < time);
       if (older || lines.length < PAGE) return older?.seq ?? 0;
       before = lines[PAGE - 1].seq;

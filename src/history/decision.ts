@@ -84,13 +84,16 @@ export interface Decision {
 export type Recorded = Decision & { seq: number };
 
 export const itemTerm = (repo: string, number: number): string => `${repo.toLowerCase()}#${number}`;
+/** On every line that has a `request`. */
+export const REQUEST_TERM = "has:request";
 export const outcomeTerm = (outcome: Outcome): string => `is:${outcome}`;
 
 /** What a line can be looked up by. Most deliveries are ignored, so those carry the fewest terms. */
-export function termsOf({ delivery, repo, number, outcome, jobs = [] }: Decision): string[] {
+export function termsOf({ delivery, repo, number, outcome, jobs = [], request }: Decision): string[] {
   const terms = [delivery, ...jobs];
   if (repo && number) terms.push(itemTerm(repo, number));
   if (outcome !== "ignored") terms.push(outcomeTerm(outcome));
+  if (request) terms.push(REQUEST_TERM);
   return terms;
 }
 
