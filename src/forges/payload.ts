@@ -8,12 +8,13 @@ export const mediaType = (headers: Headers): string =>
   (headers.get("content-type") ?? "").split(";")[0].trim().toLowerCase();
 
 /** Fit for logs and keys. */
-export const Short = v.pipe(v.string(), v.regex(/^[ -~]{1,128}$/));
+const SHORT = /^[ -~]{1,128}$/;
+export const Short = v.pipe(v.string(), v.regex(SHORT));
 
 /** Headers are unsigned, and their values end up in logs and keys. */
 export function shortHeader(headers: Headers, name: string): string | undefined {
   const value = headers.get(name);
-  return v.is(Short, value) ? value : undefined;
+  return value !== null && SHORT.test(value) ? value : undefined;
 }
 
 export const isBase64 = (text: string): boolean => /^[A-Za-z\d+/]{2,}={0,2}$/.test(text);

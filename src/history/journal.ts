@@ -68,15 +68,14 @@ export class Journal {
 
   #announce(decision: Decision): void {
     const { outcome, door, delivery, repo, type, number, reason, detail, flow, jobs } = decision;
+    const target = type && `${type}#${number}`;
+    // Nearly every line is one of these, so it is built in one step.
+    if (outcome === "ignored") return this.#log.info("dropped", { delivery, door, repo, target, reason });
     const say = (level: keyof Log, event: string, more: Fields): void =>
-      this.#log[level](
-        event,
-        Object.assign({ delivery, door, repo, target: type && `${type}#${number}` }, more),
-      );
+      this.#log[level](event, { delivery, door, repo, target, ...more });
     switch (outcome) {
       case "queued":
         return say("info", "enqueued", { flow, replicas: jobs?.length, jobId: jobs?.[0] });
-      case "ignored":
       case "refused":
       case "discarded":
         return say("info", "dropped", { reason: reason ?? outcome });
