@@ -3,7 +3,7 @@ import { SECOND, wholeSecond } from "../system/clock.ts";
 import type { Case } from "./decide.ts";
 import type { Actor } from "./event.ts";
 import type { Edit, Need, Waivers } from "./facts.ts";
-import { listsBot, type Match } from "./match.ts";
+import { listsBot, type Match, rulesOf } from "./match.ts";
 import { unlessWriter } from "./people.ts";
 import type { Verdict } from "./verdict.ts";
 
@@ -19,6 +19,8 @@ export function checkChanges({ event, facts }: Case, match: Match): Verdict | Ne
 
   for (const { by, of } of unapproved(changes, waived)) {
     const mayHaveAsked = asksInBody && of === "text" && by?.id !== event.actor?.id;
+    // Any writer can edit a body, and so could ask in the name of one whom the rule lists.
+    if (mayHaveAsked && rulesOf(match).some(({ on }) => on.actors)) return held;
     const isOwn = (actor: Actor | null): boolean => !!actor && ownIds.includes(actor.id) && !mayHaveAsked;
     // Only those who may write can install an App, and what it adds to their own item is theirs.
     const byApp = by?.bot && of === "text" && !mayHaveAsked && !listsBot(rule, by);
