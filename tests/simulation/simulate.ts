@@ -65,6 +65,8 @@ class Simulation {
   async begin() {
     const run = this.#run;
     const { clock, dice, setup, scheduler } = run;
+    // No stale read reaches back to before the people had their access.
+    clock.advance(MINUTE);
     for (let steps = dice.below(8); steps > 0; steps--) {
       this.#step();
       clock.advance(SECOND + dice.pick(GAPS));

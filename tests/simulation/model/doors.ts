@@ -110,10 +110,15 @@ function byLaterChanges(act, story, since = act) {
   );
   if (certain) return orHeld(mustNot("changed by a stranger before the poll"));
   if (suspect.length) return orHeld(may("changed by a stranger, perhaps before the poll"));
+  const listsActors = story.rules.some(({ on }) => on.actors);
+  const isByOther = (other) => other.by !== act.by && other.kind !== "synchronize";
+  if (act.kind === "opened" && !story.showsEditors && listsActors && changes.some(isByOther)) {
+    return orHeld(may("a writer whom the rule does not list may have put the phrase in"));
+  }
   const hasMoved = item.acts.some((other) => other.n > since.n || other.kind === "edited");
   if (!story.hidesBodyEdits || !hasMoved) return;
   const asksByText = act.kind === "opened" || act.kind === "comment edited";
-  const isNarrowed = asksByText && story.rules.some(({ on }) => on.actors);
+  const isNarrowed = asksByText && listsActors;
   if (isNarrowed || accessFor(item.author, act, story) !== "always") {
     return orHeld(may("the forge does not show who may have edited the text"));
   }

@@ -65,8 +65,11 @@ export function* otherReadings(act, story) {
     ];
   }
   if (kind === "opened" && story.polls) {
-    // Where a forge keeps a body's revisions, a phrase that was edited in is known for that.
-    for (const { asks, state: { body } } of later(act, ["edited"], act.lastChance)) {
+    // Where a forge keeps a body's revisions, a phrase that was edited in is known for that. An instance
+    // with other rules has a position of its own, and may read the item long after the rest.
+    for (
+      const { asks, state: { body } } of later(act, ["edited"], story.narrow ? Infinity : act.lastChance)
+    ) {
       if (!asks || !story.showsEditors) {
         yield [{ ...act, asks, state: { ...state, body } }, "the body was edited, perhaps before the poll"];
       }
