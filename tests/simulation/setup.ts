@@ -33,7 +33,8 @@ export function chooseSetup(dice, given = {}) {
     pageSize: pick([100, 100, 4]),
     rules,
     /** Some instances have only these rules, or only the last repository. */
-    narrow: !steady && chance(0.3) && (chance(0.5) ? { scope: true } : { flows: someFlows(rules, dice) }),
+    narrow: !steady && chance(0.3) &&
+      (chance(0.5) ? { scope: true } : { flows: someFlows(rules, dice, FORGES[forge].traits) }),
     hostile: chance(0.15),
     quirks: FORGES[forge].quirks(dice),
     /** How stale a read may be, how late a row may show, and how wrong postern's clock, in milliseconds. */
@@ -55,8 +56,13 @@ export function chooseSetup(dice, given = {}) {
   };
 }
 
-const someFlows = (rules, { chance }) =>
-  rules.filter((_, i) => i === 1 || chance(0.3)).map(({ run }) => run.flow);
+/** A rule for every update hears what a more particular one would, so rules that lack that one make a second job. */
+function someFlows(rules, { chance }, { everyUpdateIsPush }) {
+  const hearsEveryUpdate = ({ on }) => everyUpdateIsPush && on.action?.includes("synchronize");
+  return rules.filter((rule, i) => (i === 1 || chance(0.3)) && !hearsEveryUpdate(rule)).map(({ run }) =>
+    run.flow
+  );
+}
 
 /** In GitHub's words. */
 function chooseRules({ chance, pick }, can) {

@@ -76,7 +76,10 @@ function* faultsOfFired(each, others, story) {
   if (living.some((other) => repeats(each, other) && apart(act, other.act) < COALESCING - SECOND)) {
     yield "not coalesced";
   }
-  if (living.some((other) => sharesOpening(each, other, 4 * SECOND))) yield "doubled one act";
+  // There a pull request's first labels are part of its opening, so any later one is an update of its own.
+  const isUpdate = ({ act }) => story.labelsComeWithOpening && act.item.isPull && act.kind === "labeled";
+  const isPartOfIt = (other) => sharesOpening(each, other, 4 * SECOND) && ![each, other].some(isUpdate);
+  if (living.some(isPartOfIt)) yield "doubled one act";
   if (overtakes(each, others, story)) yield "out of order";
   yield* limitsPassed(each, others, story);
   yield* faultsOfWithdrawal(each, story);
