@@ -83,6 +83,20 @@ test("forgejo: an item that cannot be read holds up no other, and is not lost", 
   equal(await rig.queued(), ["fix#1", "fix#2"]);
 });
 
+test("forgejo: nor do many such items, at the head of a backlog or all through it", async () => {
+  await using scene = await startScene();
+  const items = Array.from({ length: 60 }, () => scene.repo.openIssue().item);
+  for (const item of items) item.label("agent");
+  const broken = items.filter((_, i) => i < 10 || i % 5 === 0).map(({ number }) => `/${number}/timeline`);
+  scene.forgejo.intercept = ({ url }) =>
+    broken.some((path) => url.pathname.endsWith(path)) ? faults.serverError() : undefined;
+  for (let cycle = 0; cycle < 4; cycle++) await scene.poll(MINUTE);
+  equal((await scene.rig.queued()).length, 40);
+  scene.forgejo.intercept = undefined;
+  await scene.poll(MINUTE);
+  equal((await scene.rig.queued()).length, 60);
+});
+
 test("forgejo: a deleted item is forgotten", async () => {
   await using scene = await startScene();
   scene.issue.comment("Hello");

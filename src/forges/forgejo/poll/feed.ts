@@ -13,7 +13,7 @@ import { Comment } from "../rows.ts";
 import { isRecentEdit, versionKey } from "./found.ts";
 import { type ItemRead, readItem, type Visit } from "./item.ts";
 import { ListedItem, ListedItems } from "./listed.ts";
-import { emptyMemory, type ForgejoRepoState, refOf } from "./state.ts";
+import { emptyMemory, type ForgejoRepoState, type Memory, refOf } from "./state.ts";
 import { noteOpenItems } from "./texts.ts";
 
 export const FEED = "items";
@@ -23,8 +23,8 @@ const SETTLES_IN = 10 * SECOND;
 /** A longer backlog continues in the next cycle. */
 const ITEMS_PER_READ = 500;
 const ITEMS_AT_ONCE = 4;
-/** After so many in one read it is the server that fails, not an item. */
-const MOST_FAILURES = 3;
+/** After so many in a row it is the server that fails, not an item. */
+const MOST_FAILURES = 4;
 
 const ListedComment = v.object({ ...Comment.entries, issue_url: v.string(), pull_request_url: v.string() });
 
@@ -114,18 +114,31 @@ async function readStirred(
   started: number,
 ): Promise<{ events: Event[]; errors: unknown[] }> {
   const rows = new Map(listed.map((row) => [String(row.number), row]));
-  const oldestFirst = Object.entries(visit.repo.state.stirred).sort(([, a], [, b]) => a - b);
+  const { failedAt } = visit.repo.state;
   const errors: unknown[] = [];
-  const found = await pLimit(ITEMS_AT_ONCE).map(oldestFirst.slice(0, ITEMS_PER_READ), async ([number]) => {
-    if (errors.length >= MOST_FAILURES || errors.some((error) => error instanceof Unavailable)) return [];
+  let failuresInARow = 0;
+  const found = await pLimit(ITEMS_AT_ONCE).map(inTurn(visit.repo.state), async (number) => {
+    if (failuresInARow >= MOST_FAILURES || errors.some((error) => error instanceof Unavailable)) return [];
     try {
-      return await catchUp(visit, number, rows.get(number) ?? await findItem(visit, number), started);
+      const events = await catchUp(visit, number, rows.get(number) ?? await findItem(visit, number), started);
+      delete failedAt[number];
+      failuresInARow = 0;
+      return events;
     } catch (error) {
       errors.push(error);
+      failedAt[number] = started;
+      failuresInARow++;
       return [];
     }
   });
   return { events: found.flat(), errors };
+}
+
+/** The stirred items to read now, oldest first. Those that failed go last, so that they hold up no other. */
+function inTurn({ stirred, failedAt }: Memory): string[] {
+  return Object.keys(stirred)
+    .sort((a, b) => (failedAt[a] ?? 0) - (failedAt[b] ?? 0) || stirred[a] - stirred[b])
+    .slice(0, ITEMS_PER_READ);
 }
 
 /** Reads one stirred item, and forgets what is no longer needed of it. */

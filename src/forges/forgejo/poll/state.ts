@@ -6,6 +6,8 @@ import type { RepoRef } from "../repos.ts";
 export interface Memory {
   /** The items whose timelines are to be read, by number, each from a time on. */
   stirred: Record<string, number>;
+  /** When the last read of one of those failed. */
+  failedAt: Record<string, number>;
   /** What those have shown already, with its time. */
   handled: Record<string, number>;
   /** The open items' texts, by number. */
@@ -25,7 +27,7 @@ export type ForgejoRepoState = RepoState & Memory;
 export type Polled = Watched<ForgejoRepoState>;
 
 export const emptyMemory = (): Memory => (
-  { stirred: {}, handled: {}, texts: {}, nextTextsPage: 1, lineCounts: {}, editableUntil: 0 }
+  { stirred: {}, failedAt: {}, handled: {}, texts: {}, nextTextsPage: 1, lineCounts: {}, editableUntil: 0 }
 );
 
 export const refOf = ({ id, state: { name } }: Polled): RepoRef => ({ id, name });
