@@ -1,5 +1,7 @@
 export type Row = Record<string, string | number>;
 
+const MICROSECONDS_PER_TICK = 10_000;
+
 export function percentile(values: number[], share: number): number {
   const sorted = values.toSorted((a, b) => a - b);
   return sorted[Math.min(sorted.length - 1, Math.floor(share * sorted.length))];
@@ -28,6 +30,13 @@ export async function timed(work: () => unknown): Promise<number> {
   const started = performance.now();
   await work();
   return performance.now() - started;
+}
+
+/** The CPU time that a process has used so far, in µs. Linux only. */
+export function cpuTimeOf(pid: number): number {
+  const fields = Deno.readTextFileSync(`/proc/${pid}/stat`).split(") ")[1].split(" ");
+  const [user, system] = fields.slice(11, 13).map(Number);
+  return (user + system) * MICROSECONDS_PER_TICK;
 }
 
 /** A process's resident memory in MB, now (`VmRSS`) or at its peak (`VmHWM`). Linux only. */

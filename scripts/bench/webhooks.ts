@@ -4,7 +4,7 @@ import { TRIGGERS } from "../../tests/support/site.ts";
 import { Stage } from "../../tests/support/stage.ts";
 import { isListening } from "../../tests/support/wait.ts";
 import { type Contender, jobCounter, launch, servers, soon } from "./contenders.ts";
-import { median, memoryOf, percentile, printTable, ratio, type Row, timed } from "./figures.ts";
+import { cpuTimeOf, median, memoryOf, percentile, printTable, ratio, type Row, timed } from "./figures.ts";
 import { Client, deliveries, flood, type Mix } from "./traffic.ts";
 
 const CONNECTIONS = 64;
@@ -68,14 +68,16 @@ export async function throughputOf(contender: Contender, mix: Mix): Promise<Figu
     deliveries(stage, { ...mix, count: Math.min(mix.count, 40_000) / 4 }),
     deliveries(stage, mix),
   ];
-  await using _server = launch(stage, contender.command);
+  await using server = launch(stage, contender.command);
   await soon(() => isListening(stage.port));
   const queued = jobCounter(stage);
   let expected = 0;
+  let cpuBefore = 0;
   let answers: number[] = [];
   let ms = 0;
   for (const batch of [warmUp, wires]) {
     expected += batch.filter((wire) => wire.trigger).length;
+    cpuBefore = cpuTimeOf(server.pid);
     ms = await timed(async () => {
       answers = await flood(stage.port, batch, CONNECTIONS);
       await soon(async () => await queued() >= expected);
@@ -84,7 +86,12 @@ export async function throughputOf(contender: Contender, mix: Mix): Promise<Figu
   if (await queued() !== expected) {
     throw new Error(`${contender.name} queued ${await queued()} of ${expected}`);
   }
-  return { "deliveries/s": wires.length / ms * 1000, "answer p99 ms": percentile(answers, 0.99) };
+  return {
+    "deliveries/s": wires.length / ms * 1000,
+    "answer p99 ms": percentile(answers, 0.99),
+    "CPU µs": (cpuTimeOf(server.pid) - cpuBefore) / wires.length,
+    "peak MB": memoryOf(server.pid, "VmHWM"),
+  };
 }
 
 export async function throughput(rounds: number): Promise<void> {
