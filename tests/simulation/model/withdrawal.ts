@@ -1,5 +1,5 @@
 // A waiting job is cancelled when its label is taken back or its item is closed, and for no other reason.
-import { apart, includesName, isOneAct, later, SECOND } from "./past.ts";
+import { apart, includesName, isOneAct, later, MINUTE, SECOND } from "./past.ts";
 
 const ownLabels = ({ on: { any = [], all = [] } }) => [...any, ...all];
 const hasText = ({ kind }) => kind !== "opened" && kind.match(/comment|review_submitted/);
@@ -8,8 +8,10 @@ const hasText = ({ kind }) => kind !== "opened" && kind.match(/comment|review_su
 export function takenBackBy(request, rule, within = 4 * SECOND) {
   const { of: written = request } = request;
   // Times are whole seconds, so a close in the second of the request may have followed it.
+  // An update that has no row of its own is dated by the item's `updated_at`, which may be a minute old.
+  const slack = request.isBareUpdate ? MINUTE : 0;
   const mayFollow = (close) =>
-    close.kind === "closed" && (close.n > written.n || apart(close, written) === 0);
+    close.kind === "closed" && (close.n > written.n || apart(close, written) <= slack);
   const closes = request.item.acts.filter(mayFollow).filter((close) =>
     request.kind !== "closed" && !(hasText(request) && isOneAct(written, close, within))
   );
