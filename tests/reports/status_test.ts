@@ -177,6 +177,8 @@ test("a clock that is set back neither vouches for a silent postern nor doubts a
   await beat(rig);
   rig.clock.step(-HOUR);
   equal((await readStatus(rig.store, rig.clock.now())).problems.map(({ code }) => code), ["clocks-differ"]);
+  // Nor does the last cycle, which now lies ahead, vouch for polling.
+  equal(await codes(rig), ["starting"]);
   await rig.poll(MINUTE);
   equal(await codes(rig), []);
 });

@@ -9,11 +9,13 @@ const CHECK_NAME = "Check the name, and that the credential can read it: postern
 
 /** What is wrong with the polling of a connection that can otherwise be used. */
 export function pollingProblem(connection: LiveConnection, presence: Presence): Problem | undefined {
-  const { forge, title, watch, cycle } = connection;
+  const { forge, title, watch } = connection;
   const { now, connections } = presence;
   if (!watch) return undefined;
   // Another instance may be polling the same repositories in this one's place.
-  const pollers = connections.filter((other) => other.watch === watch && other.cycle === cycle);
+  const pollers = connections.filter((other) => other.watch === watch && other.cycle === connection.cycle);
+  // A cycle that lies ahead was before the clock was set back, and may be of any age.
+  const cycle = connection.cycle && connection.cycle.at <= now + MINUTE ? connection.cycle : undefined;
   const firstStart = Math.min(...pollers.map(({ instance }) => instance.startedAt));
   // A start that lies ahead was before the clock was set back, and so before any cycle since.
   const startedAt = firstStart > now && cycle ? Math.min(cycle.at, now) : firstStart;

@@ -79,8 +79,7 @@ export function* otherReadings(act, story) {
     yield [{ ...act, asks: false }, "its line comments lost their author"];
   }
   if (story.everyUpdateIsPush && item.isPull && UPDATES.includes(kind)) {
-    const update = { ...act, kind: "synchronize", invited: undefined, isBareUpdate: true };
-    yield [update, "the forge has one word for all updates"];
+    yield [{ ...act, kind: "synchronize", invited: undefined }, "the forge has one word for all updates"];
   }
   if (
     story.labelsComeWithOpening && item.isPull && kind === "labeled" && act.at - item.acts[0].at <= SECOND

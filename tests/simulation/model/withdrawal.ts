@@ -9,7 +9,8 @@ export function takenBackBy(request, rule, within = 4 * SECOND) {
   const { of: written = request } = request;
   // Times are whole seconds, so a close in the second of the request may have followed it.
   // An update that has no row of its own is dated by the item's `updated_at`, which may be a minute old.
-  const slack = request.isBareUpdate ? MINUTE : 0;
+  const { action = [] } = rule.on;
+  const slack = action.includes("synchronize") && !action.includes(request.kind) ? MINUTE : 0;
   const mayFollow = (close) =>
     close.kind === "closed" && (close.n > written.n || apart(close, written) <= slack);
   const closes = request.item.acts.filter(mayFollow).filter((close) =>
