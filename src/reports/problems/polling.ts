@@ -14,8 +14,9 @@ export function pollingProblem(connection: LiveConnection, presence: Presence): 
   if (!watch) return undefined;
   // Another instance may be polling the same repositories in this one's place.
   const pollers = connections.filter((other) => other.watch === watch && other.cycle === connection.cycle);
-  // A cycle that lies ahead was before the clock was set back, and may be of any age.
-  const cycle = connection.cycle && connection.cycle.at <= now + MINUTE ? connection.cycle : undefined;
+  // A cycle that lies ahead of every clock was before one was set back, and may be of any age.
+  const latest = Math.max(now, ...pollers.map(({ instance }) => instance.beatAt));
+  const cycle = connection.cycle && connection.cycle.at <= latest + MINUTE ? connection.cycle : undefined;
   const firstStart = Math.min(...pollers.map(({ instance }) => instance.startedAt));
   // A start that lies ahead was before the clock was set back, and so before any cycle since.
   const startedAt = firstStart > now && cycle ? Math.min(cycle.at, now) : firstStart;
