@@ -170,6 +170,22 @@ test("gitlab: a backlog of several pages is read whole, through errors and while
   equal((await rig.jobs()).length, 120);
 });
 
+test("gitlab: a comment is not lost between two pages when a newer one is deleted", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling();
+  const { model, issue } = gitlab;
+  issue.comment("@agent go");
+  rig.clock.advance(MINUTE);
+  for (let i = 0; i < 100; i++) issue.comment("Me too");
+  model.intercept = ({ url }) => {
+    if (!url.pathname.endsWith("/notes") || !url.searchParams.has("page")) return;
+    model.intercept = undefined;
+    issue.notes.at(-1).delete();
+  };
+  for (let cycle = 0; cycle < 3; cycle++) await rig.poll(HOUR);
+  equal([model.intercept, (await rig.jobs()).length], [undefined, 1]);
+});
+
 test("gitlab: a label on an issue with 5,000 events costs a few requests", async () => {
   const gitlab = new GitLab();
   const { issue, model } = gitlab;

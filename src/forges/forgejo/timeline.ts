@@ -107,14 +107,23 @@ export async function readTimeline(
   if (entries.length > PAGE_SIZE) return { entries };
 
   const known = new Set(entries.map(({ id }) => id));
-  let emptyPages = 0;
-  for (let page = 2; page <= MOST_PAGES; page++) {
+  let pages = 1;
+  async function add(page: number): Promise<Entry[]> {
     const found = await read(`&page=${page}`);
     entries.push(...found.filter(({ id }) => !known.has(id)));
-    emptyPages = found.length ? 0 : emptyPages + 1;
-    if (emptyPages === MOST_EMPTY_PAGES || (emptyPages && accountsFor(entries, item))) return { entries };
+    for (const { id } of found) known.add(id);
+    return found;
   }
-  return { entries, cut: true };
+
+  for (let emptyPages = 0; emptyPages < MOST_EMPTY_PAGES && !(emptyPages && accountsFor(entries, item));) {
+    if (pages === MOST_PAGES) return { entries, cut: true };
+    emptyPages = (await add(++pages)).length ? 0 : emptyPages + 1;
+  }
+  // A comment that is deleted meanwhile pulls another up into a page that has been read.
+  if (entries.length >= PAGE_SIZE) {
+    for (let page = pages - 1; page >= 1; page--) await add(page);
+  }
+  return { entries: entries.sort((a, b) => a.at - b.at || a.id - b.id) };
 }
 
 /** As `readTimeline`, for a decision that must miss nothing. */

@@ -97,6 +97,21 @@ test("forgejo: nor do many such items, at the head of a backlog or all through i
   equal((await scene.rig.queued()).length, 60);
 });
 
+test("forgejo: a comment is not lost between two pages when an older one is deleted", async () => {
+  await using scene = await startScene({ server: { alwaysPages: true } });
+  const { rig, forgejo, own } = scene;
+  for (let i = 0; i < 50; i++) own.comment("Me too");
+  own.comment("@agent go");
+  own.comment("Thanks");
+  forgejo.intercept = ({ url }) => {
+    if (!url.pathname.endsWith("/timeline") || !url.searchParams.has("page")) return;
+    forgejo.intercept = undefined;
+    own.entries.splice(-10, 1);
+  };
+  for (let cycle = 0; cycle < 3; cycle++) await scene.poll(HOUR);
+  equal([forgejo.intercept, await rig.queued()], [undefined, ["reply#2"]]);
+});
+
 test("forgejo: a deleted item is forgotten", async () => {
   await using scene = await startScene();
   scene.issue.comment("Hello");

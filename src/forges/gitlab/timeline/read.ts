@@ -47,10 +47,17 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
     time: (row: T) => number,
   ): Promise<T[]> {
     const rows = new Map<number, T>();
-    for await (const page of api.pages(`${path}/${list}`, v.array(row), { paced })) {
-      for (const row of page.rows) rows.set(row.id, row);
-      if (page.rows.some((row) => time(row) < since)) break;
+    async function pass(): Promise<{ pages: number }> {
+      let pages = 0;
+      for await (const page of api.pages(`${path}/${list}`, v.array(row), { paced })) {
+        pages++;
+        for (const row of page.rows) rows.set(row.id, row);
+        if (page.rows.some((row) => time(row) < since)) break;
+      }
+      return { pages };
     }
+    // A row slips between two pages if a newer one is deleted meanwhile, or a replica lacks it.
+    if ((await pass()).pages > 1) await pass();
     return [...rows.values()].sort(byAge);
   }
 
