@@ -12,12 +12,12 @@ export type Reader = (delivery: Verified, payload: () => unknown, body?: Uint8Ar
 
 const encoder = new TextEncoder();
 // Reused, as allocating bytes costs about as much as hashing the body.
-const [claimed, right] = [new Uint8Array(64), new Uint8Array(64)];
+const [claimed, right] = [new Uint8Array(32), new Uint8Array(32)];
 
 function isSignedBy(key: Uint8Array, body: Uint8Array, signature: string): boolean {
   if (!/^sha256=[\da-f]{64}$/i.test(signature)) return false;
-  encoder.encodeInto(signature.slice(7).toLowerCase(), claimed);
-  encoder.encodeInto(createHmac("sha256", key).update(body).digest("hex"), right);
+  claimed.setFromHex(signature.slice(7));
+  right.setFromHex(createHmac("sha256", key).update(body).digest("hex"));
   return timingSafeEqual(claimed, right);
 }
 
