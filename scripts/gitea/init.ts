@@ -24,4 +24,6 @@ export async function init(people: People): Promise<void> {
   const [{ kind, target }] = await stage.awaitJobs(1);
   equal([kind, target.number], ["forgejo", 1]);
   console.log("ok  a label comes through that webhook");
+  // The next story's doctor would find this hook, which is made for other rules.
+  await owner.call("DELETE", project.path);
 }
