@@ -35,7 +35,7 @@ export async function webhooks(people: People): Promise<void> {
     seen += outcomes.length;
   };
 
-  const [SILENT, UNLISTED] = ["unhandled-event", "no-allowlisted-label"];
+  const [SILENT, UNLISTED] = ["no-trigger-phrase", "no-allowlisted-label"];
   await check("a stranger opens #1, asking for the label", [SILENT], () => project.open(stranger, ["agent"]));
   await check("a writer adds the label", ["fix"], () => project.label(1, "agent"));
   await check("and another", [UNLISTED], () => project.label(1, "bug"));
