@@ -186,6 +186,21 @@ test("gitlab: a comment is not lost between two pages when a newer one is delete
   equal([model.intercept, (await rig.jobs()).length], [undefined, 1]);
 });
 
+test("gitlab: a later label whose row is late does not complete a rule's set", async () => {
+  const gitlab = new GitLab();
+  const rule = { on: { type: "label", all: ["agent", "ready"] }, run: { kind: "gitlab", flow: "fix" } };
+  await using rig = await gitlab.startPolling({ triggers: [rule] });
+  const { model, issue } = gitlab;
+  issue.label("ready");
+  rig.clock.advance(SECOND);
+  model.late(MINUTE, () => issue.label("agent", { by: model.triager }));
+  for (let cycle = 0; cycle < 8; cycle++) {
+    await rig.poll(cycle ? MINUTE : SECOND);
+    await rig.retry(0);
+  }
+  equal(await rig.jobs(), []);
+});
+
 test("gitlab: a label on an issue with 5,000 events costs a few requests", async () => {
   const gitlab = new GitLab();
   const { issue, model } = gitlab;

@@ -93,7 +93,7 @@ async function whyLapsed(
 
 /** The item and each of its lists may come from another replica, so one can be ahead of the rest. */
 function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
-  const { item, acts, lacksPush } = timeline;
+  const { item, acts, lacksPush, lacksLabeling } = timeline;
   const awaitsPusher = acts.some(({ at, actor }) =>
     actor === undefined && at >= act.at && now - at < READ_LAG
   );
@@ -103,7 +103,9 @@ function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
   );
   // Whoever the author is: a Reporter can edit anybody's text.
   const lacksNote = isUnexplained(act, timeline) && now - item.updated_at < READ_LAG;
-  return lacksEdit || lacksNote ? "change-unexplained" : undefined;
+  // A label whose row is late would pass for one that was there before the act.
+  const lacksLabel = lacksLabeling && now - act.at < READ_LAG;
+  return lacksEdit || lacksNote || lacksLabel ? "change-unexplained" : undefined;
 }
 
 /** Whether something moved `updated_at` after `act` and left no trace, which may be an edit whose note is late. */

@@ -13,6 +13,8 @@ export interface Timeline {
   acts: Act[];
   /** The item or a note tells of a push that the versions do not end with. */
   lacksPush: boolean;
+  /** The item has a label that its whole history does not show being added. */
+  lacksLabeling: boolean;
 }
 
 export interface Scope {
@@ -26,6 +28,7 @@ export interface Scope {
 }
 
 type Row = { id: number; created_at: number };
+type Tail<T> = { rows: T[]; whole: boolean };
 
 const STATES: Record<string, Act["type"]> = { closed: "closed", reopened: "reopened", merged: "merged" };
 
@@ -62,19 +65,21 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
   }
 
   /** A list that has the oldest first, and no filter. A long one is read from its end. */
-  async function tail<T extends Row>(list: string, row: v.GenericSchema<unknown, T>): Promise<T[]> {
+  async function tail<T extends Row>(list: string, row: v.GenericSchema<unknown, T>): Promise<Tail<T>> {
     const target = `${path}/${list}?per_page=100`;
     const first = await api.get(target, { paced });
     const oldest = first.json(v.array(row));
     const pages = Number(first.headers.get("x-total-pages"));
     // GitLab does not count past 10,000 rows.
-    if (first.next && !pages) return (await api.list(target, v.array(row), { paced })).sort(byAge);
+    if (first.next && !pages) {
+      return { rows: (await api.list(target, v.array(row), { paced })).sort(byAge), whole: true };
+    }
     const rows: T[] = [];
     for (let page = pages; page > 1; page--) {
       rows.push(...await api.json(`${target}&page=${page}`, v.array(row), { paced }));
-      if (rows.some(({ created_at }) => created_at < since)) return rows.sort(byAge);
+      if (rows.some(({ created_at }) => created_at < since)) return { rows: rows.sort(byAge), whole: false };
     }
-    return [...oldest, ...rows].sort(byAge);
+    return { rows: [...oldest, ...rows].sort(byAge), whole: true };
   }
 
   // The item comes first, so that the lists account for whatever it shows.
@@ -84,14 +89,14 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
   const [notes, labels, states] = await Promise.all([
     head("notes?order_by=updated_at&sort=desc&per_page=100", Note, (row) => row.updated_at),
     tail("resource_label_events", LabelEvent),
-    scope.reopenings || item.state !== "opened" ? tail("resource_state_events", StateEvent) : [],
+    scope.reopenings || item.state !== "opened" ? tail("resource_state_events", StateEvent) : { rows: [] },
   ]);
 
   const sha = versions[0]?.head_commit_sha ?? undefined;
   const acts: Act[] = [
     { id: openingId(type, number), type: "opened", at: item.created_at, actor: item.author, sha },
-    ...labelActs(labels),
-    ...states.map(({ id, state, user, created_at }): Act => (
+    ...labelActs(labels.rows),
+    ...states.rows.map(({ id, state, user, created_at }): Act => (
       {
         id: state === "merged" ? mergeId(number) : `s${id}`,
         type: STATES[state] ?? "other",
@@ -103,7 +108,14 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
     ...systemActs(notes),
     ...writtenActs(notes),
   ];
-  return { type, item, acts: acts.sort((a, b) => a.at - b.at), lacksPush: lacksPush(item, versions, notes) };
+  const labeled = new Set(labels.rows.map(({ label }) => label?.name));
+  return {
+    type,
+    item,
+    acts: acts.sort((a, b) => a.at - b.at),
+    lacksPush: lacksPush(item, versions, notes),
+    lacksLabeling: labels.whole && item.labels.some((name) => !labeled.has(name)),
+  };
 }
 
 function lacksPush({ sha }: ItemRow, versions: Version[], notes: Note[]): boolean {
