@@ -32,11 +32,11 @@ export async function timed(work: () => unknown): Promise<number> {
   return performance.now() - started;
 }
 
-/** The CPU time that a process has used so far, in µs. Linux only. */
+/** The CPU time of a process and the children that it has waited for, in µs. Linux only. */
 export function cpuTimeOf(pid: number): number {
   const fields = Deno.readTextFileSync(`/proc/${pid}/stat`).split(") ")[1].split(" ");
-  const [user, system] = fields.slice(11, 13).map(Number);
-  return (user + system) * MICROSECONDS_PER_TICK;
+  const ticks = fields.slice(11, 15).reduce((sum, text) => sum + Number(text), 0);
+  return ticks * MICROSECONDS_PER_TICK;
 }
 
 /** A process's resident memory in MB, now (`VmRSS`) or at its peak (`VmHWM`). Linux only. */

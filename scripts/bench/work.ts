@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Yard } from "../../tests/jobs/support.ts";
 import { PROGRAMS, ROOT } from "../release/project.ts";
 import { servers, soon } from "./contenders.ts";
-import { median, percentile, printTable, ratio, type Row, timed } from "./figures.ts";
+import { cpuTimeOf, median, percentile, printTable, ratio, type Row, timed } from "./figures.ts";
 
 interface Runner {
   name: string;
@@ -42,12 +42,6 @@ const queueOne = (yard: Yard, number: number): Promise<unknown> =>
 const succeeded = (yard: Yard): Promise<number> =>
   yard.stage.valkey?.client.zcard("bull:pi-jobs:completed") ?? yard.store.count("jobs-succeeded");
 
-/** The CPU time of a process and the children that it has waited for, in ms. Linux only. */
-function cpuOf(pid: number): number {
-  const ticks = Deno.readTextFileSync(`/proc/${pid}/stat`).split(") ")[1].split(" ").slice(11, 15);
-  return 10 * ticks.reduce((sum, text) => sum + Number(text), 0);
-}
-
 /** Times `count` jobs after a tenth as many, with `waiting` more behind them. */
 async function rateOf(
   runner: Runner,
@@ -69,10 +63,10 @@ async function rateOf(
     await soon(async () => await succeeded(yard) >= goal || await sleep(10, false));
   };
   await reached(warmUp);
-  const [before, cpuBefore] = [await succeeded(yard), cpuOf(child.pid)];
+  const [before, cpuBefore] = [await succeeded(yard), cpuTimeOf(child.pid)];
   const ms = await timed(() => reached(warmUp + count));
   const done = await succeeded(yard) - before;
-  return { rate: done / ms * 1000, cpu: (cpuOf(child.pid) - cpuBefore) / done };
+  return { rate: done / ms * 1000, cpu: (cpuTimeOf(child.pid) - cpuBefore) / 1000 / done };
 }
 
 /** From before the commit that queues a job until its program has noted the time. */

@@ -1,5 +1,6 @@
 import { createHmac } from "node:crypto";
 import { Traffic } from "../../../support/github/traffic.ts";
+import { serveOnLoopback } from "../loopback.ts";
 import { addHook } from "./account-routes.ts";
 import { refuse } from "./reply.ts";
 import { route } from "./router.ts";
@@ -99,21 +100,14 @@ export class Forgejo extends World {
 
   /** Serves on a free port of loopback, and points `url` there. */
   listen() {
-    const stop = new AbortController();
-    const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
-      const { url, method, headers } = request;
-      return await this.fetch(url, { method, headers, body: await request.text(), signal: stop.signal })
-        .catch((error) => new Response(String(error), { status: 502 }));
-    });
-    this.#server = { server, stop };
-    this.url = `http://127.0.0.1:${server.addr.port}`;
+    this.#server = serveOnLoopback(this);
+    this.url = this.#server.url;
     return this;
   }
 
   /** Stops listening, and ends requests that hang. */
   async close() {
-    this.#server?.stop.abort();
-    await this.#server?.server.shutdown();
+    await this.#server?.close();
     this.#server = undefined;
   }
 

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHmac } from "node:crypto";
 import { Traffic } from "../../../support/github/traffic.ts";
+import { serveOnLoopback } from "../loopback.ts";
 import { route } from "./rest.ts";
 import { World } from "./world.ts";
 
@@ -86,22 +87,14 @@ export class GitLab extends World {
 
   /** Serves on a free port of loopback, and points `url` there. */
   listen() {
-    const options = { hostname: "127.0.0.1", port: 0, onListen() {} };
-    const stop = new AbortController();
-    const server = Deno.serve(options, async (request) => {
-      const { url, method, headers } = request;
-      return await this.fetch(url, { method, headers, body: await request.text(), signal: stop.signal })
-        .catch((error) => new Response(String(error), { status: 502 }));
-    });
-    this.#server = { server, stop };
-    this.url = `http://127.0.0.1:${server.addr.port}`;
+    this.#server = serveOnLoopback(this);
+    this.url = this.#server.url;
     return this;
   }
 
   /** Stops listening, and ends requests that hang. */
   async close() {
-    this.#server?.stop.abort();
-    await this.#server?.server.shutdown();
+    await this.#server?.close();
     this.#server = undefined;
   }
 
