@@ -90,7 +90,10 @@ test("an installation that is suspended at the start is no cause for another's r
   rig.env.POLL_REPOS = "acme/web,beta/api";
   beta.suspended = true;
   await using service = running(rig);
-  const { problems, repos } = await service.until(({ repos }) => repos.length);
+  // The other installation's first cycle may end before the suspension is known.
+  const { problems, repos } = await service.until(({ health, repos }) =>
+    health !== "starting" && repos.length
+  );
   equal([problems.length, repos[0].state], [1, "ok"]);
   doesNotMatch(notes(await ask(rig, "acme/web#9")), /installation/);
   match(notes(await ask(rig, "beta/api#9")), /^[^\n]*installation 7002/);
