@@ -18,7 +18,6 @@ export const WORK_FROM_SOURCE = [...fromSource(["--allow-all"]).slice(0, -1), `$
 export class Yard {
   workCommand = WORK_FROM_SOURCE;
   #clients = [];
-  #workers = [];
 
   static async start(kind, options = {}) {
     const yard = new Yard();
@@ -62,8 +61,7 @@ export class Yard {
     const postern = this.stage.command;
     this.stage.command = this.workCommand;
     try {
-      this.#workers.push(this.stage.spawn(args, options));
-      return this.#workers.at(-1);
+      return this.stage.spawn(args, options);
     } finally {
       this.stage.command = postern;
     }
@@ -117,13 +115,6 @@ export class Yard {
 
   async [Symbol.asyncDispose]() {
     await Promise.allSettled(this.#clients.map((client) => client.close(true)));
-    // A killed worker's keeper would write in the folder while that is being removed.
-    await Promise.all(this.#workers.map(async (worker) => {
-      const hurry = setInterval(() => worker.stop(), 100);
-      worker.stop("SIGCONT");
-      await worker.stop();
-      clearInterval(hurry);
-    }));
     await this.store.close().catch(() => {});
     await this.stage[Symbol.asyncDispose]();
   }

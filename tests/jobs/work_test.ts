@@ -122,9 +122,22 @@ testInYard("a killed worker's program ends with it, and its job runs again", asy
   const worker = yard.work(HANG);
   const pids = await yard.awaitLines("pids", 3);
   await worker.stop("SIGKILL");
-  equal([(await yard.reaches("a", "waiting")).reason, await anyRunning(pids)], ["worker-lost", false]);
+  // Its output ends only when all that is done.
+  const { state, reason } = await yard.life("a");
+  equal([state, reason, await anyRunning(pids)], ["waiting", "worker-lost", false]);
   yard.work("true");
   equal((await yard.reaches("a", "succeeded")).attempts, 2);
+});
+
+test("a killed worker's program ends though the store is away, and the worker's output says so", async () => {
+  await using yard = await Yard.start("valkey");
+  await yard.queue("a");
+  const worker = yard.work(HANG);
+  const pids = await yard.awaitLines("pids", 3);
+  await yard.stage.valkey.kill();
+  await worker.stop("SIGKILL");
+  equal(await anyRunning(pids), false);
+  match(worker.stderr, /^postern-work: .*Valkey/);
 });
 
 testInYard("if its keeper is killed too, the next worker ends the program first", async (yard) => {

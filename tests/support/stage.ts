@@ -1,7 +1,8 @@
 import { PERMISSION_FLAGS, ROOT } from "../../scripts/release/project.ts";
 import { signed } from "./github/mod.ts";
+import { freePort } from "./ports.ts";
 import { SECRET, Site } from "./site.ts";
-import { freePort, until } from "./wait.ts";
+import { until } from "./wait.ts";
 
 export { ROOT };
 
@@ -25,7 +26,7 @@ export class Process {
     const collect = async (name) => {
       for await (const text of child[name].pipeThrough(new TextDecoderStream())) this[name] += text;
     };
-    /** Resolves to the exit code. */
+    /** Resolves to the exit code, once the output has ended. A killed worker's does when its keeper is done. */
     this.exited = Promise.all([child.status, collect("stdout"), collect("stderr")]).then(([{ code }]) =>
       this.code = code
     );

@@ -30,12 +30,13 @@ export class Keeper {
       ? []
       : ["run", "--quiet", "--allow-all", ...configFor(mainModule), mainModule];
     const args = [...self, KEEPER_ARGUMENT, this.#worker];
-    // Detached, so that a signal to the worker's group or terminal spares it.
+    // Detached, so that a signal to the worker's group or terminal spares it. It shares the worker's standard error,
+    // so its failures are seen, and whoever reads that to its end has waited for the keeper too.
     this.#child = new Deno.Command(execPath(), {
       args,
       stdin: "piped",
       stdout: "null",
-      stderr: "null",
+      stderr: "inherit",
       detached: true,
     })
       .spawn();
