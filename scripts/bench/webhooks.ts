@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { recordedPayloads } from "../../tests/support/github/mod.ts";
+import { isListening } from "../../tests/support/ports.ts";
 import { TRIGGERS } from "../../tests/support/site.ts";
 import { Stage } from "../../tests/support/stage.ts";
-import { isListening } from "../../tests/support/wait.ts";
 import { type Contender, jobCounter, launch, servers, soon } from "./contenders.ts";
 import { cpuTimeOf, median, memoryOf, percentile, printTable, ratio, type Row, timed } from "./figures.ts";
 import { Client, deliveries, flood, type Mix } from "./traffic.ts";

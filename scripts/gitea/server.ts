@@ -1,4 +1,5 @@
-import { freePort, isListening, until } from "../../tests/support/wait.ts";
+import { freePort, isListening } from "../../tests/support/ports.ts";
+import { until } from "../../tests/support/wait.ts";
 
 const PASSWORD = "only-on-loopback-1";
 const NOBODY = 65534;

@@ -1,5 +1,5 @@
+import { freePort } from "../../tests/support/ports.ts";
 import type { Process, Stage } from "../../tests/support/stage.ts";
-import { freePort } from "../../tests/support/wait.ts";
 
 interface Instance {
   command: string;

@@ -3,9 +3,9 @@ import { Buffer } from "node:buffer";
 import { Worker } from "bullmq-5";
 import { doesNotMatch, equal, match, ok } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
+import { isListening } from "../support/ports.ts";
 import { rule, SECRET, test, testEachStore, TRIGGERS } from "../support/site.ts";
 import { fromSource, nextSecond, Stage } from "../support/stage.ts";
-import { isListening } from "../support/wait.ts";
 
 test("run --repo --label needs only a token, and says that it polls alone", async () => {
   await using stage = await Stage.start({ env: { WEBHOOK_SECRET: undefined, POLL_REPOS: undefined } });

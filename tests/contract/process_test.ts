@@ -1,8 +1,9 @@
 // Real processes, against simulated forges on loopback.
 import { doesNotMatch, equal } from "../support/assert.ts";
+import { freePort } from "../support/ports.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { nextSecond } from "../support/stage.ts";
-import { freePort, until } from "../support/wait.ts";
+import { until } from "../support/wait.ts";
 import { startStage } from "./face.ts";
 import { FORGE_NAMES } from "./forges.ts";
 import { LABEL } from "./story.ts";

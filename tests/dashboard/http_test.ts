@@ -3,10 +3,10 @@ import { dashboardFor } from "../../src/dashboard/app.ts";
 import { readDashboardSettings } from "../../src/dashboard/settings.ts";
 import { beat, holdOne, ONE_JOB } from "../reports/scenes.ts";
 import { doesNotMatch, equal, match } from "../support/assert.ts";
+import { freePort } from "../support/ports.ts";
 import { Rig } from "../support/rig.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { fromSource, Stage } from "../support/stage.ts";
-import { freePort } from "../support/wait.ts";
 
 const TOKEN = "a-token:of-enough-length";
 const get = (rig, path, { token, ...init } = {}) =>

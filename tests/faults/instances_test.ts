@@ -5,10 +5,11 @@ import { Service } from "../../src/service/service.ts";
 import { MINUTE, SECOND } from "../../src/system/clock.ts";
 import { equal, ok } from "../support/assert.ts";
 import { faults, signedRequest } from "../support/github/mod.ts";
+import { freePort } from "../support/ports.ts";
 import { Rig } from "../support/rig.ts";
 import { SECRET, testEachStore } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
-import { freePort, until } from "../support/wait.ts";
+import { until } from "../support/wait.ts";
 
 const never = () => new Promise(() => {});
 

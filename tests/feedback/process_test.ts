@@ -1,9 +1,10 @@
 import { equal } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
+import { freePort } from "../support/ports.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { nextSecond, Stage } from "../support/stage.ts";
 import { MINUTE } from "../support/story.ts";
-import { freePort, until } from "../support/wait.ts";
+import { until } from "../support/wait.ts";
 import { answers, isWrite } from "./scene.ts";
 
 const env = { POSTERN_FEEDBACK: "comments" };

@@ -6,9 +6,9 @@ import { smoke } from "../../scripts/release/smoke.ts";
 import { archiveName } from "../../scripts/release/targets.ts";
 import { VERSION } from "../../src/version.ts";
 import { doesNotMatch, equal, match, ok } from "../support/assert.ts";
+import { freePort } from "../support/ports.ts";
 import { test } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
-import { freePort } from "../support/wait.ts";
 
 let building;
 const bundle = () => building ??= build();

@@ -3,9 +3,10 @@ import { existsSync } from "node:fs";
 import { QUIET } from "../../src/cli/quiet.ts";
 import { openStore } from "../../src/store/open.ts";
 import { doesNotMatch, equal, match } from "../support/assert.ts";
+import { freePort } from "../support/ports.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
-import { freePort, until } from "../support/wait.ts";
+import { until } from "../support/wait.ts";
 import { holdOne, ONE_JOB } from "./scenes.ts";
 
 const NO_CREDENTIAL = { env: { GITHUB_PAT: undefined, WEBHOOK_SECRET: undefined } };

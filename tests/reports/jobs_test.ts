@@ -1,9 +1,10 @@
 // A job's life in the reports, with a real postern-work beside a real postern.
 import { WORK_FROM_SOURCE } from "../jobs/support.ts";
 import { match } from "../support/assert.ts";
+import { freePort } from "../support/ports.ts";
 import { testEachStore } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
-import { freePort, until } from "../support/wait.ts";
+import { until } from "../support/wait.ts";
 
 testEachStore("status, why, log and the metrics follow jobs to their ends", async (store) => {
   const port = freePort();

@@ -7,9 +7,10 @@ import { hookEvents } from "../../src/forges/github/webhook.ts";
 import { KINDS } from "../../src/gate/kinds.ts";
 import { doesNotMatch, equal, match, ok, rejects, throws } from "../support/assert.ts";
 import { openBrowser } from "../support/browser.ts";
+import { freePort } from "../support/ports.ts";
 import { test } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
-import { freePort, until } from "../support/wait.ts";
+import { until } from "../support/wait.ts";
 import { Desk } from "./desk.ts";
 
 const HOOK_URL = "https://127.0.0.1:1/api/webhook/github";

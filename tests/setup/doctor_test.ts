@@ -7,10 +7,11 @@ import { exitCode } from "../../src/forges/doctor/finding.ts";
 import { HOUR, MINUTE, systemClock } from "../../src/system/clock.ts";
 import { equal, match, ok } from "../support/assert.ts";
 import { faults, signed } from "../support/github/mod.ts";
+import { freePort } from "../support/ports.ts";
 import { Rig } from "../support/rig.ts";
 import { rule, SECRET, test, testEachStore } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
-import { freePort, until } from "../support/wait.ts";
+import { until } from "../support/wait.ts";
 import { findingsOn, problems } from "./desk.ts";
 
 const HOOK_URL = "http://127.0.0.1:1/api/webhook/github";

@@ -6,9 +6,10 @@ import { readStorage } from "../../src/config/storage.ts";
 import { recording } from "../../src/history/history.ts";
 import { openStore } from "../../src/store/open.ts";
 import { equal, match, ok, rejects, throws } from "../support/assert.ts";
+import { freePort, isListening } from "../support/ports.ts";
 import { test } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
-import { freePort, isListening, until } from "../support/wait.ts";
+import { until } from "../support/wait.ts";
 import { decision, job, Shed } from "./support.ts";
 
 const PASSWORD = "p@ss/w:rd #1";

@@ -1,6 +1,7 @@
 import { Redis } from "ioredis";
 import { findProgram } from "../../scripts/programs.ts";
-import { freePort, isListening, until } from "./wait.ts";
+import { freePort, isListening } from "./ports.ts";
+import { until } from "./wait.ts";
 
 /** A real server of one's own, on loopback. `args` are further options, such as `--appendonly yes`. */
 export class Valkey {

@@ -7,11 +7,3 @@ export async function until(condition, what = String(condition), limit = 60_000)
   }
   throw new Error(`gave up waiting for ${typeof what === "function" ? what() : what}`);
 }
-
-export function freePort() {
-  using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
-  return listener.addr.port;
-}
-
-export const isListening = (port) =>
-  Deno.connect({ hostname: "127.0.0.1", port }).then((connection) => (connection.close(), true), () => false);
