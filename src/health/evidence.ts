@@ -3,6 +3,7 @@ import type { RuleFlags } from "../config/rulebook.ts";
 import type { Quota } from "../forges/budget.ts";
 import type { Finding } from "../forges/doctor/finding.ts";
 import type { On, Policy } from "../gate/rule.ts";
+import type { FailingChore } from "../system/chores.ts";
 import { digest } from "../system/text.ts";
 
 export type Mode = "serve" | "poll" | "once" | "run";
@@ -18,6 +19,7 @@ export interface Evidence {
   /** Since it started, because nothing read its output. */
   droppedLogLines: number;
   feedback?: FeedbackEvidence;
+  failingChores: FailingChore[];
 }
 
 export interface ForgeEvidence {

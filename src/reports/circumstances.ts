@@ -7,7 +7,7 @@ import { hasName, plural, sameName } from "../system/text.ts";
 import type { PolledStatus, Presence } from "./presence.ts";
 import { lostInstances } from "./problems/instances.ts";
 import { obstaclesOf } from "./problems/obstacles.ts";
-import { failingRepo, missingRepo, missingRepos } from "./problems/polling.ts";
+import { failingRepo, gapIn, missingRepo, missingRepos } from "./problems/polling.ts";
 import { concerns, type Problem } from "./problems/problem.ts";
 import { unsigned, wrongSecret } from "./problems/webhooks.ts";
 import { search } from "./search.ts";
@@ -113,6 +113,7 @@ async function aboutRepo(
     : [];
 
   if (polled) {
+    if (polled.gapAt) hints.push(gapIn(polled, now));
     hints.push({ text: watching(polled, now) }, {
       text:
         `Watching began ${ago(polled.since, now)}. A request from before then starts nothing, nor does a ` +

@@ -16,7 +16,7 @@ import {
 } from "./presence.ts";
 import { outputProblems } from "./problems/instances.ts";
 import { obstaclesOf, withoutRepeats } from "./problems/obstacles.ts";
-import { repoProblems } from "./problems/polling.ts";
+import { gapProblems, repoProblems } from "./problems/polling.ts";
 import type { Problem } from "./problems/problem.ts";
 import { missedWebhooks, workProblems } from "./problems/work.ts";
 import { type RepoStatus, repoStatuses } from "./repos.ts";
@@ -74,6 +74,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
   const problems = withoutRepeats([
     ...obstacles,
     ...repoProblems(presence),
+    ...gapProblems(presence),
     ...missedWebhooks(figures, presence, queued),
     ...workProblems(figures),
     ...presence.instances.flatMap((instance) => [...outputProblems(instance)]),

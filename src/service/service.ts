@@ -10,12 +10,12 @@ import { Intake } from "../intake/intake.ts";
 import { Tracker } from "../jobs/tracker.ts";
 import { indexHistory } from "../reports/index/segments.ts";
 import type { Store } from "../store/store.ts";
+import { Chores } from "../system/chores.ts";
 import { MINUTE, SECOND } from "../system/clock.ts";
 import { droppedLogLines } from "../system/log.ts";
 import type { System } from "../system/system.ts";
 import { VERSION } from "../version.ts";
 import { announceIdentity, announceRules } from "./announce.ts";
-import { Chores } from "../system/chores.ts";
 import { Identities } from "./identity.ts";
 import type { Plan } from "./plan.ts";
 import { prune } from "./upkeep.ts";
@@ -36,6 +36,7 @@ export class Service {
   #startedAt: number;
   readonly monitors: Map<Connection, ConnectionMonitor>;
   #identities: Identities;
+  #chores?: Chores;
 
   constructor(plan: Plan, store: Store, system: System) {
     const { mode, rulebook, forges, connections } = plan;
@@ -64,7 +65,7 @@ export class Service {
     const signal = AbortSignal.any([stop, ended.signal]);
     signal.addEventListener("abort", () => connections.forEach(({ budget }) => budget.stop()));
 
-    const chores = new Chores(this.#system, signal);
+    const chores = this.#chores = new Chores(this.#system, signal);
     try {
       chores.every(TICK, "rules", () => this.#reloadRules());
       chores.every(SECOND, "bodies", () => this.door.bodies.expire());
@@ -159,6 +160,8 @@ export class Service {
       fingerprint: this.intake.peers.fingerprint,
       feedback: this.feedback.evidence,
       droppedLogLines: droppedLogLines(),
+      // If this report is stored, the heartbeat has mended.
+      failingChores: [...this.#chores?.failing ?? []].filter(({ chore }) => chore !== "heartbeat"),
     };
   }
 

@@ -1,5 +1,7 @@
 // Reading lists to the cursor, and repositories that move or fail.
-import { equal, ok } from "../support/assert.ts";
+import { readStatus } from "../../src/reports/status.ts";
+import { ask, notes } from "../reports/scenes.ts";
+import { equal, match, ok } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { rule, test } from "../support/site.ts";
 import { anIssue, aPull, HOUR, logged, MINUTE, requestsOf, SECOND, watching } from "./helpers.ts";
@@ -76,6 +78,15 @@ test("a backlog beyond GitHub's 300 pages is reported, and polling goes on", asy
   rig.made[1].label("agent");
   await rig.poll(MINUTE);
   equal(await rig.queued(), ["fix#2"]);
+
+  const isReported = async () =>
+    (await readStatus(rig.store, rig.clock.now())).problems.some(({ code }) => code === "requests-missed");
+  await rig.restart();
+  await rig.poll(HOUR);
+  equal(await isReported(), true);
+  await rig.poll(24 * HOUR);
+  equal(await isReported(), false);
+  match(notes(await ask(rig, "acme/web#1")), /longer backlog than its forge lists/);
 });
 
 test("reviews are found on any page, also one drafted long before", async () => {

@@ -185,3 +185,15 @@ test("a first start that meets an outage watches from the start, not from when i
   await reaches(service);
   equal(await rig.queued(), ["fix#1"]);
 });
+
+test("background work that keeps failing is named, until it mends", async () => {
+  await using rig = await Rig.start();
+  await using service = running(rig, "poll");
+  await reaches(service);
+  rig.store.expire = () => Promise.reject(new Error("disk I/O error"));
+  const [{ text }] = (await reaches(service, "upkeep-failing")).problems;
+  match(text, /\(prune\) began to fail \d+ s ago: disk I\/O error\.$/);
+  match(notes(await ask(rig, "acme/web#1")), /disk I\/O error/);
+  delete rig.store.expire;
+  await reaches(service);
+});

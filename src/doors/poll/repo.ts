@@ -157,6 +157,7 @@ export class PolledRepo {
       for (const event of result.events) events.push(event);
       if (!feed.follows) counts[result.notModified ? "notModified" : "fetched"]++;
       if (result.gap) {
+        watched.state.gapAt = this.#watching.budget.now();
         this.#watching.log.warn("poll_events_gap", { repo: this.name, endpoint: feed.name, message: GAP });
       }
       if (result.error) throw result.error;

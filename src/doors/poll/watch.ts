@@ -55,6 +55,7 @@ function ofRepo({ name, record: { named, watched }, movement }: PolledRepo): Rep
     since: named.since,
     readAt: reads.length ? Math.max(...reads) : undefined,
     hintedAt: movement.hintedAt,
+    gapAt: state?.gapAt,
     failing: failing(named.failure ? { repository: named.failure } : state?.failures ?? {}),
   };
 }

@@ -92,6 +92,8 @@ export interface RepoState {
   failures: Record<string, Failure>;
   /** The last request that polling found here had come by webhook already. */
   byWebhook?: boolean;
+  /** When a backlog last turned out to be longer than the forge lists. */
+  gapAt?: number;
 }
 
 /** A repository as one cycle sees it. */

@@ -12,6 +12,8 @@ export interface RepoHealth {
   readAt?: number;
   /** When a hint last told whether it had changed. */
   hintedAt?: number;
+  /** When it last turned out that requests may have been missed. */
+  gapAt?: number;
   failing?: ({ feed: string } & Pick<Failure, "reason" | "since" | "retryAt" | "passing">)[];
 }
 

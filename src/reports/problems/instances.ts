@@ -1,6 +1,6 @@
 // Whether postern runs, and whether its rules are fit to work with.
 import { kindNamed } from "../../forges/registry.ts";
-import { type Instance, SILENT_AFTER } from "../../health/heartbeat.ts";
+import { BEAT_EVERY, type Instance, SILENT_AFTER } from "../../health/heartbeat.ts";
 import { HOUR } from "../../system/clock.ts";
 import { plural, printable } from "../../system/text.ts";
 import type { Presence } from "../presence.ts";
@@ -91,6 +91,20 @@ export function* ruleProblems({ instances, connections, doors }: Presence): Gene
           : `Set ${needs} and restart, or remove those rules.`,
       };
     }
+  }
+}
+
+/** One problem for them all, as they mostly share a cause. A chore that stumbles once is no news. */
+export function* upkeepProblems({ instances }: Presence): Generator<Problem> {
+  for (const { failingChores, beatAt } of instances) {
+    const lasting = failingChores.filter(({ since, lastAt }) => lastAt - since >= BEAT_EVERY);
+    if (!lasting.length) continue;
+    const [{ since, reason }] = lasting;
+    const which = lasting.map(({ chore }) => chore).join(", ");
+    const text = `postern's background work (${which}) began to fail ${ago(since, beatAt)}: ${
+      asClause(reason)
+    }.`;
+    yield { code: "upkeep-failing", text, advice: "Mend that cause. postern keeps trying, and needs no restart." };
   }
 }
 

@@ -1,7 +1,7 @@
 import type { Store } from "../../store/store.ts";
 import type { Presence } from "../presence.ts";
 import { connectionProblem, forgeWarnings } from "./connections.ts";
-import { instanceProblems, ruleProblems } from "./instances.ts";
+import { instanceProblems, ruleProblems, upkeepProblems } from "./instances.ts";
 import { pollingProblem } from "./polling.ts";
 import type { Problem } from "./problem.ts";
 import { doorProblem } from "./webhooks.ts";
@@ -16,6 +16,7 @@ export async function obstaclesOf(store: Store, presence: Presence): Promise<Pro
       return problem ? { ...problem, connection: one.id } : [];
     }),
     ...ruleProblems(presence),
+    ...upkeepProblems(presence),
     ...connections.flatMap(forgeWarnings),
     ...(await Promise.all(doors.map((door) => doorProblem(store, door, presence)))).flat(),
   ]);

@@ -1,5 +1,5 @@
 // Whether cycles end, and reach every repository.
-import { MINUTE } from "../../system/clock.ts";
+import { DAY, MINUTE } from "../../system/clock.ts";
 import { plural, printable } from "../../system/text.ts";
 import type { LiveConnection, PolledStatus, Presence } from "../presence.ts";
 import { ago } from "../units.js";
@@ -53,6 +53,28 @@ export function failingRepo({ forge, name, failing = [] }: PolledStatus, now: nu
   const since = ago(Math.min(...failing.map(({ since }) => since)), now);
   const text = `Polling ${printable(name)} began to fail ${since}: ${asClause(failing[0].reason)}.`;
   return { code: "repository-failing", forge, text, advice: failing[0].passing ? KEEPS_TRYING : CHECK_NAME };
+}
+
+export function gapIn({ forge, name, gapAt = 0 }: PolledStatus, now: number): Problem {
+  return {
+    code: "requests-missed",
+    forge,
+    text:
+      `Polling found ${ago(gapAt, now)} that ${printable(name)} had a longer backlog than its forge lists, ` +
+      "so the oldest requests in it were missed.",
+    advice: "Ask again for any request from before then that has no job.",
+  };
+}
+
+/** One problem for them all, which names the first. */
+export function* gapProblems({ now, repos }: Presence): Generator<Problem> {
+  const [first, ...others] = repos.filter(({ gapAt }) => gapAt && now - gapAt < DAY);
+  if (!first) return;
+  const problem = gapIn(first, now);
+  const more = others.length
+    ? ` The same goes for ${plural(others.length, "more repository", "more repositories")}.`
+    : "";
+  yield { ...problem, text: problem.text + more };
 }
 
 /** The configured names that no connection can reach. `--repo` gives each name to all of them. */
