@@ -72,7 +72,7 @@ export interface Event {
   covers?: string | string[];
   /** The forge must confirm this event, and fill in what it lacks, before it can be accepted. */
   partial?: true;
-  /** Polling only suspects that this happened, so it leaves no history unless the forge confirms it. */
+  /** Its door only suspects that this happened, so it leaves no history unless the forge confirms it. */
   presumed?: true;
   /** Whatever the forge needs to confirm it. */
   clues?: unknown;

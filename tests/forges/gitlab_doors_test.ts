@@ -38,6 +38,7 @@ function story(name, { rules, expected, check }, tell) {
 }
 
 const PHRASE = [{ type: "comment", phrase: "@agent" }, "reply"];
+const LAND = [{ type: "pull_request", action: ["approved"] }, "land"];
 
 story("labels, comments, and a merge request's life", {
   expected: ["audit#8", "fix#7", "land#7", "reply#7", "reply#7", "review#7", "review#9"],
@@ -98,13 +99,39 @@ story("on.in tells a review from a comment", {
 });
 
 story("an approved rule hears only the approval that suffices", {
-  rules: [[{ type: "pull_request", action: ["approved"] }, "land"]],
+  rules: [LAND],
   expected: ["land#7"],
   check: ([{ trigger }], { model }) => equal(trigger.sender.id, model.otherWriter.id),
 }, async ({ pull, repo, model }, see) => {
   repo.set({ approvalsRequired: 2 });
   await see(pull.review({ comments: [{ path: "a.ts", line: 3, body: "Why?" }], body: "Nearly" }));
   await see(pull.approve(), pull.approve({ by: model.otherWriter }));
+});
+
+const onLine = (body) => [{ path: "a.ts", line: 3, body }];
+for (
+  const [where, texts] of Object.entries({
+    "its summary": { body: "@agent go", comments: onLine("Why?") },
+    "its only comment": { body: "@agent go" },
+    "a line, with no summary": { comments: onLine("@agent go") },
+  })
+) {
+  story(`an approval that overtakes its review, with the phrase in ${where}, is one job`, {
+    rules: [LAND, PHRASE],
+    expected: ["reply#7"],
+  }, async ({ pull }, see) => {
+    await see(...pull.review({ state: "approved", ...texts }).deliveries.toReversed().map((one) => [one]));
+  });
+}
+
+story("an approval whose review has no phrase is its own job, and the phrase can still be edited in", {
+  rules: [LAND, PHRASE],
+  expected: ["land#7", "reply#7"],
+}, async ({ pull, rig }, see) => {
+  const [typo, approval] = [pull.comment("@agnet go"), pull.approve()];
+  await see(approval, typo);
+  rig.clock.advance(MINUTE);
+  await see(typo.comment.edit("@agent go"));
 });
 
 story("editing the phrase into one's own recent comment is asking, once", {

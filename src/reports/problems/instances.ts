@@ -104,7 +104,11 @@ export function* upkeepProblems({ instances }: Presence): Generator<Problem> {
     const text = `postern's background work (${which}) began to fail ${ago(since, beatAt)}: ${
       asClause(reason)
     }.`;
-    yield { code: "upkeep-failing", text, advice: "Mend that cause. postern keeps trying, and needs no restart." };
+    yield {
+      code: "upkeep-failing",
+      text,
+      advice: "Mend that cause. postern keeps trying, and needs no restart.",
+    };
   }
 }
 

@@ -1,6 +1,8 @@
 // A delivery gives a change no id. This finds the change in the item's timeline, and names it as polling does.
-import type { Event } from "../../../gate/event.ts";
+import { type Event, isOneAct } from "../../../gate/event.ts";
 import type { Confirmation } from "../../../gate/facts.ts";
+import { match } from "../../../gate/match.ts";
+import type { Policy } from "../../../gate/rule.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
 import { hasName } from "../../../system/text.ts";
 import { ForgeError } from "../../forge.ts";
@@ -22,7 +24,12 @@ const SLACK = 10 * SECOND;
 /** GitLab writes these notes in the background, so they may come after their deliveries. */
 const WRITTEN_LATER: Act["type"][] = ["approved", "assigned", "reviewRequested"];
 
-export async function confirmDelivered(api: Rest, event: Event, received: number): Promise<Confirmation> {
+export async function confirmDelivered(
+  api: Rest,
+  event: Event,
+  received: number,
+  policy: Policy,
+): Promise<Confirmation> {
   const { act: type } = event.clues as Clues;
   const asDelivered = { ...event, partial: undefined };
   const timeline = await unlessDenied(readTimeline(api, {
@@ -46,6 +53,7 @@ export async function confirmDelivered(api: Rest, event: Event, received: number
     return { event: asDelivered, doubt: "comment-missing", lapsed: isGuessedSummary ? "undone" : undefined };
   }
   if (!act) throw new ForgeError("the item's history does not show this change", "missing");
+  if (event.presumed) return notesBefore(act, acts, asDelivered, policy);
   requireWholeReview(api, act);
 
   const left = standing(act, acts);
@@ -64,6 +72,18 @@ export async function confirmDelivered(api: Rest, event: Event, received: number
     throw new ForgeError("the item's history does not show this change", "missing");
   }
   return { event: named, lapsed: "undone" };
+}
+
+/** The request in the notes that `approval` ends, if they have one. */
+function notesBefore(approval: Act, acts: Act[], presumed: Event, policy: Policy): Confirmation {
+  const { repo } = presumed;
+  const isItsReview = ({ notes, at, actor }: Act): boolean =>
+    !!notes && at <= approval.at && isOneAct({ at, by: actor?.id }, { ...presumed, at: approval.at });
+  const event = acts.filter(isItsReview)
+    .map((act) => ({ ...presumed, id: eventId(repo.id, act.id), at: act.at, ...particularsOf(act, repo.id) }))
+    .find((event) => typeof match(event, policy) === "object");
+  // Notes that ask nothing are not refused under their own name, as the phrase may yet be edited in.
+  return event ? { event: { ...event, presumed: undefined } } : { event: presumed, lapsed: "undone" };
 }
 
 /** A review that has no summary yet may still be growing. */

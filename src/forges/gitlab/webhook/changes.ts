@@ -76,6 +76,23 @@ class Save {
     return { kind, id, at, item, added: isPull ? [] : undefined, ...act && namedAfter(act) };
   }
 
+  /**
+   * An approval may end a review whose notes are a request, and its delivery may overtake theirs. So the notes
+   * are looked for first, and the approval then shares their job.
+   */
+  approved(): Particulars[] {
+    const event = this.event("review", "approved");
+    const notes: Particulars = {
+      ...event,
+      id: `${event.id}-notes`,
+      presumed: true,
+      trigger: { event: "note", action: "create" },
+      added: undefined,
+      review: { id: 0, body: null, state: "commented" },
+    };
+    return [notes, { ...event, ...approval() }];
+  }
+
   labeled(): Particulars[] {
     return this.added.length
       ? [{ ...this.event(labelKind(this.#item.type), "labeled"), added: this.added }]
@@ -140,7 +157,7 @@ export function ofMergeRequest(incoming: Incoming): Particulars[] | Refusal {
     return [{ ...save.event("pushed"), id: push, at: now, added: save.added }];
   }
   const events = [...save.unlabeled().filter(isWanted), ...save.labeled(), ...asked];
-  if (action === "approved") return [...events, { ...save.event("review", "approved"), ...approval() }];
+  if (action === "approved") return [...events, ...save.approved()];
   if (action === "close") return [...events, save.event("closed", "closed")];
   if (action === "reopen") return [...events, save.event("reopened", "reopened")];
   // A rule for every update does not hear again what a more particular one has.
