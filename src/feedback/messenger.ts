@@ -109,6 +109,8 @@ export class Messenger {
     const { budget } = this.#connection;
     // The gate's lookups come first.
     if (outbox.isEmpty || budget.paused || !budget.aboveReserve) return {};
+    // A claim by postern's own clock may look run out to other instances, which would repeat its call.
+    if (!budget.hasAnswered) return {};
     for (const entry of outbox.due(budget.now())) {
       const next = await this.#nextCall(entry);
       if (!next) {

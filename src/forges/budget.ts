@@ -42,6 +42,8 @@ export class Budget {
   requestTime = 0;
   /** The `timeSpent` at which the cycle under way has used its share. */
   timeCap = Infinity;
+  /** Until the forge has answered, `now` is only postern's own time. */
+  hasAnswered = false;
   protected clock: Clock;
   #quota?: { reported: Quota; left: () => number };
   #pause?: { primary: boolean; left: () => number };
@@ -70,6 +72,7 @@ export class Budget {
 
   /** Learns the forge's time from the headers of an answer. */
   readClock(headers: Headers): void {
+    this.hasAnswered = true;
     const [stated, own] = [Date.parse(headers.get("date") ?? ""), this.clock.now()];
     if (Number.isNaN(stated)) return;
     const time = Math.abs(stated - own) > CLOCK_TOLERANCE ? stated : own;

@@ -189,6 +189,25 @@ test("a step of postern's clock stalls nothing", async () => {
   equal(rig.issues.map((issue) => issue.reactions.contents), [["eyes"], ["eyes"]]);
 });
 
+test("an instance that has yet to learn the forge's time claims no post, as its claim would look run out", async () => {
+  await using rig = await scene();
+  await rig.tell(1);
+  rig.clock.step(-10 * MINUTE);
+  await rig.ask(rig.issue.label("agent"));
+  await rig.tell(1);
+  equal([rig.issue.reactions.contents, answers(rig.issue)], [["eyes"], []]);
+
+  const network = Promise.withResolvers();
+  const fetch = (...request) => network.promise.then(() => rig.system.fetch(...request));
+  await using starting = await rig.join({ system: { ...rig.system, fetch } });
+  const slow = rig.start({ forges: starting.plan.forges });
+  await slow.catchUp();
+  await rig.tell();
+  network.resolve();
+  await slow.idle();
+  equal(answers(rig.issue).length, 1);
+});
+
 test("an instance stops reporting a failure once another has given that answer", async () => {
   await using rig = await scene({ mode: "reactions" });
   rig.github.intercept = faults.times(1, faults.serverError, "reactions");

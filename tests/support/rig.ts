@@ -60,8 +60,8 @@ export class Rig extends Site {
   }
 
   /** A second postern on the same store, GitHub and clock. Dispose of it first. */
-  async join({ flags = this.flags, env } = {}) {
-    const { github, repo, clock, system, valkey, dir, queueFile } = this;
+  async join({ flags = this.flags, env, system = this.system } = {}) {
+    const { github, repo, clock, valkey, dir, queueFile } = this;
     const twin = Object.assign(new Rig(), {
       github,
       repo,
