@@ -14,6 +14,8 @@ import type { IntakeParts } from "./parts.ts";
 export const LONGEST_BACKOFF = 5 * MINUTE;
 /** How long a lookup may keep failing with one outlook before postern gives up. None is tried beyond a day. */
 const PATIENCE = { transient: Infinity, missing: 10 * MINUTE, never: -Infinity };
+/** Giving up a withdrawal loses it, so the time that postern was down must not stand in for trying. */
+const LEAST_TRIES_TO_WITHDRAW = 12;
 
 /**
  * One inbox entry in hand, and the ways to put it down. Every write expects the entry unchanged, so any number
@@ -97,10 +99,12 @@ export class Slot {
   failed(error: unknown): "retry" | "give up" {
     const now = this.#parts.clock.now();
     const outlook = error instanceof ForgeError ? error.outlook : undefined;
-    const { failure, received } = this.entry;
+    const { failure, received, withdrawal, wait } = this.entry;
     const since = failure?.outlook === outlook ? Math.min(failure?.since ?? now, now) : now;
     this.amend({ failure: { message: messageOf(error), outlook, since } });
-    return outlook && (now - since > PATIENCE[outlook] || now - received > DAY) ? "give up" : "retry";
+    const deservesMore = withdrawal && (wait?.tries ?? 0) < LEAST_TRIES_TO_WITHDRAW;
+    const isTooOld = now - received > DAY && !deservesMore;
+    return outlook && (now - since > PATIENCE[outlook] || isTooOld) ? "give up" : "retry";
   }
 
   /** `fields` are stored with the hold or not at all: the entry in hand may yet be put back in line. */

@@ -1,6 +1,7 @@
 // Takes back what a closed item or a removed label asked for: entries in the inbox, and jobs that wait.
 import type { Event } from "../gate/event.ts";
 import type { Accepted } from "../gate/facts.ts";
+import { KINDS } from "../gate/kinds.ts";
 import { afterWithdrawal, asRequest, concerns, jobsOf } from "../gate/withdrawal.ts";
 import type { Decision } from "../history/decision.ts";
 import { withdraw } from "../jobs/control.ts";
@@ -9,7 +10,7 @@ import { readJob } from "../jobs/read.ts";
 import type { Row } from "../store/store.ts";
 import { handOver } from "./acceptance.ts";
 import { refuse } from "./conclusions.ts";
-import { endingKey, type InboxRow } from "./entry.ts";
+import { endingKey, type Entry, type InboxRow } from "./entry.ts";
 import { itemRequests, requestsKey } from "./ledger.ts";
 import { ORDER_PATIENCE } from "./order.ts";
 import type { IntakeParts } from "./parts.ts";
@@ -79,8 +80,9 @@ async function takeBack(parts: IntakeParts, slot: Slot): Promise<void> {
     const other = new Slot(parts, row);
     const { accepted } = other.entry;
     if (accepted) await handOver(other, accepted, { resend: true });
-    else if (!isUndone && afterWithdrawal(asRequest(other.event), event, stands).withdrawn) {
-      await end(parts, other, event);
+    else if (!isUndone) {
+      const request = { ...asRequest(other.event), at: await askedAt(parts, other.entry) };
+      if (afterWithdrawal(request, event, stands).withdrawn) await end(parts, other, event);
     }
   }
 
@@ -91,6 +93,14 @@ async function takeBack(parts: IntakeParts, slot: Slot): Promise<void> {
   const all = onItem.value.map((request) => marked.get(request) ?? request);
   const put = itemRequests(observed, all, parts.clock.now());
   await slot.save({ withdrawal: { jobs } }, { expect: [[put.key, onItem.version]], put: [put] });
+}
+
+/** A webhook without a text is dated by its item's last change, which may be the very close that came before it. */
+async function askedAt({ lookups }: IntakeParts, { event, received }: Entry): Promise<number> {
+  const connection = lookups.connection(event);
+  if (!event.partial || event.door !== "webhook" || KINDS[event.kind].text || !connection) return event.at;
+  const confirmation = await connection.confirm?.(event, received).catch(() => undefined);
+  return confirmation?.event.at ?? Math.max(event.at, connection.budget.onForge(received));
 }
 
 async function end(parts: IntakeParts, slot: Slot, { kind }: Event): Promise<void> {

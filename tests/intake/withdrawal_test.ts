@@ -1,13 +1,15 @@
 // A waiting job is cancelled when its request is taken back.
 import { cancel, retry } from "../../src/jobs/control.ts";
 import { readJob } from "../../src/jobs/read.ts";
+import { DAY } from "../../src/system/clock.ts";
 import { startRig } from "../contract/face.ts";
 import { PULL_LABEL } from "../contract/story.ts";
 import { heldFor, releaseAll } from "../github/helpers.ts";
 import { equal } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
+import { Rig } from "../support/rig.ts";
 import { rule, STORES, test, TRIGGERS } from "../support/site.ts";
-import { MINUTE, SECOND, testEachDoor } from "../support/story.ts";
+import { HOUR, MINUTE, SECOND, testEachDoor } from "../support/story.ts";
 
 const booksOf = ({ store, intake, clock }) => ({ store, journal: intake.journal, clock });
 
@@ -247,4 +249,47 @@ test("a held opening outlasts a label that it came with, on GitLab", async () =>
   item.unlabel("agent");
   await rig.poll(2 * MINUTE);
   equal(await heldFor(rig), ["changed"]);
+});
+
+for (const [order, expected] of [["before", []], ["after", ["fix#1"]]]) {
+  test(`a label ${order} a close waits to be named, and ends only if the close followed it`, async () => {
+    await using rig = await Rig.start({ github: { quirks: { labelsKeepUpdatedAt: true } } });
+    const { item } = rig.repo.openIssue();
+    const acts = [() => item.label("agent"), () => item.close()];
+    const sent = (order === "before" ? acts : acts.toReversed()).map((act) => {
+      rig.clock.advance(2 * SECOND);
+      return act();
+    });
+    const [label, close] = order === "before" ? sent : sent.toReversed();
+    rig.clock.advance(2 * SECOND);
+    rig.github.intercept = faults.serverError;
+    await rig.deliver(label);
+    rig.github.intercept = undefined;
+    await rig.deliver(close);
+    await rig.retry(MINUTE);
+    equal([await rig.queued(), await rig.store.count("waiting")], [expected, 0]);
+  });
+}
+
+test("a close that waited out days of downtime is not given up at its first failure", async () => {
+  await using rig = await Rig.start();
+  const { item } = rig.repo.openIssue();
+  await rig.deliver(item.label("agent"));
+  rig.clock.advance(MINUTE);
+  rig.github.intercept = faults.serverError;
+  await rig.deliver(item.close());
+  await rig.retry(2 * DAY);
+  rig.github.intercept = undefined;
+  await rig.retry(MINUTE);
+  equal(await states(rig), ["fix#1 cancelled"]);
+});
+
+test("a close that the forge never confirms is given up in the end", async () => {
+  await using rig = await Rig.start();
+  const { item } = rig.repo.openIssue();
+  await rig.deliver(item.label("agent"));
+  rig.github.intercept = faults.serverError;
+  await rig.deliver(item.close());
+  for (let tries = 0; tries < 30; tries++) await rig.retry(HOUR);
+  equal((await rig.outcomes()).at(-1), "ignored:withdrawal-unconfirmed");
 });
