@@ -14,6 +14,8 @@ export class RepoNames {
   #written = new WeakMap<Policy, Set<string>>();
   /** The id that the store has under a name. */
   #saved = new LRUCache<string, string>({ max: MOST_KEPT });
+  /** A repository's events share a read that is under way, so that none overtakes another. */
+  #reading = new Map<string, Promise<string[]>>();
 
   constructor(store: Store) {
     this.#store = store;
@@ -45,12 +47,19 @@ export class RepoNames {
 
   /** `event` with the latest name that the rules know its repository by, unless another has taken that since. */
   async withFormerName(event: Event, policy: Policy): Promise<Event> {
-    const written = this.#namesIn(policy);
-    const known = (await this.#store.read<string[]>(idKey(event)))?.value ?? [];
-    const names = known.filter((name) => written.has(name));
-    const owners = await Promise.all(names.map((name) => this.#store.read<string>(nameKey(event, name))));
-    const alias = names.find((_, i) => owners[i]?.value === event.repo.id);
+    const key = idKey(event);
+    const names = await this.#reading.getOrInsertComputed(
+      key,
+      () => this.#formerNames(event).finally(() => this.#reading.delete(key)),
+    );
+    const alias = names.find((name) => this.#namesIn(policy).has(name));
     return alias ? { ...event, repo: { ...event.repo, alias } } : event;
+  }
+
+  async #formerNames(event: Event): Promise<string[]> {
+    const names = (await this.#store.read<string[]>(idKey(event)))?.value ?? [];
+    const owners = await Promise.all(names.map((name) => this.#store.read<string>(nameKey(event, name))));
+    return names.filter((_, i) => owners[i]?.value === event.repo.id);
   }
 
   #namesIn(policy: Policy): Set<string> {

@@ -376,3 +376,22 @@ test("gitlab: a deleted comment is not taken for a review's summary", async () =
   await rig.retry(6 * MINUTE);
   equal((await rig.outcomes()).at(-1), "refused:undone");
 });
+
+test("gitlab: in a renamed project too, a rule for every update does not hear what another has", async () => {
+  const gitlab = new GitLab();
+  const repos = [gitlab.repo.fullName];
+  const triggers = [
+    gitlab.rule({
+      type: "pull_request",
+      action: ["review_requested"],
+      reviewers: [gitlab.agent.login],
+      repos,
+    }, "look"),
+    gitlab.rule({ type: "pull_request", action: ["update"], repos }, "review"),
+  ];
+  await using rig = await gitlab.start({ triggers });
+  await gitlab.play(gitlab.pull.push());
+  gitlab.repo.rename("site");
+  await gitlab.play(gitlab.pull.requestReview([gitlab.agent]));
+  equal(await rig.queued(), ["look#7", "review#7"]);
+});

@@ -1,10 +1,11 @@
 // Nobody's flood, and no failure, costs the others.
+import { setImmediate } from "node:timers/promises";
 import { anIssue, requestsOf, watching } from "../github/helpers.ts";
 import { shelved } from "../../src/store/store.ts";
 import { equal, ok } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
-import { test, testEachStore } from "../support/site.ts";
+import { rule, test, testEachStore } from "../support/site.ts";
 import { MINUTE, SECOND } from "../support/story.ts";
 
 const times = (length, make) => Array.from({ length }, (_, i) => make(i));
@@ -131,4 +132,20 @@ test("a failed lookup gives a flooding stranger no fresh start", async () => {
     for (let i = 0; i < 3; i++) await flood();
   });
   ok(requests.length <= 3, `${requests.length} requests`);
+});
+
+test("requests on an item of a renamed repository keep their order, however slow a read is", async () => {
+  const triggers = [rule({ type: "comment", phrase: "@agent", repos: ["acme/web"] }, "reply")];
+  await using rig = await Rig.start({ triggers });
+  const { item } = rig.repo.openIssue();
+  await rig.deliver(item.comment("@agent 1"));
+  rig.repo.rename("site");
+  const read = rig.store.read.bind(rig.store);
+  rig.store.read = async (key) => {
+    rig.store.read = read;
+    for (let turn = 0; turn < 100; turn++) await setImmediate();
+    return await read(key);
+  };
+  await Promise.all([2, 3].map((n) => rig.deliver(item.comment(`@agent ${n}`))));
+  equal((await rig.jobs()).map(({ trigger }) => trigger.comment.body), ["@agent 1", "@agent 2", "@agent 3"]);
 });

@@ -161,5 +161,8 @@ export function ofMergeRequest(incoming: Incoming): Particulars[] | Refusal {
   if (action === "close") return [...events, save.event("closed", "closed")];
   if (action === "reopen") return [...events, save.event("reopened", "reopened")];
   // A rule for every update does not hear again what a more particular one has.
-  return save.added.length || asked.some(matches) ? events : [...events, save.event("updated")];
+  if (save.added.length || asked.some(matches)) return events;
+  // That one may yet match, under a former name of the project.
+  const update = save.event("updated");
+  return [...events.map((event) => ({ ...event, covers: update.id })), update];
 }
