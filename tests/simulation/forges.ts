@@ -36,7 +36,7 @@ export const FORGES = {
     // Small pages stand for long lists. Not for reviews, where postern relies on getting the 100 that it asks for.
     pageSize: (path, small) => path.endsWith("/reviews") ? 100 : small,
     nameOf: byDelivery,
-    traits: { showsEditors: true, pushesAreUnlisted: true },
+    traits: { needsRemark: true, showsEditors: true, pushesAreUnlisted: true },
   },
   gitlab: {
     cannot: [

@@ -13,12 +13,15 @@ import {
   UNDONE_BY,
 } from "./past.ts";
 
-const isTwin = (a, b) => a.kind === b.kind && a.by === b.by && sameObject(a, b);
+/** Where labels are reported in groups, a webhook does not say which one it is about. */
+const isTwin = (a, b, { groupsLabels }) =>
+  a.kind === b.kind && a.by === b.by && (sameObject(a, b) || (groupsLabels && a.kind === "labeled"));
 
 /** The webhook of an earlier act that reads the same, if it is still unsettled, can lead postern to this one. */
-export function firstChance(act) {
+export function firstChance(act, story) {
   const twins = act.item.acts.filter((other) =>
-    isNameless(act) && other.n < act.n && (other.lastChance ?? Infinity) >= act.at && isTwin(other, act)
+    isNameless(act) && other.n < act.n && (other.lastChance ?? Infinity) >= act.at &&
+    isTwin(other, act, story)
   );
   return Math.min(act.firstHook, act.firstPoll, ...twins.map(({ firstHook }) => Math.max(act.at, firstHook)));
 }
@@ -46,6 +49,10 @@ function byWebhook(act, story) {
   const hasText = ["commented", "comment edited", "review_submitted"].includes(act.kind);
   // Such a webhook lacks the head, which is then worked out from the pushes.
   if (hasText && act.item.isPull && story.blindToPushes) return orHeld(may("GitHub does not say who pushed"));
+  const isDeleted = later(act, ["comment deleted"], act.settledBy).some(({ of }) => of === (act.of ?? act));
+  if (isDeleted && act.item.isPull && story.needsRemark) {
+    return may("deleted, perhaps before its head was checked");
+  }
   if (!isNameless(act)) return MUST;
   // Only the item's `updated_at` ties such a webhook to one event rather than to an earlier one like it.
   const untimed = act.kind === "labeled" && story.quirks.labelsKeepUpdatedAt;

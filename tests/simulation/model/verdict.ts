@@ -108,17 +108,19 @@ function byAccess(person, act, story, { on }) {
   // GitHub reports no role for an App, yet the credential's own can write.
   if (person === story.credential && person !== act.by) return MUST;
   if (person.bot) return on.bots?.includes(person.login) ? MUST : mustNot("a bot that no rule lists");
-  const from = Math.min(firstChance(act), act.lastChance ?? Infinity) - MINUTE - story.lag;
-  if (access(person, from, act.lastChance) === "never") return mustNot("no write access");
+  const from = Math.min(firstChance(act, story), act.lastChance ?? Infinity) - MINUTE - story.lag;
+  // Only the actor's lack of access is final for all. A postern with other rules looks up the author afresh.
+  const until = story.narrow && person !== act.by ? Infinity : act.lastChance;
+  if (access(person, from, until) === "never") return mustNot("no write access");
   return accessFor(person, act, story) === "always" ? MUST : may("access changed around the live lookup");
 }
 
-function byUndoing(act, { lag }, on) {
+function byUndoing(act, story, on) {
   if (later(act, ["deleted"], act.settledBy).length) return may("the item was deleted meanwhile");
   if (!isNameless(act)) return;
   const undoing = later(act, [UNDONE_BY[act.kind]], act.settledBy);
   const own = undoing.find((other) => sameObject(other, act));
-  if (own && act.kind === "labeled" && own.at + lag < firstChance(act)) {
+  if (own && act.kind === "labeled" && own.at + story.lag < firstChance(act, story)) {
     return mustNot("the label was taken back before postern could know of it");
   }
   if (own) return may("undone, perhaps before postern looked");
@@ -127,11 +129,12 @@ function byUndoing(act, { lag }, on) {
   }
 }
 
-function byAge(act, { skew, undatedPushes }) {
+function byAge(act, story) {
+  const { skew, undatedPushes } = story;
   const { at, settledBy, of = act } = act;
   const doubt = SECOND + 2 * skew;
   const isUndated = undatedPushes && act.kind === "synchronize" && act.firstHook < Infinity;
-  if (firstChance(act) - at > DAY + doubt && !isUndated) return orHeld(mustNot("older than 24 hours"));
+  if (firstChance(act, story) - at > DAY + doubt && !isUndated) return orHeld(mustNot("older than 24 hours"));
   if (settledBy < Infinity && settledBy - of.at > DAY - doubt) {
     return orHeld(may("turned 24 hours old while it waited"));
   }
