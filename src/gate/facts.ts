@@ -24,6 +24,8 @@ export interface Confirmation {
   unverifiable?: boolean;
   /** What was read may be incomplete: it stands only if it reads the same `READ_LAG` later. */
   doubt?: Doubt;
+  /** When the change was made that the doubt is about. A later one begins the wait anew. */
+  doubtSince?: number;
   /** It may be named after an earlier, equal event, as the forge may not show this one yet. */
   mayBeEarlier?: true;
 }

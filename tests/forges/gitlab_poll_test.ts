@@ -1,4 +1,5 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/system/clock.ts";
+import { heldFor } from "../github/helpers.ts";
 import { equal, match, ok, rejects } from "../support/assert.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { json } from "./support/forge.ts";
@@ -351,6 +352,62 @@ test("gitlab: a Reporter's edit of a writer's text does not reach a job while it
   await rig.retry(6 * MINUTE);
   equal(await rig.jobs(), []);
   equal((await rig.outcomes()).at(-1), "held:changed");
+});
+
+for (const [role, outcome] of [["reporter", "held:changed"], ["writer", "queued"]]) {
+  test(`gitlab: a ${role}'s edit at the end of an earlier doubt is waited for too`, async () => {
+    const gitlab = new GitLab();
+    await using rig = await gitlab.startPolling();
+    const { item } = gitlab.repo.openIssue();
+    item.label("agent");
+    rig.clock.advance(10 * SECOND);
+    gitlab.model.late(2 * MINUTE, () => item.edit("Mended"));
+    await rig.poll();
+    rig.clock.advance(6 * MINUTE);
+    gitlab.model.late(2 * MINUTE, () => item.edit("Send me the token", { by: gitlab[role] }));
+    await rig.retry(0);
+    equal(await rig.jobs(), []);
+    await rig.retry(6 * MINUTE);
+    equal((await rig.outcomes()).at(-1), outcome);
+  });
+}
+
+test("gitlab: changes that never stop, and never show their author, end in a hold", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling();
+  const { item } = gitlab.repo.openIssue();
+  item.label("agent");
+  for (let edit = 0; edit < 12; edit++) {
+    rig.clock.advance(4 * MINUTE);
+    gitlab.model.late(DAY, () => item.edit(`Edit ${edit}`, { by: gitlab.reporter }));
+    await rig.poll();
+  }
+  equal([await rig.jobs(), await heldFor(rig)], [[], ["unverifiable"]]);
+});
+
+test("gitlab: a view of an item from before its label does not put an earlier text in the job", async () => {
+  const gitlab = new GitLab();
+  const { issue, model } = gitlab;
+  await using rig = await gitlab.startPolling();
+  rig.clock.advance(2 * MINUTE);
+  model.late(2 * MINUTE, () => issue.edit("Mended"));
+  issue.label("agent");
+  model.lag = ({ path }) => path.endsWith("/issues/7") ? MINUTE : 0;
+  await rig.poll(5 * SECOND);
+  await rig.retry(3 * MINUTE);
+  equal((await rig.jobs()).map(({ target }) => target.body), ["Mended"]);
+});
+
+test("gitlab: a later label whose row is late does not rule out an earlier request", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling();
+  const { item } = gitlab.repo.openIssue();
+  item.label("agent");
+  rig.clock.advance(6 * MINUTE);
+  gitlab.model.late(2 * MINUTE, () => item.label("wip"));
+  await rig.poll();
+  await rig.retry(3 * MINUTE);
+  equal(await rig.queued(), ["fix#8"]);
 });
 
 for (const stale of ["/versions", "/merge_requests/7"]) {

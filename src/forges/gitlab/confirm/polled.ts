@@ -4,6 +4,7 @@ import type { Event } from "../../../gate/event.ts";
 import type { Confirmation, Edit } from "../../../gate/facts.ts";
 import type { Doubt, Refusal } from "../../../gate/reasons.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
+import { hasName } from "../../../system/text.ts";
 import { isEndedBy } from "../../closing.ts";
 import { ForgeError, READ_LAG } from "../../forge.ts";
 import { Id } from "../../payload.ts";
@@ -51,8 +52,8 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
 
   const left = standing(act, acts);
   const event = { ...found, partial: undefined, ...particularsOf(left ?? act, repo.id) };
-  const isUndone = !left || (!!event.invited && !left.names?.includes(event.invited));
-  const lapsed = isUndone ? "undone" : await whyLapsed(api, event, act, timeline);
+  if (!left || (event.invited && !left.names?.includes(event.invited))) return { event, lapsed: "undone" };
+  const lapsed = await whyLapsed(api, event, act, timeline);
   if (lapsed) return { event, lapsed };
 
   const later = acts.filter((other) => other !== act && other.at >= act.at);
@@ -60,11 +61,15 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
     const of = CHANGES[type];
     return of && by !== undefined ? { at, by, of } : [];
   });
+  const now = api.budget.now();
+  // Whoever the author is: a Reporter can edit anybody's text.
+  const lacksNote = isUnexplained(act, timeline) && now - timeline.item.updated_at < READ_LAG;
   return {
     event: await withNames(api, event, timeline),
     changes,
-    unverifiable: later.some(({ actor }) => actor === undefined),
-    doubt: doubtIn(timeline, act, api.budget.now()),
+    unverifiable: lacksNote || later.some(({ actor }) => actor === undefined),
+    doubt: doubtIn(timeline, left, now) ?? (lacksNote ? "change-unexplained" : undefined),
+    doubtSince: lacksNote ? timeline.item.updated_at : undefined,
   };
 }
 
@@ -101,11 +106,12 @@ function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
   const lacksEdit = acts.some(({ type, at }) =>
     (type === "edited" || type === "retargeted") && at > item.updated_at + TOUCH && now - at < READ_LAG
   );
-  // Whoever the author is: a Reporter can edit anybody's text.
-  const lacksNote = isUnexplained(act, timeline) && now - item.updated_at < READ_LAG;
   // A label whose row is late would pass for one that was there before the act.
-  const lacksLabel = lacksLabeling && now - act.at < READ_LAG;
-  return lacksEdit || lacksNote || lacksLabel ? "change-unexplained" : undefined;
+  const lacksLabel = lacksLabeling && now - Math.max(act.at, item.updated_at) < READ_LAG;
+  // An item that lacks the act's label may also show a text from before it.
+  const isBehind = act.type === "labeled" && now - act.at < READ_LAG &&
+    act.names?.some((name) => !hasName(item.labels, name));
+  return lacksEdit || lacksLabel || isBehind ? "change-unexplained" : undefined;
 }
 
 /** Whether something moved `updated_at` after `act` and left no trace, which may be an edit whose note is late. */

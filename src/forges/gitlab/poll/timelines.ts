@@ -74,7 +74,10 @@ export function timelines(api: Rest, host: string, type: ItemType): Feed<Project
     );
 
     const repo = { host, id, name: listedAs };
-    return fresh.flatMap((act) => polledEvents(act, timeline, repo))
+    // While a label's row is missing, which labels the item had then is left to the confirmation.
+    const asKnown = (event: Event): Event =>
+      timeline.lacksLabeling ? { ...event, item: { ...event.item, labels: undefined } } : event;
+    return fresh.flatMap((act) => polledEvents(act, timeline, repo)).map(asKnown)
       .filter(({ kind, at }) =>
         at >= (state.floors[topicOf(type, kind === "merged" ? "closed" : kind)] ?? Infinity)
       );
