@@ -70,6 +70,8 @@ export interface Event {
   id?: string;
   /** The identities of other events that this one's job also serves. */
   covers?: string | string[];
+  /** More particular events that report the same change. It matches no rule if one of them does. */
+  yieldsTo?: Pick<Event, "kind" | "invited">[];
   /** The forge must confirm this event, and fill in what it lacks, before it can be accepted. */
   partial?: true;
   /** Its door only suspects that this happened, so it leaves no history unless the forge confirms it. */

@@ -30,6 +30,9 @@ export const flowOf = ({ rule, named = rule }: Match): string | undefined => nam
 
 /** Every way in which `event` matches, first choice first, or why there is none. */
 export function match(event: Event, policy: Policy): Match[] | Refusal {
+  const others = event.yieldsTo?.map((other) => match({ ...event, ...other, yieldsTo: undefined }, policy));
+  if (others?.some(Array.isArray)) return "unhandled-event";
+
   const ofForge = policy.rules.filter((rule) => rule.dialect.name === event.forge);
   const applies = (rule: Rule): boolean => appliesTo(rule, policy, event.repo);
   const listening = ofForge.filter((rule) => listensFor(rule, event));

@@ -162,7 +162,7 @@ export function ofMergeRequest(incoming: Incoming): Particulars[] | Refusal {
   if (action === "reopen") return [...events, save.event("reopened", "reopened")];
   // A rule for every update does not hear again what a more particular one has.
   if (save.added.length || asked.some(matches)) return events;
-  // That one may yet match, under a former name of the project.
-  const update = save.event("updated");
-  return [...events.map((event) => ({ ...event, covers: update.id })), update];
+  // One may yet match, under a former name of the project.
+  const yieldsTo = asked.map(({ kind, invited }) => ({ kind, invited }));
+  return [...events, { ...save.event("updated"), yieldsTo }];
 }
