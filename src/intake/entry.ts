@@ -31,7 +31,7 @@ export interface Entry {
   byWriter?: true;
   /** Why its last try decided nothing, since when it has been that reason, and how many tries it has had. */
   wait?: { reason: Wait; since: number; tries: number };
-  /** `since` is when it first failed with this outlook. */
+  /** `since` is when it first failed with this outlook, on the forge's clock. */
   failure?: { message: string; outlook?: Outlook; since?: number };
   /** When each doubt about the forge's answer first arose, on the forge's clock. */
   doubts?: Partial<Record<Doubt, number>>;

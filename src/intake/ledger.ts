@@ -1,5 +1,6 @@
 // What the store remembers of settled events: how each ended, what was spent, and which `once` rules fired.
 import { LRUCache } from "lru-cache";
+import { CLOCK_TOLERANCE } from "../forges/budget.ts";
 import { type Event, itemKey } from "../gate/event.ts";
 import { type Accepted, type Ending, type Ledger, type Meter, REMEMBERED, type Use } from "../gate/facts.ts";
 import { rulesOf } from "../gate/match.ts";
@@ -117,7 +118,9 @@ export class LedgerReading {
     const kept = before
       .filter(({ at }, i) => at > horizon - FUSE_WINDOW || i >= firstOfLatest)
       .slice(-Math.max(PER_ITEM.most, maxJobsPerItem));
-    const put = [ending(event, now, ids), itemRequests(event, [...kept, remembered(verdict)], now)];
+    // A push that is dated by its arrival may have met a wrong clock. No close could withdraw one in the future.
+    const request = { ...remembered(verdict), at: Math.min(event.at, forgeNow + CLOCK_TOLERANCE) };
+    const put = [ending(event, now, ids), itemRequests(event, [...kept, request], now)];
 
     for (const meter of meters) {
       const key = meterKey(event, meter);

@@ -97,13 +97,15 @@ export class Slot {
 
   /** Notes `error` in the entry, and says whether it is worth another try. */
   failed(error: unknown): "retry" | "give up" {
-    const now = this.#parts.clock.now();
+    const { clock, lookups } = this.#parts;
+    // The forge's clock does not step.
+    const now = lookups.connection(this.event)?.budget.now() ?? clock.now();
     const outlook = error instanceof ForgeError ? error.outlook : undefined;
     const { failure, received, withdrawal, wait } = this.entry;
     const since = failure?.outlook === outlook ? Math.min(failure?.since ?? now, now) : now;
     this.amend({ failure: { message: messageOf(error), outlook, since } });
     const deservesMore = withdrawal && (wait?.tries ?? 0) < LEAST_TRIES_TO_WITHDRAW;
-    const isTooOld = now - received > DAY && !deservesMore;
+    const isTooOld = clock.now() - received > DAY && !deservesMore;
     return outlook && (now - since > PATIENCE[outlook] || isTooOld) ? "give up" : "retry";
   }
 
@@ -131,10 +133,11 @@ export class Slot {
     return decision;
   }
 
-  /** Takes it out of the inbox. An event that was only presumed leaves no history. */
+  /** Takes it out of the inbox. An event that was only presumed leaves no history, unless it has some. */
   async end(finish: Finish, change: Change = {}): Promise<Decision> {
     const decision = this.describe(finish);
-    await this.commit({ ...change, remove: [this.row.key] }, ...this.event.presumed ? [] : [decision]);
+    const isNews = !this.event.presumed || this.entry.recorded;
+    await this.commit({ ...change, remove: [this.row.key] }, ...isNews ? [decision] : []);
     return decision;
   }
 }

@@ -67,3 +67,14 @@ for (const skew of [30 * HOUR, -30 * HOUR]) {
     equal(await rig.outcomes(), ["held:stale", "queued"]);
   });
 }
+
+test("a clock that steps ahead does not use up the wait for what GitHub has yet to show", async () => {
+  await using rig = await Rig.start();
+  const { item } = rig.github.ago(HOUR, () => rig.repo.openPull());
+  await rig.deliver(rig.github.late(MINUTE, () => item.comment("@agent go")));
+  rig.clock.step(HOUR);
+  await rig.retry(2 * SECOND);
+  equal(await rig.outcomes(), ["waiting:lookup_failed"]);
+  await rig.retry(2 * MINUTE);
+  equal(await rig.queued(), ["reply#1"]);
+});

@@ -4,7 +4,8 @@ import { readJob } from "../../src/jobs/read.ts";
 import { DAY } from "../../src/system/clock.ts";
 import { startRig } from "../contract/face.ts";
 import { PULL_LABEL } from "../contract/story.ts";
-import { heldFor, releaseAll } from "../github/helpers.ts";
+import { GitLab } from "../forges/support/gitlab.ts";
+import { heldFor, releaseAll, watching } from "../github/helpers.ts";
 import { equal } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
@@ -292,4 +293,27 @@ test("a close that the forge never confirms is given up in the end", async () =>
   await rig.deliver(item.close());
   for (let tries = 0; tries < 30; tries++) await rig.retry(HOUR);
   equal((await rig.outcomes()).at(-1), "ignored:withdrawal-unconfirmed");
+});
+
+test("a close cancels a push that was dated by a clock that had just stepped ahead", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  await rig.plan.connections[0].identify();
+  rig.clock.step(3 * HOUR);
+  await gitlab.play(() => gitlab.pull.push());
+  rig.clock.advance(MINUTE);
+  await gitlab.play(() => gitlab.pull.merge());
+  equal(await states(rig), ["review#7 cancelled"]);
+});
+
+test("a held push that polling only suspected has its end in the history", async () => {
+  await using rig = await watching({ github: { quirks: { activityForbidden: true } } }, () => {});
+  const { item } = rig.repo.openPull();
+  rig.clock.advance(MINUTE);
+  item.push();
+  await rig.poll(MINUTE);
+  equal((await heldFor(rig)).length, 2);
+  item.close();
+  await rig.poll(MINUTE);
+  equal((await rig.outcomes()).filter((outcome) => outcome === "refused:item-closed").length, 2);
 });

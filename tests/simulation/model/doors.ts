@@ -13,9 +13,9 @@ import {
   UNDONE_BY,
 } from "./past.ts";
 
-/** Where labels are reported in groups, a webhook does not say which one it is about. */
+/** Where labels are reported in groups, a webhook does not say which one came or went. */
 const isTwin = (a, b, { groupsLabels }) =>
-  a.kind === b.kind && a.by === b.by && (sameObject(a, b) || (groupsLabels && a.kind === "labeled"));
+  a.by === b.by && ((a.kind === b.kind && sameObject(a, b)) || (groupsLabels && !!a.label && !!b.label));
 
 /** The webhook of an earlier act that reads the same, if it is still unsettled, can lead postern to this one. */
 export function firstChance(act, story) {
