@@ -11,7 +11,10 @@ export class RestLimits extends Budget {
   #strikes = 0;
   #aheadOfMonotonic?: number;
 
-  /** As `now`, unless postern's clock has jumped ahead since the last answer: that takes the jump for a sleep. */
+  /**
+   * As `now`, unless postern's clock has jumped ahead since the last answer: that takes the jump for a sleep.
+   * A read is dated by this, as one that seems later than it was would not be repeated.
+   */
   nowIfAwake(): number {
     return this.#aheadOfMonotonic === undefined
       ? this.now()

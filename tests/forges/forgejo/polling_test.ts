@@ -37,6 +37,19 @@ test("forgejo: what is done in the second of a read is found by the next", async
   equal(await rig.queued(), ["reply#1", "reply#1"]);
 });
 
+test("forgejo: what is done in the second of a read is found after the clock has stepped ahead", async () => {
+  await using scene = await startScene();
+  const { rig, issue } = scene;
+  rig.clock.advance(MINUTE);
+  for (let cycle = 0; cycle < 2; cycle++) await scene.poll(MINUTE);
+  rig.clock.step(10 * MINUTE);
+  issue.comment("Thanks");
+  await rig.poller.cycle();
+  issue.label("agent");
+  await scene.poll(MINUTE);
+  equal(await rig.queued(), ["fix#1"]);
+});
+
 test("forgejo: an entry that shows late is still found", async () => {
   await using scene = await startScene();
   const { rig, forgejo, issue, pull } = scene;

@@ -32,7 +32,7 @@ export function itemsFeed(api: Rest, host: string): Feed<ForgejoRepoState> {
   const list = listFeed<ForgejoRepoState>(FEED, async (repo, before, topics) => {
     const visit: Visit = { api, host, repo, topics, floor: before.floor };
     const { state } = repo;
-    const started = api.budget.now();
+    const started = api.budget.nowIfAwake();
     if (state.editableUntil > before.readAt - SETTLES_IN) await stirEdited(visit, before.since);
     const { rows, fresh, cursor, error: listError } = await listMoved(visit, before, started);
     for (const { number } of fresh) state.stirred[number] ??= before.since;

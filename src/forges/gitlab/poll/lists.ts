@@ -27,7 +27,7 @@ const changedSince = (owner: string, list: string, since: number): string =>
 
 export const changedItems = (api: Rest, type: ItemType): Feed<ProjectState> =>
   listFeed(COLLECTIONS[type], async ({ id, state }, cursor) => {
-    const started = api.budget.now();
+    const started = api.budget.nowIfAwake();
     const list: List<Changed> = {
       path: changedSince(`/projects/${id}`, COLLECTIONS[type], cursor.since),
       pages: (target) => pagesOf(api, id, type, target),
