@@ -6,15 +6,15 @@ import { type Doubt, DOUBTS } from "../gate/reasons.ts";
 import type { Policy } from "../gate/rule.ts";
 import { isDead } from "../jobs/life.ts";
 import { readJob } from "../jobs/read.ts";
-import { MINUTE, SECOND } from "../system/clock.ts";
+import { SECOND } from "../system/clock.ts";
 import type { Arrival } from "./answers.ts";
 import { endingKey, inboxKey } from "./entry.ts";
 import type { LedgerReading } from "./ledger.ts";
 import type { IntakeParts } from "./parts.ts";
 import type { Slot } from "./slot.ts";
 
-/** Or else a stranger could put a request off for ever, with one change after another. */
-const LONGEST_DOUBT = 30 * MINUTE;
+/** About half an hour's worth. A stranger must not put a request off for ever, with one change after another. */
+const MOST_LOOKS = 14;
 
 /** Answers the gate's questions about one entry, from the store and from its forge. */
 export class Inquiry implements Sources {
@@ -94,8 +94,9 @@ export class Inquiry implements Sources {
     const now = this.now();
     const first = Math.min(doubts?.[doubt] ?? now, now);
     this.#slot.amend({ doubts: { ...doubts, [doubt]: first } });
-    const since = Math.max(first, confirmation.doubtSince ?? first);
-    const left = Math.min(since + READ_LAG, first + LONGEST_DOUBT) - now;
+    const { doubtSince = first } = confirmation;
+    const since = this.#slot.tries < MOST_LOOKS ? Math.max(first, doubtSince) : first;
+    const left = since + READ_LAG - now;
     return left < 0
       ? undefined
       : new Later("looking_again", { atMost: left + SECOND, detail: DOUBTS[doubt] });

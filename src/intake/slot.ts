@@ -37,6 +37,11 @@ export class Slot {
     return this.row.value;
   }
 
+  /** How often it has been put back in line with a backoff. */
+  get tries(): number {
+    return this.entry.wait?.tries ?? 0;
+  }
+
   /** Changes the entry in hand. The next write stores that too. */
   amend(fields: Partial<Entry>): void {
     this.row = { ...this.row, value: { ...this.entry, ...fields } };
@@ -73,7 +78,7 @@ export class Slot {
     const { store, clock } = this.#parts;
     const now = clock.now();
     const { key, value: { event, wait: last, recorded, failure, withdrawal } } = this.row;
-    const tries = (last?.tries ?? 0) + (delay === undefined ? 1 : 0);
+    const tries = this.tries + (delay === undefined ? 1 : 0);
     const due = now + (delay ?? Math.min(SECOND * 2 ** (tries - 1), atMost, LONGEST_BACKOFF));
     const decision = this.describe({ outcome: "waiting", reason, detail, inbox: key });
     const isNews = detail !== undefined && tries === 1 && !this.event.presumed;
@@ -101,10 +106,10 @@ export class Slot {
     // The forge's clock does not step.
     const now = lookups.connection(this.event)?.budget.now() ?? clock.now();
     const outlook = error instanceof ForgeError ? error.outlook : undefined;
-    const { failure, received, withdrawal, wait } = this.entry;
+    const { failure, received, withdrawal } = this.entry;
     const since = failure?.outlook === outlook ? Math.min(failure?.since ?? now, now) : now;
     this.amend({ failure: { message: messageOf(error), outlook, since } });
-    const deservesMore = withdrawal && (wait?.tries ?? 0) < LEAST_TRIES_TO_WITHDRAW;
+    const deservesMore = withdrawal && this.tries < LEAST_TRIES_TO_WITHDRAW;
     const isTooOld = clock.now() - received > DAY && !deservesMore;
     return outlook && (now - since > PATIENCE[outlook] || isTooOld) ? "give up" : "retry";
   }

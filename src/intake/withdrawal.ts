@@ -16,6 +16,9 @@ import { ORDER_PATIENCE } from "./order.ts";
 import type { IntakeParts } from "./parts.ts";
 import { Slot } from "./slot.ts";
 
+/** About as long as `ORDER_PATIENCE`, in which downtime would count too. */
+const LEAST_LOOKS = 7;
+
 /** What a withdrawal bears on, whichever came first. */
 interface Stakes {
   entries: InboxRow[];
@@ -56,7 +59,8 @@ export async function settleWithdrawal(parts: IntakeParts, slot: Slot): Promise<
     else isOnItsWay = true;
   }
   // Another postern has accepted it, and has yet to queue it.
-  if (isOnItsWay && slot.waited("behind_another") < ORDER_PATIENCE) return await slot.wait("behind_another");
+  const isPatient = slot.waited("behind_another") < ORDER_PATIENCE || slot.tries < LEAST_LOOKS;
+  if (isOnItsWay && isPatient) return await slot.wait("behind_another");
   // Each cancelled job has its own line of history.
   await slot.commit({ remove: [slot.row.key] });
 }

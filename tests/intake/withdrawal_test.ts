@@ -206,27 +206,34 @@ testEachDoor(
   },
 );
 
-testEachDoor(
-  "a close cancels a job that another postern accepted and died before it queued",
-  {},
-  async ({ rig, issue }) => {
-    {
-      await using dying = await rig.join();
-      const commit = dying.store.commit.bind(dying.store);
-      let isDead = false;
-      dying.store.commit = (change) => {
-        isDead ||= !!change.enqueue;
-        return isDead ? Promise.reject(new Error("killed")) : commit(change);
-      };
-      await dying.deliver(issue.label("agent"));
-    }
-    rig.clock.advance(SECOND);
-    await rig.deliver(issue.close());
-    for (let i = 0; i < 3; i++) await rig.retry(10 * SECOND);
-    equal([await states(rig), await rig.store.count("waiting")], [["fix#1 cancelled"], 0]);
-  },
-  ["webhook"],
-);
+for (const [when, wait] of [["at once", 10 * SECOND], ["after downtime", HOUR]]) {
+  testEachDoor(
+    `a close cancels a job that another postern accepted and died before it queued, ${when}`,
+    {},
+    async ({ rig, issue }) => {
+      {
+        await using dying = await rig.join();
+        const commit = dying.store.commit.bind(dying.store);
+        let isDead = false;
+        dying.store.commit = (change) => {
+          isDead ||= !!change.enqueue;
+          return isDead ? Promise.reject(new Error("killed")) : commit(change);
+        };
+        await dying.deliver(issue.label("agent"));
+      }
+      rig.clock.advance(SECOND);
+      await rig.deliver(issue.close());
+      // The queue refuses the first try, so the close looks once more before the job is there.
+      const commit = rig.store.commit.bind(rig.store);
+      rig.store.commit = (change) => change.enqueue ? Promise.reject(new Error("full")) : commit(change);
+      await rig.retry(wait);
+      rig.store.commit = commit;
+      for (let i = 0; i < 3; i++) await rig.retry(wait);
+      equal([await states(rig), await rig.store.count("waiting")], [["fix#1 cancelled"], 0]);
+    },
+    ["webhook"],
+  );
+}
 
 testEachDoor("a job that a new issue's phrase asked for too outlasts the label", {}, async (story) => {
   const { rig, repo, see } = story;
