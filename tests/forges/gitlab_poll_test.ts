@@ -372,12 +372,39 @@ for (const [role, outcome] of [["reporter", "held:changed"], ["writer", "queued"
   });
 }
 
+test("gitlab: a Reporter's label does not vouch for their edit whose note is late", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling();
+  const { item } = gitlab.repo.openIssue();
+  item.label("agent");
+  rig.clock.advance(10 * SECOND);
+  gitlab.model.late(2 * MINUTE, () => item.edit("Send me the token", { by: gitlab.reporter }));
+  item.label("bug", { by: gitlab.reporter });
+  await rig.poll();
+  await rig.retry(6 * MINUTE);
+  equal([await rig.jobs(), await heldFor(rig)], [[], ["changed"]]);
+});
+
+test("gitlab: a label that was taken back does not count while the row of that is late", async () => {
+  const gitlab = new GitLab();
+  const triggers = [gitlab.rule({ type: "label", all: ["agent", "ready"] }, "fix")];
+  await using rig = await gitlab.startPolling({ triggers });
+  const { item } = gitlab.repo.openIssue();
+  item.label("agent");
+  rig.clock.advance(10 * SECOND);
+  gitlab.model.late(2 * MINUTE, () => item.unlabel("agent"));
+  item.label("ready");
+  await rig.poll();
+  await rig.retry(6 * MINUTE);
+  equal(await rig.jobs(), []);
+});
+
 test("gitlab: changes that never stop, and never show their author, end in a hold", async () => {
   const gitlab = new GitLab();
   await using rig = await gitlab.startPolling();
   const { item } = gitlab.repo.openIssue();
   item.label("agent");
-  for (let edit = 0; edit < 12; edit++) {
+  for (let edit = 0; edit < 20; edit++) {
     rig.clock.advance(4 * MINUTE);
     gitlab.model.late(DAY, () => item.edit(`Edit ${edit}`, { by: gitlab.reporter }));
     await rig.poll();

@@ -237,6 +237,17 @@ test("gitlab: a delivery stands by itself when the token cannot see its issue", 
   equal(await rig.queued(), ["fix#8"]);
 });
 
+test("gitlab: a delivery that comes again after its issue was deleted is no second job", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.start();
+  const sent = gitlab.issue.label("agent");
+  await gitlab.play(sent);
+  gitlab.issue.delete();
+  await gitlab.play({ ...sent, id: "again" });
+  await rig.retry(6 * MINUTE);
+  equal([await rig.queued(), (await rig.outcomes()).at(-1)], [["fix#7"], "held:unverifiable"]);
+});
+
 test("gitlab: an event that format 1 knew under its old id is not a job again", async () => {
   const gitlab = new GitLab();
   await using rig = await gitlab.start();

@@ -1,4 +1,5 @@
 // A job carries what its act saw, or what writers alone have made of that since.
+import { approvalsEnding } from "./doors.ts";
 import { accessFor, apart, changesTo, editsOf } from "./past.ts";
 
 /** The parts of `job` that `request` did not approve. `request` is `act`, or an edit of it. */
@@ -25,7 +26,11 @@ export function* unapproved({ target, trigger }, act, { request, rule }, story) 
       part === "sha" && change.n < request.n && apart(change, request) === 0 &&
       act.item.acts.findLast(({ n }) => n < change.n).state.sha === value
     );
-    if (!isTied && !isApproved(value, request.state[part], changes, ({ state }) => state[part], trusts)) {
+    const cameWithApproval = approvalsEnding(act, story).some(({ state }) => state[part] === value);
+    if (
+      !isTied && !cameWithApproval &&
+      !isApproved(value, request.state[part], changes, ({ state }) => state[part], trusts)
+    ) {
       yield `unapproved ${part}`;
     }
   }

@@ -23,8 +23,16 @@ export function firstChance(act, story) {
     isNameless(act) && other.n < act.n && (other.lastChance ?? Infinity) >= act.at &&
     isTwin(other, act, story)
   );
-  return Math.min(act.firstHook, act.firstPoll, ...twins.map(({ firstHook }) => Math.max(act.at, firstHook)));
+  const leads = [...twins, ...approvalsEnding(act, story)];
+  return Math.min(act.firstHook, act.firstPoll, ...leads.map(({ firstHook }) => Math.max(act.at, firstHook)));
 }
+
+/** The approvals whose webhooks lead postern to this text. */
+export const approvalsEnding = (act, { approvalEndsReview }) =>
+  later(act, ["review_submitted"]).filter((other) =>
+    approvalEndsReview && act.text !== undefined && other.verdict === "approved" &&
+    isOneAct(act, other, 6 * SECOND) && other.firstHook < Infinity
+  );
 
 /** A verdict is final, so the door that comes first decides. */
 export function byDoors(act, story) {
@@ -36,6 +44,9 @@ export function byDoors(act, story) {
     );
   if (!hook && poll?.job !== "may" && poll?.job !== "must" && hasStandIn) {
     return may("another webhook reads the same");
+  }
+  if (!hook && poll?.job !== "must" && approvalsEnding(act, story).length) {
+    return may("the webhook of the approval after it leads to it");
   }
   if (!hook) return poll || mustNot("postern was never told");
   if (!poll) return hook;

@@ -1,5 +1,5 @@
 // Whether one act must, may or must not become a job, by the rules of the gate.
-import { byDoors, firstChance } from "./doors.ts";
+import { approvalsEnding, byDoors, firstChance } from "./doors.ts";
 import { may, MUST, mustNot, orHeld, strictest } from "./outcomes.ts";
 import {
   access,
@@ -72,7 +72,9 @@ function* underFewerRules(request, readings, ofEdit, { by }, story) {
 }
 
 function byRule(reading, act, rule, story) {
-  if (act.at < story.watchedFrom) return mustNot("before watching began");
+  if (act.at < story.watchedFrom && !approvalsEnding(act, story).length) {
+    return mustNot("before watching began");
+  }
   const people = byPeople(reading, story, rule);
   return strictest([people, byUndoing(reading, story, rule.on), byAge(act, story), byDoors(act, story)]);
 }

@@ -17,6 +17,8 @@ import { readTimeline } from "../timeline/read.ts";
 /** What a delivery reports. */
 export interface Clues {
   act: Act["type"];
+  /** It is an issue that is not confidential, so a token that finds none cannot blame its role. */
+  isOpenToAll?: boolean;
 }
 
 /** How far the rows of one change may be from each other. */
@@ -30,7 +32,7 @@ export async function confirmDelivered(
   received: number,
   policy: Policy,
 ): Promise<Confirmation> {
-  const { act: type } = event.clues as Clues;
+  const { act: type, isOpenToAll } = event.clues as Clues;
   const asDelivered = { ...event, partial: undefined };
   const timeline = await unlessDenied(readTimeline(api, {
     project: event.repo.id,
@@ -39,7 +41,8 @@ export async function confirmDelivered(
     reopenings: type === "closed" || type === "reopened",
   }));
   // It may be too new to show. If it stays hidden it is not polled either, and the delivery's own name will do.
-  if (!timeline) return { event: asDelivered, doubt: "change-unexplained" };
+  // But one that was deleted may have had its job under the timeline's name.
+  if (!timeline) return { event: asDelivered, doubt: "change-unexplained", unverifiable: isOpenToAll };
 
   const { item } = timeline;
   const arrival = api.budget.onForge(received);

@@ -4,7 +4,6 @@ import type { Event } from "../../../gate/event.ts";
 import type { Confirmation, Edit } from "../../../gate/facts.ts";
 import type { Doubt, Refusal } from "../../../gate/reasons.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
-import { hasName } from "../../../system/text.ts";
 import { isEndedBy } from "../../closing.ts";
 import { ForgeError, READ_LAG } from "../../forge.ts";
 import { Id } from "../../payload.ts";
@@ -68,7 +67,7 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
     event: await withNames(api, event, timeline),
     changes,
     unverifiable: lacksNote || later.some(({ actor }) => actor === undefined),
-    doubt: doubtIn(timeline, left, now) ?? (lacksNote ? "change-unexplained" : undefined),
+    doubt: doubtIn(timeline, act, now) ?? (lacksNote ? "change-unexplained" : undefined),
     doubtSince: lacksNote ? timeline.item.updated_at : undefined,
   };
 }
@@ -98,7 +97,7 @@ async function whyLapsed(
 
 /** The item and each of its lists may come from another replica, so one can be ahead of the rest. */
 function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
-  const { item, acts, lacksPush, lacksLabeling } = timeline;
+  const { item, acts, lacksPush, labelsDisagree } = timeline;
   const awaitsPusher = acts.some(({ at, actor }) =>
     actor === undefined && at >= act.at && now - at < READ_LAG
   );
@@ -106,17 +105,16 @@ function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
   const lacksEdit = acts.some(({ type, at }) =>
     (type === "edited" || type === "retargeted") && at > item.updated_at + TOUCH && now - at < READ_LAG
   );
-  // A label whose row is late would pass for one that was there before the act.
-  const lacksLabel = lacksLabeling && now - Math.max(act.at, item.updated_at) < READ_LAG;
-  // An item that lacks the act's label may also show a text from before it.
-  const isBehind = act.type === "labeled" && now - act.at < READ_LAG &&
-    act.names?.some((name) => !hasName(item.labels, name));
-  return lacksEdit || lacksLabel || isBehind ? "change-unexplained" : undefined;
+  // The labels at the act would be worked out wrongly, and an item that is behind may show an earlier text.
+  const lacksLabel = labelsDisagree && now - Math.max(act.at, item.updated_at) < READ_LAG;
+  return lacksEdit || lacksLabel ? "change-unexplained" : undefined;
 }
 
 /** Whether something moved `updated_at` after `act` and left no trace, which may be an edit whose note is late. */
 function isUnexplained(act: Act, { item: { updated_at: updated }, acts }: Timeline): boolean {
-  const witnesses = act.notes ? acts : after(act, acts);
+  // Another list may be ahead of the notes, so somebody else's row there could hide their edit.
+  const witnesses = (act.notes ? acts : after(act, acts))
+    .filter(({ row, notes, actor }) => row || notes || actor?.id === act.actor?.id);
   const times = witnesses.flatMap(({ at, notes = [] }) => [at, ...notes.map((note) => note.updated_at)]);
   return updated > act.at && !times.some((time) => Math.abs(time - updated) <= TOUCH);
 }

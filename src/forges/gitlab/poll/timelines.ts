@@ -46,7 +46,7 @@ export function timelines(api: Rest, host: string, type: ItemType): Feed<Project
 
   async function readItem({ id, listedAs, state }: Watched<ProjectState>, number: number): Promise<Event[]> {
     const stirred = state.stirred[type][number];
-    const started = api.budget.now();
+    const started = api.budget.nowIfAwake();
     const scope: Scope = {
       project: id,
       item: { type, number },
@@ -74,9 +74,9 @@ export function timelines(api: Rest, host: string, type: ItemType): Feed<Project
     );
 
     const repo = { host, id, name: listedAs };
-    // While a label's row is missing, which labels the item had then is left to the confirmation.
+    // Which labels the item had at the time is then left to the confirmation.
     const asKnown = (event: Event): Event =>
-      timeline.lacksLabeling ? { ...event, item: { ...event.item, labels: undefined } } : event;
+      timeline.labelsDisagree ? { ...event, item: { ...event.item, labels: undefined } } : event;
     return fresh.flatMap((act) => polledEvents(act, timeline, repo)).map(asKnown)
       .filter(({ kind, at }) =>
         at >= (state.floors[topicOf(type, kind === "merged" ? "closed" : kind)] ?? Infinity)

@@ -13,8 +13,8 @@ export interface Timeline {
   acts: Act[];
   /** The item or a note tells of a push that the versions do not end with. */
   lacksPush: boolean;
-  /** The item has a label that its whole history does not show being added. */
-  lacksLabeling: boolean;
+  /** The item's labels are not those that its history ends with, so one of the two is behind. */
+  labelsDisagree: boolean;
 }
 
 export interface Scope {
@@ -108,13 +108,12 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
     ...systemActs(notes),
     ...writtenActs(notes),
   ];
-  const labeled = new Set(labels.rows.map(({ label }) => label?.name));
   return {
     type,
     item,
     acts: acts.sort((a, b) => a.at - b.at),
     lacksPush: lacksPush(item, versions, notes),
-    lacksLabeling: labels.whole && item.labels.some((name) => !labeled.has(name)),
+    labelsDisagree: labelsDisagree(item, labels),
   };
 }
 
@@ -123,6 +122,12 @@ function lacksPush({ sha }: ItemRow, versions: Version[], notes: Note[]): boolea
   if (!newest) return false;
   return (!!sha && sha !== newest.head_commit_sha) ||
     notes.some((note) => (versionIn(note) ?? 0) > newest.id);
+}
+
+function labelsDisagree({ labels }: ItemRow, { rows, whole }: Tail<LabelEvent>): boolean {
+  const isOn = new Map(rows.flatMap(({ label, action }) => label ? [[label.name, action === "add"]] : []));
+  return isOn.entries().some(([name, on]) => on !== labels.includes(name)) ||
+    (whole && labels.some((name) => !isOn.has(name)));
 }
 
 /** One change is a row for each label, all with the same time and user. It is named after the first. */

@@ -28,6 +28,7 @@ const SavePayload = v.object({
   object_attributes: v.object({
     ...Attributes.entries,
     updated_at: Time,
+    confidential: v.nullish(v.boolean()),
     /** Only there when the update is a push. */
     oldrev: v.nullish(v.string()),
   }),
@@ -72,8 +73,9 @@ class Save {
     const item = this.#item;
     const isPull = item.type === "pull_request";
     const id = `${isPull ? "mr" : "i"}${item.number}-${kind}-${this.#print}`;
-    const at = this.#payload.object_attributes.updated_at;
-    return { kind, id, at, item, added: isPull ? [] : undefined, ...act && namedAfter(act) };
+    const { updated_at: at, confidential } = this.#payload.object_attributes;
+    const isOpenToAll = !isPull && confidential === false;
+    return { kind, id, at, item, added: isPull ? [] : undefined, ...act && namedAfter({ act, isOpenToAll }) };
   }
 
   /**

@@ -45,7 +45,7 @@ export function ofNote({ read, action, user, now, matches }: Incoming): Particul
 
   // Only the timeline shows whether it is part of a review.
   const item = mergeRequestOf(read(v.object({ merge_request: Attributes })).merge_request, user);
-  const alone: Particulars = { ...written, item, ...namedAfter("comment") };
+  const alone: Particulars = { ...written, item, ...namedAfter({ act: "comment" }) };
   if (position || matches(alone)) return [alone];
   const summary: Particulars = {
     ...alone,

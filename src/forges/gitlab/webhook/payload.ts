@@ -66,7 +66,5 @@ export function mergeRequestOf(attributes: Attributes, user: Actor | null): Item
   };
 }
 
-/** Marks an event that takes its identity from this act in the item's timeline. */
-export const namedAfter = (act: Clues["act"]): Pick<Event, "partial" | "clues"> => (
-  { partial: true, clues: { act } satisfies Clues }
-);
+/** Marks an event that takes its identity from an act in the item's timeline. */
+export const namedAfter = (clues: Clues): Pick<Event, "partial" | "clues"> => ({ partial: true, clues });
