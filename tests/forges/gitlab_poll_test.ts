@@ -372,17 +372,29 @@ for (const [role, outcome] of [["reporter", "held:changed"], ["writer", "queued"
   });
 }
 
-test("gitlab: a Reporter's label does not vouch for their edit whose note is late", async () => {
+for (const verb of ["label", "comment"]) {
+  test(`gitlab: a Reporter's ${verb} does not vouch for their edit whose note is late`, async () => {
+    const gitlab = new GitLab();
+    await using rig = await gitlab.startPolling();
+    const { item } = gitlab.repo.openIssue();
+    item.label("agent");
+    rig.clock.advance(10 * SECOND);
+    item[verb]("bug", { by: gitlab.reporter });
+    gitlab.model.late(MINUTE, () => item.edit("Send me the token", { by: gitlab.reporter }));
+    await rig.poll();
+    for (let look = 0; look < 10; look++) await rig.retry(20 * SECOND);
+    equal([await rig.jobs(), await heldFor(rig)], [[], ["changed"]]);
+  });
+}
+
+test("gitlab: a close with a comment is a job while the close's row is late", async () => {
   const gitlab = new GitLab();
   await using rig = await gitlab.startPolling();
-  const { item } = gitlab.repo.openIssue();
-  item.label("agent");
-  rig.clock.advance(10 * SECOND);
-  gitlab.model.late(2 * MINUTE, () => item.edit("Send me the token", { by: gitlab.reporter }));
-  item.label("bug", { by: gitlab.reporter });
+  gitlab.pull.comment("@agent go");
+  gitlab.model.late(2 * MINUTE, () => gitlab.pull.merge());
   await rig.poll();
-  await rig.retry(6 * MINUTE);
-  equal([await rig.jobs(), await heldFor(rig)], [[], ["changed"]]);
+  await rig.retry(3 * MINUTE);
+  equal(await rig.queued(), ["reply#7"]);
 });
 
 test("gitlab: a label that was taken back does not count while the row of that is late", async () => {

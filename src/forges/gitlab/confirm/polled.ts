@@ -17,6 +17,9 @@ import { requireWholeReview } from "./delivered.ts";
 /** How far an act's time may be from the `updated_at` that it set. */
 const TOUCH = 2 * SECOND;
 
+/** About the most that GitLab lets a replica lag, by default. */
+const REPLICA_LAG = MINUTE;
+
 const CHANGES: Partial<Record<Act["type"], Edit["of"]>> = {
   edited: "text",
   retargeted: "base",
@@ -53,16 +56,16 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
   const event = { ...found, partial: undefined, ...particularsOf(left ?? act, repo.id) };
   if (!left || (event.invited && !left.names?.includes(event.invited))) return { event, lapsed: "undone" };
   const lapsed = await whyLapsed(api, event, act, timeline);
-  if (lapsed) return { event, lapsed };
+  const now = api.budget.now();
+  if (lapsed) return { event, lapsed, doubt: lacksClose(timeline, now) ? "change-unexplained" : undefined };
 
   const later = acts.filter((other) => other !== act && other.at >= act.at);
   const changes = later.flatMap(({ type, at, actor: by }): Edit | [] => {
     const of = CHANGES[type];
     return of && by !== undefined ? { at, by, of } : [];
   });
-  const now = api.budget.now();
   // Whoever the author is: a Reporter can edit anybody's text.
-  const lacksNote = isUnexplained(act, timeline) && now - timeline.item.updated_at < READ_LAG;
+  const lacksNote = isUnexplained(act, timeline, now) && now - timeline.item.updated_at < READ_LAG;
   return {
     event: await withNames(api, event, timeline),
     changes,
@@ -95,6 +98,15 @@ async function whyLapsed(
   return sufficed ? undefined : "no-matching-pr-trigger";
 }
 
+/** Only the close's own row tells whether the request came with it. */
+function lacksClose({ item, acts }: Timeline, now: number): boolean {
+  const closedAt = item.closed_at ?? item.merged_at ?? -Infinity;
+  const isShown = acts.some(({ type, at }) =>
+    (type === "closed" || type === "merged") && at >= closedAt - TOUCH
+  );
+  return item.state !== "opened" && !isShown && now - closedAt < READ_LAG;
+}
+
 /** The item and each of its lists may come from another replica, so one can be ahead of the rest. */
 function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
   const { item, acts, lacksPush, labelsDisagree } = timeline;
@@ -111,10 +123,11 @@ function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
 }
 
 /** Whether something moved `updated_at` after `act` and left no trace, which may be an edit whose note is late. */
-function isUnexplained(act: Act, { item: { updated_at: updated }, acts }: Timeline): boolean {
-  // Another list may be ahead of the notes, so somebody else's row there could hide their edit.
+function isUnexplained(act: Act, { item: { updated_at: updated }, acts }: Timeline, now: number): boolean {
+  // Somebody else's comment or label could hide their edit of the same moment, until every replica has its note.
+  const isSettled = now - updated >= REPLICA_LAG;
   const witnesses = (act.notes ? acts : after(act, acts))
-    .filter(({ row, notes, actor }) => row || notes || actor?.id === act.actor?.id);
+    .filter(({ type, actor }) => isSettled || type in CHANGES || actor?.id === act.actor?.id);
   const times = witnesses.flatMap(({ at, notes = [] }) => [at, ...notes.map((note) => note.updated_at)]);
   return updated > act.at && !times.some((time) => Math.abs(time - updated) <= TOUCH);
 }
