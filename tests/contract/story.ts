@@ -38,7 +38,9 @@ export function story(name, { jobs: usual, where = {}, needs, ways = EVERY_WAY, 
     test(`${forge}: ${name}${lack ? ` (but ${FORGES[forge].lacks[lack]})` : ""}`, async () => {
       let first;
       for (const doors of ways) {
-        await using scene = await startScene(forge, doors, options);
+        // One way is on the other store, which must give the same jobs too.
+        const store = doors === ways.at(-1) ? "valkey" : "embedded";
+        await using scene = await startScene(forge, doors, { store, ...options });
         try {
           await tell(scene);
           if (!usual) continue;
@@ -50,7 +52,7 @@ export function story(name, { jobs: usual, where = {}, needs, ways = EVERY_WAY, 
           equal(jobs, first ??= jobs);
         } catch (cause) {
           const outcomes = (await scene.rig.outcomes()).join(" ");
-          throw new Error(`by ${doors.join(", then ")}: ${outcomes}`, { cause });
+          throw new Error(`by ${doors.join(", then ")} on ${store}: ${outcomes}`, { cause });
         }
       }
     });
