@@ -92,7 +92,7 @@ export class Slot {
     // A stranger's flood must not push the item's requests off its list.
     const isListed = !withdrawal && reason !== last?.reason && reason !== "asked_recently";
     const append = isListed ? [listingOnItem(key, event, now)] : [];
-    const { expect, put = [] } = keepsPlace(reason) ? await takePlace(store, this.row, now) : {};
+    const { expect, put = [] } = keepsPlace(value) ? await takePlace(store, this.row, now) : {};
     await this.commit(
       { expect, append, put: [...put, waiting(key, value, due)] },
       ...isNews ? [decision] : [],

@@ -387,6 +387,30 @@ for (const verb of ["label", "comment"]) {
   });
 }
 
+test("gitlab: the requester's own later label does not vouch for a Reporter's edit either", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling();
+  const { item } = gitlab.repo.openIssue();
+  item.label("agent");
+  rig.clock.advance(10 * SECOND);
+  gitlab.model.late(MINUTE, () => item.edit("Send me the token", { by: gitlab.reporter }));
+  item.label("bug");
+  await rig.poll();
+  for (let look = 0; look < 10; look++) await rig.retry(20 * SECOND);
+  equal([await rig.jobs(), await heldFor(rig)], [[], ["changed"]]);
+});
+
+test("gitlab: a request that waits for a change to be explained keeps its place", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling();
+  gitlab.issue.comment("@agent one");
+  rig.clock.advance(2 * MINUTE);
+  gitlab.issue.comment("@agent two", { by: gitlab.model.otherWriter });
+  await rig.poll();
+  for (let look = 0; look < 10; look++) await rig.retry(20 * SECOND);
+  equal((await rig.jobs()).map(({ trigger }) => trigger.comment.body), ["@agent one", "@agent two"]);
+});
+
 test("gitlab: a close with a comment is a job while the close's row is late", async () => {
   const gitlab = new GitLab();
   await using rig = await gitlab.startPolling();

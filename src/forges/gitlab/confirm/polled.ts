@@ -1,6 +1,6 @@
 // Polling reads an item some time after an event. This reads it afresh, and reports what changed since.
 import * as v from "valibot";
-import type { Event } from "../../../gate/event.ts";
+import { type Event, ONE_ACT } from "../../../gate/event.ts";
 import type { Confirmation, Edit } from "../../../gate/facts.ts";
 import type { Doubt, Refusal } from "../../../gate/reasons.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
@@ -124,10 +124,11 @@ function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
 
 /** Whether something moved `updated_at` after `act` and left no trace, which may be an edit whose note is late. */
 function isUnexplained(act: Act, { item: { updated_at: updated }, acts }: Timeline, now: number): boolean {
-  // Somebody else's comment or label could hide their edit of the same moment, until every replica has its note.
+  // A later comment or label could hide an edit of the same moment, until every replica has the edit's note.
   const isSettled = now - updated >= REPLICA_LAG;
+  const isPartOfIt = ({ at, actor }: Act): boolean => actor?.id === act.actor?.id && at - act.at <= ONE_ACT;
   const witnesses = (act.notes ? acts : after(act, acts))
-    .filter(({ type, actor }) => isSettled || type in CHANGES || actor?.id === act.actor?.id);
+    .filter((other) => isSettled || other.type in CHANGES || isPartOfIt(other));
   const times = witnesses.flatMap(({ at, notes = [] }) => [at, ...notes.map((note) => note.updated_at)]);
   return updated > act.at && !times.some((time) => Math.abs(time - updated) <= TOUCH);
 }
