@@ -11,9 +11,14 @@ import { GitLab as GitLabModel } from "./support/gitlab/mod.ts";
 
 /** All three forges, each under its own path of one server. */
 async function threeForges() {
-  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, ({ url, headers }) => {
+  const reactedOn = new Set();
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
+    const { url, method, headers } = request;
     const forge = forges.find((forge) => url.startsWith(forge.url));
-    return forge.fetch(url.replace(`/${forge.name}`, ""), { headers });
+    const body = await request.text() || undefined;
+    const answer = await forge.fetch(url.replace(`/${forge.name}`, ""), { method, headers, body });
+    if (method !== "GET" && /reactions|award_emoji/.test(url) && answer.ok) reactedOn.add(forge);
+    return answer;
   });
   const forges = [GitLab, Forgejo, Azure].map((Simulated) =>
     new Simulated(`http://127.0.0.1:${server.addr.port}/${Simulated.name.toLowerCase()}`)
@@ -23,7 +28,7 @@ async function threeForges() {
     env: Object.assign({ ...NO_GITHUB }, ...forges.map((forge) => forge.env)),
   });
   const close = () => Promise.all([stage[Symbol.asyncDispose](), server.shutdown()]);
-  return { forges, stage, [Symbol.asyncDispose]: close };
+  return { forges, stage, reactedOn, [Symbol.asyncDispose]: close };
 }
 
 async function ask(stage, forge, options) {
@@ -44,6 +49,7 @@ for (const command of ["serve", "run"]) {
       "fj-forgejo",
       "gl-gitlab",
     ]);
+    await until(() => world.reactedOn.size === 3, () => postern.output);
     equal(await postern.stop(), 0);
     equal(postern.lines.filter((line) => line.level === "warn"), []);
   });

@@ -36,8 +36,8 @@ export class Forgejo extends SimulatedForge {
     this.repo.hooks = hooks;
   }
 
-  answer(url, headers) {
-    return this.server.answer({ url, headers });
+  answer(url, headers, init) {
+    return this.server.fetch(url, { ...init, headers });
   }
 
   sign({ id, event }, body) {
