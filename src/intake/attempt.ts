@@ -7,7 +7,7 @@ import type { Decision } from "../history/decision.ts";
 import type { Version } from "../store/store.ts";
 import { accept, type Grounds, handOver } from "./acceptance.ts";
 import { conclude } from "./conclusions.ts";
-import { inboxKey, takersOf } from "./entry.ts";
+import { type Entry, inboxKey, takersOf } from "./entry.ts";
 import { Conflict } from "./inbox.ts";
 import { Inquiry } from "./inquiry.ts";
 import { type Order, ORDER_PATIENCE, orderKey } from "./order.ts";
@@ -19,6 +19,11 @@ import type { Slot } from "./slot.ts";
 const MOST_READINGS = 20;
 
 type LedgerView = "guess" | "read";
+
+/** Whether a postern that it does not suit has merely put the entry back, which undoes nothing that a try has learnt. */
+const wasOnlyPassedOn = (before: Entry, after: Entry): boolean =>
+  after.wait?.reason === "left_to_another" && after.received === before.received &&
+  JSON.stringify(after.event) === JSON.stringify(before.event);
 
 /** One try at deciding a request. What the forge has said holds for the whole try; the ledger is viewed afresh. */
 export class Attempt {
@@ -145,7 +150,10 @@ export class Attempt {
       : await freeze();
 
     if (!acceptance) {
-      if ((await parts.inbox.read(stored.key))?.version !== stored.version) throw new Conflict();
+      const current = await parts.inbox.read(stored.key);
+      if (current?.version === stored.version) return undefined;
+      if (!current || !wasOnlyPassedOn(entry, current.value)) throw new Conflict();
+      slot.row = { ...stored, version: current.version };
       return undefined;
     }
     if ("queued" in acceptance) return acceptance.queued;

@@ -102,3 +102,21 @@ test("a request that two posterns took in is refused only if it suits neither", 
   await rig.retry(SECOND);
   equal([await rig.queued(), await heldFor(rig), await rig.store.count("waiting")], [["reply#1"], [], 0]);
 });
+
+test("an instance that passes an event on does not make the one at work on it ask again", async () => {
+  await using rig = await Rig.start({ flags: { repos: ["acme/web"] } });
+  rig.github.createRepo("api");
+  await using other = await rig.join({ flags: { repos: ["acme/api"] } });
+  const { item } = rig.repo.openIssue();
+  await rig.poll();
+  item.label("agent");
+  await rig.service.heartbeat.beat();
+  let queries = 0;
+  rig.github.intercept = async ({ endpoint }) => {
+    if (!endpoint.endsWith("graphql") || ++queries > 3) return;
+    await other.intake.settler.sweep("all");
+    await other.intake.settler.idle();
+  };
+  await rig.poll();
+  equal([await rig.queued(), queries], [["fix#1"], 1]);
+});
