@@ -2,9 +2,9 @@
 import type { Rulebook } from "../config/rulebook.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Actor, Event } from "../gate/event.ts";
-import type { Confirmation } from "../gate/facts.ts";
+import type { Confirmation, NotYet } from "../gate/confirmation.ts";
 import type { Refusal } from "../gate/reasons.ts";
-import type { Dialect } from "../gate/rule.ts";
+import type { Dialect, Policy } from "../gate/rule.ts";
 import type { Decision } from "../history/decision.ts";
 import { MINUTE } from "../system/clock.ts";
 import type { System } from "../system/system.ts";
@@ -80,8 +80,8 @@ export interface Connection {
   hasWrite(event: Event, actor: Actor): Promise<boolean>;
   /** Whether `actor` is in `team`, written `org/team`, now. Needed where the dialect has `teams`. */
   isInTeam?(event: Event, actor: Actor, team: string): Promise<boolean>;
-  /** Completes a `partial` event, which a door took in at `received`. */
-  confirm?(event: Event, received: number): Promise<Confirmation>;
+  /** Completes a `partial` event, which a door took in at `received` under `policy`. */
+  confirm?(event: Event, received: number, policy: Policy): Promise<Confirmation | NotYet>;
   /** For `postern init` and `doctor`, on a forge that has a `setup`. */
   account?(): Promise<Account>;
   /** What a running postern looks at every few minutes, as no event would show it. */

@@ -2,7 +2,8 @@
 import { SECOND, wholeSecond } from "../system/clock.ts";
 import type { Case } from "./decide.ts";
 import type { Actor } from "./event.ts";
-import type { Edit, Need, Waivers } from "./facts.ts";
+import type { Edit } from "./confirmation.ts";
+import type { Need, Waivers } from "./facts.ts";
 import { listsBot, type Match, rulesOf } from "./match.ts";
 import { unlessWriter } from "./people.ts";
 import type { Verdict } from "./verdict.ts";

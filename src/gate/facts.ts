@@ -1,34 +1,8 @@
 import { DAY } from "../system/clock.ts";
+import type { Confirmation } from "./confirmation.ts";
 import type { Actor, Door, Event } from "./event.ts";
 import type { Kind } from "./kinds.ts";
-import type { Doubt, Hold, Refusal } from "./reasons.ts";
-
-/** A change to the text, the head commit or the base branch, at or after the approval. */
-export interface Edit {
-  at: number;
-  /** `null` when the account is deleted. */
-  by: Actor | null;
-  /** `text` is the item's title or body. */
-  of?: "text" | "remark" | "head" | "base";
-}
-
-/** The forge's word on a partial event. */
-export interface Confirmation {
-  /** The event with its gaps filled. */
-  event: Event;
-  /** Why it no longer stands, or never did. */
-  lapsed?: Refusal;
-  /** For state that was read after the approval. */
-  changes?: Edit[];
-  /** There may be changes that the forge does not show. */
-  unverifiable?: boolean;
-  /** What was read may be incomplete: it stands only if it reads the same `READ_LAG` later. */
-  doubt?: Doubt;
-  /** When the change was made that the doubt is about. A later one begins the wait anew. */
-  doubtSince?: number;
-  /** It may be named after an earlier, equal event, as the forge may not show this one yet. */
-  mayBeEarlier?: true;
-}
+import type { Hold } from "./reasons.ts";
 
 /** Some accepted requests or jobs at one time, as a limit counts them. */
 export interface Use {

@@ -1,15 +1,8 @@
 // The loop around the gate: decide, fetch the fact that it asks for, and decide again.
 import { decide } from "./decide.ts";
 import type { Actor, Event } from "./event.ts";
-import {
-  type Confirmation,
-  type Facts,
-  type Ledger,
-  type Meter,
-  meterName,
-  type Need,
-  type Use,
-} from "./facts.ts";
+import { type Confirmation } from "./confirmation.ts";
+import { type Facts, type Ledger, type Meter, meterName, type Need, type Use } from "./facts.ts";
 import { type Match, match } from "./match.ts";
 import type { Refusal, Wait } from "./reasons.ts";
 import type { Policy } from "./rule.ts";

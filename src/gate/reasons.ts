@@ -170,21 +170,6 @@ export const WAITS = {
   },
 } satisfies Record<string, Explanation>;
 
-/** Why postern is `looking_again`: what a forge has shown may be incomplete. */
-export const DOUBTS = {
-  "taken-back": "the timeline shows it taken back; looking again in case it was done twice",
-  "shown-long-ago": "the timeline shows it long before its webhook; looking again in case it was done twice",
-  "same-as-earlier": "the forge shows only an earlier, equal event so far",
-  "labels-unexplained": "the item's timeline does not account for its labels yet",
-  "change-unexplained": "the item's history does not account for its latest change yet",
-  "closer-missing": "the item's timeline does not show who closed it yet",
-  "push-missing": "the forge does not show every push yet",
-  "comment-missing": "the forge does not show the comment yet",
-  "edit-missing": "the forge does not show the comment's latest edit yet",
-  "line-comments-missing": "the forge does not show the review's line comments yet",
-};
-
-export type Doubt = keyof typeof DOUBTS;
 export type Wait = keyof typeof WAITS;
 export type Refusal = keyof typeof REFUSALS;
 export type Hold = keyof typeof HOLDS;

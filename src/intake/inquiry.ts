@@ -1,8 +1,9 @@
 import { type Connection, ForgeError, READ_LAG } from "../forges/forge.ts";
 import type { Actor, Event } from "../gate/event.ts";
-import type { Confirmation, Ledger, Meter, Use } from "../gate/facts.ts";
+import type { Confirmation, NotYet } from "../gate/confirmation.ts";
+import type { Ledger, Meter, Use } from "../gate/facts.ts";
 import { Later, type Sources } from "../gate/judge.ts";
-import { type Doubt, DOUBTS } from "../gate/reasons.ts";
+import { type Doubt, DOUBTS } from "../gate/confirmation.ts";
 import type { Policy } from "../gate/rule.ts";
 import { isDead } from "../jobs/life.ts";
 import { readJob } from "../jobs/read.ts";
@@ -15,6 +16,12 @@ import type { Slot } from "./slot.ts";
 
 /** About half an hour's worth. A stranger must not put a request off for ever, with one change after another. */
 const MOST_LOOKS = 14;
+
+export function withDoubt(answer?: Confirmation | NotYet): Confirmation | undefined {
+  if (!answer || !("notYet" in answer)) return answer;
+  if (!answer.provisional) throw new ForgeError(DOUBTS[answer.notYet], "missing");
+  return { ...answer.provisional, doubt: answer.notYet, doubtSince: answer.since };
+}
 
 /** Answers the gate's questions about one entry, from the store and from its forge. */
 export class Inquiry implements Sources {
@@ -70,7 +77,9 @@ export class Inquiry implements Sources {
 
   async confirm(event: Event): Promise<Confirmation | Later> {
     const slot = this.#slot;
-    const confirmation = await this.#connection.confirm?.(event, slot.entry.received);
+    const confirmation = withDoubt(
+      await this.#connection.confirm?.(event, slot.entry.received, this.#policy),
+    );
     if (!confirmation) throw new ForgeError(`${event.forge} cannot confirm an event`, "never");
     const later = await this.#secondLook(confirmation);
     if (later) return later;

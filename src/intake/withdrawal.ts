@@ -11,6 +11,7 @@ import type { Row } from "../store/store.ts";
 import { handOver } from "./acceptance.ts";
 import { refuse } from "./conclusions.ts";
 import { endingKey, type Entry, type InboxRow } from "./entry.ts";
+import { withDoubt } from "./inquiry.ts";
 import { itemRequests, requestsKey } from "./ledger.ts";
 import { ORDER_PATIENCE } from "./order.ts";
 import type { IntakeParts } from "./parts.ts";
@@ -73,7 +74,13 @@ async function takeBack(parts: IntakeParts, slot: Slot): Promise<void> {
 
   // A payload's time may be off, so only the forge can say which came first.
   const confirmation = observed.partial &&
-    await parts.lookups.connection(observed)?.confirm?.(observed, slot.entry.received);
+    withDoubt(
+      await parts.lookups.connection(observed)?.confirm?.(
+        observed,
+        slot.entry.received,
+        parts.rulebook.policy,
+      ),
+    );
   const event = confirmation?.event ?? observed;
   const isUndone = confirmation?.lapsed === "undone";
   // Polling only suspected it, and it did not happen.
@@ -100,10 +107,12 @@ async function takeBack(parts: IntakeParts, slot: Slot): Promise<void> {
 }
 
 /** A webhook without a text is dated by its item's last change, which may be the very close that came before it. */
-async function askedAt({ lookups }: IntakeParts, { event, received }: Entry): Promise<number> {
+async function askedAt({ lookups, rulebook }: IntakeParts, { event, received }: Entry): Promise<number> {
   const connection = lookups.connection(event);
   if (!event.partial || event.door !== "webhook" || KINDS[event.kind].text || !connection) return event.at;
-  const confirmation = await connection.confirm?.(event, received).catch(() => undefined);
+  const confirmation = await connection.confirm?.(event, received, rulebook.policy).then(withDoubt).catch(
+    () => undefined,
+  );
   return confirmation?.event.at ?? Math.max(event.at, connection.budget.onForge(received));
 }
 

@@ -1,5 +1,6 @@
 // Takes an event through the gate without a store, so nothing is queued or remembered.
 import { type Connection, ForgeError } from "../../forges/forge.ts";
+import { DOUBTS } from "../../gate/confirmation.ts";
 import type { Event } from "../../gate/event.ts";
 import { noFacts } from "../../gate/facts.ts";
 import type { Job } from "../../gate/job.ts";
@@ -34,7 +35,7 @@ export async function rehearse(delivered: Event, policy: Policy, forge?: Connect
     ledger: () => Promise.resolve({ onItem: [], spent: [] }),
     meter: () => Promise.resolve([]),
     isLive: () => Promise.resolve(false),
-    ...forge ? asking(forge, notes.lookedUp) : assuming(delivered, policy, notes.assumed),
+    ...forge ? asking(forge, policy, notes.lookedUp) : assuming(delivered, policy, notes.assumed),
   };
   try {
     const verdict = await judge(delivered, policy, noFacts(delivered.at), sources, first);
@@ -70,7 +71,7 @@ const membership = (login: string, team: string, isMember: boolean): string =>
 
 type ForgeSources = Pick<Sources, "ownIds" | "hasWrite" | "isInTeam" | "confirm">;
 
-const asking = (forge: Connection, said: string[]): ForgeSources => ({
+const asking = (forge: Connection, policy: Policy, said: string[]): ForgeSources => ({
   async ownIds() {
     const { ids, login } = await forge.identify();
     said.push(`postern signs in as ${login}`);
@@ -87,8 +88,10 @@ const asking = (forge: Connection, said: string[]): ForgeSources => ({
     return isMember;
   },
   async confirm(event) {
-    const confirmation = await forge.confirm?.(event, event.at);
-    if (!confirmation) throw new ForgeError(`${event.forge} cannot confirm an event`, "never");
+    const answer = await forge.confirm?.(event, event.at, policy);
+    if (!answer) throw new ForgeError(`${event.forge} cannot confirm an event`, "never");
+    if ("notYet" in answer && !answer.provisional) throw new ForgeError(DOUBTS[answer.notYet], "missing");
+    const confirmation = "notYet" in answer ? answer.provisional! : answer;
     if (!confirmation.lapsed) said.push("the forge confirms the event");
     return confirmation;
   },

@@ -1,6 +1,6 @@
 // Who may have changed an item since it was approved. Forgejo's API shows no edits of a text, nor who made them.
 import type { Event } from "../../gate/event.ts";
-import type { Confirmation, Edit } from "../../gate/facts.ts";
+import type { Confirmation, Edit } from "../../gate/confirmation.ts";
 import { match, rulesOf } from "../../gate/match.ts";
 import type { Policy } from "../../gate/rule.ts";
 import type { Rest } from "../rest.ts";

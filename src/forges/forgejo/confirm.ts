@@ -1,6 +1,6 @@
 // Polling reads state some time after an event. This completes the event, and reports what changed since.
 import type { Event } from "../../gate/event.ts";
-import type { Confirmation } from "../../gate/facts.ts";
+import type { Confirmation } from "../../gate/confirmation.ts";
 import type { Policy } from "../../gate/rule.ts";
 import { isEndedBy } from "../closing.ts";
 import type { Rest } from "../rest.ts";

@@ -1,6 +1,6 @@
 // Most deliveries have no id for what was done, and some do not say what that was. The timeline has both.
 import type { Event } from "../../gate/event.ts";
-import type { Confirmation } from "../../gate/facts.ts";
+import type { Confirmation } from "../../gate/confirmation.ts";
 import type { Policy } from "../../gate/rule.ts";
 import { sameName } from "../../system/text.ts";
 import { ForgeError } from "../forge.ts";

@@ -1,7 +1,7 @@
 import type { Rulebook } from "../../config/rulebook.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Actor, Event } from "../../gate/event.ts";
-import type { Confirmation } from "../../gate/facts.ts";
+import type { Confirmation } from "../../gate/confirmation.ts";
 import type { Clock } from "../../system/clock.ts";
 import type { Budget } from "../budget.ts";
 import type { Examination, Finding } from "../doctor/finding.ts";

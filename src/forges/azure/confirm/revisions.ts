@@ -1,7 +1,7 @@
 // Finds out who made a work item's revision.
 import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/facts.ts";
+import type { Confirmation } from "../../../gate/confirmation.ts";
 import { objectionToEdit } from "../../edits.ts";
 import { Id, Time } from "../../payload.ts";
 import { type AzureApi, versioned } from "../api.ts";

@@ -1,7 +1,7 @@
 // Finds out what an update did to a pull request, and who made it. Azure records each in a thread of its own.
 import * as v from "valibot";
 import type { Actor, Event } from "../../../gate/event.ts";
-import type { Confirmation, Edit } from "../../../gate/facts.ts";
+import type { Confirmation, Edit } from "../../../gate/confirmation.ts";
 import { match } from "../../../gate/match.ts";
 import type { Policy } from "../../../gate/rule.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";

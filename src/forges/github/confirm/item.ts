@@ -1,6 +1,6 @@
 // The item that a job carries: as it was at the event where that can be told, or else as it is now.
 import type { Event, Item } from "../../../gate/event.ts";
-import type { Confirmation, Edit } from "../../../gate/facts.ts";
+import type { Confirmation, Edit } from "../../../gate/confirmation.ts";
 import { addsPhrase } from "../../edits.ts";
 import type { ItemState, ItemStep } from "./item-query.ts";
 import { labelsAt } from "./labels.ts";

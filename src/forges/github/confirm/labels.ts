@@ -1,6 +1,6 @@
 // Which labels an item had at an event, from those that it has now and its timeline.
 import type { Event } from "../../../gate/event.ts";
-import type { Doubt } from "../../../gate/reasons.ts";
+import type { Doubt } from "../../../gate/confirmation.ts";
 import { type Policy, type Rule, topicOf } from "../../../gate/rule.ts";
 import { SECOND } from "../../../system/clock.ts";
 import { hasName, sameName } from "../../../system/text.ts";

@@ -1,6 +1,6 @@
 // An item is read some time after its event. This completes the event, and reports what changed since.
 import type { Event } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/facts.ts";
+import type { Confirmation } from "../../../gate/confirmation.ts";
 import type { Policy } from "../../../gate/rule.ts";
 import { addsPhrase, phrasesOf } from "../../edits.ts";
 import { ForgeError } from "../../forge.ts";

@@ -1,5 +1,5 @@
 import type { Event } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/facts.ts";
+import type { Confirmation } from "../../../gate/confirmation.ts";
 import { HOUR, MINUTE, SECOND } from "../../../system/clock.ts";
 import { ForgeError } from "../../forge.ts";
 import { isUndone, resembles } from "../../timeline.ts";

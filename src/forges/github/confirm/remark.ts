@@ -1,6 +1,6 @@
 // The words of a request, as its author wrote them: a comment or a review.
 import type { Event, LineComment, Review } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/facts.ts";
+import type { Confirmation } from "../../../gate/confirmation.ts";
 import { addsPhrase, objectionToEdit } from "../../edits.ts";
 import type { Anchor, Clues } from "../clues.ts";
 import type { Remark, Text } from "./nodes.ts";

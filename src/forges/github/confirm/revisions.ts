@@ -1,5 +1,5 @@
 // What a text's history says: who edited it after an approval, and who put a phrase into it.
-import type { Edit } from "../../../gate/facts.ts";
+import type { Edit } from "../../../gate/confirmation.ts";
 import type { Refusal } from "../../../gate/reasons.ts";
 import { addsPhrase } from "../../edits.ts";
 import type { Text } from "./nodes.ts";

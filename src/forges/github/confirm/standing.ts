@@ -1,7 +1,7 @@
 // Where an event is in its item's timeline, and whether it still stands.
 import { type Event, isOneAct } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/facts.ts";
-import type { Doubt } from "../../../gate/reasons.ts";
+import type { Confirmation } from "../../../gate/confirmation.ts";
+import type { Doubt } from "../../../gate/confirmation.ts";
 import { isEndedBy } from "../../closing.ts";
 import { ForgeError } from "../../forge.ts";
 import { isUndone, resembles, UNDONE_BY } from "../../timeline.ts";

@@ -1,6 +1,6 @@
 // A delivery gives a change no id. This finds the change in the item's timeline, and names it as polling does.
 import { type Event, isOneAct } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/facts.ts";
+import type { Confirmation } from "../../../gate/confirmation.ts";
 import { match } from "../../../gate/match.ts";
 import type { Policy } from "../../../gate/rule.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";

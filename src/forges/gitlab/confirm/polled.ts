@@ -1,8 +1,9 @@
 // Polling reads an item some time after an event. This reads it afresh, and reports what changed since.
 import * as v from "valibot";
 import { type Event, ONE_ACT } from "../../../gate/event.ts";
-import type { Confirmation, Edit } from "../../../gate/facts.ts";
-import type { Doubt, Refusal } from "../../../gate/reasons.ts";
+import type { Confirmation, Edit } from "../../../gate/confirmation.ts";
+import type { Doubt } from "../../../gate/confirmation.ts";
+import type { Refusal } from "../../../gate/reasons.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
 import { isEndedBy } from "../../closing.ts";
 import { ForgeError, READ_LAG } from "../../forge.ts";
