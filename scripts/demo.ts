@@ -7,7 +7,7 @@ import { REFUSALS } from "../src/gate/reasons.ts";
 import { Poller } from "../src/doors/poll/poller.ts";
 import { readPlan } from "../src/service/plan.ts";
 import { Service } from "../src/service/service.ts";
-import { type Decision, LIFE_OUTCOMES } from "../src/history/decision.ts";
+import { type Decision, JOB_OUTCOMES } from "../src/history/decision.ts";
 import { readHistory } from "../src/history/history.ts";
 import { countJobs } from "../src/jobs/read.ts";
 import { openStore } from "../src/store/open.ts";
@@ -116,7 +116,7 @@ async function scene(title: string, act: () => Promise<unknown>): Promise<void> 
   for (const decision of await readHistory(store, { after: lastTold, limit: 10 })) {
     const [style, text] = verdict(decision);
     const { door, repo, number, outcome, seq } = decision;
-    const source = LIFE_OUTCOMES.some((life) => life === outcome) ? "worker" : door;
+    const source = JOB_OUTCOMES.some((known) => known === outcome) ? "worker" : door;
     console.log(`   ${source.padEnd(8)}${repo}#${number}  ${paint(style, outcome.padEnd(10))}${text}`);
     lastTold = seq;
   }

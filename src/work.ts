@@ -6,7 +6,7 @@ import { VERSION } from "./version.ts";
 async function main(argv: string[]): Promise<number | void> {
   if (argv[0] === KEEPER_ARGUMENT) {
     await outlive(argv[1]);
-    return await (await import("./cli/work/aftermath.ts")).reportDeath(argv[1]);
+    return await (await import("./cli/work/dead-worker.ts")).reportDeath(argv[1]);
   }
   const options = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
   if (options[0] === "--version" || options[0] === "-V") return console.log(`postern-work ${VERSION}`);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { readHistory } from "../../src/history/history.ts";
-import { isUnfinished } from "../../src/jobs/life.ts";
+import { isUnfinished } from "../../src/jobs/record.ts";
 import { countJobs, readJobs } from "../../src/jobs/read.ts";
 import { answers } from "../../tests/feedback/scene.ts";
 import { Yard } from "../../tests/jobs/support.ts";
@@ -113,7 +113,7 @@ async function audit(yard: Yard, items: { number: number }[], expected: number):
   const history = await readHistory(yard.store, { after: 0, limit: 10_000_000 });
   const queued = history.filter(({ outcome }) => outcome === "queued");
   const ids = queued.flatMap(({ jobs }) => jobs ?? []);
-  const lives = await readJobs(yard.store, ids);
+  const records = await readJobs(yard.store, ids);
   const finished = new Set(await yard.lines("finished"));
   const starts: string[][] = await Promise.all(items.map(({ number }) => yard.lines(`item-${number}`)));
   const startsOf = Map.groupBy(starts.flat(), (id) => id);
@@ -126,22 +126,22 @@ async function audit(yard: Yard, items: { number: number }[], expected: number):
   return {
     counts: {
       "jobs": ids.length,
-      "succeeded": lives.filter(({ state }) => state === "succeeded").length,
-      "failed": lives.filter(({ state }) => state === "failed").length,
+      "succeeded": records.filter(({ state }) => state === "succeeded").length,
+      "failed": records.filter(({ state }) => state === "failed").length,
       "attempts cut by a kill": attemptsEndedBy("worker-lost"),
       "attempts timed out": attemptsEndedBy("timeout"),
       "comments posted": comments.length,
     },
     faults: {
-      "missing or extra": Array(Math.abs(expected - lives.length)).fill("a job"),
-      "unfinished": lives.filter(isUnfinished),
+      "missing or extra": Array(Math.abs(expected - records.length)).fill("a job"),
+      "unfinished": records.filter(isUnfinished),
       "ended twice": repeated(endings.flatMap(({ jobs }) => jobs ?? [])),
       "overlapped": await yard.lines("overlaps"),
       "out of order": starts.flatMap((onItem) => onItem.filter(overtook)),
-      "run too often": lives.filter(({ id, attempts }) =>
+      "run too often": records.filter(({ id, attempts }) =>
         attempts > 2 || (startsOf.get(id)?.length ?? 0) > attempts
       ),
-      "succeeded unrun": lives.filter(({ id, state }) => state === "succeeded" && !finished.has(id)),
+      "succeeded unrun": records.filter(({ id, state }) => state === "succeeded" && !finished.has(id)),
       "comments posted twice": repeated(comments.map((body) => /<!--.*-->/.exec(body)?.[0])),
     },
   };

@@ -1,7 +1,7 @@
 import { loadSettings, type Settings } from "../config/settings.ts";
 import { readStorage, type Storage } from "../config/storage.ts";
 import { Journal } from "../history/journal.ts";
-import type { Books } from "../jobs/change.ts";
+import type { JobStore } from "../jobs/change.ts";
 import { Tracker } from "../jobs/tracker.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
@@ -30,25 +30,25 @@ export async function withStore<T>(
   const store = await openStore(storage, QUIET, 2 * SECOND);
   try {
     // No postern may be running to follow the queue. A store that takes no writes can still be read.
-    await new Tracker(booksOf(store)).glance().catch(() => {});
+    await new Tracker(jobStoreOf(store)).glance().catch(() => {});
     return await use(store);
   } finally {
     await store.close();
   }
 }
 
-export const booksOf = (store: Store): Books => ({
+export const jobStoreOf = (store: Store): JobStore => ({
   store,
   clock: QUIET.clock,
   journal: new Journal(store, QUIET.log),
 });
 
 /** For a command about jobs, which must know where each one is, however many there are. */
-export function withBooks<T>(use: (books: Books) => Promise<T>): Promise<T> {
+export function withJobStore<T>(use: (jobStore: JobStore) => Promise<T>): Promise<T> {
   return withStore(async (store) => {
-    const books = booksOf(store);
-    await new Tracker(books).catchUp().catch(() => {});
-    return await use(books);
+    const jobStore = jobStoreOf(store);
+    await new Tracker(jobStore).catchUp().catch(() => {});
+    return await use(jobStore);
   });
 }
 

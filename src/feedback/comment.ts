@@ -1,7 +1,7 @@
 // The one comment that a request gets. Its words are postern's own: never a user's text, or a job's output.
 import { type Explanation, HOLDS, REFUSALS } from "../gate/reasons.ts";
 import type { Request } from "../history/decision.ts";
-import { JOB_REASONS } from "../jobs/life.ts";
+import { JOB_REASONS } from "../jobs/record.ts";
 import { digest } from "../system/text.ts";
 import type { Standing } from "./standing.ts";
 

@@ -3,7 +3,7 @@ import type { Kind } from "../gate/kinds.ts";
 import { DAY, HOUR } from "../system/clock.ts";
 
 /** What becomes of a job once it is queued. `retrying` is a failed attempt, and `retried` an operator's doing. */
-export const LIFE_OUTCOMES = [
+export const JOB_OUTCOMES = [
   "running",
   "succeeded",
   "failed",
@@ -12,7 +12,7 @@ export const LIFE_OUTCOMES = [
   "taken",
   "retried",
 ] as const;
-export type LifeOutcome = typeof LIFE_OUTCOMES[number];
+export type JobOutcome = typeof JOB_OUTCOMES[number];
 
 export const OUTCOMES = [
   "queued",
@@ -25,7 +25,7 @@ export const OUTCOMES = [
   "released",
   "discarded",
   "error",
-  ...LIFE_OUTCOMES,
+  ...JOB_OUTCOMES,
 ] as const;
 export type Outcome = typeof OUTCOMES[number];
 
@@ -49,7 +49,7 @@ export interface Decision {
   /** When it was done, on the forge's clock. */
   doneAt?: number;
   outcome: Outcome;
-  /** From when the door received it, or on a line about a job's life, from when that was queued. */
+  /** From when the door received it, or on a line about a job's progress, from when that was queued. */
   ms: number;
   repo?: string;
   /** Survives renames. */
@@ -66,7 +66,7 @@ export interface Decision {
   flow?: string;
   /** The jobs it became, or those that already serve it. */
   jobs?: string[];
-  /** On a line about one job's life: every job of its request, where there are several. */
+  /** On a line about one job's progress: every job of its request, where there are several. */
   replicas?: string[];
   /** On such a line, how often the job has started. */
   attempt?: number;

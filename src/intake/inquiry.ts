@@ -5,7 +5,7 @@ import type { Ledger, Meter, Use } from "../gate/facts.ts";
 import { Later, type Sources } from "../gate/judge.ts";
 import { type Doubt, DOUBTS } from "../gate/confirmation.ts";
 import type { Policy } from "../gate/rule.ts";
-import { isDead } from "../jobs/life.ts";
+import { isDead } from "../jobs/record.ts";
 import { readJob } from "../jobs/read.ts";
 import { SECOND } from "../system/clock.ts";
 import type { Arrival } from "./answers.ts";
@@ -58,9 +58,9 @@ export class Inquiry implements Sources {
   }
 
   async isLive(job: string): Promise<boolean> {
-    const life = await readJob(this.#parts.store, job);
-    // One that has no life yet is on its way to the queue.
-    return !life || !isDead(life);
+    const record = await readJob(this.#parts.store, job);
+    // One that has no record yet is on its way to the queue.
+    return !record || !isDead(record);
   }
 
   async ownIds(): Promise<Actor["id"][]> {

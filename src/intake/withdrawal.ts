@@ -5,7 +5,7 @@ import { KINDS } from "../gate/kinds.ts";
 import { afterWithdrawal, asRequest, concerns, jobsOf } from "../gate/withdrawal.ts";
 import type { Decision } from "../history/decision.ts";
 import { withdraw } from "../jobs/control.ts";
-import type { Life } from "../jobs/life.ts";
+import type { JobRecord } from "../jobs/record.ts";
 import { readJob } from "../jobs/read.ts";
 import type { Row } from "../store/store.ts";
 import { handOver } from "./acceptance.ts";
@@ -34,14 +34,15 @@ async function stakesOf({ store, inbox, lookups }: IntakeParts, event: Event): P
   const onItem = await store.read<Accepted[]>(requestsKey(event));
 
   const onForge = (time: number): number => lookups.connection(event)?.budget.onForge(time) ?? time;
-  const isRetriedSince = ({ retries, queuedAt }: Life): boolean => !!retries && onForge(queuedAt) > event.at;
-  // A job that has no life yet is on its way to the queue.
-  const waits = (life?: Life): boolean => !life || (life.state === "waiting" && !isRetriedSince(life));
+  const isRetriedSince = ({ retries, queuedAt }: JobRecord): boolean =>
+    !!retries && onForge(queuedAt) > event.at;
+  // A job that has no record yet is on its way to the queue.
+  const waits = (job?: JobRecord): boolean => !job || (job.state === "waiting" && !isRetriedSince(job));
   const concerned = onItem?.value.filter((request) => concerns(event, request)) ?? [];
-  const lives = await Promise.all(
+  const records = await Promise.all(
     concerned.map((request) => Promise.all(jobsOf(request).map((job) => readJob(store, job)))),
   );
-  return { entries, onItem, requests: concerned.filter((_, i) => lives[i].some(waits)) };
+  return { entries, onItem, requests: concerned.filter((_, i) => records[i].some(waits)) };
 }
 
 const isEmpty = ({ entries, requests }: Stakes): boolean => !entries.length && !requests.length;

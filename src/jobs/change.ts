@@ -1,66 +1,66 @@
-import type { Decision, LifeOutcome } from "../history/decision.ts";
+import type { Decision, JobOutcome } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { Journal } from "../history/journal.ts";
 import type { Move } from "../store/queue.ts";
 import type { Row, Store } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
-import type { Life, Origin } from "./life.ts";
+import type { JobRecord, Origin } from "./record.ts";
 import { originOf } from "./queueing.ts";
-import { joining, lifeKey, lifeRow } from "./rows.ts";
+import { jobKey, jobRow, joining } from "./rows.ts";
 
-/** What it takes to change a job's life. */
-export interface Books {
+/** What it takes to change a job's record. */
+export interface JobStore {
   store: Store;
   journal: Journal;
   clock: Clock;
 }
 
-export interface LifeChange {
-  to: Partial<Life>;
+export interface JobChange {
+  to: Partial<JobRecord>;
   /** The lines of history that tell of it. */
-  outcomes: LifeOutcome[];
+  outcomes: JobOutcome[];
   /** What must happen in the queue with it. */
   step?: Move["step"];
 }
 
 /** Changes the row, the history and the queue together. `undefined` if the row or the queue has moved on. */
-export async function changeLife(
-  { store, journal, clock }: Books,
-  { value: before, version }: Row<Life>,
-  { to, outcomes, step }: LifeChange,
-): Promise<Row<Life> | undefined> {
+export async function changeJob(
+  { store, journal, clock }: JobStore,
+  { value: before, version }: Row<JobRecord>,
+  { to, outcomes, step }: JobChange,
+): Promise<Row<JobRecord> | undefined> {
   const now = clock.now();
-  const life = { ...before, origin: await bestOrigin(store, before), ...to };
-  const at = step === "postpone" ? life.notBefore ?? now : now;
+  const job = { ...before, origin: await bestOrigin(store, before), ...to };
+  const at = step === "postpone" ? job.notBefore ?? now : now;
   const written = await journal.commit({
-    expect: [[lifeKey(life.id), version]],
-    put: [lifeRow(life, now)],
-    append: life.retries === before.retries ? [] : joining(life, now),
-    move: step && { id: life.id, step, at, reason: life.detail ?? life.reason },
-  }, ...outcomes.map((outcome) => lineAbout(life, outcome, now)));
-  return written ? { value: life, version: written } : undefined;
+    expect: [[jobKey(job.id), version]],
+    put: [jobRow(job, now)],
+    append: job.retries === before.retries ? [] : joining(job, now),
+    move: step && { id: job.id, step, at, reason: job.detail ?? job.reason },
+  }, ...outcomes.map((outcome) => lineAbout(job, outcome, now)));
+  return written ? { value: job, version: written } : undefined;
 }
 
 /** The history may know more of an adopted job than its data said. */
-async function bestOrigin(store: Store, { id, adopted, origin }: Life): Promise<Origin> {
+async function bestOrigin(store: Store, { id, adopted, origin }: JobRecord): Promise<Origin> {
   if (!adopted || origin.request) return origin;
   const lines = await readHistory(store, { term: id, after: 0, limit: 20 });
   const queued = lines.find(({ outcome }) => outcome === "queued");
   return queued ? originOf(queued) : origin;
 }
 
-function lineAbout(life: Life, outcome: LifeOutcome, now: number): Decision {
+function lineAbout(job: JobRecord, outcome: JobOutcome, now: number): Decision {
   const wentWrong = outcome === "failed" || outcome === "retrying" || outcome === "cancelled";
   return {
     at: now,
-    ...life.origin,
+    ...job.origin,
     outcome,
-    ms: Math.max(0, Math.round(now - life.queuedAt)),
-    jobs: [life.id],
-    replicas: life.replicas,
-    attempt: life.attempts || undefined,
-    reason: wentWrong ? life.reason : undefined,
-    detail: wentWrong ? life.detail : undefined,
+    ms: Math.max(0, Math.round(now - job.queuedAt)),
+    jobs: [job.id],
+    replicas: job.replicas,
+    attempt: job.attempts || undefined,
+    reason: wentWrong ? job.reason : undefined,
+    detail: wentWrong ? job.detail : undefined,
     again: true,
   };
 }

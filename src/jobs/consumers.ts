@@ -62,8 +62,8 @@ export async function consumers(store: Store, now: number): Promise<Consumers> {
     store.queue.state(),
     ...states.map((state) => store.ranks(shelfOf(state), { limit: 1, highestFirst: true })),
   ]);
-  const lives = await readJobs(store, newest.flat().map(({ key }) => idIn(key)));
-  const starts = lives.flatMap(({ state, startedAt, endedAt }) =>
+  const jobs = await readJobs(store, newest.flat().map(({ key }) => idIn(key)));
+  const starts = jobs.flatMap(({ state, startedAt, endedAt }) =>
     (state === "taken" ? endedAt : startedAt) ?? []
   );
   return {

@@ -1,11 +1,11 @@
 // What people do to a job: withdraw, cancel and retry it.
 import type { Row } from "../store/store.ts";
-import { type Books, changeLife, type LifeChange } from "./change.ts";
+import { changeJob, type JobChange, type JobStore } from "./change.ts";
 import { silentWorkers } from "./consumers.ts";
-import { isUnfinished, type JobReason, type Life } from "./life.ts";
-import { readLifeRow } from "./read.ts";
+import { isUnfinished, type JobReason, type JobRecord } from "./record.ts";
+import { readJobRow } from "./read.ts";
 
-export const cancellation = (reason: JobReason, now: number): Partial<Life> => ({
+export const cancellation = (reason: JobReason, now: number): Partial<JobRecord> => ({
   state: "cancelled",
   reason,
   endedAt: now,
@@ -16,9 +16,9 @@ export const cancellation = (reason: JobReason, now: number): Partial<Life> => (
 });
 
 /** Cancels a job if it still waits, and tells whether it did. */
-export async function withdraw(books: Books, id: string, reason: JobReason): Promise<boolean> {
-  const to = cancellation(reason, books.clock.now());
-  return !!await decideAndChange(books, id, ({ state }) => {
+export async function withdraw(jobStore: JobStore, id: string, reason: JobReason): Promise<boolean> {
+  const to = cancellation(reason, jobStore.clock.now());
+  return !!await decideAndChange(jobStore, id, ({ state }) => {
     if (state === "waiting") return { to, outcomes: ["cancelled"], step: "withdraw" };
   });
 }
@@ -27,11 +27,11 @@ export async function withdraw(books: Books, id: string, reason: JobReason): Pro
  * Withdraws a waiting job, asks `postern-work` to stop a running one, and dismisses a failure. Gives the job as
  * that leaves it, or `undefined` if it is beyond cancelling.
  */
-export async function cancel(books: Books, id: string): Promise<Life | undefined> {
-  const now = books.clock.now();
+export async function cancel(jobStore: JobStore, id: string): Promise<JobRecord | undefined> {
+  const now = jobStore.clock.now();
   const to = cancellation("by-operator", now);
-  const silent = await silentWorkers(books.store, now);
-  return await decideAndChange(books, id, ({ state, worker }) => {
+  const silent = await silentWorkers(jobStore.store, now);
+  return await decideAndChange(jobStore, id, ({ state, worker }) => {
     if (state === "waiting") return { to, outcomes: ["cancelled"], step: "withdraw" };
     if (state === "failed") return { to, outcomes: ["cancelled"] };
     if (!worker) return undefined;
@@ -42,15 +42,15 @@ export async function cancel(books: Books, id: string): Promise<Life | undefined
 }
 
 /** Sends a job that has ended to the back of the queue, with all its attempts. `undefined` if that cannot be. */
-export function retry(books: Books, id: string): Promise<Life | undefined> {
-  return decideAndChange(books, id, (life) => {
-    if (!isUnfinished(life)) {
-      return { to: revival(life, books.clock.now()), outcomes: ["retried"], step: "again" };
+export function retry(jobStore: JobStore, id: string): Promise<JobRecord | undefined> {
+  return decideAndChange(jobStore, id, (job) => {
+    if (!isUnfinished(job)) {
+      return { to: requeued(job, jobStore.clock.now()), outcomes: ["retried"], step: "again" };
     }
   });
 }
 
-export const revival = ({ retries = 0 }: Life, now: number): Partial<Life> => ({
+export const requeued = ({ retries = 0 }: JobRecord, now: number): Partial<JobRecord> => ({
   state: "waiting",
   queuedAt: now,
   retries: retries + 1,
@@ -63,18 +63,18 @@ export const revival = ({ retries = 0 }: Life, now: number): Partial<Life> => ({
 
 /** Decides afresh whenever somebody else changed the job first. `undefined` if no change was made. */
 export async function decideAndChange(
-  books: Books,
+  jobStore: JobStore,
   id: string,
-  decide: (life: Life) => LifeChange | undefined,
-  lastKnown?: Row<Life>,
-): Promise<Life | undefined> {
-  let row = lastKnown ?? await readLifeRow(books.store, id);
+  decide: (job: JobRecord) => JobChange | undefined,
+  lastKnown?: Row<JobRecord>,
+): Promise<JobRecord | undefined> {
+  let row = lastKnown ?? await readJobRow(jobStore.store, id);
   while (row) {
     const change = decide(row.value);
     if (!change) return undefined;
-    const changed = await changeLife(books, row, change);
+    const changed = await changeJob(jobStore, row, change);
     if (changed) return changed.value;
-    const fresh = await readLifeRow(books.store, id);
+    const fresh = await readJobRow(jobStore.store, id);
     // If the row is as it was, it was the queue that refused.
     if (fresh?.version === row.version) return undefined;
     row = fresh;

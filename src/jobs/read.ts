@@ -1,37 +1,37 @@
 import type { Row, Store } from "../store/store.ts";
 import { DAY } from "../system/clock.ts";
-import { JOB_STATES, type JobState, type Life } from "./life.ts";
-import { idIn, idInMember, isOn, type ItemName, lifeKey, listsOf, shelfOf } from "./rows.ts";
+import { JOB_STATES, type JobRecord, type JobState } from "./record.ts";
+import { idIn, idInMember, isOn, type ItemName, jobKey, listsOf, shelfOf } from "./rows.ts";
 
 const FAILURE_MATTERS = 7 * DAY;
 /** How many of the newest failures are looked at, to find those that still matter. */
 const FAILURES_EXAMINED = 200;
 
-export const readLifeRow = (store: Store, id: string): Promise<Row<Life> | undefined> =>
-  store.read(lifeKey(id));
+export const readJobRow = (store: Store, id: string): Promise<Row<JobRecord> | undefined> =>
+  store.read(jobKey(id));
 
-export const readJob = async (store: Store, id: string): Promise<Life | undefined> =>
-  (await readLifeRow(store, id))?.value;
+export const readJob = async (store: Store, id: string): Promise<JobRecord | undefined> =>
+  (await readJobRow(store, id))?.value;
 
-export async function readJobs(store: Store, ids: string[]): Promise<Life[]> {
-  const lives = await Promise.all(ids.map((id) => readJob(store, id)));
-  return lives.filter((life) => life !== undefined);
+export async function readJobs(store: Store, ids: string[]): Promise<JobRecord[]> {
+  const jobs = await Promise.all(ids.map((id) => readJob(store, id)));
+  return jobs.filter((job) => job !== undefined);
 }
 
 /** The newest `limit` jobs of an item, oldest first. With `forge` and `repoId`, also those under its former names. */
-export async function jobsOn(store: Store, item: ItemName, limit: number = 100): Promise<Life[]> {
+export async function jobsOn(store: Store, item: ItemName, limit: number = 100): Promise<JobRecord[]> {
   const lists = await Promise.all(listsOf(item).map((list) => store.list(list, { limit })));
   const newestFirst = lists.flat().sort((a, b) => b.seq - a.seq).map(({ member }) => idInMember(member));
-  const lives = await readJobs(store, [...new Set(newestFirst)]);
-  return lives.filter((life) => isOn(life, item)).slice(0, limit).reverse();
+  const jobs = await readJobs(store, [...new Set(newestFirst)]);
+  return jobs.filter((job) => isOn(job, item)).slice(0, limit).reverse();
 }
 
 /** Waiting and running jobs come oldest first, and those that have ended newest first. */
-export async function jobsIn(store: Store, state: JobState, limit: number): Promise<Life[]> {
+export async function jobsIn(store: Store, state: JobState, limit: number): Promise<JobRecord[]> {
   const highestFirst = state !== "waiting" && state !== "running";
   const ranks = await store.ranks(shelfOf(state), { limit, highestFirst });
-  const lives = await readJobs(store, ranks.map(({ key }) => idIn(key)));
-  return lives.filter((life) => life.state === state);
+  const jobs = await readJobs(store, ranks.map(({ key }) => idIn(key)));
+  return jobs.filter((job) => job.state === state);
 }
 
 export async function countJobs(store: Store): Promise<Record<JobState, number>> {
@@ -42,15 +42,19 @@ export async function countJobs(store: Store): Promise<Record<JobState, number>>
 }
 
 /** Recent failures, newest first, that nobody has retried, cancelled or asked again for. */
-export async function failuresNeedingAttention(store: Store, now: number, limit: number): Promise<Life[]> {
+export async function failuresNeedingAttention(
+  store: Store,
+  now: number,
+  limit: number,
+): Promise<JobRecord[]> {
   const failed = await jobsIn(store, "failed", Math.max(limit, FAILURES_EXAMINED));
   const recent = failed.filter(({ endedAt = now }) => endedAt > now - FAILURE_MATTERS);
-  const neighbours = await Promise.all(recent.map((life) => jobsOn(store, life.origin, 10)));
-  return recent.filter((life, i) => !wasAskedAgain(life, neighbours[i])).slice(0, limit);
+  const neighbours = await Promise.all(recent.map((job) => jobsOn(store, job.origin, 10)));
+  return recent.filter((job, i) => !wasAskedAgain(job, neighbours[i])).slice(0, limit);
 }
 
 /** Whether a later request among the jobs of its item stands in for `failed`. */
-export const wasAskedAgain = (failed: Life, onItem: Life[]): boolean =>
+export const wasAskedAgain = (failed: JobRecord, onItem: JobRecord[]): boolean =>
   onItem.some((other) =>
     other.queuedAt > failed.queuedAt && other.origin.flow === failed.origin.flow &&
     other.state !== "cancelled" &&

@@ -1,16 +1,16 @@
-// How lives are stored: a row for each job, on the shelf of its state, and a list for each item.
+// How job records are stored: a row for each job, on the shelf of its state, and a list for each item.
 import { type Decision, itemTerm } from "../history/decision.ts";
 import { KEPT_DAYS } from "../store/queue.ts";
 import type { Append, Put, Shelf } from "../store/store.ts";
 import { DAY } from "../system/clock.ts";
-import type { JobState, Life } from "./life.ts";
+import type { JobRecord, JobState } from "./record.ts";
 
 const KEPT = KEPT_DAYS * DAY;
 const KEY_PREFIX = "job:";
 /** Exact in the scores of Valkey's shelves. */
 const RANK_STEP = 1 / 32;
 
-export const lifeKey = (id: string): string => KEY_PREFIX + id;
+export const jobKey = (id: string): string => KEY_PREFIX + id;
 export const idIn = (key: string): string => key.slice(KEY_PREFIX.length);
 export const shelfOf = (state: JobState): Shelf => `jobs-${state}`;
 
@@ -22,12 +22,12 @@ function nextRank(now: number): number {
   return lastRank;
 }
 
-/** Puts `life` last on the shelf of its state. */
-export const lifeRow = (life: Life, now: number): Put => ({
-  key: lifeKey(life.id),
-  value: life,
+/** Puts `job` last on the shelf of its state. */
+export const jobRow = (job: JobRecord, now: number): Put => ({
+  key: jobKey(job.id),
+  value: job,
   expires: now + KEPT,
-  place: { shelf: shelfOf(life.state), rank: nextRank(now) },
+  place: { shelf: shelfOf(job.state), rank: nextRank(now) },
 });
 
 export type ItemName = Partial<Pick<Decision, "forge" | "repo" | "repoId" | "type" | "number">>;
@@ -40,12 +40,12 @@ export function listsOf({ forge, repo, repoId, number }: ItemName): string[] {
 }
 
 /** A job that is retried joins its lists again, and only that last entry is its place in them. */
-export const memberFor = ({ id, retries = 0 }: Life): string => `${retries} ${id}`;
+export const memberFor = ({ id, retries = 0 }: JobRecord): string => `${retries} ${id}`;
 export const idInMember = (member: string): string => member.slice(member.indexOf(" ") + 1);
 
-export const joining = (life: Life, now: number): Append[] =>
-  listsOf(life.origin).map((list) => ({ list, member: memberFor(life), expires: now + KEPT }));
+export const joining = (job: JobRecord, now: number): Append[] =>
+  listsOf(job.origin).map((list) => ({ list, member: memberFor(job), expires: now + KEPT }));
 
 /** Lists go by number, which two forges may share, and on GitLab an issue and a merge request. */
-export const isOn = ({ origin }: Life, { forge, type }: ItemName): boolean =>
+export const isOn = ({ origin }: JobRecord, { forge, type }: ItemName): boolean =>
   (!forge || origin.forge === forge) && (!type || origin.type === type);

@@ -1,12 +1,12 @@
 import { setImmediate } from "node:timers/promises";
-import type { Sighting } from "../store/queue.ts";
+import type { QueueStatus } from "../store/queue.ts";
 import type { Row } from "../store/store.ts";
 import { MINUTE } from "../system/clock.ts";
-import { type Books, changeLife } from "./change.ts";
-import type { Life } from "./life.ts";
-import { readLifeRow } from "./read.ts";
-import { idIn, joining, lifeKey, lifeRow, shelfOf } from "./rows.ts";
-import { adopt, reconcile } from "./sightings.ts";
+import { changeJob, type JobStore } from "./change.ts";
+import type { JobRecord } from "./record.ts";
+import { readJobRow } from "./read.ts";
+import { idIn, jobKey, jobRow, joining, shelfOf } from "./rows.ts";
+import { adopt, reconcile } from "./reconcile.ts";
 
 const PROGRESS_KEY = "jobs:tracked";
 const PAGE = 250;
@@ -21,33 +21,33 @@ const LONG_AUDIT_MS = 200;
 interface Progress {
   cursor?: string;
   auditedAt?: number;
-  /** How many more waited in the queue than had a waiting life, after the last audit. */
+  /** How many more waited in the queue than had a waiting record, after the last audit. */
   surplus: number;
   /** News was lost, and no audit has made up for it yet. */
   behind?: boolean;
 }
 
 /**
- * Keeps lives in step with what others do to the queue: BullMQ workers, `take`, and consumers of the queue file.
+ * Keeps job records in step with what others do to the queue: BullMQ workers, `take`, and consumers of the queue file.
  * Each change expects the row it rests on, so any number may run at once, and each line is written once.
  */
 export class Tracker {
-  #books: Books;
+  #jobStore: JobStore;
   #restUntil = 0;
 
-  constructor(books: Books) {
-    this.#books = books;
+  constructor(jobStore: JobStore) {
+    this.#jobStore = jobStore;
   }
 
   /** Like `catchUp`, for somebody who is waiting: it leaves a long queue to a running postern. */
   async glance(): Promise<void> {
-    const { store } = this.#books;
+    const { store } = this.#jobStore;
     const sizes = await Promise.all([store.queue.size(), store.count(shelfOf("waiting"))]);
     if (Math.max(...sizes) <= SHORT_QUEUE) await this.catchUp();
   }
 
   async catchUp(): Promise<void> {
-    const { store, clock } = this.#books;
+    const { store, clock } = this.#jobStore;
     const row = await store.read<Progress>(PROGRESS_KEY);
     const known: Progress = row?.value ?? { surplus: 0 };
     let progress = await this.#followNews(known);
@@ -68,16 +68,16 @@ export class Tracker {
   }
 
   async #followNews(progress: Progress): Promise<Progress> {
-    const { ids, cursor, incomplete, more } = await this.#books.store.queue.news(progress.cursor);
+    const { ids, cursor, incomplete, more } = await this.#jobStore.store.queue.news(progress.cursor);
     if (cursor === progress.cursor && !incomplete) return progress;
     await this.#update(ids);
     const next = { ...progress, cursor, behind: progress.behind || incomplete };
     return more ? this.#followNews(next) : next;
   }
 
-  /** Jobs come and go meanwhile, so the lives are counted on either side of the queue. */
+  /** Jobs come and go meanwhile, so the records are counted on either side of the queue. */
   async #countsAgree(surplus: number): Promise<boolean> {
-    const { store } = this.#books;
+    const { store } = this.#jobStore;
     const [before, queued, after] = await Promise.all([
       store.count(shelfOf("waiting")),
       store.queue.size(),
@@ -88,7 +88,7 @@ export class Tracker {
 
   /** Looks at every job on which the queue and the shelves differ. Resolves to the surplus. */
   async #audit(): Promise<number> {
-    const { store } = this.#books;
+    const { store } = this.#jobStore;
     const idsOn = async (state: "waiting" | "running"): Promise<Set<string>> =>
       new Set((await store.keys(shelfOf(state))).map(idIn));
     const [waiting, running] = await Promise.all([idsOn("waiting"), idsOn("running")]);
@@ -107,26 +107,26 @@ export class Tracker {
     return repeats + unknown.difference(stillWaiting).size;
   }
 
-  /** Brings these jobs' lives up to date, and resolves to those that then wait. */
+  /** Brings these jobs' records up to date, and resolves to those that then wait. */
   async #update(ids: string[]): Promise<Set<string>> {
-    const { store } = this.#books;
+    const { store } = this.#jobStore;
     const waiting = new Set<string>();
     const pending = [...ids];
     while (pending.length) {
       const page = pending.splice(0, PAGE);
       // Rows first: a change then fails if postern has moved the job since it was seen.
-      const rows = await Promise.all(page.map((id) => readLifeRow(store, id)));
-      const sightings = await store.queue.inspect(page);
-      const newcomers = await Promise.all(
-        page.map((id, i) => rows[i] ? undefined : this.#lifeFor(id, sightings[i])),
+      const rows = await Promise.all(page.map((id) => readJobRow(store, id)));
+      const statuses = await store.queue.inspect(page);
+      const adoptedJobs = await Promise.all(
+        page.map((id, i) => rows[i] ? undefined : this.#recordFor(id, statuses[i])),
       );
       await Promise.all(page.map(async (id, i) => {
-        const newcomer = newcomers[i];
-        if (!rows[i] && !newcomer) return;
-        const row = newcomer ? await this.#enrol(newcomer) : rows[i];
-        const life = row && await this.#apply(row, sightings[i]);
-        if (!life) pending.push(id);
-        else if (life.state === "waiting") waiting.add(id);
+        const adopted = adoptedJobs[i];
+        if (!rows[i] && !adopted) return;
+        const row = adopted ? await this.#create(adopted) : rows[i];
+        const job = row && await this.#apply(row, statuses[i]);
+        if (!job) pending.push(id);
+        else if (job.state === "waiting") waiting.add(id);
       }));
       // The embedded store is synchronous: let webhooks in between pages.
       await setImmediate();
@@ -134,26 +134,29 @@ export class Tracker {
     return waiting;
   }
 
-  async #lifeFor(id: string, { special, queuedAt, notBefore, state }: Sighting): Promise<Life | undefined> {
-    const { store, clock } = this.#books;
+  async #recordFor(
+    id: string,
+    { special, queuedAt, notBefore, state }: QueueStatus,
+  ): Promise<JobRecord | undefined> {
+    const { store, clock } = this.#jobStore;
     const message = special || state === "gone" ? undefined : await store.queue.message(id);
     return message && adopt(message, queuedAt ?? clock.now(), notBefore);
   }
 
-  async #enrol(life: Life): Promise<Row<Life> | undefined> {
-    const now = this.#books.clock.now();
-    const version = await this.#books.store.commit({
-      expect: [[lifeKey(life.id), undefined]],
-      put: [lifeRow(life, now)],
-      append: joining(life, now),
+  async #create(job: JobRecord): Promise<Row<JobRecord> | undefined> {
+    const now = this.#jobStore.clock.now();
+    const version = await this.#jobStore.store.commit({
+      expect: [[jobKey(job.id), undefined]],
+      put: [jobRow(job, now)],
+      append: joining(job, now),
     });
-    return version ? { value: life, version } : undefined;
+    return version ? { value: job, version } : undefined;
   }
 
   /** `undefined` if somebody else wrote the row first. */
-  async #apply(row: Row<Life>, seen: Sighting): Promise<Life | undefined> {
-    const change = reconcile(row.value, seen, this.#books.clock.now());
+  async #apply(row: Row<JobRecord>, status: QueueStatus): Promise<JobRecord | undefined> {
+    const change = reconcile(row.value, status, this.#jobStore.clock.now());
     if (!change) return row.value;
-    return (await changeLife(this.#books, row, change))?.value;
+    return (await changeJob(this.#jobStore, row, change))?.value;
   }
 }

@@ -1,7 +1,7 @@
 // Jobs and their consumers, as reports show them.
 import type { Explanation } from "../gate/reasons.ts";
 import { consumers } from "../jobs/consumers.ts";
-import { isUnfinished, JOB_STATES, type JobState, type Life } from "../jobs/life.ts";
+import { isUnfinished, JOB_STATES, type JobRecord, type JobState } from "../jobs/record.ts";
 import { countJobs, failuresNeedingAttention, jobsIn } from "../jobs/read.ts";
 import type { QueueState } from "../store/queue.ts";
 import type { Store } from "../store/store.ts";
@@ -15,7 +15,7 @@ const MOST_OF_A_STATE = 8;
 const MOST_ENDED = 3;
 
 type Course = Pick<
-  Life,
+  JobRecord,
   "id" | "state" | "attempts" | "queuedAt" | "startedAt" | "endedAt" | "reason" | "output"
 >;
 
@@ -36,10 +36,10 @@ const NEXT_COMMAND: Partial<Record<JobState, string>> = {
   cancelled: "retry",
 };
 
-export function tellJob(life: Life, background: Background): ToldJob {
-  const { id, state, attempts, queuedAt, startedAt, endedAt, reason, output, origin } = life;
+export function tellJob(job: JobRecord, background: Background): ToldJob {
+  const { id, state, attempts, queuedAt, startedAt, endedAt, reason, output, origin } = job;
   const course = { id, state, attempts, queuedAt, startedAt, endedAt, reason, output };
-  const { means = "", advice } = reason ? explainReason(life) : {};
+  const { means = "", advice } = reason ? explainReason(job) : {};
   const verb = NEXT_COMMAND[state];
   return {
     ...course,
@@ -82,9 +82,9 @@ export async function readWork(store: Store, background: Background, now: number
     failuresNeedingAttention(store, now, MOST_LISTED),
     ...JOB_STATES.map((state) => jobsIn(store, state, MOST_OF_A_STATE)),
   ]);
-  const lives = byState.flat();
-  const { running = [], waiting = [] } = Object.groupBy(lives, ({ state }) => state);
-  const ended = lives.filter((life) => !isUnfinished(life))
+  const jobs = byState.flat();
+  const { running = [], waiting = [] } = Object.groupBy(jobs, ({ state }) => state);
+  const ended = jobs.filter((job) => !isUnfinished(job))
     .sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0)).slice(0, MOST_ENDED);
   const allChoose = workers.length > 0 && workers.length >= (connected ?? 0);
   const isServed = (flow: string): boolean =>
@@ -93,10 +93,10 @@ export async function readWork(store: Store, background: Background, now: number
     worker ? !workers.some(({ id }) => id === worker) : connected === 0
   );
   // Of the queue file's consumers, only `postern-work` makes attempts.
-  const wasWorkedLast = lives.some(({ state, startedAt }) =>
+  const wasWorkedLast = jobs.some(({ state, startedAt }) =>
     state !== "taken" && startedAt && startedAt >= (lastStartedAt ?? 0)
   );
-  const told = (life: Life): ToldJob => tellJob(life, background);
+  const told = (job: JobRecord): ToldJob => tellJob(job, background);
   return {
     queue: {
       destination: store.queue.destination,

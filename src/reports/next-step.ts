@@ -7,7 +7,7 @@ import type { Story } from "./stories.ts";
 interface Situation extends Circumstances {
   name: string;
   events: Story[];
-  lives: ToldJob[];
+  jobRecords: ToldJob[];
   /** Why its jobs do not start, or do not end. */
   delays: Note[];
 }
@@ -15,7 +15,7 @@ interface Situation extends Circumstances {
 const firstAdvice = (notes: Note[]): string | undefined => notes.find(({ advice }) => advice)?.advice;
 
 /** What waits for the operator comes first, then what is under way, then how to get a job. */
-export function nextStep({ name, events, lives, obstacles, delays, hints }: Situation): string {
+export function nextStep({ name, events, jobRecords, obstacles, delays, hints }: Situation): string {
   const held = events.findLast(({ release }) => release);
   if (held) return `Start it with ${held.release}, or add --discard to end it without a job.`;
 
@@ -23,9 +23,9 @@ export function nextStep({ name, events, lives, obstacles, delays, hints }: Situ
   const undecided = events.findLast(({ waiting }) => waiting);
   if (undecided) return firstAdvice(obstacles) ?? undecided.advice ?? follow;
 
-  const open = lives.findLast(({ state }) => state === "waiting" || state === "running");
+  const open = jobRecords.findLast(({ state }) => state === "waiting" || state === "running");
   if (open) return firstAdvice(delays) ?? `${follow}, or stop it with ${open.command}`;
-  const job = lives.at(-1);
+  const job = jobRecords.at(-1);
   if (job?.state === "failed") return `Mend what made it fail, then run it again with ${job.command}`;
 
   const last = events.at(-1);

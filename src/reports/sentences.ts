@@ -1,8 +1,8 @@
 // A line of history in plain words.
 import { KINDS } from "../gate/kinds.ts";
 import { type Explanation, HOLDS, REFUSALS, WAITS } from "../gate/reasons.ts";
-import { type Decision, LIFE_OUTCOMES } from "../history/decision.ts";
-import { JOB_REASONS } from "../jobs/life.ts";
+import { type Decision, JOB_OUTCOMES } from "../history/decision.ts";
+import { JOB_REASONS } from "../jobs/record.ts";
 import { HOUR } from "../system/clock.ts";
 import { plural, printable } from "../system/text.ts";
 import { type Background, itemUrl, NO_BACKGROUND } from "./background.ts";
@@ -19,12 +19,12 @@ export const EXPLANATIONS: Record<string, Explanation | undefined> = {
 export const DOORS = { webhook: "by webhook", poll: "by polling" };
 
 /** Whether it tells of a job, rather than of the event that asked for the job. */
-export const isLifeLine = (line: Pick<Decision, "outcome">): boolean =>
-  LIFE_OUTCOMES.some((outcome) => outcome === line.outcome);
+export const isJobLine = (line: Pick<Decision, "outcome">): boolean =>
+  JOB_OUTCOMES.some((outcome) => outcome === line.outcome);
 
 function deedOf(line: Decision): string {
   const { event, kind, repo, actor, labels = [] } = line;
-  if (isLifeLine(line)) return actor ? `${actor}'s request` : "A request";
+  if (isJobLine(line)) return actor ? `${actor}'s request` : "A request";
   if (!repo) return `A delivery of ${event} arrived`;
   const who = actor ?? "Someone";
   if (!labels.length) return `${who} ${kind ? KINDS[kind].deed : `caused ${event}`}`;

@@ -1,7 +1,7 @@
 // Lines of history, grouped into what happened to each event.
 import type { Decision } from "../history/decision.ts";
 import type { Background } from "./background.ts";
-import { isLifeLine, tell, type Told } from "./sentences.ts";
+import { isJobLine, tell, type Told } from "./sentences.ts";
 import { releaseCommand } from "./unsettled.ts";
 
 type Arrival = Pick<Decision, "at" | "door" | "delivery">;
@@ -57,7 +57,7 @@ function story(lines: Decision[], current: Decision | undefined, background: Bac
   const steps = lines.map((line) => tell(line, background));
   const { at, door, delivery } = steps[0];
   // Polling may learn who did it only on a later try.
-  const { doneAt, item, url, deed } = steps.findLast((step) => step.actor && !isLifeLine(step)) ?? steps[0];
+  const { doneAt, item, url, deed } = steps.findLast((step) => step.actor && !isJobLine(step)) ?? steps[0];
   const last = current ? tell(current, background) : steps.findLast((step) => step.outcome !== "duplicate");
   const overtaken = !current && (last?.outcome === "held" || last?.outcome === "waiting");
   const advice = overtaken ? "Another delivery of the same event has since taken its place." : last?.advice;

@@ -3,7 +3,7 @@ import { titlesOf } from "../forges/registry.ts";
 import { OUTCOMES, type Recorded } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { InboxRow } from "../intake/entry.ts";
-import type { Life } from "../jobs/life.ts";
+import type { JobRecord } from "../jobs/record.ts";
 import { jobsOn, readJobs } from "../jobs/read.ts";
 import type { Store } from "../store/store.ts";
 import { plural } from "../system/text.ts";
@@ -34,7 +34,7 @@ export interface WhyReport {
   summary: string;
   jobs: string[];
   /** How the latest of `jobs` stand, oldest first. */
-  lives: ToldJob[];
+  jobRecords: ToldJob[];
   /** The latest events, and the latest that are held or became jobs. Oldest first. */
   events: Story[];
   /** Whether there are others. */
@@ -56,10 +56,10 @@ export async function why(store: Store, written: Subject, now: number): Promise<
   const events = forges.length > 1 ? worthTelling(all).map(withForge) : worthTelling(all);
 
   const queued = lines.flatMap(({ outcome, jobs = [] }) => outcome === "queued" ? jobs : []);
-  const lives = (await livesOf(store, subject, queued)).map((life) => tellJob(life, background));
-  const jobs = [...new Set([...queued, ...lives.map(({ id }) => id)])];
+  const jobRecords = (await jobRecordsOf(store, subject, queued)).map((job) => tellJob(job, background));
+  const jobs = [...new Set([...queued, ...jobRecords.map(({ id }) => id)])];
   const { obstacles, hints } = await circumstances(store, subject, presence, events);
-  const delays = await delaysOf(store, lives, presence);
+  const delays = await delaysOf(store, jobRecords, presence);
 
   const names = new Set(lines.map(itemName));
   const name = ("number" in subject && names.size === 1 && [...names][0]) || subjectName(subject);
@@ -71,11 +71,11 @@ export async function why(store: Store, written: Subject, now: number): Promise<
       ? summarise(name, jobs, open, complete) + namesakes(forges)
       : `postern has seen nothing of ${name}.`,
     jobs,
-    lives,
+    jobRecords,
     events,
     more: events.length < all.length || !complete,
     notes: [...obstacles, ...delays, ...jobs.length && !all.length ? [] : hints],
-    advice: nextStep({ name, events, lives, obstacles, delays, hints }),
+    advice: nextStep({ name, events, jobRecords, obstacles, delays, hints }),
   };
 }
 
@@ -124,7 +124,7 @@ function worthTelling(all: Story[]): Story[] {
 }
 
 /** A job is kept for a time of its own, so an item may have one whose lines are gone. */
-async function livesOf(store: Store, subject: Subject, queued: string[]): Promise<Life[]> {
+async function jobRecordsOf(store: Store, subject: Subject, queued: string[]): Promise<JobRecord[]> {
   const ids = "id" in subject ? [...queued, subject.id] : queued;
   const found = await readJobs(store, ids.slice(-MOST_EVENTS));
   if ("repos" in subject && subject.number) {
@@ -132,13 +132,13 @@ async function livesOf(store: Store, subject: Subject, queued: string[]): Promis
     const onItem = await Promise.all(repos.map((repo) => jobsOn(store, { repo, number }, MOST_EVENTS)));
     found.push(...onItem.flat().filter(({ origin }) => isAbout(origin, subject)));
   }
-  const lives = new Map(found.map((life) => [life.id, life]));
-  return [...lives.values()].sort((a, b) => a.queuedAt - b.queuedAt).slice(-MOST_EVENTS);
+  const jobRecords = new Map(found.map((job) => [job.id, job]));
+  return [...jobRecords.values()].sort((a, b) => a.queuedAt - b.queuedAt).slice(-MOST_EVENTS);
 }
 
 /** What keeps these jobs from starting, or from ending. */
-async function delaysOf(store: Store, lives: ToldJob[], { background, now }: Presence): Promise<Note[]> {
-  const { waiting, running } = Object.groupBy(lives, ({ state }) => state);
+async function delaysOf(store: Store, jobRecords: ToldJob[], { background, now }: Presence): Promise<Note[]> {
+  const { waiting, running } = Object.groupBy(jobRecords, ({ state }) => state);
   if (!waiting && !running) return [];
   const { queue, jobs } = await readWork(store, background, now);
   const isStranded = running?.some(({ id }) => id === jobs.stranded?.id);

@@ -30,7 +30,7 @@ export interface QueueState {
 }
 
 /** Where a message is, by the queue's own account. A field is missing where the queue cannot tell. */
-export interface Sighting {
+export interface QueueStatus {
   state: "waiting" | "running" | "succeeded" | "failed" | "taken" | "gone";
   attempts?: number;
   /** The attempts that ran to an end. One that its worker put off, or that stalled, did not. */
@@ -70,7 +70,7 @@ export interface Queue {
   /** The ids of every unfinished message, oldest first. */
   census(): Promise<{ waiting: string[]; running: string[] }>;
   /** In the queue file, as of the last census. */
-  inspect(ids: string[]): Promise<Sighting[]>;
+  inspect(ids: string[]): Promise<QueueStatus[]>;
   /** Puts back at the front those of `ids` that the queue has dropped from its line by mistake. */
   restore(ids: string[]): Promise<void>;
   /** Attends as the worker `name` until `signal` aborts, and calls `wake` when there may be work. */

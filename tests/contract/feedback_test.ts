@@ -1,6 +1,6 @@
 // Whoever asked can see on the forge what became of it, and nobody else gets an answer.
-import { changeLife } from "../../src/jobs/change.ts";
-import { readLifeRow } from "../../src/jobs/read.ts";
+import { changeJob } from "../../src/jobs/change.ts";
+import { readJobRow } from "../../src/jobs/read.ts";
 import { SECOND } from "../../src/system/clock.ts";
 import { equal } from "../support/assert.ts";
 import { LABEL, PHRASE, story } from "./story.ts";
@@ -18,9 +18,9 @@ async function tell({ rig, clock }) {
 /** Ends the waiting job on `item` as a worker would. */
 async function end({ rig, clock }, item, state) {
   const { id } = (await rig.jobs()).find(({ target }) => target.title === item.state.title);
-  const books = { store: rig.store, journal: rig.intake.journal, clock };
+  const jobStore = { store: rig.store, journal: rig.intake.journal, clock };
   const change = { to: { state, endedAt: clock.now() }, outcomes: [state], step: "withdraw" };
-  await changeLife(books, await readLifeRow(rig.store, id), change);
+  await changeJob(jobStore, await readJobRow(rig.store, id), change);
 }
 
 story("reactions follow a request to its end, where it was made", { jobs: [] }, async (scene) => {

@@ -1,7 +1,7 @@
 // The page in a real browser.
 import { recording } from "../../src/history/history.ts";
-import { changeLife } from "../../src/jobs/change.ts";
-import { readLifeRow } from "../../src/jobs/read.ts";
+import { changeJob } from "../../src/jobs/change.ts";
+import { readJobRow } from "../../src/jobs/read.ts";
 import { Azure } from "../forges/support/azure.ts";
 import { Forgejo } from "../forges/support/forgejo.ts";
 import { GitLab } from "../forges/support/gitlab.ts";
@@ -247,14 +247,14 @@ test("a stopped postern shows no green dot, and does not say that webhooks are o
   doesNotMatch(await page.innerText("body"), /webhooks are off/i);
 });
 
-testEachStore("the page follows a job through its life", async (store) => {
+testEachStore("the page follows a job through its states", async (store) => {
   await using rig = await Rig.start({ store });
   await settleIn(rig);
   await rig.deliver(rig.repo.openIssue().item.label("agent"));
   const [{ id }] = await rig.jobs();
-  const books = { store: rig.store, journal: rig.intake.journal, clock: rig.clock };
+  const jobStore = { store: rig.store, journal: rig.intake.journal, clock: rig.clock };
   const become = async (to) =>
-    changeLife(books, await readLifeRow(rig.store, id), { to, outcomes: [to.state] });
+    changeJob(jobStore, await readJobRow(rig.store, id), { to, outcomes: [to.state] });
   await using tab = await visit(rig);
   const { page, shows } = tab;
   await shows(`#jobs li:has(.waiting):has-text('fix · ${id}')`);

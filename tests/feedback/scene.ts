@@ -26,7 +26,7 @@ export async function scene({ mode = "comments", issues: count = 2, ...options }
         clock.advance(step);
       }
     },
-    /** Delivers a request, and gives a function that records the next line in its job's life. */
+    /** Delivers a request, and gives a function that records the next line in its job's progress. */
     async ask(delivery) {
       await rig.deliver(delivery);
       const { seq: _, ...queued } = (await rig.history()).at(-1);

@@ -44,8 +44,8 @@ async function story(rig) {
 
   const lines = (await rig.history()).filter(({ number }) => number === item.number);
   const queued = lines.filter(({ outcome }) => outcome === "queued");
-  const lives = await Promise.all(queued.map(({ jobs }) => readJob(rig.store, jobs[0])));
-  return [lives.map(({ state }) => state), await heldFor(rig), await rig.store.count("waiting")];
+  const records = await Promise.all(queued.map(({ jobs }) => readJob(rig.store, jobs[0])));
+  return [records.map(({ state }) => state), await heldFor(rig), await rig.store.count("waiting")];
 }
 
 testEachStore("no failed commit loses, doubles or strands a request", async (store) => {

@@ -12,7 +12,7 @@ import { Rig } from "../support/rig.ts";
 import { rule, STORES, test, TRIGGERS } from "../support/site.ts";
 import { HOUR, MINUTE, SECOND, testEachDoor } from "../support/story.ts";
 
-const booksOf = ({ store, intake, clock }) => ({ store, journal: intake.journal, clock });
+const jobStoreOf = ({ store, intake, clock }) => ({ store, journal: intake.journal, clock });
 
 /** Every job so far, as `flow#number state`. */
 async function states(rig) {
@@ -116,7 +116,7 @@ testEachDoor("a label does not coalesce into a job that an operator cancelled", 
 }, async (story) => {
   const { rig, issue, see } = story;
   await see(issue.label("a"));
-  await cancel(booksOf(rig), (await rig.jobs())[0].id);
+  await cancel(jobStoreOf(rig), (await rig.jobs())[0].id);
   await see(issue.label("b"));
   equal(await states(rig), ["fix#1 cancelled", "fix#1 waiting"]);
 });
@@ -196,11 +196,11 @@ testEachDoor(
     const { rig, issue, see } = story;
     await see(issue.label("agent"));
     const [{ id }] = await rig.jobs();
-    await cancel(booksOf(rig), id);
+    await cancel(jobStoreOf(rig), id);
     const close = issue.close();
     await see(close);
     rig.clock.advance(MINUTE);
-    await retry(booksOf(rig), id);
+    await retry(jobStoreOf(rig), id);
     await rig.deliver(close);
     equal(await states(rig), ["fix#1 waiting"]);
   },

@@ -68,7 +68,7 @@ for (const [version, { DelayedError, Queue, Worker }] of VERSIONS) {
     equal(await stored("ours"), await stored("theirs"));
   });
 
-  test(`a job's life is followed when a BullMQ ${version} worker runs it`, async () => {
+  test(`a job's progress is followed when a BullMQ ${version} worker runs it`, async () => {
     await using yard = await Yard.start("valkey");
     let outcome = Promise.withResolvers();
     yard.bull(Worker, () => outcome.promise);
@@ -79,7 +79,10 @@ for (const [version, { DelayedError, Queue, Worker }] of VERSIONS) {
     };
     await yard.queue("a");
     await yard.reaches("a", "running", follow);
-    equal([await withdraw(yard.books, "a", "closed"), await cancel(yard.books, "a")], [false, undefined]);
+    equal([await withdraw(yard.jobStore, "a", "closed"), await cancel(yard.jobStore, "a")], [
+      false,
+      undefined,
+    ]);
     fail();
     ok((await yard.reaches("a", "waiting", follow)).notBefore > Date.now());
     await (await yard.bull(Queue).getJob("a")).promote();
@@ -90,7 +93,7 @@ for (const [version, { DelayedError, Queue, Worker }] of VERSIONS) {
     equal((await failuresNeedingAttention(yard.store, Date.now(), 9)).length, 1);
 
     outcome.resolve();
-    ok(await retry(yard.books, "a"));
+    ok(await retry(yard.jobStore, "a"));
     const done = await yard.reaches("a", "succeeded", follow);
     ok(done.attempts === 3 && done.queuedAt <= done.startedAt && done.startedAt <= done.endedAt);
     equal(await yard.story("a"), "queued running retrying running failed retried running succeeded");
@@ -111,7 +114,7 @@ for (const [version, { DelayedError, Queue, Worker }] of VERSIONS) {
       if (starts > 1) await (await queue.getJob("a")).promote();
       await until(async () => (await queue.getDelayed())[0]?.attemptsStarted === starts);
       await yard.tracker.catchUp();
-      const { reason, detail } = await yard.life("a");
+      const { reason, detail } = await yard.job("a");
       reasons.push([reason, detail]);
     }
     equal(reasons, [["put-off", undefined], ["worker-failed", "no budget"], ["put-off", undefined]]);
@@ -131,7 +134,7 @@ for (const [version, { DelayedError, Queue, Worker }] of VERSIONS) {
       "--concurrency",
       "2",
     ]);
-    await until(async () => (await queue.getWorkers()).length === 1 && await yard.life("theirs"));
+    await until(async () => (await queue.getWorkers()).length === 1 && await yard.job("theirs"));
     equal(await queue.getActiveCount(), 0);
     await queue.resume();
     await until(async () => await queue.getActiveCount() === 2);
@@ -163,7 +166,7 @@ test("what happened while the queue's events were lost is found all the same", a
   await queue.trimEvents(0);
   await yard.stage.valkey.client.xtrim("bull:pi-jobs:events", "MAXLEN", 1);
   await yard.tracker.catchUp();
-  equal([await yard.story("done"), (await yard.life("drained")).reason], [
+  equal([await yard.story("done"), (await yard.job("drained")).reason], [
     "queued running succeeded",
     "removed",
   ]);

@@ -1,8 +1,8 @@
 // A worker on another machine cannot be seen to die. It can only fall silent.
-import { changeLife } from "../../src/jobs/change.ts";
+import { changeJob } from "../../src/jobs/change.ts";
 import { workerKey } from "../../src/jobs/consumers.ts";
 import { cancel } from "../../src/jobs/control.ts";
-import { readLifeRow } from "../../src/jobs/read.ts";
+import { readJobRow } from "../../src/jobs/read.ts";
 import { beginning } from "../../src/jobs/worker/attempt.ts";
 import { DeathWatch, runningJobs } from "../../src/jobs/worker/deaths.ts";
 import { equal } from "../support/assert.ts";
@@ -19,27 +19,27 @@ async function startElsewhere(yard) {
   const beat = () =>
     yard.store.commit({ put: [{ key: workerKey(id), value: { ...record, seenAt: 0 }, place }] });
   await Promise.all([beat(), yard.queue("a")]);
-  const row = await readLifeRow(yard.store, "a");
-  await changeLife(yard.books, row, beginning(row.value, id, "", Date.now()));
+  const row = await readJobRow(yard.store, "a");
+  await changeJob(yard.jobStore, row, beginning(row.value, id, "", Date.now()));
   return beat;
 }
 
 testInYard("a silent worker keeps its job until that would have timed out", async (yard) => {
   const beat = await startElsewhere(yard);
-  const watch = new DeathWatch(yard.books, { id: "self" });
+  const watch = new DeathWatch(yard.jobStore, { id: "self" });
   const stateAfter = async (seconds) => {
-    for (let i = 0; i < seconds; i++) await watch.check(await runningJobs(yard.books));
-    return (await yard.life("a")).state;
+    for (let i = 0; i < seconds; i++) await watch.check(await runningJobs(yard.jobStore));
+    return (await yard.job("a")).state;
   };
   equal(await stateAfter(30 + TIMEOUT_SECONDS), "running");
   await beat();
   equal(await stateAfter(30 + TIMEOUT_SECONDS), "running");
-  equal([await stateAfter(2), (await yard.life("a")).reason], ["waiting", "worker-lost"]);
+  equal([await stateAfter(2), (await yard.job("a")).reason], ["waiting", "worker-lost"]);
   equal(await yard.store.count("workers"), 0);
 });
 
 testInYard("a cancel does not wait for a silent worker", async (yard) => {
   await startElsewhere(yard);
-  equal((await cancel(yard.books, "a")).state, "cancelled");
+  equal((await cancel(yard.jobStore, "a")).state, "cancelled");
   equal((await yard.store.queue.census()).running, []);
 });

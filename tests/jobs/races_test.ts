@@ -1,13 +1,13 @@
 // Where two parties meet at one job: workers, consumers, operators and the remains of a crash.
 import * as bull5 from "bullmq-5";
-import { changeLife } from "../../src/jobs/change.ts";
+import { changeJob } from "../../src/jobs/change.ts";
 import { workerKey } from "../../src/jobs/consumers.ts";
 import { cancel, cancellation } from "../../src/jobs/control.ts";
-import { readLifeRow } from "../../src/jobs/read.ts";
-import { joining, lifeRow } from "../../src/jobs/rows.ts";
-import { adopt } from "../../src/jobs/sightings.ts";
+import { readJobRow } from "../../src/jobs/read.ts";
+import { jobRow, joining } from "../../src/jobs/rows.ts";
+import { adopt } from "../../src/jobs/reconcile.ts";
 import { beginning, ending } from "../../src/jobs/worker/attempt.ts";
-import { holdLifeLock } from "../../src/jobs/worker/deaths.ts";
+import { holdWorkerLock } from "../../src/jobs/worker/deaths.ts";
 import { ItemOrder } from "../../src/jobs/worker/item-order.ts";
 import { equal, ok } from "../support/assert.ts";
 import { test } from "../support/site.ts";
@@ -15,12 +15,12 @@ import { until } from "../support/wait.ts";
 import { testInYard, Yard } from "./support.ts";
 
 const change = async (yard, id, decide) => {
-  const row = await readLifeRow(yard.store, id);
-  ok(await changeLife(yard.books, row, decide(row.value)));
+  const row = await readJobRow(yard.store, id);
+  ok(await changeJob(yard.jobStore, row, decide(row.value)));
 };
-const start = (yard, id) => change(yard, id, (life) => beginning(life, "w", "", Date.now()));
+const start = (yard, id) => change(yard, id, (job) => beginning(job, "w", "", Date.now()));
 const failOnce = (yard, id) =>
-  change(yard, id, (life) => ending(life, { reason: "exit-code" }, { attempts: 2, backoff: 0 }, Date.now()));
+  change(yard, id, (job) => ending(job, { reason: "exit-code" }, { attempts: 2, backoff: 0 }, Date.now()));
 
 testInYard(
   "a job found in the queue after a crash, and the next, do not wait for each other",
@@ -31,14 +31,14 @@ testInYard(
     };
     const now = Date.now();
     const found = adopt(message, now);
-    await yard.store.commit({ enqueue: [message], put: [lifeRow(found, now)], append: joining(found, now) });
+    await yard.store.commit({ enqueue: [message], put: [jobRow(found, now)], append: joining(found, now) });
     await yard.queue("b");
     // postern's second try at the request that the crash interrupted.
     await yard.queue("a");
     await start(yard, "a");
     await failOnce(yard, "a");
     const order = new ItemOrder(yard.store);
-    equal([await order.isTurnOf(await yard.life("a")), await order.isTurnOf(await yard.life("b"))], [
+    equal([await order.isTurnOf(await yard.job("a")), await order.isTurnOf(await yard.job("b"))], [
       true,
       false,
     ]);
@@ -48,11 +48,11 @@ testInYard(
 test("a cancel leaves a job running while its silent worker is seen to live", async () => {
   await using yard = await Yard.start("embedded");
   const value = { id: "w", seenAt: 0, lockFile: `${yard.stage.dir}/w` };
-  using _ = holdLifeLock(value.lockFile);
+  using _ = holdWorkerLock(value.lockFile);
   await yard.store.commit({ put: [{ key: workerKey("w"), value, place: { shelf: "workers", rank: 0 } }] });
   await yard.queue("a");
   await start(yard, "a");
-  const { state, cancelling } = await cancel(yard.books, "a");
+  const { state, cancelling } = await cancel(yard.jobStore, "a");
   equal([state, cancelling], ["running", true]);
 });
 
@@ -87,10 +87,10 @@ test("a job that BullMQ has delayed is not due before its time", async () => {
   await using yard = await Yard.start("valkey");
   const job = await yard.bull(bull5.Queue).add("github", { kind: "github" }, { jobId: "a", delay: 600_000 });
   await yard.tracker.catchUp();
-  equal((await yard.life("a")).notBefore, job.timestamp + 600_000);
+  equal((await yard.job("a")).notBefore, job.timestamp + 600_000);
   await job.changeDelay(900_000);
   await yard.tracker.catchUp();
-  ok((await yard.life("a")).notBefore >= job.timestamp + 900_000);
+  ok((await yard.job("a")).notBefore >= job.timestamp + 900_000);
   equal(await yard.story("a"), "");
 });
 
@@ -101,7 +101,7 @@ test("the parent of a BullMQ flow is left to wait for its children", async () =>
   await flows.add({ ...node("parent"), children: [node("child")] }).finally(() => flows.close());
   await yard.tracker.catchUp();
   await yard.store.queue.restore(["parent"]);
-  equal([(await yard.store.queue.census()).waiting, await yard.life("parent")], [["child"], undefined]);
+  equal([(await yard.store.queue.census()).waiting, await yard.job("parent")], [["child"], undefined]);
 });
 
 test("at the queue's own limit a worker waits, and asks the server little", async () => {

@@ -29,8 +29,8 @@ export class Yard {
     };
     const storage = stage.valkey ? readStorage(new Settings(stage.env)) : embedded;
     yard.store = await openStore(storage, { clock: systemClock, log: silentLog });
-    yard.books = { store: yard.store, clock: systemClock, journal: new Journal(yard.store, silentLog) };
-    yard.tracker = new Tracker(yard.books);
+    yard.jobStore = { store: yard.store, clock: systemClock, journal: new Journal(yard.store, silentLog) };
+    yard.tracker = new Tracker(yard.jobStore);
     return yard;
   }
 
@@ -49,7 +49,7 @@ export class Yard {
       ...{ outcome: "queued", ms: 1, repo, repoId: "7", type: "issue", number, flow, jobs: [ids].flat() },
       request: { key: `k-${jobs[0].id}` },
     };
-    return this.books.journal.commit(queueing(jobs, line), line);
+    return this.jobStore.journal.commit(queueing(jobs, line), line);
   }
 
   /** Starts `postern-work` with a shell script as its program. */
@@ -67,18 +67,18 @@ export class Yard {
     }
   }
 
-  life(id) {
+  job(id) {
     return readJob(this.store, id);
   }
 
-  /** Waits until the job is in `state`, and gives its life. */
+  /** Waits until the job is in `state`, and gives its record. */
   reaches(id, state, { follow = false } = {}) {
-    let life;
+    let job;
     return until(async () => {
       if (follow) await this.tracker.catchUp();
-      life = await this.life(id);
-      return life?.state === state && life;
-    }, () => `${id} to be ${state}, not ${JSON.stringify(life)}`);
+      job = await this.job(id);
+      return job?.state === state && job;
+    }, () => `${id} to be ${state}, not ${JSON.stringify(job)}`);
   }
 
   async story(id) {

@@ -14,7 +14,7 @@ const HANG =
   `sleep 300 & echo $! >> pids; perl -MPOSIX -e 'setsid; sleep 300' & echo $! >> pids; echo $$ >> pids; wait`;
 const AWAIT_GO = "until [ -e go ]; do sleep 0.02; done";
 const anyRunning = async (pids) => (await Promise.all(pids.map(isRunning))).includes(true);
-const outputOf = (life) => Deno.readTextFileSync(life.output.replace(/^[^:]*:/, ""));
+const outputOf = (job) => Deno.readTextFileSync(job.output.replace(/^[^:]*:/, ""));
 
 testInYard("the program gets the job as data, and none of postern's secrets", async (yard, stage) => {
   Deno.writeTextFileSync(`${stage.dir}/.env`, "FROM_FILE=hidden\nGITHUB_PAT_VAR=MY_PAT\n");
@@ -29,7 +29,7 @@ testInYard("the program gets the job as data, and none of postern's secrets", as
   };
   const script = `cat > job; env > env; echo "$1"; echo warned >&2`;
   yard.spawnWorker(["--pass-env", "GH_TOKEN", "--", "sh", "-c", script, "sh", "$HOME --help"], { env });
-  const life = await yard.reaches("a", "succeeded");
+  const record = await yard.reaches("a", "succeeded");
 
   const job = {
     id: "a",
@@ -45,8 +45,8 @@ testInYard("the program gets the job as data, and none of postern's secrets", as
   );
   equal([...given, "GH_TOKEN=mine", "AGENT_KEY=k"].filter((pair) => !variables.includes(pair)), []);
   equal(variables.filter((pair) => /hidden|^(WEBHOOK_SECRET|GITHUB_PAT|VALKEY_URL)=/.test(pair)), []);
-  equal(outputOf(life).split("\n").sort(), ["", "$HOME --help", "warned"]);
-  ok((await stage.run(["jobs", "a"])).stdout.includes(life.output));
+  equal(outputOf(record).split("\n").sort(), ["", "$HOME --help", "warned"]);
+  ok((await stage.run(["jobs", "a"])).stdout.includes(record.output));
   equal([await yard.story("a"), await stage.jobs()], ["queued running succeeded", []]);
   equal((await consumers(yard.store, Date.now())).workers.length, 1);
 });
@@ -61,7 +61,7 @@ testInYard(
       "200ms",
     ]);
     await yard.reaches("b", "succeeded");
-    const { state, attempts, reason, detail } = await yard.life("a");
+    const { state, attempts, reason, detail } = await yard.job("a");
     equal([state, attempts, reason, detail], ["failed", 2, "exit-code", "exit code 3"]);
     yard.touch("mended");
     equal((await stage.run(["retry", "acme/web#1"])).code, 0);
@@ -85,7 +85,7 @@ test("a timeout ends even a program that ignores SIGTERM, and the next job runs"
   await yard.queue("b");
   yard.work(`[ $POSTERN_JOB_ID = b ] && exit; trap '' TERM; ${HANG}`, ["--timeout", "1s", "--attempts", "1"]);
   await yard.reaches("b", "succeeded");
-  equal([(await yard.life("a")).reason, await anyRunning(await yard.lines("pids"))], ["timeout", false]);
+  equal([(await yard.job("a")).reason, await anyRunning(await yard.lines("pids"))], ["timeout", false]);
 });
 
 testInYard(
@@ -123,7 +123,7 @@ testInYard("a killed worker's program ends with it, and its job runs again", asy
   const pids = await yard.awaitLines("pids", 3);
   await worker.stop("SIGKILL");
   // Its output ends only when all that is done.
-  const { state, reason } = await yard.life("a");
+  const { state, reason } = await yard.job("a");
   equal([state, reason, await anyRunning(pids)], ["waiting", "worker-lost", false]);
   yard.work("true");
   equal((await yard.reaches("a", "succeeded")).attempts, 2);
@@ -190,8 +190,8 @@ test("one signal lets a job finish, and a second puts it back without costing an
   const pids = await yard.awaitLines("pids", 3);
   hurried.stop();
   await hurried.logged("worker_stopping");
-  equal([await hurried.stop(), await anyRunning(pids), (await yard.life("b")).state], [0, false, "waiting"]);
-  ok(await cancel(yard.books, "b"));
+  equal([await hurried.stop(), await anyRunning(pids), (await yard.job("b")).state], [0, false, "waiting"]);
+  ok(await cancel(yard.jobStore, "b"));
 });
 
 test("output is bounded, and keeps its start and its end", async () => {
@@ -214,7 +214,7 @@ test("an outcome waits out an outage of Valkey", async () => {
   yard.touch("go");
   await yard.awaitLines("ran", 2);
   await yard.stage.valkey.resume();
-  await until(() => yard.life("a").then(({ state }) => state === "succeeded", () => false));
+  await until(() => yard.job("a").then(({ state }) => state === "succeeded", () => false));
   equal(await yard.story("a"), "queued running succeeded");
 });
 

@@ -1,4 +1,4 @@
-// A job's life in the reports, with a real postern-work beside a real postern.
+// A job's progress in the reports, with a real postern-work beside a real postern.
 import { WORK_FROM_SOURCE } from "../jobs/support.ts";
 import { match } from "../support/assert.ts";
 import { freePort } from "../support/ports.ts";

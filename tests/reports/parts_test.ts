@@ -1,7 +1,7 @@
 // One part is broken while the others work: health names that part, and blames no other.
 import { workerKey } from "../../src/jobs/consumers.ts";
-import { changeLife } from "../../src/jobs/change.ts";
-import { readLifeRow } from "../../src/jobs/read.ts";
+import { changeJob } from "../../src/jobs/change.ts";
+import { readJobRow } from "../../src/jobs/read.ts";
 import { DAY, MINUTE } from "../../src/system/clock.ts";
 import { Forgejo } from "../forges/support/forgejo.ts";
 import { GitLab } from "../forges/support/gitlab.ts";
@@ -151,9 +151,9 @@ testEachStore("the death of the last worker shows at once, also with no job wait
   await rig.store.commit({
     put: [{ key: workerKey("w"), value: worker, place: { shelf: "workers", rank: at } }],
   });
-  const books = { store: rig.store, clock: rig.clock, journal: rig.intake.journal };
+  const jobStore = { store: rig.store, clock: rig.clock, journal: rig.intake.journal };
   const to = { state: "running", worker: "w", attempts: 1, startedAt: at };
-  await changeLife(books, await readLifeRow(rig.store, id), { to, outcomes: ["running"], step: "start" });
+  await changeJob(jobStore, await readJobRow(rig.store, id), { to, outcomes: ["running"], step: "start" });
   await reaches(service);
   await service.pass(MINUTE);
   match((await reaches(service, "worker-lost")).problems[0].text, /acme\/web#1/);

@@ -46,8 +46,8 @@ testEachStore("format 1 opens whole, and neither door doubles a job afterwards",
   equal(history.filter((outcome) => outcome === "queued").length, 4);
   ok(history.includes("held:changed") && history.includes("waiting:lookup_failed"));
 
-  const books = { store: rig.store, journal: rig.intake.journal, clock: rig.clock };
-  await new Tracker(books).catchUp();
+  const jobStore = { store: rig.store, journal: rig.intake.journal, clock: rig.clock };
+  await new Tracker(jobStore).catchUp();
   equal((await countJobs(rig.store)).waiting, before.length);
 
   // Asked while no postern ran, so only the old cursor can find it.
@@ -66,6 +66,6 @@ testEachStore("format 1 opens whole, and neither door doubles a job afterwards",
   equal((await countJobs(rig.store)).waiting, after.length + 2);
 
   const [{ id }] = await jobsOn(rig.store, { repo: "acme/web", number: 1 });
-  equal((await cancel(books, id)).origin.actor, rig.github.writer.login);
+  equal((await cancel(jobStore, id)).origin.actor, rig.github.writer.login);
   ok(!(await rig.queued()).includes("fix#1"));
 });

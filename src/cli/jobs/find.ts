@@ -1,6 +1,6 @@
 import { itemTerm } from "../../history/decision.ts";
 import { readHistory } from "../../history/history.ts";
-import type { Life } from "../../jobs/life.ts";
+import type { JobRecord } from "../../jobs/record.ts";
 import { jobsOn, readJob, readJobs } from "../../jobs/read.ts";
 import { isAbout, parseSubject } from "../../reports/subject.ts";
 import type { Store } from "../../store/store.ts";
@@ -9,7 +9,10 @@ import { UsageError } from "../../system/errors.ts";
 const MOST_ON_ITEM = 1000;
 
 /** The jobs that a person means by an id or an item, oldest first. `exact` if it named one job or one request. */
-export async function findJobs(store: Store, written: string): Promise<{ jobs: Life[]; exact: boolean }> {
+export async function findJobs(
+  store: Store,
+  written: string,
+): Promise<{ jobs: JobRecord[]; exact: boolean }> {
   const subject = parseSubject(written);
   if ("id" in subject) return { jobs: await jobsById(store, subject.id), exact: true };
   const { repos, number } = subject;
@@ -28,17 +31,17 @@ export async function findJobs(store: Store, written: string): Promise<{ jobs: L
     const lists = await Promise.all([
       ...byForge.values().map(([line]) => jobsOn(store, line, MOST_ON_ITEM)),
       jobsOn(store, { repo, number }, MOST_ON_ITEM).then((all) =>
-        all.filter((life) => isAbout(life.origin, subject))
+        all.filter((job) => isAbout(job.origin, subject))
       ),
     ]);
-    const jobs = [...new Map(lists.flat().map((life) => [life.id, life])).values()];
+    const jobs = [...new Map(lists.flat().map((job) => [job.id, job])).values()];
     if (jobs.length) return { jobs, exact: false };
   }
   return { jobs: [], exact: false };
 }
 
 /** A job's id, the id that its replicas share, or a delivery's. */
-async function jobsById(store: Store, id: string): Promise<Life[]> {
+async function jobsById(store: Store, id: string): Promise<JobRecord[]> {
   const job = await readJob(store, id);
   if (job) return [job];
   const replicas = (await readJob(store, `${id}-r1`))?.replicas;

@@ -1,11 +1,11 @@
 import { readValue } from "../../config/settings.ts";
-import { isUnfinished, JOB_REASONS, JOB_STATES, type JobState, type Life } from "../../jobs/life.ts";
+import { isUnfinished, JOB_REASONS, JOB_STATES, type JobRecord, type JobState } from "../../jobs/record.ts";
 import { countJobs, jobsIn } from "../../jobs/read.ts";
 import { itemName } from "../../reports/subject.ts";
 import { ago, duration, grouped, hence } from "../../reports/units.js";
 import type { Store } from "../../store/store.ts";
 import type { Args } from "../command.ts";
-import { withBooks } from "../existing-store.ts";
+import { withJobStore } from "../existing-store.ts";
 import { print, printJson, table } from "../print.ts";
 import { findJobs } from "./find.ts";
 
@@ -17,7 +17,7 @@ export function listJobs(args: Args): Promise<number | void> {
     .flatMap((text) => readValue("--state", text, (given, name) => given.choice(name, JOB_STATES)) ?? []);
   const [about] = args.operands;
 
-  return withBooks(async ({ store }) => {
+  return withJobStore(async ({ store }) => {
     const found = about === undefined ? undefined : await findJobs(store, about);
     const jobs = found
       ? found.jobs.filter(({ state }) => states?.includes(state) ?? true).slice(-limit)
@@ -26,7 +26,7 @@ export function listJobs(args: Args): Promise<number | void> {
     const now = Date.now();
     if (args.has("json")) printJson({ counts, jobs: jobs.map(forMachines) });
     else if (found?.exact && jobs.length) {
-      print(jobs.flatMap((life) => [...particulars(life, now), ""]).slice(0, -1));
+      print(jobs.flatMap((job) => [...particulars(job, now), ""]).slice(0, -1));
     } else {print([
         ...jobs.length ? rows(jobs, now) : [about ? `No job for ${about}.` : "No jobs."],
         ...found ? [] : totals(counts),
@@ -35,13 +35,11 @@ export function listJobs(args: Args): Promise<number | void> {
 }
 
 /** What runs comes first, then what has lately ended and what is next in line, half and half where both abound. */
-async function latest(store: Store, states: JobState[], limit: number): Promise<Life[]> {
-  const lives = (await Promise.all(states.map((state) => jobsIn(store, state, limit)))).flat();
-  const running = lives.filter(({ state }) => state === "running");
-  const waiting = lives.filter(({ state }) => state === "waiting");
-  const ended = lives.filter((life) => !isUnfinished(life)).sort((a, b) =>
-    (b.endedAt ?? 0) - (a.endedAt ?? 0)
-  );
+async function latest(store: Store, states: JobState[], limit: number): Promise<JobRecord[]> {
+  const jobs = (await Promise.all(states.map((state) => jobsIn(store, state, limit)))).flat();
+  const running = jobs.filter(({ state }) => state === "running");
+  const waiting = jobs.filter(({ state }) => state === "waiting");
+  const ended = jobs.filter((job) => !isUnfinished(job)).sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0));
   const room = limit - running.length;
   const shown = ended.slice(0, Math.max(Math.ceil(room / 2), room - waiting.length));
   return [...shown.reverse(), ...running, ...waiting.slice(0, room - shown.length)];
@@ -54,10 +52,10 @@ function totals(counts: Record<JobState, number>): string[] {
   return parts.length ? ["", `In all: ${parts.join(", ")}. postern jobs ID tells more.`] : [];
 }
 
-function forMachines(life: Life): object {
+function forMachines(job: JobRecord): object {
   const { id, state, attempts, queuedAt, startedAt, endedAt, notBefore, reason, detail, worker, output } =
-    life;
-  const { forge, repo, type, number, flow, delivery } = life.origin;
+    job;
+  const { forge, repo, type, number, flow, delivery } = job.origin;
   const times = { queuedAt, startedAt, endedAt, dueAt: notBefore };
   return {
     id,
@@ -77,27 +75,27 @@ function forMachines(life: Life): object {
   };
 }
 
-function rows(jobs: Life[], now: number): string[] {
+function rows(jobs: JobRecord[], now: number): string[] {
   return table([
     ["JOB", "STATE", "ITEM", "FLOW", "ATTEMPTS", "WHEN", "NOTE"],
-    ...jobs.map((life) => {
-      const { id, state, origin, attempts, startedAt, endedAt, queuedAt } = life;
+    ...jobs.map((job) => {
+      const { id, state, origin, attempts, startedAt, endedAt, queuedAt } = job;
       const since = endedAt ?? (state === "running" ? startedAt : undefined) ?? queuedAt;
       return [
         id,
         state,
-        itemName(life.origin) ?? "",
+        itemName(job.origin) ?? "",
         origin.flow ?? "",
         `${attempts}`,
         ago(since, now),
-        note(life, now),
+        note(job, now),
       ];
     }),
   ]);
 }
 
 function note(
-  { reason, detail, notBefore, cancelling, startedAt, endedAt, state }: Life,
+  { reason, detail, notBefore, cancelling, startedAt, endedAt, state }: JobRecord,
   now: number,
 ): string {
   if (cancelling) return "being stopped";
@@ -107,24 +105,24 @@ function note(
   return [detail ?? reason, notBefore && `again ${hence(notBefore, now)}`].filter(Boolean).join("; ");
 }
 
-function particulars(life: Life, now: number): string[] {
-  const { id, state, origin, attempts, reason, detail, output } = life;
+function particulars(job: JobRecord, now: number): string[] {
+  const { id, state, origin, attempts, reason, detail, output } = job;
   const when = (time?: number): string | undefined =>
     time ? `${new Date(time).toISOString()} (${ago(time, now)})` : undefined;
   const explanation: { means?: string; advice?: string } = reason ? JOB_REASONS[reason] : {};
   const facts = {
     "Job": id,
-    "State": life.cancelling ? "running, and being stopped" : state,
-    "Item": itemName(life.origin),
+    "State": job.cancelling ? "running, and being stopped" : state,
+    "Item": itemName(job.origin),
     "Flow": origin.flow,
     "Attempts": `${attempts}`,
-    "Queued": when(life.queuedAt),
-    "Started": when(life.startedAt),
-    "Ended": when(life.endedAt),
-    "Next attempt": life.notBefore ? hence(life.notBefore, now) : undefined,
+    "Queued": when(job.queuedAt),
+    "Started": when(job.startedAt),
+    "Ended": when(job.endedAt),
+    "Next attempt": job.notBefore ? hence(job.notBefore, now) : undefined,
     "Reason": explanation.means && (detail ? `${explanation.means} (${detail})` : explanation.means),
     "Output": output,
-    "Advice": isUnfinished(life) ? undefined : explanation.advice?.replaceAll(" ID", ` ${id}`),
+    "Advice": isUnfinished(job) ? undefined : explanation.advice?.replaceAll(" ID", ` ${id}`),
   };
   return table(Object.entries(facts).flatMap(([name, value]) => value ? [[name, value]] : []));
 }

@@ -6,7 +6,7 @@ import { match } from "../../gate/match.ts";
 import { type InboxRow, waiting } from "../../intake/entry.ts";
 import type { Inbox } from "../../intake/inbox.ts";
 import { Intake } from "../../intake/intake.ts";
-import { isLifeLine } from "../../reports/sentences.ts";
+import { isJobLine } from "../../reports/sentences.ts";
 import { eventOf } from "../../reports/stories.ts";
 import { standing } from "../../reports/unsettled.ts";
 import { itemName } from "../../reports/subject.ts";
@@ -44,7 +44,7 @@ export class Follower {
     const page = await readHistory(this.#store, { after: this.#after, limit: PAGE });
     this.#after = page.at(-1)?.seq ?? this.#after;
     // What becomes of a job is no longer the release's doing.
-    const gained = page.filter((line) => this.#lines.has(eventOf(line)) && !isLifeLine(line));
+    const gained = page.filter((line) => this.#lines.has(eventOf(line)) && !isJobLine(line));
     for (const line of gained) this.#lines.get(eventOf(line))?.push(line);
     return page.length < PAGE ? gained : [...gained, ...await this.catchUp()];
   }

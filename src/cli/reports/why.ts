@@ -18,7 +18,7 @@ export async function explain(args: Args): Promise<void> {
   const answer = await withStore((store) => why(store, asked, now));
   if (args.has("json")) return printJson(answer);
 
-  const { subject, summary, events, lives, more, notes, advice } = answer;
+  const { subject, summary, events, jobRecords, more, notes, advice } = answer;
   const paragraph = (lines: string[]): string[] => lines.length ? ["", ...lines] : [];
   // The last line gives the advice that matters most, so it is not given twice.
   const once = <T extends { advice?: string }>(part: T): T =>
@@ -31,7 +31,9 @@ export async function explain(args: Args): Promise<void> {
     ...paragraph(notes.flatMap((note) => noteLines(once(note)))),
     ...events.flatMap((story) => paragraph(storyLines(once(story), now, subject))),
     ...paragraph(
-      lives.length ? [paint("bold", "Jobs"), ...lives.flatMap((job) => jobLines(job, now, subject))] : [],
+      jobRecords.length
+        ? [paint("bold", "Jobs"), ...jobRecords.flatMap((job) => jobLines(job, now, subject))]
+        : [],
     ),
     ...paragraph(adviceLines(advice, 0)),
   ]);

@@ -10,7 +10,7 @@ import { ifPresent } from "../../system/files.ts";
 import { escapeJson } from "../../system/json.ts";
 import { writeAll } from "../../system/stdio.ts";
 import type { Args } from "../command.ts";
-import { awaitStoreHere, booksOf } from "../existing-store.ts";
+import { awaitStoreHere, jobStoreOf } from "../existing-store.ts";
 import { QUIET } from "../quiet.ts";
 import { stopSignal } from "../signals.ts";
 
@@ -30,12 +30,12 @@ export async function take(args: Args): Promise<void> {
   const queue = new QueueFile(storage.queueFile);
   queue.recover();
   const store = await openIfSound(storage);
-  const tracker = store && new Tracker(booksOf(store));
+  const tracker = store && new Tracker(jobStoreOf(store));
   const limit = args.has("one") ? 1 : Infinity;
   // The queue file works without the database, as on a full disk, so the database's failures stop nothing.
   const follow = (): Promise<void> | undefined => tracker?.glance().catch(() => {});
   try {
-    // A line that an older postern wrote gets its life first, so that it can be retried.
+    // A line that an older postern wrote gets its record first, so that it can be retried.
     await follow();
     for (;;) {
       // A worker beside it sets jobs aside at any time.

@@ -1,5 +1,5 @@
 // @ts-check
-// Jobs through their life: the failures that need attention, then what runs, waits and has ended.
+// Jobs by state: the failures that need attention, then what runs, waits and has ended.
 import { course, grouped } from "../../reports/units.js";
 import { byId, command, h, itemLink, keyed, show } from "./dom.js";
 

@@ -1,16 +1,16 @@
-// The changes of life with which an attempt begins and ends.
-import type { LifeChange } from "../change.ts";
+// The changes to a job's record with which an attempt begins and ends.
+import type { JobChange } from "../change.ts";
 import type { WorkerRecord } from "../consumers.ts";
 import { cancellation } from "../control.ts";
-import type { Life } from "../life.ts";
+import type { JobRecord } from "../record.ts";
 import type { AttemptFailure } from "./program.ts";
 
-export const beginning = (life: Life, worker: string, output: string, now: number): LifeChange => ({
+export const beginning = (job: JobRecord, worker: string, output: string, now: number): JobChange => ({
   to: {
     state: "running",
     worker,
     output,
-    attempts: life.attempts + 1,
+    attempts: job.attempts + 1,
     startedAt: now,
     notBefore: undefined,
     reason: undefined,
@@ -24,18 +24,18 @@ export type RetryPolicy = Pick<WorkerRecord, "attempts" | "backoff">;
 
 /** `failure` is `undefined` for a success, which counts even if a cancellation came too late to stop it. */
 export function ending(
-  life: Life,
+  job: JobRecord,
   failure: AttemptFailure | undefined,
   policy: RetryPolicy,
   now: number,
-): LifeChange {
+): JobChange {
   const over = { worker: undefined, cancelling: undefined };
   if (!failure) {
     return { to: { ...over, state: "succeeded", endedAt: now }, outcomes: ["succeeded"], step: "succeed" };
   }
-  if (life.cancelling) return { to: cancellation("by-operator", now), outcomes: ["cancelled"], step: "fail" };
+  if (job.cancelling) return { to: cancellation("by-operator", now), outcomes: ["cancelled"], step: "fail" };
 
-  const failures = (life.failures ?? 0) + (failure.reason === "worker-stopped" ? 0 : 1);
+  const failures = (job.failures ?? 0) + (failure.reason === "worker-stopped" ? 0 : 1);
   const failed = { ...over, ...failure, failures };
   if (failure.reason !== "worker-stopped" && failures >= policy.attempts) {
     return { to: { ...failed, state: "failed", endedAt: now }, outcomes: ["failed"], step: "fail" };

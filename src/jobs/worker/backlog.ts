@@ -1,6 +1,6 @@
 import type { Store } from "../../store/store.ts";
 import { type Clock, MINUTE, SECOND } from "../../system/clock.ts";
-import type { Life } from "../life.ts";
+import type { JobRecord } from "../record.ts";
 import { idIn, listsOf, shelfOf } from "../rows.ts";
 
 const PAGE = 200;
@@ -65,24 +65,24 @@ export class Backlog {
     this.#due = Math.min(this.#due, this.#clock.monotonic() + wait);
   }
 
-  notItsTurn(life: Life): void {
-    const blocked = this.#blocked.getOrInsert(itemOf(life), new Set());
-    if (!blocked.has(life.id)) this.#passedOver++;
-    blocked.add(life.id);
+  notItsTurn(job: JobRecord): void {
+    const blocked = this.#blocked.getOrInsert(itemOf(job), new Set());
+    if (!blocked.has(job.id)) this.#passedOver++;
+    blocked.add(job.id);
   }
 
-  unblocked(life: Life): void {
-    const blocked = this.#blocked.get(itemOf(life));
-    if (blocked?.delete(life.id)) this.#passedOver--;
+  unblocked(job: JobRecord): void {
+    const blocked = this.#blocked.get(itemOf(job));
+    if (blocked?.delete(job.id)) this.#passedOver--;
   }
 
-  /** Brings forward what waited for `life`: enough for the next request and its replicas. */
-  ended(life: Life): void {
-    this.bringForward(this.#blocked.get(itemOf(life))?.values().take(MOST_REPLICAS) ?? []);
+  /** Brings forward what waited for `job`: enough for the next request and its replicas. */
+  ended(job: JobRecord): void {
+    this.bringForward(this.#blocked.get(itemOf(job))?.values().take(MOST_REPLICAS) ?? []);
   }
 
-  waitsFor(life: Life): boolean {
-    return Boolean(this.#blocked.get(itemOf(life))?.size);
+  waitsFor(job: JobRecord): boolean {
+    return Boolean(this.#blocked.get(itemOf(job))?.size);
   }
 
   bringForward(ids: Iterable<string>): void {
@@ -102,4 +102,4 @@ export class Backlog {
   }
 }
 
-const itemOf = ({ origin }: Life): string => listsOf(origin).at(-1) ?? "";
+const itemOf = ({ origin }: JobRecord): string => listsOf(origin).at(-1) ?? "";

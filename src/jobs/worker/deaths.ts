@@ -2,10 +2,10 @@
 import { shelved } from "../../store/store.ts";
 import { SECOND } from "../../system/clock.ts";
 import { ifPresent } from "../../system/files.ts";
-import type { Books } from "../change.ts";
+import type { JobStore } from "../change.ts";
 import { isAlive, WORKER_SILENT_AFTER, workerKey, type WorkerRecord } from "../consumers.ts";
 import { decideAndChange } from "../control.ts";
-import type { Life } from "../life.ts";
+import type { JobRecord } from "../record.ts";
 import { jobsIn } from "../read.ts";
 import { ending, type RetryPolicy } from "./attempt.ts";
 import { killMarked, markOfWorker } from "./processes.ts";
@@ -14,7 +14,7 @@ export const CHECK_EVERY = SECOND;
 const MOST_RUNNING = 10_000;
 
 /** Makes `path` and holds its lock. The system lets go when this process dies, and not while it sleeps. */
-export function holdLifeLock(path: string): Disposable {
+export function holdWorkerLock(path: string): Disposable {
   const file = Deno.openSync(path, { create: true, write: true });
   file.lockSync(true);
   return file;
@@ -22,28 +22,31 @@ export function holdLifeLock(path: string): Disposable {
 
 /** Ends the attempts of `worker`, whose programs run no more. */
 export async function releaseJobs(
-  books: Books,
+  jobStore: JobStore,
   worker: string,
-  jobs: Life[],
+  jobs: JobRecord[],
   policy: RetryPolicy,
 ): Promise<void> {
   await Promise.all(
-    jobs.filter((life) => life.worker === worker).map(({ id }) =>
-      decideAndChange(books, id, (life) => {
-        if (life.worker === worker) return ending(life, { reason: "worker-lost" }, policy, books.clock.now());
+    jobs.filter((job) => job.worker === worker).map(({ id }) =>
+      decideAndChange(jobStore, id, (job) => {
+        if (job.worker === worker) {
+          return ending(job, { reason: "worker-lost" }, policy, jobStore.clock.now());
+        }
       })
     ),
   );
 }
 
-export const runningJobs = ({ store }: Books): Promise<Life[]> => jobsIn(store, "running", MOST_RUNNING);
+export const runningJobs = ({ store }: JobStore): Promise<JobRecord[]> =>
+  jobsIn(store, "running", MOST_RUNNING);
 
 /** Ends whatever a dead worker left running on this machine, releases its jobs, and forgets it. */
-export async function bury(books: Books, record: WorkerRecord): Promise<void> {
+export async function requeueJobsOfDeadWorker(jobStore: JobStore, record: WorkerRecord): Promise<void> {
   await killMarked(markOfWorker(record.id));
-  await releaseJobs(books, record.id, await runningJobs(books), record);
-  await books.store.queue.giveBack();
-  await books.store.commit({ remove: [workerKey(record.id)] });
+  await releaseJobs(jobStore, record.id, await runningJobs(jobStore), record);
+  await jobStore.store.queue.giveBack();
+  await jobStore.store.commit({ remove: [workerKey(record.id)] });
   if (isAlive(record) === false) ifPresent(() => Deno.removeSync(record.lockFile));
 }
 
@@ -52,18 +55,18 @@ export async function bury(books: Books, record: WorkerRecord): Promise<void> {
  * jobs stay its own until they would have timed out. Silence is counted in checks, so our own sleep adds none.
  */
 export class DeathWatch {
-  #books: Books;
+  #jobStore: JobStore;
   #self: WorkerRecord;
   #silences = new Map<string, { version?: string; silence: number }>();
 
-  constructor(books: Books, self: WorkerRecord) {
-    this.#books = books;
+  constructor(jobStore: JobStore, self: WorkerRecord) {
+    this.#jobStore = jobStore;
     this.#self = self;
   }
 
   /** Call it every `CHECK_EVERY`. Tells whether it found a death. */
-  async check(running: Life[]): Promise<boolean> {
-    const rows = await shelved<WorkerRecord>(this.#books.store, "workers");
+  async check(running: JobRecord[]): Promise<boolean> {
+    const rows = await shelved<WorkerRecord>(this.#jobStore.store, "workers");
     const others = new Map(rows.map((row) => [row.value.id, row]));
     const ids = new Set([...others.keys(), ...running.flatMap(({ worker }) => worker ?? [])]);
     ids.delete(this.#self.id);
@@ -79,8 +82,8 @@ export class DeathWatch {
       const mayBeAsleep = silence <= WORKER_SILENT_AFTER + (record?.timeout ?? 0);
       const seenAlive = record && isAlive(record);
       if (seenAlive ?? mayBeAsleep) continue;
-      if (record) await bury(this.#books, record);
-      else await releaseJobs(this.#books, id, running, this.#self);
+      if (record) await requeueJobsOfDeadWorker(this.#jobStore, record);
+      else await releaseJobs(this.#jobStore, id, running, this.#self);
       found = true;
     }
     return found;

@@ -1,7 +1,7 @@
 import { SECOND } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import type { Log } from "../../system/log.ts";
-import type { Books } from "../change.ts";
+import type { JobStore } from "../change.ts";
 import type { WorkerRecord } from "../consumers.ts";
 import { Tracker } from "../tracker.ts";
 import { CHECK_EVERY, DeathWatch, releaseJobs, runningJobs } from "./deaths.ts";
@@ -14,7 +14,7 @@ const FOLLOW_EVERY = SECOND / 2;
 /** Starts jobs whenever a worker has room for them. */
 export class Dispatcher {
   readonly runs: Runs;
-  #books: Books;
+  #jobStore: JobStore;
   #self: WorkerRecord;
   #picker: Picker;
   #tracker: Tracker;
@@ -23,20 +23,20 @@ export class Dispatcher {
   #checkedAt = -Infinity;
   #followedAt = -Infinity;
 
-  constructor(books: Books, self: WorkerRecord, program: Program, keeper: Keeper) {
-    this.#books = books;
+  constructor(jobStore: JobStore, self: WorkerRecord, program: Program, keeper: Keeper) {
+    this.#jobStore = jobStore;
     this.#self = self;
-    this.#picker = new Picker(books, self.flows);
-    this.#tracker = new Tracker(books);
-    this.#deaths = new DeathWatch(books, self);
-    this.runs = new Runs(books, self, program, keeper, {
-      exited: (life) => {
-        const early = this.#picker.isReadyWithout(life);
+    this.#picker = new Picker(jobStore, self.flows);
+    this.#tracker = new Tracker(jobStore);
+    this.#deaths = new DeathWatch(jobStore, self);
+    this.runs = new Runs(jobStore, self, program, keeper, {
+      exited: (job) => {
+        const early = this.#picker.isReadyWithout(job);
         if (early) this.#wake();
         return early;
       },
-      ended: (life) => {
-        this.#picker.ended(life);
+      ended: (job) => {
+        this.#picker.ended(job);
         this.#wake();
       },
     });
@@ -44,7 +44,7 @@ export class Dispatcher {
 
   /** Resolves when `stop` has aborted and the jobs in hand have ended. */
   async run(stop: AbortSignal, log: Log): Promise<void> {
-    const { store, clock } = this.#books;
+    const { store, clock } = this.#jobStore;
     stop.addEventListener("abort", this.#wake);
     const attending = store.queue.attend(this.#self.id, () => this.#room > 0 && this.#wake(), stop);
     let failing = false;
@@ -69,9 +69,9 @@ export class Dispatcher {
   }
 
   async #round(stop: AbortSignal): Promise<void> {
-    const { clock } = this.#books;
+    const { clock } = this.#jobStore;
     const started = await this.#fill(stop);
-    // A job that somebody else queued has no life until the queue is followed.
+    // A job that somebody else queued has no record until the queue is followed.
     const idle = !started && this.#room && !this.#nap.signal.aborted;
     if (idle || clock.monotonic() - this.#followedAt >= FOLLOW_EVERY) {
       this.#followedAt = clock.monotonic();
@@ -80,15 +80,20 @@ export class Dispatcher {
     }
     if (clock.monotonic() - this.#checkedAt < CHECK_EVERY) return;
     this.#checkedAt = clock.monotonic();
-    const running = await runningJobs(this.#books);
+    const running = await runningJobs(this.#jobStore);
     // A start that got no answer may have been made all the same.
-    await releaseJobs(this.#books, this.#self.id, running.filter(({ id }) => !this.runs.has(id)), this.#self);
+    await releaseJobs(
+      this.#jobStore,
+      this.#self.id,
+      running.filter(({ id }) => !this.runs.has(id)),
+      this.#self,
+    );
     if (await this.#deaths.check(running)) this.#wake();
   }
 
   /** Starts jobs until there is no room or no job left, and tells whether it started any. */
   async #fill(stop: AbortSignal): Promise<boolean> {
-    const { store, clock } = this.#books;
+    const { store, clock } = this.#jobStore;
     const until = clock.monotonic() + CHECK_EVERY;
     let startedAny = false;
     while (this.#room > 0 && !stop.aborted) {

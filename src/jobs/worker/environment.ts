@@ -1,7 +1,7 @@
 // The variables that a program gets.
 import type { Values } from "../../config/settings.ts";
 import type { Message } from "../../store/queue.ts";
-import type { Life } from "../life.ts";
+import type { JobRecord } from "../record.ts";
 
 /** postern's own credentials, for any forge or installation, and the way into its store. */
 const SECRETS = [
@@ -23,7 +23,7 @@ export function inherited(
   return Object.fromEntries(Object.entries(own).filter(([name]) => passed.includes(name) || !isSecret(name)));
 }
 
-export function jobVariables({ id, origin, attempts }: Life, { data }: Message): Record<string, string> {
+export function jobVariables({ id, origin, attempts }: JobRecord, { data }: Message): Record<string, string> {
   const { repo, target } = (data ?? {}) as { repo?: unknown; target?: { head?: Values } };
   const values = {
     POSTERN_JOB_ID: id,

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Store } from "../../store/store.ts";
-import { isUnfinished, type Life } from "../life.ts";
+import { isUnfinished, type JobRecord } from "../record.ts";
 import { readJob } from "../read.ts";
 import { idInMember, isOn, listsOf, memberFor } from "../rows.ts";
 
@@ -19,26 +19,26 @@ export class ItemOrder {
     this.#store = store;
   }
 
-  async isTurnOf(life: Life): Promise<boolean> {
+  async isTurnOf(job: JobRecord): Promise<boolean> {
     // An adopted job took its place by name alone. A later place in the other list would make two wait for each other.
-    const lists = listsOf(life.adopted ? { ...life.origin, repoId: undefined } : life.origin);
-    const answers = await Promise.all(lists.map((list) => this.#isFirstIn(list, life)));
+    const lists = listsOf(job.adopted ? { ...job.origin, repoId: undefined } : job.origin);
+    const answers = await Promise.all(lists.map((list) => this.#isFirstIn(list, job)));
     return answers.every(Boolean);
   }
 
-  async #isFirstIn(list: string, life: Life): Promise<boolean> {
+  async #isFirstIn(list: string, job: JobRecord): Promise<boolean> {
     let after = this.#ended.get(list) ?? 0;
     let allEnded = true;
     let reached = false;
     while (!reached) {
       const entries = await this.#store.list(list, { after, limit: PAGE });
-      const owners = await Promise.all(entries.map(({ member }) => this.#unfinished(member, life)));
+      const owners = await Promise.all(entries.map(({ member }) => this.#unfinished(member, job)));
       for (const [i, other] of owners.entries()) {
         after = entries[i].seq;
         allEnded &&= !other;
         if (allEnded) this.#ended.set(list, after);
-        reached ||= other === life;
-        if (!other || other === life || life.replicas?.includes(other.id) || !isOn(other, life.origin)) {
+        reached ||= other === job;
+        if (!other || other === job || job.replicas?.includes(other.id) || !isOn(other, job.origin)) {
           continue;
         }
         // Another kind of worker keeps no order, and may have started a later job.
@@ -50,9 +50,9 @@ export class ItemOrder {
   }
 
   /** The job that `member` stands for, unless that has ended or has joined the list again. */
-  async #unfinished(member: string, known: Life): Promise<Life | undefined> {
+  async #unfinished(member: string, known: JobRecord): Promise<JobRecord | undefined> {
     const id = idInMember(member);
-    const life = id === known.id ? known : await readJob(this.#store, id);
-    return life && isUnfinished(life) && memberFor(life) === member ? life : undefined;
+    const job = id === known.id ? known : await readJob(this.#store, id);
+    return job && isUnfinished(job) && memberFor(job) === member ? job : undefined;
   }
 }

@@ -1,8 +1,8 @@
 import type { Message } from "../../store/queue.ts";
 import type { Row } from "../../store/store.ts";
-import type { Books } from "../change.ts";
-import type { Life } from "../life.ts";
-import { readLifeRow } from "../read.ts";
+import type { JobStore } from "../change.ts";
+import type { JobRecord } from "../record.ts";
+import { readJobRow } from "../read.ts";
 import { Backlog } from "./backlog.ts";
 import { ItemOrder } from "./item-order.ts";
 
@@ -10,24 +10,24 @@ const MOST_AHEAD = 32;
 
 /** A job that may start. The commit that starts it fails if it has changed since. */
 export interface Startable {
-  row: Row<Life>;
+  row: Row<JobRecord>;
   message: Message;
 }
 
 /** Chooses the jobs that a worker starts next. While its starts succeed it reads ahead, which saves round trips. */
 export class Picker {
   readonly backlog: Backlog;
-  #books: Books;
+  #jobStore: JobStore;
   #flows?: string[];
   #order: ItemOrder;
   #ready: Startable[] = [];
   #ahead = 0;
 
-  constructor(books: Books, flows?: string[]) {
-    this.backlog = new Backlog(books.store, books.clock);
-    this.#books = books;
+  constructor(jobStore: JobStore, flows?: string[]) {
+    this.backlog = new Backlog(jobStore.store, jobStore.clock);
+    this.#jobStore = jobStore;
     this.#flows = flows;
-    this.#order = new ItemOrder(books.store);
+    this.#order = new ItemOrder(jobStore.store);
   }
 
   /** Up to `count` jobs, perhaps none while others remain. `undefined` when none remains. */
@@ -43,9 +43,9 @@ export class Picker {
     return this.#ready.splice(0, count);
   }
 
-  /** Whether the next job is at hand, and would be the next even once `life` has ended. */
-  isReadyWithout(life: Life): boolean {
-    return this.#ready.length > 0 && !this.backlog.waitsFor(life);
+  /** Whether the next job is at hand, and would be the next even once `job` has ended. */
+  isReadyWithout(job: JobRecord): boolean {
+    return this.#ready.length > 0 && !this.backlog.waitsFor(job);
   }
 
   /** Another worker was quicker, so what was read ahead is likely gone too. */
@@ -54,10 +54,10 @@ export class Picker {
     this.#forgetReady();
   }
 
-  ended(life: Life): void {
-    if (!this.backlog.waitsFor(life)) return;
+  ended(job: JobRecord): void {
+    if (!this.backlog.waitsFor(job)) return;
     this.#forgetReady();
-    this.backlog.ended(life);
+    this.backlog.ended(job);
   }
 
   startOver(): void {
@@ -71,20 +71,20 @@ export class Picker {
   }
 
   async #examine(id: string): Promise<Startable | undefined> {
-    const { store, clock } = this.#books;
-    const row = await readLifeRow(store, id);
+    const { store, clock } = this.#jobStore;
+    const row = await readJobRow(store, id);
     if (!row) return undefined;
-    const { value: life } = row;
-    const wait = (life.notBefore ?? 0) - clock.now();
-    if (life.state !== "waiting") return void this.backlog.unblocked(life);
-    if (this.#flows && !this.#flows.includes(life.origin.flow ?? "")) return void this.backlog.neverMine(id);
+    const { value: job } = row;
+    const wait = (job.notBefore ?? 0) - clock.now();
+    if (job.state !== "waiting") return void this.backlog.unblocked(job);
+    if (this.#flows && !this.#flows.includes(job.origin.flow ?? "")) return void this.backlog.neverMine(id);
     if (wait > 0) return void this.backlog.notYet(wait);
 
     // Noted first, as the job before it may end while its turn is being looked up.
-    this.backlog.notItsTurn(life);
-    const [itsTurn, message] = await Promise.all([this.#order.isTurnOf(life), store.queue.message(id)]);
+    this.backlog.notItsTurn(job);
+    const [itsTurn, message] = await Promise.all([this.#order.isTurnOf(job), store.queue.message(id)]);
     if (!itsTurn) return undefined;
-    this.backlog.unblocked(life);
+    this.backlog.unblocked(job);
     return message && { row, message };
   }
 }

@@ -1,7 +1,7 @@
 // One run of the program.
 import { type Clock, SECOND } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
-import type { JobReason } from "../life.ts";
+import type { JobReason } from "../record.ts";
 import type { Keeper } from "./keeper.ts";
 import type { OutputFile } from "./output.ts";
 import { killMarked, RUN_VARIABLE, signalGroup, spawnLeader } from "./processes.ts";

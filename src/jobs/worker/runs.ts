@@ -2,10 +2,10 @@ import { lineOf } from "../../store/embedded/lines.ts";
 import type { Message } from "../../store/queue.ts";
 import type { Row } from "../../store/store.ts";
 import { SECOND } from "../../system/clock.ts";
-import { type Books, changeLife, type LifeChange } from "../change.ts";
+import { changeJob, type JobChange, type JobStore } from "../change.ts";
 import type { WorkerRecord } from "../consumers.ts";
 import { decideAndChange } from "../control.ts";
-import type { Life } from "../life.ts";
+import type { JobRecord } from "../record.ts";
 import { readJobs } from "../read.ts";
 import { beginning, ending } from "./attempt.ts";
 import { jobVariables } from "./environment.ts";
@@ -23,14 +23,14 @@ export interface Program {
 
 export interface RunListener {
   /** Returns true to give the program's room to the next job at once, so that both changes share a commit. */
-  exited(life: Life): boolean;
+  exited(job: JobRecord): boolean;
   /** Its end is recorded. */
-  ended(life: Life): void;
+  ended(job: JobRecord): void;
 }
 
 /** The attempts that one worker has in hand, from the commit that begins each to the one that ends it. */
 export class Runs {
-  #books: Books;
+  #jobStore: JobStore;
   #self: WorkerRecord;
   #program: Program;
   #keeper: Keeper;
@@ -41,13 +41,13 @@ export class Runs {
   #abandoning = false;
 
   constructor(
-    books: Books,
+    jobStore: JobStore,
     self: WorkerRecord,
     program: Program,
     keeper: Keeper,
     listener: RunListener,
   ) {
-    this.#books = books;
+    this.#jobStore = jobStore;
     this.#self = self;
     this.#program = program;
     this.#keeper = keeper;
@@ -76,9 +76,9 @@ export class Runs {
       waiting.value,
       this.#self.id,
       `${this.#self.host}:${path}`,
-      this.#books.clock.now(),
+      this.#jobStore.clock.now(),
     );
-    const row = await changeLife(this.#books, waiting, change);
+    const row = await changeJob(this.#jobStore, waiting, change);
     if (!row) return false;
     const stop = new AbortController();
     this.#stops.set(id, stop);
@@ -95,7 +95,7 @@ export class Runs {
   /** Stops the programs of jobs that were cancelled, or given to another worker while this one was thought dead. */
   async stopUnwanted(): Promise<void> {
     const stops = new Map(this.#stops);
-    for (const { id, worker, cancelling } of await readJobs(this.#books.store, [...stops.keys()])) {
+    for (const { id, worker, cancelling } of await readJobs(this.#jobStore.store, [...stops.keys()])) {
       const stop = stops.get(id);
       if (worker !== this.#self.id) stop?.abort({ reason: "worker-lost" } satisfies AttemptFailure);
       else if (cancelling) stop?.abort({ reason: "by-operator" } satisfies AttemptFailure);
@@ -110,8 +110,8 @@ export class Runs {
     }
   }
 
-  async #run(row: Row<Life>, message: Message, path: string, stop: AbortSignal): Promise<void> {
-    const { clock } = this.#books;
+  async #run(row: Row<JobRecord>, message: Message, path: string, stop: AbortSignal): Promise<void> {
+    const { clock } = this.#jobStore;
     using output = new OutputFile(path);
     const failure = await runProgram(
       {
@@ -128,15 +128,15 @@ export class Runs {
     );
     if (this.#listener.exited(row.value)) this.#busy.delete(row.value.id);
 
-    const end = (life: Life): LifeChange | undefined => {
-      if (life.worker !== this.#self.id) return undefined;
-      const change = ending(life, failure, this.#self, clock.now());
+    const end = (job: JobRecord): JobChange | undefined => {
+      if (job.worker !== this.#self.id) return undefined;
+      const change = ending(job, failure, this.#self, clock.now());
       return output.exists ? change : { ...change, to: { ...change.to, output: undefined } };
     };
     // The outcome is paid for, so it waits out an outage of the store.
     for (;;) {
       try {
-        return void await decideAndChange(this.#books, row.value.id, end, row);
+        return void await decideAndChange(this.#jobStore, row.value.id, end, row);
       } catch {
         if (this.#abandoning) return;
         await clock.sleep(SECOND);

@@ -7,7 +7,7 @@ import { MINUTE, SECOND } from "../../system/clock.ts";
 import { ifPresent } from "../../system/files.ts";
 import type { System } from "../../system/system.ts";
 import { WORKER_BEAT, workerKey, type WorkerRecord } from "../consumers.ts";
-import { holdLifeLock, runningJobs } from "./deaths.ts";
+import { holdWorkerLock, runningJobs } from "./deaths.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Keeper } from "./keeper.ts";
 import { pruneOutput } from "./output.ts";
@@ -33,7 +33,7 @@ export async function work(plan: WorkPlan, store: Store, system: System, stops: 
   const id = crypto.randomUUID().slice(-12);
   const identity = { id, host: hostname(), pid: Deno.pid, lockFile: resolve(LOCKS, id), seenAt: clock.now() };
   const self: WorkerRecord = { ...identity, concurrency, timeout, attempts, backoff, flows };
-  const books = { store, clock, journal: new Journal(store, log) };
+  const jobStore = { store, clock, journal: new Journal(store, log) };
   const beat = (): Promise<unknown> => {
     const value = { ...self, seenAt: clock.now() };
     return store.commit({
@@ -42,11 +42,11 @@ export async function work(plan: WorkPlan, store: Store, system: System, stops: 
   };
 
   Deno.mkdirSync(LOCKS, { recursive: true, mode: 0o700 });
-  using _ = holdLifeLock(self.lockFile);
+  using _ = holdWorkerLock(self.lockFile);
   const keeper = new Keeper(id);
   keeper.ensure();
   await beat();
-  const dispatcher = new Dispatcher(books, self, plan, keeper);
+  const dispatcher = new Dispatcher(jobStore, self, plan, keeper);
   const { runs } = dispatcher;
   stops.drain.addEventListener("abort", () => {
     const message = `Waiting for ${runs.size} running; a second signal stops them and puts them back.`;
@@ -67,7 +67,7 @@ export async function work(plan: WorkPlan, store: Store, system: System, stops: 
   await chores.ended();
 
   // A job whose end could not be recorded is left to the keeper and the other workers.
-  if ((await runningJobs(books)).some(({ worker }) => worker === id)) return;
+  if ((await runningJobs(jobStore)).some(({ worker }) => worker === id)) return;
   await store.queue.giveBack();
   await store.commit({ remove: [workerKey(id)] });
   ifPresent(() => Deno.removeSync(self.lockFile));

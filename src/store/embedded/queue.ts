@@ -1,6 +1,6 @@
 // deno-lint-ignore-file require-await -- SQLite is synchronous; `async` turns its errors into rejections.
 import { systemClock } from "../../system/clock.ts";
-import type { Message, Queue, QueueNews, QueueState, Sighting } from "../queue.ts";
+import type { Message, Queue, QueueNews, QueueState, QueueStatus } from "../queue.ts";
 import type { SqliteConnection } from "./connection.ts";
 import { objectIn } from "./lines.ts";
 import { idsAt, lineFor, type MessagePlace } from "./messages.ts";
@@ -57,7 +57,7 @@ export class EmbeddedQueue implements Queue {
     return { waiting: idsAt(this.#db, "aside").concat(inFile), running: idsAt(this.#db, "running") };
   }
 
-  async inspect(ids: string[]): Promise<Sighting[]> {
+  async inspect(ids: string[]): Promise<QueueStatus[]> {
     const sql = "SELECT place, ended FROM messages WHERE id = ?";
     return ids.map((id) => {
       const row = this.#db.first<{ place: MessagePlace; ended: number | null }>(sql, id);

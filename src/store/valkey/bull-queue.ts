@@ -6,7 +6,7 @@ import {
   type Queue,
   type QueueNews,
   type QueueState,
-  type Sighting,
+  type QueueStatus,
 } from "../queue.ts";
 import { ADMITS, DELAY_SCALE, FORGET, INSPECT, NEWS, NEWS_PAGE, RESTORE } from "./bull-scripts.ts";
 import { BULL, jobKey, QUEUE_NAME } from "./keys.ts";
@@ -32,7 +32,7 @@ export class BullQueue implements Queue {
   #redis: Redis;
   #pipeline: Pipeline;
   #news: Script<[read: number, first: string, last: string, ...ids: string[]]>;
-  #inspect: Script<[Sighting["state"], ...(string | null)[]][]>;
+  #inspect: Script<[QueueStatus["state"], ...(string | null)[]][]>;
   #admits: Script<number>;
   #restore: Script<void>;
   #forget: Script<void>;
@@ -98,7 +98,7 @@ export class BullQueue implements Queue {
     return { waiting: delayed.concat(paused.reverse(), wait.reverse(), prioritized), running };
   }
 
-  async inspect(ids: string[]): Promise<Sighting[]> {
+  async inspect(ids: string[]): Promise<QueueStatus[]> {
     const rows = await this.#inspect(keysFor(ids), ids);
     return rows.map(([state, delay, children, ...fields]) => {
       const [attempts, finished, queuedAt, startedAt, endedAt, error, repeats, parent] = fields;

@@ -155,14 +155,14 @@ end`;
 
 /** For each id: its state, its scores among the delayed and the parents that wait, and some fields of its hash. */
 export const INSPECT = `${STATE_OF}
-local sightings = {}
+local statuses = {}
 for i, id in ipairs(ARGV) do
   local fields = redis.call("HMGET", "${jobKey("")}" .. id,
     "ats", "atm", "timestamp", "processedOn", "finishedOn", "failedReason", "rjk", "parentKey")
-  sightings[i] = {stateOf(id), redis.call("ZSCORE", "${BULL.delayed}", id),
+  statuses[i] = {stateOf(id), redis.call("ZSCORE", "${BULL.delayed}", id),
     redis.call("ZSCORE", "${BULL.waitingChildren}", id), unpack(fields)}
 end
-return sightings`;
+return statuses`;
 
 /** Takes ids newest first, and puts each at the front if it is unfinished and yet stands nowhere. */
 export const RESTORE = `${BASICS}${STATE_OF}

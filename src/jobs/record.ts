@@ -49,7 +49,7 @@ export type Origin = Pick<
 >;
 
 /** What has become of one job. */
-export interface Life {
+export interface JobRecord {
   id: string;
   state: JobState;
   origin: Origin;
@@ -81,5 +81,5 @@ export interface Life {
   adopted?: true;
 }
 
-export const isDead = ({ state }: Life): boolean => state === "failed" || state === "cancelled";
-export const isUnfinished = ({ state }: Life): boolean => state === "waiting" || state === "running";
+export const isDead = ({ state }: JobRecord): boolean => state === "failed" || state === "cancelled";
+export const isUnfinished = ({ state }: JobRecord): boolean => state === "waiting" || state === "running";

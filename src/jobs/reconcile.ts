@@ -1,10 +1,10 @@
-// What the queue's account of a job means for its life.
+// What the queue's account of a job means for its record.
 import type { ItemType } from "../gate/event.ts";
-import type { LifeOutcome } from "../history/decision.ts";
-import type { Message, Sighting } from "../store/queue.ts";
-import type { LifeChange } from "./change.ts";
-import { cancellation, revival } from "./control.ts";
-import { isUnfinished, type Life } from "./life.ts";
+import type { JobOutcome } from "../history/decision.ts";
+import type { Message, QueueStatus } from "../store/queue.ts";
+import type { JobChange } from "./change.ts";
+import { cancellation, requeued } from "./control.ts";
+import { isUnfinished, type JobRecord } from "./record.ts";
 
 const LONGEST_DETAIL = 300;
 
@@ -22,8 +22,8 @@ const textIn = (value: unknown): string | undefined => typeof value === "string"
 const countIn = (value: unknown): number | undefined =>
   Number.isSafeInteger(value) ? Number(value) : undefined;
 
-/** The life of a job that an older postern, or something else, put in the queue. */
-export function adopt({ id, data }: Message, queuedAt: number, notBefore?: number): Life {
+/** The record of a job that an older postern, or something else, put in the queue. */
+export function adopt({ id, data }: Message, queuedAt: number, notBefore?: number): JobRecord {
   const { kind, repo, flow, replicas, target, trigger } = (data ?? {}) as JobData;
   const delivery = textIn(trigger?.deliveryId) ?? id;
   const request = /^(.*-r)\d$/.exec(id)?.[1];
@@ -49,42 +49,42 @@ export function adopt({ id, data }: Message, queuedAt: number, notBefore?: numbe
   };
 }
 
-/** The change that brings `life` in step with the queue, if it is not. */
-export function reconcile(life: Life, seen: Sighting, now: number): LifeChange | undefined {
+/** The change that brings `job` in step with the queue, if it is not. */
+export function reconcile(job: JobRecord, status: QueueStatus, now: number): JobChange | undefined {
   // Its `postern-work` answers for it.
-  if (life.worker) return undefined;
-  if (seen.state === "gone") {
-    return isUnfinished(life) ? { to: cancellation("removed", now), outcomes: ["cancelled"] } : undefined;
+  if (job.worker) return undefined;
+  if (status.state === "gone") {
+    return isUnfinished(job) ? { to: cancellation("removed", now), outcomes: ["cancelled"] } : undefined;
   }
-  const { state, attempts = life.attempts } = seen;
-  const started = attempts > life.attempts;
+  const { state, attempts = job.attempts } = status;
+  const started = attempts > job.attempts;
   // The queue files a cancelled job among the failed.
-  const agrees = state === life.state || (state === "failed" && life.state === "cancelled");
+  const agrees = state === job.state || (state === "failed" && job.state === "cancelled");
   if (agrees && !started) {
-    const { notBefore = now } = seen;
-    const delayed = notBefore > now && notBefore !== life.notBefore;
+    const { notBefore = now } = status;
+    const delayed = notBefore > now && notBefore !== job.notBefore;
     return delayed ? { to: { notBefore }, outcomes: [] } : undefined;
   }
 
-  const revived = !isUnfinished(life);
-  const cameBack = state === "waiting" && (started || life.state === "running");
-  const attemptFailed = state === "failed" || (cameBack && (seen.finished ?? 0) > (life.failures ?? 0));
+  const wasRetried = !isUnfinished(job);
+  const cameBack = state === "waiting" && (started || job.state === "running");
+  const attemptFailed = state === "failed" || (cameBack && (status.finished ?? 0) > (job.failures ?? 0));
   const putOff = cameBack ? "put-off" : undefined;
-  const outcomes: LifeOutcome[] = [];
-  if (revived) outcomes.push("retried");
+  const outcomes: JobOutcome[] = [];
+  if (wasRetried) outcomes.push("retried");
   if (started || state === "running") outcomes.push("running");
   if (cameBack) outcomes.push("retrying");
   if (state !== "waiting" && state !== "running") outcomes.push(state);
-  const to: Partial<Life> = {
-    ...revived && revival(life, now),
+  const to: Partial<JobRecord> = {
+    ...wasRetried && requeued(job, now),
     state,
     attempts,
-    failures: state === "succeeded" ? life.failures : seen.finished || undefined,
-    startedAt: seen.startedAt ?? life.startedAt,
-    endedAt: state === "waiting" || state === "running" ? undefined : seen.endedAt ?? now,
-    notBefore: seen.notBefore,
+    failures: state === "succeeded" ? job.failures : status.finished || undefined,
+    startedAt: status.startedAt ?? job.startedAt,
+    endedAt: state === "waiting" || state === "running" ? undefined : status.endedAt ?? now,
+    notBefore: status.notBefore,
     reason: attemptFailed ? "worker-failed" : putOff,
-    detail: attemptFailed ? seen.error?.slice(0, LONGEST_DETAIL) : undefined,
+    detail: attemptFailed ? status.error?.slice(0, LONGEST_DETAIL) : undefined,
   };
   return { to, outcomes };
 }

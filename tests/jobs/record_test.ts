@@ -1,4 +1,4 @@
-// A job's life without postern-work: reading it, steering it, and following the queue file's consumers.
+// A job's record without postern-work: reading it, steering it, and following the queue file's consumers.
 import { readHistory } from "../../src/history/history.ts";
 import { cancel, retry, withdraw } from "../../src/jobs/control.ts";
 import { countJobs, jobsIn, jobsOn } from "../../src/jobs/read.ts";
@@ -8,7 +8,7 @@ import { equal, match, ok } from "../support/assert.ts";
 import { test } from "../support/site.ts";
 import { testInYard, Yard } from "./support.ts";
 
-const ids = (lives) => lives.map(({ id }) => id);
+const ids = (records) => records.map(({ id }) => id);
 
 testInYard("jobs are read by state and by item, also across a rename", async (yard) => {
   await Promise.all([
@@ -28,7 +28,7 @@ testInYard("jobs are read by state and by item, also across a rename", async (ya
 
 testInYard("a withdrawn job leaves the queue, and a retry sends it to the back", async (yard, stage) => {
   for (const id of ["a", "b", "c"]) await yard.queue(id);
-  equal([await withdraw(yard.books, "b", "closed"), await withdraw(yard.books, "b", "closed")], [
+  equal([await withdraw(yard.jobStore, "b", "closed"), await withdraw(yard.jobStore, "b", "closed")], [
     true,
     false,
   ]);
@@ -36,27 +36,30 @@ testInYard("a withdrawn job leaves the queue, and a retry sends it to the back",
   const [line] = await readHistory(yard.store, { limit: 1 });
   equal([line.outcome, line.reason, line.jobs, line.request], ["cancelled", "closed", ["b"], { key: "k-b" }]);
 
-  equal(await retry(yard.books, "a"), undefined);
-  const retried = await Promise.all([retry(yard.books, "b"), retry(yard.books, "b")]);
+  equal(await retry(yard.jobStore, "a"), undefined);
+  const retried = await Promise.all([retry(yard.jobStore, "b"), retry(yard.jobStore, "b")]);
   equal([retried.filter(Boolean).length, ids(await stage.jobs())], [1, ["a", "c", "b"]]);
   await yard.tracker.catchUp();
   equal(await yard.story("b"), "queued cancelled retried");
 });
 
-testInYard("a job that is handed over again keeps its life, and is not queued twice", async (yard, stage) => {
-  await yard.queue("a");
-  await cancel(yard.books, "a");
-  await yard.queue("a");
-  equal([(await yard.life("a")).state, await stage.jobs()], ["cancelled", []]);
-});
+testInYard(
+  "a job that is handed over again keeps its record, and is not queued twice",
+  async (yard, stage) => {
+    await yard.queue("a");
+    await cancel(yard.jobStore, "a");
+    await yard.queue("a");
+    equal([(await yard.job("a")).state, await stage.jobs()], ["cancelled", []]);
+  },
+);
 
 testInYard("a job that has ended is forgotten after a month", async (yard) => {
   await yard.queue("a");
-  await cancel(yard.books, "a");
+  await cancel(yard.jobStore, "a");
   await yard.store.expire(Date.now() + 30 * DAY);
-  ok(await yard.life("a") && await yard.store.queue.message("a"));
+  ok(await yard.job("a") && await yard.store.queue.message("a"));
   await yard.store.expire(Date.now() + 32 * DAY);
-  equal([await yard.life("a"), await yard.store.queue.message("a")], [undefined, undefined]);
+  equal([await yard.job("a"), await yard.store.queue.message("a")], [undefined, undefined]);
   equal([await yard.store.list("jobs:acme/web#1", { limit: 9 }), (await countJobs(yard.store)).cancelled], [
     [],
     0,
@@ -72,7 +75,7 @@ test("a job that take handed over is taken, and can be retried", async () => {
   const first = await stage.run(["take", "--one"]);
   ok(!/[\u0080-\u009f\u2028]/.test(first.stdout));
   equal(first.lines[0].target.title, "one\u2028two\u0085three\u009b31m");
-  equal([(await yard.life("a")).state, (await yard.life("b")).state], ["taken", "waiting"]);
+  equal([(await yard.job("a")).state, (await yard.job("b")).state], ["taken", "waiting"]);
   match((await stage.run(["cancel", "a"])).stderr, /a consumer has taken it/);
 
   equal((await stage.run(["retry", "acme/web#1"])).output, "a is waiting again.\n");
@@ -85,8 +88,8 @@ test("the jobs of a renamed queue file are taken, once however many follow it", 
   await yard.queue("a");
   Deno.renameSync(yard.stage.queueFile, `${yard.stage.queueFile}.processing`);
   await yard.queue("b");
-  equal(await withdraw(yard.books, "a", "closed"), false);
-  await Promise.all([yard.tracker.catchUp(), new Tracker(yard.books).catchUp()]);
+  equal(await withdraw(yard.jobStore, "a", "closed"), false);
+  await Promise.all([yard.tracker.catchUp(), new Tracker(yard.jobStore).catchUp()]);
   equal([await yard.story("a"), await yard.story("b")], ["queued taken", "queued"]);
 });
 
