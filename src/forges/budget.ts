@@ -1,4 +1,4 @@
-import { type Clock, HOUR, SECOND, stopwatch } from "../system/clock.ts";
+import { type Clock, HOUR, MINUTE, SECOND, stopwatch } from "../system/clock.ts";
 import { Unavailable } from "./forge.ts";
 
 /** `resetAt` here, and `until` in a `Pause`, are on postern's clock as it is set at the moment. */
@@ -25,6 +25,8 @@ export interface Pause {
 export const SWEEP_SHARE = 0.5;
 export const RESERVE = 0.1;
 const SWEEP_HEAD_START = 0.25;
+/** Whatever a forge or a proxy asks for, postern tries again after this long. */
+const LONGEST_PAUSE = HOUR;
 /** The `Date` header has whole seconds and has travelled, so a difference up to this says nothing. */
 export const CLOCK_TOLERANCE = 5 * SECOND;
 
@@ -47,6 +49,7 @@ export class Budget {
   protected clock: Clock;
   #quota?: { reported: Quota; left: () => number };
   #pause?: { primary: boolean; left: () => number };
+  #backoffs = 0;
   #forgeTime?: () => number;
   #stopping = new AbortController();
 
@@ -144,12 +147,18 @@ export class Budget {
   }
 
   extend({ until, primary }: Pause): void {
-    const left = this.#countdownTo(until);
+    const left = this.#countdownTo(Math.min(until, this.clock.now() + LONGEST_PAUSE));
     if (left() > this.pausedFor) this.#pause = { primary, left };
   }
 
   refuseIfPaused(): void {
     if (this.paused) throw this.limited();
+  }
+
+  /** For feedback, which draws on the same quota as lookups, and matters less. */
+  refuseIfShort(): void {
+    this.refuseIfPaused();
+    if (!this.aboveReserve) throw new Unavailable("the rest of the rate limit is kept for lookups");
   }
 
   /** Waits for a turn to ask. Throws if postern stops or the credential is paused meanwhile. */
@@ -166,6 +175,22 @@ export class Budget {
 
   limited(): Unavailable {
     return new Unavailable(`rate limited until ${new Date(this.pause.until).toISOString()}`);
+  }
+
+  /** How long an answer asks postern to pause, in seconds or as a date. */
+  protected readRetryAfter(headers: Headers): number | undefined {
+    const value = headers.get("retry-after") ?? "";
+    const length = /^\d+(\.\d+)?$/.test(value) ? Number(value) * SECOND : Date.parse(value) - this.now();
+    return Number.isNaN(length) ? undefined : Math.max(length, SECOND);
+  }
+
+  /** How long to pause for a limit that names no time: a minute, and twice as long each time it recurs. */
+  protected nextBackoff(): number {
+    return MINUTE * 2 ** this.#backoffs++;
+  }
+
+  protected resetBackoff(): void {
+    this.#backoffs = 0;
   }
 
   /** A clock that is set back does not lengthen it. One that jumps ahead shortens it, as the machine may have slept. */

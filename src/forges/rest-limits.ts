@@ -1,4 +1,4 @@
-import { HOUR, MINUTE, SECOND } from "../system/clock.ts";
+import { MINUTE, SECOND } from "../system/clock.ts";
 import { Budget, type Quota, RESERVE } from "./budget.ts";
 import { Unavailable } from "./forge.ts";
 import type { Answer } from "./http.ts";
@@ -8,7 +8,6 @@ const LONGEST_WAIT = MINUTE + 5 * SECOND;
 
 /** The limits that a forge states in standard headers. */
 export class RestLimits extends Budget {
-  #strikes = 0;
   #aheadOfMonotonic?: number;
 
   /**
@@ -21,41 +20,41 @@ export class RestLimits extends Budget {
       : this.#aheadOfMonotonic + this.clock.monotonic();
   }
 
-  /** Throws while the credential is paused. A `paced` request leaves the last of a quota to the others. */
-  async admit(paced: boolean): Promise<void> {
+  /** Makes a request and learns from its answer. Throws while the credential is paused, and after a 429. */
+  async spend(paced: boolean, request: () => Promise<Answer>): Promise<Answer> {
     this.refuseIfPaused();
+    if (paced) await this.#leaveReserve();
+    const answer = await request();
+    this.#observe(answer);
+    return answer;
+  }
+
+  /** Leaves the last of a quota to the requests that somebody is waiting for. */
+  async #leaveReserve(): Promise<void> {
     const { quota } = this;
-    if (!paced || !quota || quota.remaining > quota.limit * RESERVE) return;
+    if (!quota || quota.remaining > quota.limit * RESERVE) return;
     const wait = quota.resetAt - this.clock.now();
     if (wait > LONGEST_WAIT) throw new Unavailable("the rest of the rate limit is kept for webhooks");
     if (wait > 0) await this.wait(wait);
   }
 
-  /** Learns from an answer, and throws if it says that the credential is limited. */
-  observe({ status, headers }: Answer): void {
-    const now = this.clock.now();
+  #observe({ status, headers }: Answer): void {
     this.readClock(headers);
     this.#aheadOfMonotonic = this.now() - this.clock.monotonic();
     this.quota = this.#readQuota(headers) ?? this.quota;
 
     // Azure DevOps also asks for a rest in answers that succeed.
-    const rest = this.#readRetryAfter(headers) ?? (status === 429 ? this.#guessRest() : undefined);
-    if (rest !== undefined) this.extend({ until: now + Math.min(rest, HOUR), primary: false });
-    else if (!this.paused) this.#strikes = 0;
+    const rest = this.readRetryAfter(headers) ?? (status === 429 ? this.#guessRest() : undefined);
+    if (rest !== undefined) this.extend({ until: this.clock.now() + rest, primary: false });
+    else if (!this.paused) this.resetBackoff();
     if (status === 429) throw this.limited();
-  }
-
-  #readRetryAfter(headers: Headers): number | undefined {
-    const value = headers.get("retry-after") ?? "";
-    const rest = /^\d+(\.\d+)?$/.test(value) ? Number(value) * SECOND : Date.parse(value) - this.now();
-    return Number.isNaN(rest) ? undefined : Math.max(rest, SECOND);
   }
 
   #guessRest(): number {
     const untilReset = this.quota?.remaining === 0 ? this.quota.resetAt - this.clock.now() : 0;
     if (untilReset > 0) return untilReset;
-    // Requests that were under way together count as one strike.
-    return this.paused ? 0 : MINUTE * 2 ** this.#strikes++;
+    // Requests that were under way together count once.
+    return this.paused ? 0 : this.nextBackoff();
   }
 
   /** In GitLab's three headers, or in the two of the IETF's draft, which a proxy may add. */

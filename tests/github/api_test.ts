@@ -27,6 +27,7 @@ for (
   const [what, limit, wait] of [
     ["a 403 with retry-after", limitedOnce({ retryAfter: 600 }), 10 * MINUTE],
     ["a 429 with retry-after", limitedOnce({ status: 429, retryAfter: 90 }), 90 * SECOND],
+    ["a retry-after of ten days", limitedOnce({ retryAfter: 864_000 }), HOUR],
     ["a limit that names no time", limitedOnce({ retryAfter: null }), MINUTE],
     ["a spent quota", ({ github }) => github.spendQuota(5000), HOUR - SECOND],
   ]

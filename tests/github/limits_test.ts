@@ -49,6 +49,25 @@ for (const [what, body] of [["an error", { errors: [{ message: "Slow down" }] }]
   });
 }
 
+test("retry-after is read as on every other forge, and no header pauses for more than an hour", async () => {
+  const inTenDays = (clock) => clock.now() / SECOND + 864_000;
+  for (
+    const [headersAt, pause] of [
+      [() => ({ "retry-after": "864000" }), HOUR],
+      [() => ({ "retry-after": "0" }), SECOND],
+      [() => ({ "retry-after": "soon" }), MINUTE],
+      [(clock) => ({ "retry-after": new Date(clock.now() + 2 * MINUTE).toUTCString() }), 2 * MINUTE],
+      [(clock) => ({ "x-ratelimit-remaining": 0, "x-ratelimit-reset": inTenDays(clock) }), HOUR],
+    ]
+  ) {
+    const clock = new TestClock();
+    const limits = new Limits("key", clock);
+    const limited = () => Promise.resolve({ status: 429, headers: new Headers(headersAt(clock)) });
+    await rejects(limits.spend("/user", false, limited), /rate limited/);
+    equal(limits.pausedFor, pause);
+  }
+});
+
 test("a comment that quotes a rate limit error pauses nothing", async () => {
   await using rig = await watching({}, anIssue);
   rig.made.comment('@agent why {"errors":[{"type":"RATE_LIMITED"}]}');

@@ -3,6 +3,7 @@ import * as v from "valibot";
 import { MINUTE, SECOND } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import { ForgeError, TokenFailure, Unavailable } from "../forge.ts";
+import type { Answer } from "../http.ts";
 import type { GitHubApi } from "./api.ts";
 import type { AppCredential } from "./settings.ts";
 
@@ -26,12 +27,33 @@ export class AppAuth {
     this.#api = api;
   }
 
-  async signature(): Promise<string> {
-    const auth = await this.#load();
-    return (await auth({ type: "app" })).token;
+  /** Sends as the App itself, or as its installation. */
+  async send(request: (token: string) => Promise<Answer>, asApp: boolean): Promise<Answer> {
+    const ask = (): Promise<Answer> => asApp ? this.#sendSigned(request) : this.#sendWithToken(request);
+    const answer = await ask();
+    // The second try can do better, with a new token or by GitHub's clock.
+    return answer.status === 401 ? await ask() : answer;
   }
 
-  async token(): Promise<string> {
+  async #sendSigned(request: (signature: string) => Promise<Answer>): Promise<Answer> {
+    const auth = await this.#load();
+    const answer = await request((await auth({ type: "app" })).token);
+    if (answer.status === 401) {
+      // GitHub refuses a signature from the future, so the next one goes by its clock.
+      this.#secondsAhead = Math.round(this.#api.limits.onForge(0) / SECOND);
+      this.#strategy = undefined;
+    }
+    return answer;
+  }
+
+  async #sendWithToken(request: (token: string) => Promise<Answer>): Promise<Answer> {
+    const token = await this.#token();
+    const answer = await request(token);
+    if (answer.status === 401 && token === this.#latest?.token) this.#refusedToken = token;
+    return answer;
+  }
+
+  async #token(): Promise<string> {
     const auth = await this.#load();
     const { installationId } = this.#credential;
     try {
@@ -45,16 +67,6 @@ export class AppAuth {
         error instanceof ForgeError ? error.status : undefined,
       );
     }
-  }
-
-  tokenRefused(token: string): void {
-    if (token === this.#latest?.token) this.#refusedToken = token;
-  }
-
-  /** GitHub refuses a signature from the future, so the next one goes by its clock. */
-  signatureRefused(): void {
-    this.#secondsAhead = Math.round(this.#api.limits.onForge(0) / SECOND);
-    this.#strategy = undefined;
   }
 
   /** The library keeps a token for 59 minutes by this machine's clock, whatever becomes of it. */

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { type Clock, HOUR, MINUTE, SECOND } from "../../system/clock.ts";
+import { type Clock, SECOND } from "../../system/clock.ts";
 import { Budget } from "../budget.ts";
 import type { Answer } from "../http.ts";
 import { SlidingMinute } from "../sliding-minute.ts";
@@ -31,7 +31,6 @@ export class Limits extends Budget {
   override requestTime = REQUEST_TIME;
   /** GraphQL has a quota of its own, so one may be spent while the other goes on. */
   readonly graphql: Budget;
-  #strikes = 0;
   #requests = new Map<string, SlidingMinute>();
   #time: { all: SlidingMinute; graphql: SlidingMinute };
 
@@ -101,15 +100,15 @@ export class Limits extends Budget {
       budget.quota = { limit, remaining, resetAt };
     }
 
-    const retryAfter = header("retry-after") * SECOND;
-    const namesWait = retryAfter >= 0;
+    const retryAfter = this.readRetryAfter(answer.headers);
+    const namesWait = retryAfter !== undefined;
     const refused = budget === this.graphql && answer.status === 200
       ? refusesInBody(answer, namesWait)
       : refusesByStatus(answer, namesWait || remaining === 0);
     if (namesWait && (refused || answer.status === 200)) this.#pauseAll(now + retryAfter);
     else if (remaining === 0 && resetAt > now) budget.extend({ until: resetAt, primary: true });
-    else if (refused && !budget.paused) this.#pauseAll(now + Math.min(MINUTE * 2 ** this.#strikes++, HOUR));
-    else if (!budget.paused) this.#strikes = 0;
+    else if (refused && !budget.paused) this.#pauseAll(now + this.nextBackoff());
+    else if (!budget.paused) this.resetBackoff();
     if (refused) throw budget.limited();
   }
 

@@ -41,21 +41,14 @@ export class Writer {
   }
 
   async #ask<T>(request: (options: Options) => Promise<T>): Promise<T> {
-    this.#giveWay();
+    this.api.limits.refuseIfShort();
+    this.#limits.refuseIfShort();
     try {
       return await request({ limits: this.#limits });
     } catch (error) {
       const isAnswer = error instanceof ForgeError && !(error instanceof Unavailable);
       const isRefusal = isAnswer && (error.status === 403 || error.status === 422);
       throw isRefusal ? new ForgeError(error.message, "never", error.status) : error;
-    }
-  }
-
-  /** Writes draw on the hourly quota too, and lookups need what is left of it more. */
-  #giveWay(): void {
-    for (const limits of [this.api.limits, this.#limits]) {
-      limits.refuseIfPaused();
-      if (!limits.aboveReserve) throw new Unavailable("the rest of the rate limit is kept for lookups");
     }
   }
 }
