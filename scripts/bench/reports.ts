@@ -5,7 +5,6 @@ import { Settings } from "../../src/config/settings.ts";
 import { readStorage } from "../../src/config/storage.ts";
 import type { Decision } from "../../src/history/decision.ts";
 import { recording } from "../../src/history/history.ts";
-import { indexHistory } from "../../src/reports/index/segments.ts";
 import { openStore } from "../../src/store/open.ts";
 import type { Store } from "../../src/store/store.ts";
 import { DAY } from "../../src/system/clock.ts";
@@ -22,7 +21,8 @@ interface Timing {
   ms: number;
 }
 
-const DELIVERIES = 1_000_000;
+/** The default of `POSTERN_HISTORY_LIMIT`. */
+const DELIVERIES = 100_000;
 const RUNS = 9;
 const BATCH = 2000;
 const REPOS = 200;
@@ -59,8 +59,6 @@ async function fill(store: Store, total: number): Promise<void> {
     const length = Math.min(BATCH, total - done);
     await store.commit({ ...recording(Array.from({ length }, (_, i) => delivery(done + i, total, now))) });
   }
-  // As a running postern does, every 15 s.
-  await indexHistory(store, Infinity);
   const data = { kind: "github", body: "x".repeat(2000) };
   await store.commit({
     enqueue: Array.from({ length: WAITING_JOBS }, (_, i) => ({ id: `gh-poll-c${10 * i}`, data })),
@@ -148,5 +146,5 @@ export async function reports(): Promise<void> {
       rows.getOrInsert(what, { what })[`${store} ms`] = ms;
     }
   }
-  printTable("Reports on a history of a million deliveries", [...rows.values()]);
+  printTable("Reports on a history of 100,000 deliveries", [...rows.values()]);
 }

@@ -12,7 +12,7 @@ import { why, type WhyReport } from "../reports/why.ts";
 import type { Store } from "../store/store.ts";
 import { sameName } from "../system/text.ts";
 
-/** One request does no more than the work of reading this many lines. The page asks again to go further. */
+/** One request reads no more than this many lines. The page asks again to go further. */
 const BUDGET = 8000;
 const REPO_NAME = /^[^\s#!/]+(\/[^\s#!/]+)+$/;
 

@@ -10,7 +10,7 @@ import { obstaclesOf } from "./problems/obstacles.ts";
 import { failingRepo, gapIn, missingRepo, missingRepos } from "./problems/polling.ts";
 import { concerns, type Problem } from "./problems/problem.ts";
 import { unsigned, wrongSecret } from "./problems/webhooks.ts";
-import { search } from "./search.ts";
+import { FULL_BUDGET, search } from "./search.ts";
 import { shellWord, tell } from "./sentences.ts";
 import type { Story } from "./stories.ts";
 import { itemName, type RepoSubject, type Subject } from "./subject.ts";
@@ -29,7 +29,6 @@ export interface Circumstances {
 }
 
 const ASK_AGAIN = "ask again with a new comment, or take the label off and add it again.";
-const BUDGET = 8000;
 
 export async function circumstances(
   store: Store,
@@ -104,7 +103,7 @@ async function aboutRepo(
 ): Promise<Note[]> {
   const { now, doors } = presence;
   const [[sibling], [namesake]] = (await Promise.all([
-    search(store, { subject: { ...subject, number: undefined } }, { limit: 1, budget: BUDGET }),
+    search(store, { subject: { ...subject, number: undefined } }, { limit: 1, budget: FULL_BUDGET }),
     search(store, { subject: { ...subject, mark: undefined } }, { limit: 1, budget: 10 }),
   ])).map(({ lines }) => lines);
   const other = namesake && itemName(namesake);
@@ -170,7 +169,10 @@ async function otherInstallation(store: Store, name: string, { repos }: Presence
       advice: `Add the repository in the installation's settings on GitHub. Then ${ASK_AGAIN}`,
     }];
   }
-  const { lines } = await search(store, { reasons: ["other-installation"] }, { limit: 50, budget: BUDGET });
+  const { lines } = await search(store, { reasons: ["other-installation"] }, {
+    limit: 50,
+    budget: FULL_BUDGET,
+  });
   const owners = lines.filter(({ repo }) => !repo || sameName(ownerOf(repo), owner));
   const ids = [...new Set(owners.flatMap(({ connection }) => connection ?? []))];
   const seen = ids.length

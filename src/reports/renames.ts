@@ -1,15 +1,21 @@
 // A repository keeps its id when it is renamed, so its lines can be found under every name it has had.
-import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 import { hasName } from "../system/text.ts";
-import { buildColumn, findRepos, SEGMENT } from "./index/columns.ts";
-import { readIndexed, readPart } from "./index/segments.ts";
 import type { PolledStatus } from "./presence.ts";
-import { newestSeq } from "./search.ts";
+import { newestSeq, pagesBetween } from "./search.ts";
 import type { Subject } from "./subject.ts";
 
-/** Of the newest lines, which the index lacks. */
-const MOST_READ = SEGMENT + 1000;
+interface RepoName {
+  forge: string;
+  id: string;
+  /** In lower case. */
+  name: string;
+  /** Of the newest line that uses it. */
+  seq: number;
+}
+
+/** The dashboard asks every few seconds, so each line is read only once. */
+const alreadyRead = new WeakMap<Store, { head: number; names: Map<string, RepoName> }>();
 
 export async function withRenames(
   store: Store,
@@ -20,23 +26,30 @@ export async function withRenames(
   const moved = polled.flatMap(({ name, renamedTo }) => renamedTo ? [[name, renamedTo]] : [])
     .filter((names) => names.some((name) => hasName(subject.repos, name)));
   const known = [...subject.repos, ...moved.flat()];
-  const columns = await repoColumns(store);
+  const names = await namesInHistory(store);
   // A name can pass to another repository, and then means the one that had it last.
-  const repo = columns.values().flatMap((column) => known.flatMap((name) => findRepos(column, name)))
-    .find(({ id, name }) => id && hasName(known, name));
-  const others = !repo ? [] : columns.flatMap((column) => findRepos(column, repo.id))
-    .filter(({ forge, id, name }) => forge === repo.forge && id === repo.id && !hasName(known, name));
+  const repo = names.find(({ name }) => hasName(known, name));
+  const others = names.filter(({ forge, id, name }) =>
+    forge === repo?.forge && id === repo.id && !hasName(known, name)
+  );
   return { ...subject, repos: [...new Set([...known, ...others.map(({ name }) => name)])] };
 }
 
-/** The values of each, newest first. */
-async function repoColumns(store: Store): Promise<string[]> {
-  const { first, end } = await readIndexed(store);
-  const limit = Math.min(await newestSeq(store) - end * SEGMENT, MOST_READ);
-  const unindexed = limit > 0 ? await readHistory(store, { limit }) : [];
-  const indexed = Array.from(
-    { length: end - first },
-    (_, i) => readPart(store, end - 1 - i, "repo", "values"),
-  );
-  return [buildColumn("repo", unindexed).values, ...await Promise.all(indexed)];
+/** Every name that a repository has had, the most recently used first. */
+async function namesInHistory(store: Store): Promise<RepoName[]> {
+  const head = await newestSeq(store);
+  const last = alreadyRead.get(store);
+  // A history that has become shorter belongs to a store that was emptied.
+  const earlier = last && last.head <= head ? last : undefined;
+  const names = new Map(earlier?.names);
+  for await (const page of pagesBetween(store, earlier?.head ?? 0, head + 1)) {
+    for (const { forge, repoId: id, repo, seq } of page) {
+      if (!id || !repo) continue;
+      const name = repo.toLowerCase();
+      const key = `${forge} ${id} ${name}`;
+      if (seq > (names.get(key)?.seq ?? 0)) names.set(key, { forge, id, name, seq });
+    }
+  }
+  alreadyRead.set(store, { head, names });
+  return [...names.values()].sort((a, b) => b.seq - a.seq);
 }

@@ -8,7 +8,6 @@ import { BEAT_EVERY, Heartbeat } from "../health/heartbeat.ts";
 import { rulesEvidence } from "../health/rules-evidence.ts";
 import { Intake } from "../intake/intake.ts";
 import { Tracker } from "../jobs/tracker.ts";
-import { indexHistory } from "../reports/index/segments.ts";
 import type { Store } from "../store/store.ts";
 import { Chores } from "../system/chores.ts";
 import { MINUTE, SECOND } from "../system/clock.ts";
@@ -79,7 +78,6 @@ export class Service {
         () => prune(this.#store, historyLimit, this.#system.clock.now()),
       );
       await chores.every(SECOND, "resume", () => this.intake.resumeUnsuited());
-      chores.every(PRUNE_EVERY, "index", () => indexHistory(this.#store));
       chores.every(2 * TICK, "jobs", () => this.tracker.catchUp());
 
       if (mode === "once") return await this.#runOnce(signal);

@@ -1,13 +1,12 @@
 import { pruneHistory, recording } from "../../src/history/history.ts";
 import { passes, readFilter } from "../../src/reports/filter.ts";
-import { indexHistory, readIndexed, readPart } from "../../src/reports/index/segments.ts";
 import { withRenames } from "../../src/reports/renames.ts";
 import { search } from "../../src/reports/search.ts";
+import { prune } from "../../src/service/upkeep.ts";
 import { MINUTE } from "../../src/system/clock.ts";
-import { digest } from "../../src/system/text.ts";
 import { equal, ok, throws } from "../support/assert.ts";
 import { Rig } from "../support/rig.ts";
-import { test, testEachStore } from "../support/site.ts";
+import { testEachStore } from "../support/site.ts";
 import { line } from "./scenes.ts";
 
 const filterOf = (options, now = 0) =>
@@ -66,84 +65,93 @@ testEachStore("search() finds what a plain scan finds, page by page and within a
   equal([fresh.lines.map(({ seq }) => seq), fresh.stopped], [[1500, 1499], undefined]);
 });
 
-testEachStore("the index finds what a plain scan finds, and follows the pruning", async (store) => {
-  await using rig = await Rig.start({ store });
-  const now = rig.clock.now();
-  const COUNT = 13_000;
-  const lines = Array.from({ length: COUNT }, (_, i) =>
-    line(rig, {
-      at: now - (COUNT - i) * MINUTE,
-      seq: i + 1,
-      ...i % 97 ? {} : { outcome: "queued", reason: undefined, flow: "Fix", jobs: [`gh-poll-c${i}`] },
-      repo: i % 50 ? `acme/r${i % 50}` : i < 4000 ? "acme/Old" : "acme/new",
-      repoId: String(i % 50),
-      number: 1 + i % 300,
-      actor: `User${i % 211}`,
-      door: i % 2 ? "poll" : "webhook",
-      labels: i % 1024 ? undefined : ["Größe\nXL", "c#", "a|b\x7fc"],
-    }));
-  await rig.store.commit({ ...recording(lines) });
+testEachStore(
+  "search() and withRenames() reach through a long history, also after pruning",
+  async (store) => {
+    await using rig = await Rig.start({ store });
+    const now = rig.clock.now();
+    const COUNT = 13_000;
+    const lines = Array.from({ length: COUNT }, (_, i) =>
+      line(rig, {
+        at: now - (COUNT - i) * MINUTE,
+        seq: i + 1,
+        ...i % 97 ? {} : { outcome: "queued", reason: undefined, flow: "Fix", jobs: [`gh-poll-c${i}`] },
+        repo: i % 50 ? `acme/r${i % 50}` : i < 4000 ? "acme/Old" : "acme/new",
+        repoId: String(i % 50),
+        number: 1 + i % 300,
+        actor: `User${i % 211}`,
+        door: i % 2 ? "poll" : "webhook",
+        labels: i % 1024 ? undefined : ["Größe\nXL", "c#", "a|b\x7fc"],
+      }));
+    await rig.store.commit({ ...recording(lines) });
 
-  async function compare(kept) {
-    for (
-      const options of [
-        { actor: "nobody" },
-        { actor: "user7,USER8", door: "poll" },
-        { about: "acme/r2" },
-        { repo: "acme/r2", actor: "user100" },
-        { outcome: "queued", search: "fix" },
-        { search: "GRÖßE c#" },
-        { search: "r7#8" },
-        { search: "a|b\x7fc" },
-        { search: "#300 user1" },
-        { search: "poll-c97" },
-        { search: lines[5000].delivery.slice(4, 20) },
-        { actor: "user3", since: "5d" },
-      ]
-    ) {
-      const filter = filterOf(options, now);
-      const expected = kept.filter((one) => passes(one, filter)).map(({ seq }) => seq).reverse();
-      ok(expected.length || options.actor === "nobody", JSON.stringify(options));
-      for (const reach of [{ limit: Infinity }, { limit: 40, budget: 300 }]) {
-        const got = [];
-        let found;
-        do {
-          found = await search(rig.store, filter, { ...reach, before: found?.stopped.seq });
-          got.push(...found.lines.map(({ seq }) => seq));
-        } while (found.stopped);
-        equal(got, expected, JSON.stringify(options));
+    async function compare(kept) {
+      for (
+        const options of [
+          { actor: "nobody" },
+          { actor: "user7,USER8", door: "poll" },
+          { about: "acme/r2" },
+          { repo: "acme/r2", actor: "user100" },
+          { outcome: "queued", search: "fix" },
+          { search: "GRÖßE c#" },
+          { search: "r7#8" },
+          { search: "a|b\x7fc" },
+          { search: "#300 user1" },
+          { search: "poll-c97" },
+          { search: lines[5000].delivery.slice(4, 20) },
+          { actor: "user3", since: "5d" },
+        ]
+      ) {
+        const filter = filterOf(options, now);
+        const expected = kept.filter((one) => passes(one, filter)).map(({ seq }) => seq).reverse();
+        ok(expected.length || options.actor === "nobody", JSON.stringify(options));
+        for (const reach of [{ limit: Infinity }, { limit: 40, budget: 300 }]) {
+          const got = [];
+          let found;
+          do {
+            found = await search(rig.store, filter, { ...reach, before: found?.stopped.seq });
+            got.push(...found.lines.map(({ seq }) => seq));
+          } while (found.stopped);
+          equal(got, expected, JSON.stringify(options));
+        }
       }
     }
-  }
-  await Promise.all([indexHistory(rig.store), indexHistory(rig.store)]);
-  equal(await readIndexed(rig.store), { first: 0, end: 3 });
-  await compare(lines);
-  const whole = await search(rig.store, filterOf({ actor: "nobody" }), { limit: 1, budget: 1000 });
-  equal(whole.stopped, undefined);
-  equal((await withRenames(rig.store, { repos: ["acme/new"] })).repos, ["acme/new", "acme/old"]);
-  equal((await withRenames(rig.store, { repos: ["ACME/old"] })).repos, ["ACME/old", "acme/new"]);
+    await compare(lines);
+    equal((await withRenames(rig.store, { repos: ["acme/new"] })).repos, ["acme/new", "acme/old"]);
+    equal((await withRenames(rig.store, { repos: ["ACME/old"] })).repos, ["ACME/old", "acme/new"]);
 
-  await pruneHistory(rig.store, COUNT - 4500, 0, now);
-  await indexHistory(rig.store);
-  equal([await readIndexed(rig.store), await readPart(rig.store, 0, "ids", "values")], [
-    { first: 1, end: 3 },
-    "",
-  ]);
-  await compare(lines.slice(4500));
+    await pruneHistory(rig.store, COUNT - 4500, 0, now);
+    await compare(lines.slice(4500));
+  },
+);
+
+testEachStore("a name that passes to another repository means the one that had it last", async (store) => {
+  await using rig = await Rig.start({ store });
+  const record = (repo, repoId) => rig.store.commit(recording([line(rig, { repo, repoId })]));
+  const namesOf = async (name) => (await withRenames(rig.store, { repos: [name] })).repos;
+  await record("acme/web", "1");
+  await record("acme/legacy", "1");
+  equal(await namesOf("acme/web"), ["acme/web", "acme/legacy"]);
+  await record("acme/next", "2");
+  await record("acme/web", "2");
+  equal(await namesOf("acme/web"), ["acme/web", "acme/next"]);
 });
 
-test("a search for part of an id reads only the ids that may have it", async () => {
-  await using rig = await Rig.start();
-  const idOf = (i) => digest(String(i));
-  const lines = Array.from({ length: 8192 }, (_, i) => line(rig, { delivery: idOf(i) }));
-  await rig.store.commit(recording(lines));
-  await indexHistory(rig.store);
-  const keys = [];
-  const read = rig.store.read.bind(rig.store);
-  rig.store.read = (key) => (keys.push(key), read(key));
-  const found = await search(rig.store, filterOf({ search: idOf(7).slice(1, 13) }), { limit: 50 });
-  equal(found.lines.map(({ delivery }) => delivery), [idOf(7)]);
-  equal(keys.filter((key) => key.endsWith(":ids:values")).length, 1);
+testEachStore("prune() removes the rows of format 2's index", async (store) => {
+  await using rig = await Rig.start({ store });
+  const columns = ["what", "repo", "actor", "number", "ids"];
+  const keys = ["history-index:1", "history-index:2"].flatMap((segment) => [
+    segment,
+    `${segment}:sketch`,
+    ...columns.flatMap((name) => [`${segment}:${name}:values`, `${segment}:${name}:codes`]),
+  ]);
+  const rows = [
+    { key: "history-index", value: { first: 1, end: 3 } },
+    ...keys.map((key) => ({ key, value: "x" })),
+  ];
+  await rig.store.commit({ put: rows });
+  await prune(rig.store, 100, rig.clock.now());
+  equal((await Promise.all(rows.map(({ key }) => rig.store.read(key)))).filter(Boolean), []);
 });
 
 Deno.test("readFilter() names the option that is wrong", () => {

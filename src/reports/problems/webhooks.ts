@@ -5,14 +5,13 @@ import type { Store } from "../../store/store.ts";
 import { DAY, HOUR } from "../../system/clock.ts";
 import { plural } from "../../system/text.ts";
 import type { LiveDoor, Presence } from "../presence.ts";
-import { search } from "../search.ts";
+import { FULL_BUDGET, search } from "../search.ts";
 import { ago } from "../units.js";
 import type { Problem } from "./problem.ts";
 
 /** Strangers knock on any public port, so fewer than this say nothing against a secret that has worked. */
 const TELLING = 3;
 const LONGEST_SILENCE = 7 * DAY;
-const HISTORY_BUDGET = 2000;
 
 export const wrongSecret = (
   forge: string,
@@ -59,6 +58,6 @@ export async function doorProblem(store: Store, door: LiveDoor, presence: Presen
 
 async function lastDeliveryAt(store: Store, forge: string): Promise<number | undefined> {
   const filter = { doors: ["webhook"], forges: [forge] };
-  const { lines: [line] } = await search(store, filter, { limit: 1, budget: HISTORY_BUDGET });
+  const { lines: [line] } = await search(store, filter, { limit: 1, budget: FULL_BUDGET });
   return line?.at;
 }
