@@ -103,6 +103,27 @@ test("polling waits when slow answers have used the minute's time, and a webhook
   await next;
 });
 
+test("polling does not rest a minute for time that requests under way were only expected to take", async () => {
+  const clock = new TestClock();
+  const limits = new Limits("key", clock);
+  const burst = (answer) => Array.from({ length: 16 }, () => limits.spend("/graphql", true, answer));
+  // One stall of 2.5 s makes 16 answers slow, and the next 16 are expected to be as slow.
+  const stalled = Promise.withResolvers();
+  const slow = burst(() => stalled.promise);
+  clock.advance(2.5 * SECOND);
+  stalled.resolve(await fine());
+  await Promise.all(slow);
+
+  let asked = 0;
+  const quick = burst(() => (asked++, fine()));
+  ok(asked < 16);
+  await quick[0];
+  clock.advance(SECOND);
+  equal(clock.sleeps, []);
+  await Promise.all(quick);
+  equal(asked, 16);
+});
+
 test("a pause and a spent quota last no longer for a clock that is set back", async () => {
   await using rig = await watching({}, anIssue);
   rig.github.spendQuota(4600);

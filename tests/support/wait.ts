@@ -1,8 +1,5 @@
-/** On a busy machine answers are slow, and postern may then rest for a minute to keep within GitHub's limits. */
-const LIMIT = 150_000;
-
 /** Polls `condition` until it gives something truthy, for what real processes and sockets do in their own time. */
-export async function until(condition, what = String(condition), limit = LIMIT) {
+export async function until(condition, what = String(condition), limit = 60_000) {
   for (const deadline = Date.now() + limit; Date.now() < deadline;) {
     const result = await condition();
     if (result) return result;

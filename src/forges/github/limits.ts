@@ -31,6 +31,7 @@ export class Limits extends Budget {
   override requestTime = REQUEST_TIME;
   /** GraphQL has a quota of its own, so one may be spent while the other goes on. */
   readonly graphql: Budget;
+  #underWay = 0;
   #requests = new Map<string, SlidingMinute>();
   #time: { all: SlidingMinute; graphql: SlidingMinute };
 
@@ -70,12 +71,17 @@ export class Limits extends Budget {
       Math.max(requests.waitFor(1), ...times.map((time) => time.waitFor(expected)));
 
     budget.refuseIfPaused();
-    while (paced && untilRoom() > 0) await budget.wait(untilRoom());
+    while (paced && untilRoom() > 0) {
+      // A request under way is charged its expected time, so a quick answer can make room at any moment.
+      await budget.wait(this.#underWay ? Math.min(untilRoom(), SECOND) : untilRoom());
+    }
 
     const { at } = requests.charge(1);
     const charges = times.map((time) => time.charge(expected));
     this.timeSpent += expected;
+    this.#underWay++;
     const answer = await request().finally(() => {
+      this.#underWay--;
       const took = this.clock.monotonic() - at;
       for (const charge of charges) charge.amount = took;
       this.timeSpent += took - expected;
