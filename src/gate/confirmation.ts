@@ -1,6 +1,7 @@
 // What a forge answers when it is asked to confirm a partial event.
 import type { Actor, Event } from "./event.ts";
 import type { Refusal } from "./reasons.ts";
+import type { TimelineStep } from "./timeline.ts";
 
 /** A change to the text, the head commit or the base branch, at or after the approval. */
 export interface Edit {
@@ -15,16 +16,14 @@ export interface Edit {
 export interface Confirmation {
   /** The event with its gaps filled. */
   event: Event;
-  /** Why it no longer stands, or never did. */
+  /** Why it never happened, or never was a request. */
   lapsed?: Refusal;
+  /** What was done to the item after it. The gate judges what that leaves of it. */
+  later?: TimelineStep[];
   /** For state that was read after the approval. */
   changes?: Edit[];
   /** There may be changes that the forge does not show. */
   unverifiable?: boolean;
-  /** What was read may be incomplete: it stands only if it reads the same `READ_LAG` later. */
-  doubt?: Doubt;
-  /** When the change was made that the doubt is about. A later one begins the wait anew. */
-  doubtSince?: number;
   /** It may be named after an earlier, equal event, as the forge may not show this one yet. */
   mayBeEarlier?: true;
 }
@@ -38,8 +37,22 @@ export interface NotYet {
   since?: number;
 }
 
+/** `confirmation`, which is only provisional if there is a `doubt`. */
+export function provisionalIf(
+  doubt: Doubt | undefined,
+  confirmation: Confirmation,
+  since?: number,
+): Confirmation | NotYet {
+  return doubt ? { notYet: doubt, provisional: confirmation, since } : confirmation;
+}
+
 /** What a forge may not show yet, in the words of the history. */
 export const DOUBTS = {
+  "event-missing": "the item's timeline does not show this event yet",
+  "item-missing": "the forge does not show the item or the comment yet",
+  "invitee-missing": "the item's timeline does not show whose invitation was taken back yet",
+  "pusher-missing": "the forge does not show who pushed this commit yet",
+  "review-unfinished": "the review may have more comments to come",
   "taken-back": "the timeline shows it taken back; looking again in case it was done twice",
   "shown-long-ago": "the timeline shows it long before its webhook; looking again in case it was done twice",
   "same-as-earlier": "the forge shows only an earlier, equal event so far",

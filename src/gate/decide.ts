@@ -1,12 +1,13 @@
 import { type Event, isConfirmed } from "./event.ts";
 import type { Facts, Ledger, Need } from "./facts.ts";
 import { checkChanges } from "./changes.ts";
-import type { Match } from "./match.ts";
+import { type Match, match } from "./match.ts";
 import { KINDS } from "./kinds.ts";
 import { checkPeople, isStranger } from "./people.ts";
 import type { Refusal } from "./reasons.ts";
 import type { Policy } from "./rule.ts";
 import { checkSpending } from "./spending.ts";
+import { whatStands } from "./timeline.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** An event before the gate, with the facts that every check needs. */
@@ -21,16 +22,21 @@ export interface Case {
  * it needs. Checks that cost a stranger's event no request come first.
  */
 export function decide(
-  event: Event,
-  matches: Match[] | Refusal,
+  observed: Event,
+  matched: Match[] | Refusal,
   policy: Policy,
   known: Facts,
 ): Verdict | Need {
   const { ledger, ownIds, confirmation } = known;
   if (!ledger) return { kind: "need", fact: "ledger" };
   if (ledger.ending) return { kind: "duplicate", of: ledger.ending };
-  const rule = typeof matches === "string" ? undefined : matches[0].rule;
+  const rule = typeof matched === "string" ? undefined : matched[0].rule;
   if (confirmation?.lapsed) return { kind: "refuse", reason: confirmation.lapsed, rule };
+  const event = whatStands(observed, policy, known);
+  if (typeof event === "string") return { kind: "refuse", reason: event, rule };
+  if (event.kind === "need") return event;
+  // It has fewer labels if some were taken back.
+  const matches = event === observed ? matched : match(event, policy);
   if (event.actor === null) return { kind: "refuse", reason: "missing-sender-id", rule };
   if (!ownIds) return { kind: "need", fact: "ownIds" };
 

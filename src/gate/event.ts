@@ -34,7 +34,7 @@ export interface Item {
   labels?: string[];
   /** Of a pull request. A partial event may leave it out. */
   draft?: boolean;
-  /** Given when the author needs write access too; `null` is a deleted account. */
+  /** Given when the author needs write access too, or may have withdrawn a request. `null` is a deleted account. */
   author?: Actor | null;
   /** Copied into the job as they are. */
   head?: { ref: string; sha?: string; repo?: unknown };

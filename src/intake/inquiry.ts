@@ -17,7 +17,9 @@ import type { Slot } from "./slot.ts";
 /** About half an hour's worth. A stranger must not put a request off for ever, with one change after another. */
 const MOST_LOOKS = 14;
 
-export function withDoubt(answer?: Confirmation | NotYet): Confirmation | undefined {
+type Doubted = Confirmation & { doubt?: Doubt; doubtSince?: number };
+
+export function withDoubt(answer?: Confirmation | NotYet): Doubted | undefined {
   if (!answer || !("notYet" in answer)) return answer;
   if (!answer.provisional) throw new ForgeError(DOUBTS[answer.notYet], "missing");
   return { ...answer.provisional, doubt: answer.notYet, doubtSince: answer.since };
@@ -88,13 +90,16 @@ export class Inquiry implements Sources {
     slot.event = confirmed;
     if (!lapsed && inboxKey(confirmed) !== inboxKey(event)) {
       // State that was read later is no good without the changes that came with it.
-      this.named = changes || unverifiable ? { ...event, id: confirmed.id, at: confirmed.at } : confirmed;
+      const mayBeWithdrawn = confirmation.later?.some(({ kind }) => /^(closed|merged|unlabeled)$/.test(kind));
+      this.named = changes || unverifiable || mayBeWithdrawn
+        ? { ...event, id: confirmed.id, at: confirmed.at }
+        : confirmed;
     }
     return confirmation;
   }
 
   /** A doubtful answer stands once the doubt has lasted as long as a forge's reads may lag. */
-  async #secondLook(confirmation: Confirmation): Promise<Later | undefined> {
+  async #secondLook(confirmation: Doubted): Promise<Later | undefined> {
     const { waived, doubts } = this.#slot.entry;
     // Once released, waiting would only leave time for a change that nobody can see.
     if (confirmation.unverifiable && waived?.unverifiable) return undefined;
@@ -111,7 +116,7 @@ export class Inquiry implements Sources {
       : new Later("looking_again", { atMost: left + SECOND, detail: DOUBTS[doubt] });
   }
 
-  async #doubtIn({ event, doubt, mayBeEarlier }: Confirmation): Promise<Doubt | undefined> {
+  async #doubtIn({ event, doubt, mayBeEarlier }: Doubted): Promise<Doubt | undefined> {
     if (doubt || !mayBeEarlier) return doubt;
     return await this.#parts.store.read(endingKey(event)) ? "same-as-earlier" : undefined;
   }

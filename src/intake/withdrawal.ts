@@ -2,6 +2,7 @@
 import type { Event } from "../gate/event.ts";
 import type { Accepted } from "../gate/facts.ts";
 import { KINDS } from "../gate/kinds.ts";
+import { wasUndone } from "../gate/timeline.ts";
 import { afterWithdrawal, asRequest, concerns, jobsOf } from "../gate/withdrawal.ts";
 import type { Decision } from "../history/decision.ts";
 import { withdraw } from "../jobs/control.ts";
@@ -83,7 +84,7 @@ async function takeBack(parts: IntakeParts, slot: Slot): Promise<void> {
       ),
     );
   const event = confirmation?.event ?? observed;
-  const isUndone = confirmation?.lapsed === "undone";
+  const isUndone = !!confirmation && wasUndone(confirmation);
   // Polling only suspected it, and it did not happen.
   if (observed.presumed && confirmation?.lapsed && !isUndone) return;
   const stands = !!confirmation && !isUndone;

@@ -130,7 +130,7 @@ test("gitlab: a request on an item that has closed since starts nothing", async 
   rig.clock.advance(20 * SECOND);
   gitlab.issue.close();
   gitlab.pull.merge();
-  await rig.poll();
+  await rig.poll(MINUTE);
   equal(
     (await rig.outcomes()).filter((outcome) => outcome.startsWith("refused")),
     Array(2).fill("refused:item-closed"),

@@ -61,9 +61,9 @@ test("a release approves no later edit when the clock is then set back", async (
 /** Makes every confirmation doubtful, with the first of `doubts` for naming the event and the last for reading it. */
 function doubting({ parts: { connection } }, doubts) {
   const confirm = connection.confirm.bind(connection);
-  connection.confirm = async (event, received) => {
+  connection.confirm = async (event, received, policy) => {
     if (event.id) return { event: { ...event, partial: undefined }, doubt: doubts.at(-1) };
-    const named = (await confirm(event, received)).event;
+    const named = (await confirm(event, received, policy)).event;
     return { event: { ...named, partial: true }, doubt: doubts[0] };
   };
 }
@@ -149,8 +149,8 @@ test("an event keeps to the rule that it matches once named, however often the l
   // Some forges' webhooks do not say which label was added.
   const admit = rig.intake.admit.bind(rig.intake);
   rig.intake.admit = (event) => admit({ ...event, added: undefined });
-  rig.parts.connection.confirm = (event, received) =>
-    connection.confirm({ ...event, added: ["docs"] }, received);
+  rig.parts.connection.confirm = (event, received, policy) =>
+    connection.confirm({ ...event, added: ["docs"] }, received, policy);
   await rig.deliver(item.label("docs"));
   equal(await rig.queued(), ["fix#1", "write#1"]);
 });

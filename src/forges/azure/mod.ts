@@ -57,10 +57,8 @@ export const azure: ForgeKind = {
       identify: () => api.identify(),
       hasWrite: (event, actor) => api.hasWrite(event, actor),
       isInTeam: (_event, actor, team) => api.isInTeam(actor, team),
-      confirm: (event) =>
-        event.item.type === "issue"
-          ? confirmRevision(api, event)
-          : confirmUpdate(api, event, rulebook.policy),
+      confirm: (event, _received, policy) =>
+        event.item.type === "issue" ? confirmRevision(api, event) : confirmUpdate(api, event, policy),
       async feedback() {
         const { azureFeedback } = await import("./feedback.ts");
         const { ids: [self] } = await api.identify();

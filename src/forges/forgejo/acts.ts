@@ -1,9 +1,9 @@
 // What a timeline's entries amount to. Both doors go through here, so they name an event alike.
 import type { Event } from "../../gate/event.ts";
 import type { Kind } from "../../gate/kinds.ts";
+import type { TimelineStep } from "../../gate/timeline.ts";
 import { MINUTE, SECOND } from "../../system/clock.ts";
-import { sameName } from "../../system/text.ts";
-import { UNDONE_BY } from "../timeline.ts";
+import { hasName, sameName } from "../../system/text.ts";
 import { ids } from "./rows.ts";
 import type { Entry } from "./timeline.ts";
 
@@ -65,18 +65,15 @@ export function labelActs(change: Entry[]): Act[] {
   return acts;
 }
 
-/** `event` without the labels that have been changed back, or `undefined` if nothing of it stands. */
-export function whatStands(event: Event, entry: number, entries: Entry[]): Event | undefined {
-  const { kind, added, removed, invited, repo } = event;
-  const stands = (isAbout: (entry: Entry) => boolean): boolean => {
-    const own = entries.findLast((other) => other.id <= entry && other.kind === kind && isAbout(other));
-    return !entries.some((other) =>
-      other.id > (own?.id ?? entry) && other.kind === UNDONE_BY[kind] && isAbout(other)
-    );
-  };
-  const labels = added ?? removed;
-  if (!labels) return stands((other) => invitedBy(other, repo.name) === invited) ? event : undefined;
-  const standing = labels.filter((label) => stands((other) => sameName(other.label ?? "", label)));
-  if (!standing.length) return undefined;
-  return added ? { ...event, added: standing } : { ...event, removed: standing };
+/** The steps after `event`, whose last entry is `entry`. One change of labels may add one and remove it again. */
+export function stepsAfter(event: Event, entry: number, entries: Entry[]): TimelineStep[] {
+  const { kind, added, removed, repo } = event;
+  function ownEntryFor({ label }: Entry): number {
+    if (!label || !hasName(added ?? removed ?? [], label)) return entry;
+    const isOwn = (own: Entry): boolean =>
+      own.id <= entry && own.kind === kind && sameName(own.label ?? "", label);
+    return entries.findLast(isOwn)?.id ?? entry;
+  }
+  return entries.filter((other) => other.id > ownEntryFor(other))
+    .map((other) => ({ ...other, invited: invitedBy(other, repo.name) }));
 }

@@ -1,8 +1,9 @@
 // Who may have changed an item since it was approved. Forgejo's API shows no edits of a text, nor who made them.
 import type { Event } from "../../gate/event.ts";
-import type { Confirmation, Edit } from "../../gate/confirmation.ts";
+import type { Confirmation, Doubt } from "../../gate/confirmation.ts";
 import { match, rulesOf } from "../../gate/match.ts";
 import type { Policy } from "../../gate/rule.ts";
+import { changesIn } from "../../gate/timeline.ts";
 import type { Rest } from "../rest.ts";
 import { hasWrite } from "./access.ts";
 import { type Clues, fingerprintOf } from "./clues.ts";
@@ -11,7 +12,7 @@ import { isPull, type Issue, type Pull } from "./rows.ts";
 import { teamsOf, triages } from "./teams.ts";
 import { accountsFor, type Entry } from "./timeline.ts";
 
-type Evidence = Required<Pick<Confirmation, "changes" | "unverifiable">> & Pick<Confirmation, "doubt">;
+type Evidence = Required<Pick<Confirmation, "changes" | "unverifiable">> & { doubt?: Doubt };
 
 /** The item as it is now, and its timeline. */
 export interface Snapshot {
@@ -21,10 +22,11 @@ export interface Snapshot {
   later: Entry[];
 }
 
+/** A draft is known by its title. */
 const RETITLINGS = ["renamed", "ready", "drafted"];
 
-const changesOf = (of: Edit["of"], kinds: string[], { later }: Snapshot): Edit[] =>
-  later.filter(({ kind }) => kinds.includes(kind)).map(({ at, actor }) => ({ at, by: actor, of }));
+const entriesOf = (kinds: string[], { later }: Snapshot): Entry[] =>
+  later.filter(({ kind }) => kinds.includes(kind));
 
 /**
  * Whether an edit of a text could be by someone who may not ask. Whoever writes issues can edit anyone's: a team that
@@ -54,7 +56,7 @@ export async function textChanges(
 ): Promise<Evidence> {
   const { text, edited } = event.clues as Clues;
   const { user: author, updated_at } = snapshot.row;
-  const changes = changesOf("text", RETITLINGS, snapshot);
+  const changes = changesIn(entriesOf(RETITLINGS, snapshot).map((entry) => ({ ...entry, kind: "renamed" })));
   const intact = isIntact(event, snapshot);
   if (intact && !edited) return { changes, unverifiable: false };
 
@@ -76,9 +78,9 @@ function isIntact({ at, clues }: Event, { row, entries }: Snapshot): boolean {
 
 export function headChanges({ repo, clues }: Event, snapshot: Snapshot): Evidence {
   const { row, entries } = snapshot;
-  const retargets = changesOf("base", ["retargeted"], snapshot);
+  const retargets = changesIn(entriesOf(["retargeted"], snapshot));
   if (!isPull(row) || (clues as Clues).sha) return { changes: retargets, unverifiable: false };
-  const changes = [...retargets, ...changesOf("head", ["pushed"], snapshot)];
+  const changes = [...retargets, ...changesIn(entriesOf(["pushed"], snapshot))];
   if (!hasForeignHead(row, repo)) return { changes, unverifiable: false };
 
   // A head moves at once, and its entry follows; while the pull request is closed, none does.

@@ -1,11 +1,10 @@
 // Polling reads state some time after an event. This completes the event, and reports what changed since.
 import type { Event } from "../../gate/event.ts";
-import type { Confirmation } from "../../gate/confirmation.ts";
+import { type Confirmation, type NotYet, provisionalIf } from "../../gate/confirmation.ts";
 import type { Policy } from "../../gate/rule.ts";
-import { isEndedBy } from "../closing.ts";
+import { labelsAfter } from "../../gate/timeline.ts";
 import type { Rest } from "../rest.ts";
-import { labelsAfter } from "../timeline.ts";
-import { LONGEST_ACT, whatStands } from "./acts.ts";
+import { LONGEST_ACT, stepsAfter } from "./acts.ts";
 import { hasForeignHead, headChanges, type Snapshot, textChanges } from "./changes.ts";
 import type { Clues } from "./clues.ts";
 import { nameEvent } from "./name-event.ts";
@@ -13,7 +12,7 @@ import { inRepo, readRepo } from "./repos.ts";
 import { Issue, itemOf, Pull } from "./rows.ts";
 import { readWholeTimeline } from "./timeline.ts";
 
-export async function confirm(api: Rest, partial: Event, policy: Policy): Promise<Confirmation> {
+export async function confirm(api: Rest, partial: Event, policy: Policy): Promise<Confirmation | NotYet> {
   const { entry, sha } = (partial.clues ?? {}) as Clues;
   if (entry === undefined) return await nameEvent(api, partial, policy);
 
@@ -22,24 +21,22 @@ export async function confirm(api: Rest, partial: Event, policy: Policy): Promis
   // A migration copies what strangers wrote, with its old time, in the name of whoever migrates.
   if (found.at < created_at) return { event: found, lapsed: "transferred" };
   const snapshot = await readItem(api, found, entry);
-  const { row, entries, later } = snapshot;
+  const { row, entries } = snapshot;
 
-  const standing = whatStands(found, entry, entries);
-  if (!standing) return { event: found, lapsed: "undone" };
-  const item = { ...itemOf(row), labels: labelsAfter(found, later, row.labels) };
+  const item = { ...itemOf(row), labels: labelsAfter(found, snapshot.later, row.labels) };
   if (item.head && sha) item.head = { ...item.head, sha };
-  const event: Event = { ...standing, item, partial: undefined };
-  if (event.kind === "unlabeled") return { event };
-  if (event.door === "poll" && hasClosedSince(event, snapshot)) return { event, lapsed: "item-closed" };
+  const event: Event = { ...found, item, partial: undefined };
+  const later = stepsAfter(event, entry, entries);
+  if (event.kind === "unlabeled") return { event, later };
 
   const text = await textChanges(api, event, snapshot, policy);
   const head = headChanges(event, snapshot);
-  return {
+  return provisionalIf(head.doubt, {
     event,
+    later,
     changes: [...text.changes, ...head.changes],
     unverifiable: text.unverifiable || head.unverifiable,
-    doubt: head.doubt,
-  };
+  });
 }
 
 /** The item comes first, so that the timeline has whatever the item shows. */
@@ -51,9 +48,4 @@ async function readItem(api: Rest, { repo, item, at }: Event, entry: number): Pr
   const since = hasForeignHead(row, repo) ? 0 : at - LONGEST_ACT;
   const entries = await readWholeTimeline(api, repo, row, since);
   return { row, entries, later: entries.filter(({ id }) => id > entry) };
-}
-
-function hasClosedSince(event: Event, { row, later }: Snapshot): boolean {
-  const close = later.findLast(({ kind }) => kind === "closed");
-  return !!close && row.state !== "open" && isEndedBy(event, close);
 }

@@ -1,4 +1,3 @@
-import type { Rulebook } from "../../config/rulebook.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Connection, Identity } from "../forge.ts";
 import type { Wanted } from "../polling/source.ts";
@@ -12,14 +11,13 @@ export interface ConnectionParts {
   api: Rest;
   host: string;
   settings: Settings;
-  rulebook: Rulebook;
   /** The account's id, or 0 if the token is to be asked. */
   botId: number;
   /** Absent unless it is polled. */
   wanted?: Wanted;
 }
 
-export const connect = ({ api, host, settings, rulebook, botId, wanted }: ConnectionParts): Connection => ({
+export const connect = ({ api, host, settings, botId, wanted }: ConnectionParts): Connection => ({
   forge: "forgejo",
   budget: api.budget,
   polling: wanted && {
@@ -29,7 +27,7 @@ export const connect = ({ api, host, settings, rulebook, botId, wanted }: Connec
   identify: () => identify(api, botId),
   hasWrite: ({ repo }, actor) => hasWrite(api, repo, actor),
   isInTeam: async (_, actor, team) => isInAny(api, [await findTeam(api, team)], actor),
-  confirm: (event) => confirm(api, event, rulebook.policy),
+  confirm: (event, _received, policy) => confirm(api, event, policy),
   account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
   async feedback() {
     const { forgejoFeedback } = await import("./feedback.ts");

@@ -67,7 +67,7 @@ export const forgejo: ForgeKind = {
       host,
       webUrl: url,
       receiver: secret ? hubReceiver([secret], webhookReader(host, api.budget, rulebook)) : undefined,
-      connections: [connect({ api, host, settings, rulebook, botId, wanted })],
+      connections: [connect({ api, host, settings, botId, wanted })],
     };
   },
 };

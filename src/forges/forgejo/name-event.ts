@@ -1,12 +1,11 @@
 // Most deliveries have no id for what was done, and some do not say what that was. The timeline has both.
 import type { Event } from "../../gate/event.ts";
-import type { Confirmation } from "../../gate/confirmation.ts";
+import type { Confirmation, NotYet } from "../../gate/confirmation.ts";
 import type { Policy } from "../../gate/rule.ts";
+import { labelsAfter } from "../../gate/timeline.ts";
 import { sameName } from "../../system/text.ts";
-import { ForgeError } from "../forge.ts";
 import type { Rest } from "../rest.ts";
-import { labelsAfter } from "../timeline.ts";
-import { type Act, labelActs, labelChanges, LONGEST_ACT, plainAct, whatStands } from "./acts.ts";
+import { type Act, labelActs, labelChanges, LONGEST_ACT, plainAct, stepsAfter } from "./acts.ts";
 import { mayBeEditedByOthers } from "./changes.ts";
 import type { Clues } from "./clues.ts";
 import { inRepo } from "./repos.ts";
@@ -15,21 +14,21 @@ import { Labels } from "./rows.ts";
 import { type Entry, readWholeTimeline } from "./timeline.ts";
 
 /** The payload is the approved state, so nothing else is read into the event. */
-export async function nameEvent(api: Rest, delivered: Event, policy: Policy): Promise<Confirmation> {
-  const { kind, repo, item: { number }, at } = delivered;
+export async function nameEvent(api: Rest, delivered: Event, policy: Policy): Promise<Confirmation | NotYet> {
+  const { kind, repo, at } = delivered;
   if (kind === "labeled" || kind === "unlabeled") return await nameLabelChange(api, delivered);
   const entries = await readAround(api, delivered);
   const own = entries.filter((entry) => isLike(entry, delivered));
   // Of two that are as near, the later comes first.
   const nearest = own.reverse().sort((a, b) => Math.abs(a.at - at) - Math.abs(b.at - at));
-  if (kind === "review") return await nameReview(api, delivered, nearest, policy);
+  if (kind === "review") return await nameReview(api, delivered, nearest, entries, policy);
 
   const entry = nearest.find((entry) => entry.at === nearest[0].at && entry.invitee?.id) ?? nearest[0];
   const act = entry && plainAct(entry, repo.name);
   if (act) return named(delivered, act, entries);
   // The delivery lists everyone who is assigned, however long ago.
   if (kind === "assigned") return { event: delivered, lapsed: "someone-else-invited" };
-  throw new ForgeError(`the timeline of #${number} does not show this event`, "missing");
+  return { notYet: "event-missing" };
 }
 
 const readAround = (api: Rest, { repo, item: { number }, at }: Event): Promise<Entry[]> =>
@@ -60,8 +59,9 @@ async function nameReview(
   api: Rest,
   delivered: Event,
   candidates: Entry[],
+  entries: Entry[],
   policy: Policy,
-): Promise<Confirmation> {
+): Promise<Confirmation | NotYet> {
   const { repo, item: { number }, review: told } = delivered;
   const hasItsText = ({ body }: Entry): number => Number(body === (told?.body ?? ""));
   for (const entry of candidates.toSorted((a, b) => hasItsText(b) - hasItsText(a))) {
@@ -72,15 +72,13 @@ async function nameReview(
     if (!verdict || verdict.state !== told?.state) continue;
     const lines = lineCount ? await readLines(api, repo, number, id) : [];
     const { edited, ...act } = reviewAct({ ...entry, body: told.body ?? "" }, verdict, lines);
-    const { event } = named(delivered, act, []);
-    return { event, unverifiable: edited && await mayBeEditedByOthers(api, event, true, policy) };
+    const { event, later } = named(delivered, act, entries);
+    return { event, later, unverifiable: edited && await mayBeEditedByOthers(api, event, true, policy) };
   }
-  throw new ForgeError(`the timeline of #${number} does not show this review`, "missing");
+  return { notYet: "event-missing" };
 }
 
 function named(delivered: Event, { entry, ...act }: Act, entries: Entry[]): Confirmation {
-  const found: Event = { ...delivered, ...act, clues: undefined };
-  const standing = whatStands(found, entry, entries);
-  if (!standing) return { event: found, lapsed: "undone" };
-  return { event: { ...standing, partial: undefined, presumed: undefined } };
+  const event: Event = { ...delivered, ...act, clues: undefined, partial: undefined, presumed: undefined };
+  return { event, later: stepsAfter(event, entry, entries) };
 }

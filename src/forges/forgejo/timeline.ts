@@ -1,19 +1,21 @@
 // An item's timeline, which has everything that people did to it but edits of its body and line comments.
 import * as v from "valibot";
+import type { Actor } from "../../gate/event.ts";
+import type { TimelineStep } from "../../gate/timeline.ts";
 import { isoSecond } from "../../system/clock.ts";
 import { ForgeError } from "../forge.ts";
 import { Id } from "../payload.ts";
 import type { Call, Rest } from "../rest.ts";
-import type { Step } from "../timeline.ts";
 import { inRepo, MOST_PAGES, PAGE_SIZE, type RepoRef } from "./repos.ts";
 import { Comment, isDraftTitle, type Issue, Label, User } from "./rows.ts";
 
 /** Line comments are left out after paging, so a large review makes pages that are empty and not the last. */
 const MOST_EMPTY_PAGES = 4;
 
-export interface Entry extends Step {
+export interface Entry extends TimelineStep {
   /** Rises with every entry and line comment on the server. */
   id: number;
+  actor: Actor | null;
   updatedAt: number;
   body: string;
   /** Whom it assigned or asked for a review. A team has no `id`, and no organisation in its `login`. */

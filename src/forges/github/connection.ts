@@ -1,7 +1,8 @@
 import type { Rulebook } from "../../config/rulebook.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Actor, Event } from "../../gate/event.ts";
-import type { Confirmation } from "../../gate/confirmation.ts";
+import type { Confirmation, NotYet } from "../../gate/confirmation.ts";
+import type { Policy } from "../../gate/rule.ts";
 import type { Clock } from "../../system/clock.ts";
 import type { Budget } from "../budget.ts";
 import type { Examination, Finding } from "../doctor/finding.ts";
@@ -53,9 +54,9 @@ export class GitHubConnection implements Connection {
     return await isInTeam(await this.#apiFor(event), event, actor, team);
   }
 
-  async confirm(event: Event, received: number): Promise<Confirmation> {
+  async confirm(event: Event, received: number, policy: Policy): Promise<Confirmation | NotYet> {
     const api = await this.#apiFor(event);
-    return await confirm(api, event, api.limits.onForge(received), this.#shared.rulebook.policy);
+    return await confirm(api, event, api.limits.onForge(received), policy);
   }
 
   feedback(): Promise<Feedback> {

@@ -66,7 +66,7 @@ function ofIssue(payload: Payload): Particulars {
     id: rows.ids.issue(payload.repo.id, issue.number),
     at: issue.created_at ?? issue.updated_at,
     actor: issue.user,
-    item: { ...item, author: issue.user },
+    item,
     // A transfer opens the issue again, in its new repository.
     refusal: changes?.old_issue ? "transferred" : undefined,
   };

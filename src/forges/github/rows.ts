@@ -183,15 +183,14 @@ export function wordsFor(kind: Kind, type: ItemType): Pick<Event, "kind" | "trig
 }
 
 export const issueItem = (
-  { number, title, body, labels, pull_request }: v.InferOutput<typeof Issue>,
+  { number, title, body, labels, user: author, pull_request }: v.InferOutput<typeof Issue>,
 ): Item => (
-  { type: pull_request ? "pull_request" : "issue", number, title, body, labels }
+  { type: pull_request ? "pull_request" : "issue", number, title, body, labels, author }
 );
 
 export const pullItem = (pull: Pull): Item => ({
   ...issueItem(pull),
   type: "pull_request",
-  author: pull.user,
   draft: pull.draft ?? false,
   head: { ref: pull.head.ref, sha: pull.head.sha, repo: pull.head.repo?.full_name },
   base: { ref: pull.base.ref },

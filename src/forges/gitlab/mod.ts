@@ -75,10 +75,8 @@ export const gitlab: ForgeKind = {
       },
       hasWrite: ({ repo }, actor) => hasWrite(api, repo, actor),
       isInTeam: (_event, actor, team) => isInGroup(api, team, actor),
-      confirm: (event, received) =>
-        event.door === "poll"
-          ? confirmPolled(api, event)
-          : confirmDelivered(api, event, received, rulebook.policy),
+      confirm: (event, received, policy) =>
+        event.door === "poll" ? confirmPolled(api, event) : confirmDelivered(api, event, received, policy),
       checkUp: verifier && (async () => (await import("./check-up.ts")).disabledHooks(api)),
       async feedback() {
         const { gitlabFeedback } = await import("./feedback.ts");

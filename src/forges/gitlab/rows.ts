@@ -41,7 +41,7 @@ export const ItemRow = v.object({
 export type ItemRow = v.InferOutput<typeof ItemRow>;
 
 /** Where in the diff a note is. A note on an image or on a whole file has no line. */
-export const Position = v.nullish(v.pipe(
+export const DiffPosition = v.nullish(v.pipe(
   v.object({ new_path: v.nullish(v.string()), new_line: v.nullish(Id), old_line: v.nullish(Id) }),
   v.transform(({ new_path: path, new_line, old_line }): Pick<LineComment, "path" | "line"> | undefined =>
     path ? { path, line: new_line ?? old_line ?? null } : undefined
@@ -58,7 +58,7 @@ export const Note = v.object({
   updated_at: Time,
   system: v.boolean(),
   imported: v.nullish(v.boolean()),
-  position: Position,
+  position: DiffPosition,
 });
 export type Note = v.InferOutput<typeof Note>;
 

@@ -5,7 +5,7 @@ import type { Confirmation } from "../../../gate/confirmation.ts";
 import { objectionToEdit } from "../../edits.ts";
 import { Id, Time } from "../../payload.ts";
 import { type AzureApi, versioned } from "../api.ts";
-import { listOf, Person } from "../rows.ts";
+import { listOf, MaybePerson, Person } from "../rows.ts";
 
 export interface Clues {
   rev: number;
@@ -19,6 +19,7 @@ const Revision = v.pipe(
   v.object({
     rev: Id,
     fields: v.object({
+      "System.CreatedBy": MaybePerson,
       "System.ChangedBy": Person,
       "System.AuthorizedAs": v.optional(Person),
       "System.ChangedDate": v.optional(Time),
@@ -30,6 +31,7 @@ const Revision = v.pipe(
   v.transform(({ rev, fields, commentVersionRef: comment }) => ({
     rev,
     comment,
+    author: fields["System.CreatedBy"],
     actor: fields["System.AuthorizedAs"] ?? fields["System.ChangedBy"],
     at: fields["System.AuthorizedDate"] ?? fields["System.ChangedDate"],
   })),
@@ -38,11 +40,11 @@ const Revision = v.pipe(
 export async function confirmRevision({ org }: AzureApi, delivered: Event): Promise<Confirmation> {
   const { rev, edited } = delivered.clues as Clues;
   const path = `/_apis/wit/workItems/${delivered.item.number}/revisions`;
-  const { actor, at = delivered.at } = await org.json(
+  const { author, actor, at = delivered.at } = await org.json(
     versioned(`${path}/${rev}`, { $expand: "fields" }),
     Revision,
   );
-  const event = { ...delivered, partial: undefined, actor, at };
+  const event = { ...delivered, partial: undefined, actor, at, item: { ...delivered.item, author } };
   if (edited === undefined) return { event };
 
   // An edit is the request that the comment would have been, and is named after the revision that added it.

@@ -1,11 +1,11 @@
 // Finds out what an update did to a pull request, and who made it. Azure records each in a thread of its own.
 import * as v from "valibot";
 import type { Actor, Event } from "../../../gate/event.ts";
-import type { Confirmation, Edit } from "../../../gate/confirmation.ts";
+import { type Confirmation, type Edit, type NotYet, provisionalIf } from "../../../gate/confirmation.ts";
 import { match } from "../../../gate/match.ts";
 import type { Policy } from "../../../gate/rule.ts";
+import type { TimelineStep } from "../../../gate/timeline.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
-import { ForgeError } from "../../forge.ts";
 import { Id, Time } from "../../payload.ts";
 import { type AzureApi, pullPath, versioned } from "../api.ts";
 import { listOf, MaybePerson } from "../rows.ts";
@@ -38,6 +38,8 @@ function peopleIn({ properties, identities }: Thread, property: string): Actor[]
   return people.length || !byId ? people : [byId];
 }
 
+const STATUS_KINDS = new Map([["completed", "closed"], ["abandoned", "closed"], ["active", "reopened"]]);
+
 /** How each kind of update is recognised, and the property that names who made it. */
 const RECORDS: Partial<Record<Event["kind"], { is(thread: Thread): boolean; by: string }>> = {
   ready: {
@@ -49,7 +51,7 @@ const RECORDS: Partial<Record<Event["kind"], { is(thread: Thread): boolean; by: 
     by: "ReviewersUpdatedBy",
   },
   closed: {
-    is: ({ properties }) => /^(completed|abandoned)$/i.test(properties.CodeReviewStatus ?? ""),
+    is: (thread) => statusSteps([thread])[0]?.kind === "closed",
     by: "StatusUpdatedBy",
   },
 };
@@ -57,7 +59,11 @@ const RECORDS: Partial<Record<Event["kind"], { is(thread: Thread): boolean; by: 
 const threadsOf = ({ org }: AzureApi, event: Event): Promise<Thread[]> =>
   org.json(versioned(`${pullPath(event, event.item.number)}/threads`), listOf(Thread));
 
-export async function confirmUpdate(api: AzureApi, update: Event, policy: Policy): Promise<Confirmation> {
+export async function confirmUpdate(
+  api: AzureApi,
+  update: Event,
+  policy: Policy,
+): Promise<Confirmation | NotYet> {
   const record = RECORDS[update.kind];
   if (!record) return await confirmPush(api, update);
   const threads = await threadsOf(api, update);
@@ -71,6 +77,7 @@ export async function confirmUpdate(api: AzureApi, update: Event, policy: Policy
   const [actor = null] = peopleIn(thread, record.by);
   const id = `pr${update.item.number}-t${thread.id}`;
   const event: Event = { ...update, partial: undefined, presumed: undefined, id, actor };
+  const since = threads.slice(threads.indexOf(thread) + 1);
   // Asking several people at once is one request, of whichever a rule names.
   const invitations = peopleIn(thread, "ReviewersUpdatedAdded").map(({ login }) => ({
     ...event,
@@ -78,8 +85,17 @@ export async function confirmUpdate(api: AzureApi, update: Event, policy: Policy
   }));
   return {
     event: invitations.find((one) => typeof match(one, policy) === "object") ?? invitations[0] ?? event,
-    changes: pushesInto(update, threads.slice(threads.indexOf(thread) + 1)),
+    later: statusSteps(since),
+    changes: pushesInto(update, since),
   };
+}
+
+/** The closes and reopenings among `threads`. */
+function statusSteps(threads: Thread[]): TimelineStep[] {
+  return threads.flatMap((thread): TimelineStep | [] => {
+    const kind = STATUS_KINDS.get(thread.properties.CodeReviewStatus?.toLowerCase());
+    return kind ? { kind, at: thread.publishedDate ?? 0, actor: peopleIn(thread, "StatusUpdatedBy")[0] } : [];
+  });
 }
 
 /** The delivery may be that of a push just after the request, and then has a head that nobody approved. */
@@ -93,7 +109,7 @@ function pushesInto({ at, item: { head } }: Event, later: Thread[]): Edit[] {
 }
 
 /** Each push makes an iteration, and a thread that names the pusher. */
-async function confirmPush(api: AzureApi, event: Event): Promise<Confirmation> {
+async function confirmPush(api: AzureApi, event: Event): Promise<Confirmation | NotYet> {
   const { number, head } = event.item;
   const iterations = (await api.org.json(versioned(`${pullPath(event, number)}/iterations`), Iterations))
     .map(({ createdDate: at, sourceRefCommit: { commitId: sha } }) => ({ at, sha }));
@@ -104,15 +120,17 @@ async function confirmPush(api: AzureApi, event: Event): Promise<Confirmation> {
   );
   if (!push) {
     const isShown = !head?.sha || iterations.some(({ sha }) => sha === head.sha);
-    return { event, lapsed: "not-a-push", doubt: isShown ? undefined : "push-missing" };
+    return provisionalIf(isShown ? undefined : "push-missing", { event, lapsed: "not-a-push" });
   }
 
   const { at, sha } = push;
-  const thread = (await threadsOf(api, event)).findLast(({ properties }) =>
-    properties.CodeReviewRefNewHeadCommit === sha
-  );
-  const [actor] = thread ? peopleIn(thread, "RefUpdatedBy") : [];
-  if (!actor) throw new ForgeError("Azure DevOps does not show who pushed this commit", "missing");
+  const threads = await threadsOf(api, event);
+  const own = threads.findLastIndex(({ properties }) => properties.CodeReviewRefNewHeadCommit === sha);
+  const [actor] = own < 0 ? [] : peopleIn(threads[own], "RefUpdatedBy");
+  if (!actor) return { notYet: "pusher-missing" };
   const item = { ...event.item, head: head && { ...head, sha } };
-  return { event: { ...event, partial: undefined, id: `pr${number}-${sha}`, at, actor, item } };
+  return {
+    event: { ...event, partial: undefined, id: `pr${number}-${sha}`, at, actor, item },
+    later: statusSteps(threads.slice(own + 1)),
+  };
 }

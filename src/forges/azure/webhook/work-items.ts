@@ -36,6 +36,7 @@ const Revision = v.object({
     "System.ChangedDate": Time,
     // Mostly only a text such as `Name <address>`, and a name is anybody's to choose.
     "System.AuthorizedAs": MaybePerson,
+    "System.CreatedBy": MaybePerson,
   }),
   commentVersionRef: v.nullish(v.object({ commentId: v.optional(Id), version: v.optional(Id, 1) }), {}),
 });
@@ -110,6 +111,9 @@ function eventOf(
   const project = fields["System.TeamProject"];
   const projectId = read(InProject).resourceContainers.project.id;
   const actor = fields["System.AuthorizedAs"];
+  // Whether a withdrawal counts depends on who the author is.
+  const { withdraws } = KINDS[deed.kind];
+  const author = withdraws ? fields["System.CreatedBy"] : undefined;
   const isEdit = deed.kind === "comment" && version > 1;
   const clues: Clues = { rev, edited: isEdit ? commentId ?? 0 : undefined };
   // A Bug keeps its text in a field of its own.
@@ -118,7 +122,7 @@ function eventOf(
     ...common,
     ...deed,
     id: `w${number}-${rev}-${deed.kind}`,
-    ...actor && !isEdit ? { actor } : { partial: true, clues },
+    ...actor && !isEdit && (author || !withdraws) ? { actor } : { partial: true, clues },
     at: fields["System.ChangedDate"],
     repo: { host, id: `${projectId}/${repository.toLowerCase()}`, name: project, repository },
     item: {
@@ -127,6 +131,7 @@ function eventOf(
       title: fields["System.Title"],
       body: texts.join("\n") || null,
       labels: fields["System.Tags"],
+      author,
     },
     extra: { azure: { project, projectId, repository } satisfies Coordinates },
   };

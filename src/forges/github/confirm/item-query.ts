@@ -2,7 +2,6 @@
 import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
 import { isoSecond, SECOND } from "../../../system/clock.ts";
-import { ForgeError } from "../../forge.ts";
 import { Id, Time } from "../../payload.ts";
 import type { GitHubApi } from "../api.ts";
 import type { Clues } from "../clues.ts";
@@ -83,7 +82,7 @@ const MORE_LINE_COMMENTS = `
   }
   ${TEXT} ${ACTOR}`;
 
-const Step = v.pipe(
+const ItemStep = v.pipe(
   v.object({
     __typename: v.string(),
     id: v.string(),
@@ -98,7 +97,7 @@ const Step = v.pipe(
     { ...step, at: createdAt, kind: STEP_KINDS[__typename], label: label ?? undefined }
   )),
 );
-export type ItemStep = v.InferOutput<typeof Step>;
+export type ItemStep = v.InferOutput<typeof ItemStep>;
 
 const pageInfo = v.object({ hasPreviousPage: v.boolean() });
 
@@ -108,11 +107,14 @@ const ItemState = v.object({
   closedAt: v.nullable(Time),
   author: Actor,
   labels: v.object({ nodes: v.array(Label) }),
-  steps: v.object({ pageInfo, nodes: v.array(Step) }),
+  steps: v.object({ pageInfo, nodes: v.array(ItemStep) }),
   labelSteps: v.object({
     pageInfo,
     // The whole history, where one step that GitHub cannot show must not block every later request.
-    nodes: v.pipe(v.array(v.nullable(Step)), v.transform((steps) => steps.filter((step) => step !== null))),
+    nodes: v.pipe(
+      v.array(v.nullable(ItemStep)),
+      v.transform((steps) => steps.filter((step) => step !== null)),
+    ),
   }),
   isDraft: v.optional(v.boolean()),
   headRefOid: v.optional(v.string()),
@@ -138,8 +140,12 @@ export interface Snapshot {
   remark?: Remark;
 }
 
-/** With `revisions`, each text comes with its earlier forms. */
-export async function queryItem(api: GitHubApi, event: Event, { revisions = false } = {}): Promise<Snapshot> {
+/** With `revisions`, each text comes with its earlier forms. `undefined` if the item or the remark is not shown. */
+export async function queryItem(
+  api: GitHubApi,
+  event: Event,
+  { revisions = false } = {},
+): Promise<Snapshot | undefined> {
   const clues = event.clues as Clues;
   const options = { paced: event.door === "poll" };
   const variables = {
@@ -153,9 +159,7 @@ export async function queryItem(api: GitHubApi, event: Event, { revisions = fals
   };
   const { repo, remarks: [remark] } = await api.graphql(QUERY, variables, Found, options);
   // Finding the event's own remark also proves that this view is not from before the approval.
-  if (!repo?.item || remark === null || remark?.state === "pending") {
-    throw new ForgeError("GitHub does not show the item or the comment", "missing");
-  }
+  if (!repo?.item || remark === null || remark?.state === "pending") return undefined;
   while (remark?.comments.pageInfo.hasNextPage) {
     const next = { review: remark.id, after: remark.comments.pageInfo.endCursor, revisions };
     const { review: { comments } } = await api.graphql(MORE_LINE_COMMENTS, next, MoreLineComments, options);

@@ -1,20 +1,18 @@
 // The item that a job carries: as it was at the event where that can be told, or else as it is now.
 import type { Event, Item } from "../../../gate/event.ts";
-import type { Confirmation, Edit } from "../../../gate/confirmation.ts";
+import type { Confirmation, Doubt } from "../../../gate/confirmation.ts";
+import { changesIn } from "../../../gate/timeline.ts";
 import { addsPhrase } from "../../edits.ts";
 import type { ItemState, ItemStep } from "./item-query.ts";
 import { labelsAt } from "./labels.ts";
 import { isAsDelivered } from "./remark.ts";
 import { editsSince, firstRevision } from "./revisions.ts";
 
-/** What a confirmation says besides its event. */
-export type Report = Omit<Confirmation, "event">;
+/** What one part of the item adds to a confirmation, and why it may not be the whole truth yet. */
+export type Report = Pick<Confirmation, "lapsed" | "changes" | "unverifiable"> & { doubt?: Doubt };
 
 const stepsSince = ({ at }: Event, kind: string, { steps }: ItemState): ItemStep[] =>
   steps.nodes.filter((step) => step.kind === kind && step.at >= at);
-
-const changesIn = (steps: ItemStep[], of: Edit["of"]): Edit[] =>
-  steps.map(({ at, actor }) => ({ at, by: actor, of }));
 
 /** `later` are the steps after the event. A pull request's head is as the event or else as `state` has it. */
 export function readItem(
@@ -51,14 +49,14 @@ function readText(event: Event, state: ItemState, phrases: string[]): Report & P
     return { title, body: (first ?? state.body) || null, unverifiable: first === undefined };
   }
   const edits = editsSince(event.at, state, "text");
-  const changes = [...changesIn(renames, "text"), ...edits ?? []];
+  const changes = [...changesIn(renames), ...edits ?? []];
   return { title: state.title, body: state.body || null, changes, unverifiable: !edits };
 }
 
 function readBase(event: Event, state: ItemState): Report & Pick<Item, "base"> {
   const retargets = stepsSince(event, "retargeted", state);
   if (!isAsDelivered(event)) {
-    return { base: { ref: state.baseRefName }, changes: changesIn(retargets, "base") };
+    return { base: { ref: state.baseRefName }, changes: changesIn(retargets) };
   }
   return { base: event.item.base ?? { ref: retargets[0]?.previousRefName ?? state.baseRefName } };
 }

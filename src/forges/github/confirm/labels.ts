@@ -2,9 +2,9 @@
 import type { Event } from "../../../gate/event.ts";
 import type { Doubt } from "../../../gate/confirmation.ts";
 import { type Policy, type Rule, topicOf } from "../../../gate/rule.ts";
+import { labelsAfter } from "../../../gate/timeline.ts";
 import { SECOND } from "../../../system/clock.ts";
 import { hasName, sameName } from "../../../system/text.ts";
-import { labelsAfter } from "../../timeline.ts";
 import type { ItemState, ItemStep } from "./item-query.ts";
 
 /** Two requests at once can each record the same step. */

@@ -1,6 +1,6 @@
 // An item is read some time after its event. This completes the event, and reports what changed since.
 import type { Event } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/confirmation.ts";
+import { type Confirmation, type NotYet, provisionalIf } from "../../../gate/confirmation.ts";
 import type { Policy } from "../../../gate/rule.ts";
 import { addsPhrase, phrasesOf } from "../../edits.ts";
 import { ForgeError } from "../../forge.ts";
@@ -11,10 +11,10 @@ import { readHead } from "./head.ts";
 import { queryItem, type Snapshot } from "./item-query.ts";
 import { readItem, type Report } from "./item.ts";
 import { labelDoubt } from "./labels.ts";
+import { stepsAfter, unlistedClose, withInvitees } from "./later-steps.ts";
 import { nameEvent } from "./name-event.ts";
 import { pushOf } from "./pushes.ts";
 import { isAsDelivered, readRemark } from "./remark.ts";
-import { lapseOf, positionOf } from "./standing.ts";
 
 /** `received` is on GitHub's clock. */
 export async function confirm(
@@ -22,34 +22,52 @@ export async function confirm(
   observed: Event,
   received: number,
   policy: Policy,
-): Promise<Confirmation> {
+): Promise<Confirmation | NotYet> {
   if (!observed.id) return await nameEvent(api, observed, received);
-  const timed = await attributePush(api, await findReview(api, observed));
-  if (!timed) return { event: observed, lapsed: "no-push" };
+  const { sha, push } = observed.clues as Clues;
+  if (!push || !sha) return await readState(api, await findReview(api, observed), policy);
 
+  // A polled push has yet to get its pusher and its time.
+  if (!push.branch) throw new ForgeError("the head repository is gone, so the pusher is unknown", "never");
+  const found = await pushOf(api, push.branch, sha);
+  if (!found) return { notYet: "pusher-missing" };
+  const wasThereBefore = found.timestamp < push.notBefore || found.activity_type === "branch_creation";
+  if (wasThereBefore) return { event: observed, lapsed: "no-push" };
+  return await readState(api, { ...observed, actor: found.actor, at: found.timestamp }, policy);
+}
+
+async function readState(api: GitHubApi, observed: Event, policy: Policy): Promise<Confirmation | NotYet> {
   const phrases = phrasesOf(policy, observed.forge);
-  const plain = await queryItem(api, timed);
-  const { repoName, state, remark } = needsRevisions(timed, plain, phrases)
-    ? await queryItem(api, timed, { revisions: true })
+  const plain = await queryItem(api, observed);
+  const snapshot = plain && needsRevisions(observed, plain, phrases)
+    ? await queryItem(api, observed, { revisions: true })
     : plain;
-  const { event: asked, ...ofRemark } = readRemark(timed, remark, phrases);
-  const position = positionOf(asked, state);
-  const { item, ...ofItem } = readItem(asked, position.later, state, phrases);
+  if (!snapshot) return { notYet: "item-missing" };
+  const { repoName, state, remark } = snapshot;
+  const { event: asked, ...ofRemark } = readRemark(observed, remark, phrases);
+  const shown = stepsAfter(asked, state);
+  if (!shown) return { notYet: "event-missing" };
+
+  const { item, ...ofItem } = readItem(asked, shown.steps, state, phrases);
   const repo = { ...asked.repo, name: repoName };
   const event: Event = { ...asked, partial: undefined, presumed: undefined, repo, item };
   if (ofRemark.lapsed) return { event, lapsed: ofRemark.lapsed };
-  const lapse = await lapseOf(api, event, position, state);
+  // A transfer copies an issue's comments and events under new ids, with their old times.
+  if (shown.steps.some(({ kind }) => kind === "transferred")) return { event, lapsed: "transferred" };
+  const close = unlistedClose(event, state);
+  const later = await withInvitees(api, event, close ? [...shown.steps, close] : shown.steps);
+  if (!later) return { notYet: "invitee-missing" };
   // Taking a label back starts nothing, so no change since then matters.
-  if (lapse || event.kind === "unlabeled") return { event, ...lapse };
+  if (event.kind === "unlabeled") return { event, later };
 
   const { sha, ...ofHead } = await readHead(api, asked, state);
-  const reports: Report[] = [ofRemark, ofItem, ofHead];
-  return {
+  const reports: Report[] = [ofRemark, ofItem, ofHead, { doubt: close && "closer-missing" }];
+  return provisionalIf(reports.find(({ doubt }) => doubt)?.doubt ?? labelDoubt(event, state, policy), {
     event: item.head ? { ...event, item: { ...item, head: { ...item.head, sha } } } : event,
+    later,
     changes: reports.flatMap(({ changes = [] }) => changes),
-    unverifiable: position.isCutOff || reports.some(({ unverifiable }) => unverifiable),
-    doubt: reports.find(({ doubt }) => doubt)?.doubt ?? labelDoubt(event, state, policy),
-  };
+    unverifiable: shown.isCutOff || reports.some(({ unverifiable }) => unverifiable),
+  });
 }
 
 /** A line comment's webhook has only the number of its review. */
@@ -70,14 +88,4 @@ function needsRevisions(event: Event, { state, remark }: Snapshot, phrases: stri
   const { lastEditedAt, closedAt, headRepository, steps } = state;
   const moves = [lastEditedAt, closedAt, headRepository?.pushedAt, steps.nodes.at(-1)?.at];
   return moves.some((time) => (time ?? 0) >= remark.createdAt);
-}
-
-/** A push gets its pusher and its time. `undefined` if the commit was there before it could count. */
-async function attributePush(api: GitHubApi, event: Event): Promise<Event | undefined> {
-  const { sha, push } = event.clues as Clues;
-  if (!push || !sha) return event;
-  if (!push.branch) throw new ForgeError("the head repository is gone, so the pusher is unknown", "never");
-  const found = await pushOf(api, push.branch, sha);
-  if (found.timestamp < push.notBefore || found.activity_type === "branch_creation") return undefined;
-  return { ...event, actor: found.actor, at: found.timestamp };
 }

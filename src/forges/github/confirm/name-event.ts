@@ -1,12 +1,11 @@
 import type { Event } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/confirmation.ts";
+import { type Confirmation, type NotYet, provisionalIf } from "../../../gate/confirmation.ts";
+import { isUndone } from "../../../gate/timeline.ts";
 import { HOUR, MINUTE, SECOND } from "../../../system/clock.ts";
-import { ForgeError } from "../../forge.ts";
-import { isUndone, resembles } from "../../timeline.ts";
 import type { GitHubApi } from "../api.ts";
 import type { Clues } from "../clues.ts";
 import { ids } from "../rows.ts";
-import { latestSteps, type ListedStep } from "./steps.ts";
+import { latestSteps, type ListedStep, resembles } from "./steps.ts";
 
 /** An event's time and its payload's `updated_at` usually differ by a second or so. */
 const USUAL_GAP = 5 * SECOND;
@@ -20,10 +19,14 @@ const PAGE = 100;
  * Finds a webhook that has no id, such as a label's, in the item's timeline, and gives it the id that polling
  * would. `received` is on GitHub's clock.
  */
-export async function nameEvent(api: GitHubApi, event: Event, received: number): Promise<Confirmation> {
+export async function nameEvent(
+  api: GitHubApi,
+  event: Event,
+  received: number,
+): Promise<Confirmation | NotYet> {
   const { steps, isWhole } = await latestSteps(api, event, (steps) => isEnough(steps, event));
   const step = findStep(steps, event);
-  if (!step) throw new ForgeError("the item's timeline does not show this event");
+  if (!step) return { notYet: "event-missing" };
   const index = steps.indexOf(step);
   const named = { ...event, partial: undefined, clues: undefined, id: ids.event(step.id), at: step.at };
 
@@ -31,22 +34,21 @@ export async function nameEvent(api: GitHubApi, event: Event, received: number):
   const payloadLeads = step.at - event.at > USUAL_GAP;
   // The payload's time is not this step's, so it rules out no older one.
   const isLongAgo = event.at - step.at > LIKELY_GAP || (payloadLeads && received - step.at > LIKELY_GAP);
-  const caveats: Partial<Confirmation> = {
-    doubt: isLongAgo ? "shown-long-ago" : undefined,
-    mayBeEarlier: payloadTrails || undefined,
-  };
-  if (isUndone(step, steps.slice(index + 1))) return { event: named, lapsed: "undone", doubt: "taken-back" };
+  const later = steps.slice(index + 1);
+  const doubt = isUndone(step, later) ? "taken-back" : isLongAgo ? "shown-long-ago" : undefined;
+  const answerWith = (event: Event): Confirmation | NotYet =>
+    provisionalIf(doubt, { event, later, mayBeEarlier: payloadTrails || undefined });
   // It starts nothing, so its text does not matter.
-  if (event.kind === "unlabeled") return { event: named, ...caveats };
+  if (event.kind === "unlabeled") return answerWith(named);
 
   const sincePayload = steps.slice(0, index).filter(({ at }) => at >= event.at);
   const mayBeOfEarlierRound = isUndone(step, sincePayload) ||
     sincePayload.some((other) => resembles(other, event)) ||
     (payloadLeads && !isWhole && steps[0].at >= event.at);
-  if (!mayBeOfEarlierRound && !payloadTrails) return { event: named, ...caveats };
+  if (!mayBeOfEarlierRound && !payloadTrails) return answerWith(named);
   // The payload's text may be from an approval that was taken back, or from after this one: read as polling does.
   const clues: Clues = { ...event.clues as Clues, step: step.nodeId };
-  return { event: { ...named, partial: true, clues, item: { ...event.item, head: undefined } }, ...caveats };
+  return answerWith({ ...named, partial: true, clues, item: { ...event.item, head: undefined } });
 }
 
 function isEnough(steps: ListedStep[], event: Event): boolean {

@@ -16,12 +16,10 @@ const Push = v.object({
 export type Push = v.InferOutput<typeof Push>;
 const Pushes = v.array(Push);
 
-/** The latest push that made `sha` the head of `branch`. */
-export async function pushOf(api: GitHubApi, branch: Branch, sha: string): Promise<Push> {
+/** The latest push that made `sha` the head of `branch`, if GitHub shows one. */
+export async function pushOf(api: GitHubApi, branch: Branch, sha: string): Promise<Push | undefined> {
   const isIt = (push: Push): boolean => push.after === sha;
-  const found = (await pushesTo(api, branch, isIt, true)).find(isIt);
-  if (!found) throw new ForgeError("GitHub does not show who pushed this commit", "missing");
-  return found;
+  return (await pushesTo(api, branch, isIt, true)).find(isIt);
 }
 
 /** A branch's pushes, newest first, back to the page with one that is `enough`. */

@@ -1,22 +1,24 @@
 // The words of a request, as its author wrote them: a comment or a review.
 import type { Event, LineComment, Review } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/confirmation.ts";
 import { addsPhrase, objectionToEdit } from "../../edits.ts";
 import type { Anchor, Clues } from "../clues.ts";
+import type { Report } from "./item.ts";
 import type { Remark, Text } from "./nodes.ts";
 import { asAsked, type Asked, editsSince } from "./revisions.ts";
+
+type RemarkReport = Report & { event: Event };
 
 /** A webhook's comment or review brings the approved text with it. Only what it lacks is read later. */
 export const isAsDelivered = ({ door, comment, review }: Event): boolean =>
   door === "webhook" && !!(comment ?? review);
 
 /** The event with the words of its comment or review, and its time by them. */
-export function readRemark(event: Event, remark: Remark | undefined, phrases: string[]): Confirmation {
+export function readRemark(event: Event, remark: Remark | undefined, phrases: string[]): RemarkReport {
   if (remark && event.review) return readReview(event, event.review, remark, phrases);
   return remark && !isAsDelivered(event) ? readComment(event, remark, phrases) : { event };
 }
 
-function readComment(event: Event, remark: Remark, phrases: string[]): Confirmation {
+function readComment(event: Event, remark: Remark, phrases: string[]): RemarkReport {
   const posting = { at: remark.createdAt, by: event.actor };
   const { body, at = remark.createdAt, objection, unverifiable } = asAsked(
     remark,
@@ -37,7 +39,7 @@ function readComment(event: Event, remark: Remark, phrases: string[]): Confirmat
   };
 }
 
-function readReview(event: Event, review: Review, remark: Remark, phrases: string[]): Confirmation {
+function readReview(event: Event, review: Review, remark: Remark, phrases: string[]): RemarkReport {
   const at = remark.submittedAt ?? event.at;
   const lines = remark.comments.nodes;
   const summary = event.door === "webhook" && review.body !== null ? undefined : remark;

@@ -1,12 +1,13 @@
 // An item's timeline through REST, which alone has the ids that name events, and says who assigned whom.
 import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
+import { objectOf, type TimelineStep } from "../../../gate/timeline.ts";
+import { hasName } from "../../../system/text.ts";
 import type { Answer } from "../../http.ts";
-import type { Step } from "../../timeline.ts";
 import type { GitHubApi } from "../api.ts";
 import { doerOf, invitedIn, IssueEvent, STEP_KINDS } from "../rows.ts";
 
-export interface ListedStep extends Step {
+export interface ListedStep extends TimelineStep {
   id: number;
   nodeId?: string;
 }
@@ -19,6 +20,12 @@ const Rows = v.array(IssueEvent);
 
 const link = ({ headers }: Answer, rel: "last" | "prev"): string | undefined =>
   new RegExp(`<([^>]+)>;\\s*rel="${rel}"`).exec(headers.get("link") ?? "")?.[1];
+
+/** Whether `step` is the same person doing the same thing as `event`. */
+export function resembles(step: TimelineStep, { kind, actor, added, removed, invited }: Event): boolean {
+  const objects = added ?? removed ?? (invited ? [invited] : undefined);
+  return step.kind === kind && step.actor?.id === actor?.id && (!objects || hasName(objects, objectOf(step)));
+}
 
 /** The end of the timeline, oldest first, from as far back as it takes to be `enough`. */
 export async function latestSteps(

@@ -1,9 +1,10 @@
 import * as v from "valibot";
+import { KINDS } from "../../../gate/kinds.ts";
 import { Id } from "../../payload.ts";
 import { listFeed } from "../../polling/cursor.ts";
 import type { Feed } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
-import { IssueEvent, stepOf } from "../rows.ts";
+import { IssueEvent, stepOf, User } from "../rows.ts";
 import { noteName, polled, readGitHubList } from "./feed.ts";
 import type { GitHubRepoState } from "./state.ts";
 import { isWanted } from "./topics.ts";
@@ -11,7 +12,12 @@ import { isWanted } from "./topics.ts";
 const Rows = v.array(v.object({
   ...IssueEvent.entries,
   issue: v.nullish(
-    v.object({ number: Id, repository_url: v.optional(v.string()), pull_request: v.nullish(v.object({})) }),
+    v.object({
+      number: Id,
+      user: User,
+      repository_url: v.optional(v.string()),
+      pull_request: v.nullish(v.object({})),
+    }),
   ),
 }));
 
@@ -30,7 +36,8 @@ export const eventsFeed = (api: GitHubApi): Feed<GitHubRepoState> =>
       const step = stepOf(row, repo.state.name);
       if (!step || !issue) return [];
       const type = issue.pull_request ? "pull_request" : "issue";
-      return polled(api, repo, { ...step, item: { type, number: issue.number } });
+      const author = KINDS[step.kind].withdraws ? issue.user : undefined;
+      return polled(api, repo, { ...step, item: { type, number: issue.number, author } });
     });
     return { events: events.filter((event) => isWanted(event, topics)), ...result };
   });

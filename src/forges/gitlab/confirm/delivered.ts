@@ -1,18 +1,18 @@
 // A delivery gives a change no id. This finds the change in the item's timeline, and names it as polling does.
 import { type Event, isOneAct } from "../../../gate/event.ts";
-import type { Confirmation } from "../../../gate/confirmation.ts";
+import { type Confirmation, type NotYet, provisionalIf } from "../../../gate/confirmation.ts";
 import { match } from "../../../gate/match.ts";
 import type { Policy } from "../../../gate/rule.ts";
+import { wasUndone } from "../../../gate/timeline.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
 import { hasName } from "../../../system/text.ts";
-import { ForgeError } from "../../forge.ts";
 import { unlessDenied } from "../../hooks.ts";
 import type { Rest } from "../../rest.ts";
 import { THROTTLE } from "../rows.ts";
-import { type Act, isCopy, standing } from "../timeline/act.ts";
+import { type Act, isCopy } from "../timeline/act.ts";
 import { type Anchor, eventId, particularsOf } from "../timeline/events.ts";
-import { REVIEW_GAP } from "../timeline/notes.ts";
 import { readTimeline } from "../timeline/read.ts";
+import { stepsAfter } from "./later-steps.ts";
 
 /** What a delivery reports. */
 export interface Clues {
@@ -31,18 +31,20 @@ export async function confirmDelivered(
   event: Event,
   received: number,
   policy: Policy,
-): Promise<Confirmation> {
+): Promise<Confirmation | NotYet> {
   const { act: type, isOpenToAll } = event.clues as Clues;
   const asDelivered = { ...event, partial: undefined };
   const timeline = await unlessDenied(readTimeline(api, {
     project: event.repo.id,
     item: event.item,
     since: event.at - MINUTE,
-    reopenings: type === "closed" || type === "reopened",
+    reopenings: true,
   }));
   // It may be too new to show. If it stays hidden it is not polled either, and the delivery's own name will do.
   // But one that was deleted may have had its job under the timeline's name.
-  if (!timeline) return { event: asDelivered, doubt: "change-unexplained", unverifiable: isOpenToAll };
+  if (!timeline) {
+    return provisionalIf("change-unexplained", { event: asDelivered, unverifiable: isOpenToAll });
+  }
 
   const { item } = timeline;
   const arrival = api.budget.onForge(received);
@@ -53,28 +55,23 @@ export async function confirmDelivered(
   // The note is deleted or hidden, unless it is only late and turns out to be part of a review.
   if (!act && event.anchor) {
     const isGuessedSummary = event.review?.comments?.length === 0;
-    return { event: asDelivered, doubt: "comment-missing", lapsed: isGuessedSummary ? "undone" : undefined };
+    return provisionalIf("comment-missing", {
+      event: asDelivered,
+      lapsed: isGuessedSummary ? "undone" : undefined,
+    });
   }
-  if (!act) throw new ForgeError("the item's history does not show this change", "missing");
-  if (event.presumed) return notesBefore(act, acts, asDelivered, policy);
-  requireWholeReview(api, act);
+  if (!act) return { notYet: "event-missing" };
 
-  const left = standing(act, acts);
-  const named = {
-    ...asDelivered,
-    id: eventId(event.repo.id, act.id),
-    at: act.at,
-    ...particularsOf(left ?? act, event.repo.id),
-  };
-  if (left && (!event.invited || hasName(left.names ?? [], event.invited))) {
-    // A review can be asked for again with nothing in between.
-    const isOld = type === "reviewRequested" && arrival - act.at > SLACK;
-    return { event: named, mayBeEarlier: isOld || undefined };
-  }
-  if (WRITTEN_LATER.includes(type) && api.budget.now() - arrival < SLACK) {
-    throw new ForgeError("the item's history does not show this change", "missing");
-  }
-  return { event: named, lapsed: "undone" };
+  const now = api.budget.now();
+  const { later, doubt } = stepsAfter(act, { ...timeline, acts }, now);
+  if (event.presumed) return provisionalIf(doubt, { ...notesBefore(act, acts, asDelivered, policy), later });
+  const id = eventId(event.repo.id, act.id);
+  const named = { ...asDelivered, id, at: act.at, ...particularsOf(act, event.repo.id) };
+  // A review can be asked for again with nothing in between.
+  const isOld = type === "reviewRequested" && arrival - act.at > SLACK;
+  const confirmation: Confirmation = { event: named, later, mayBeEarlier: isOld || undefined };
+  const mayBeRedone = WRITTEN_LATER.includes(type) && now - arrival < SLACK && wasUndone(confirmation);
+  return provisionalIf(mayBeRedone ? "taken-back" : doubt, confirmation);
 }
 
 /** The request in the notes that `approval` ends, if they have one. */
@@ -87,14 +84,6 @@ function notesBefore(approval: Act, acts: Act[], presumed: Event, policy: Policy
     .find((event) => typeof match(event, policy) === "object");
   // Notes that ask nothing are not refused under their own name, as the phrase may yet be edited in.
   return event ? { event: { ...event, presumed: undefined } } : { event: presumed, lapsed: "undone" };
-}
-
-/** A review that has no summary yet may still be growing. */
-export function requireWholeReview({ budget }: Rest, { type, notes = [] }: Act): void {
-  const last = notes.at(-1);
-  if (type === "review" && last?.type && budget.now() - last.created_at < REVIEW_GAP) {
-    throw new ForgeError("the review may have more comments to come");
-  }
 }
 
 /** A note may have been edited since its delivery, and by any Maintainer. */

@@ -1,31 +1,22 @@
 // Polling reads an item some time after an event. This reads it afresh, and reports what changed since.
 import * as v from "valibot";
 import { type Event, ONE_ACT } from "../../../gate/event.ts";
-import type { Confirmation, Edit } from "../../../gate/confirmation.ts";
-import type { Doubt } from "../../../gate/confirmation.ts";
-import type { Refusal } from "../../../gate/reasons.ts";
-import { MINUTE, SECOND } from "../../../system/clock.ts";
-import { isEndedBy } from "../../closing.ts";
-import { ForgeError, READ_LAG } from "../../forge.ts";
+import { type Confirmation, type Doubt, type NotYet, provisionalIf } from "../../../gate/confirmation.ts";
+import { changesIn, isUndone, wasUndone } from "../../../gate/timeline.ts";
+import { MINUTE } from "../../../system/clock.ts";
+import { READ_LAG } from "../../forge.ts";
 import { Id } from "../../payload.ts";
 import { PACED, type Rest } from "../../rest.ts";
 import { itemPath, Project } from "../rows.ts";
-import { type Act, after, isCopy, standing } from "../timeline/act.ts";
-import { eventId, particularsOf, polledEvents } from "../timeline/events.ts";
+import { type Act, after, asSteps, isCopy } from "../timeline/act.ts";
+import { eventId, polledEvents } from "../timeline/events.ts";
 import { readTimeline, type Timeline } from "../timeline/read.ts";
-import { requireWholeReview } from "./delivered.ts";
-
-/** How far an act's time may be from the `updated_at` that it set. */
-const TOUCH = 2 * SECOND;
+import { stepsAfter, TOUCH } from "./later-steps.ts";
 
 /** About the most that GitLab lets a replica lag, by default. */
 const REPLICA_LAG = MINUTE;
 
-const CHANGES: Partial<Record<Act["type"], Edit["of"]>> = {
-  edited: "text",
-  retargeted: "base",
-  pushed: "head",
-};
+const CHANGES: Act["type"][] = ["edited", "retargeted", "pushed"];
 
 // The Community Edition requires no approvals, and leaves the numbers out.
 const Approvals = v.object({
@@ -34,14 +25,14 @@ const Approvals = v.object({
   approved_by: v.nullish(v.array(v.unknown()), []),
 });
 
-export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmation> {
+export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmation | NotYet> {
   const { repo } = polled;
   const timeline = await readTimeline(api, {
     project: repo.id,
     item: polled.item,
     since: polled.at - MINUTE,
     pushes: true,
-    reopenings: polled.kind === "closed" || polled.kind === "reopened",
+    reopenings: true,
     ...PACED,
   });
   const { acts } = timeline;
@@ -49,63 +40,40 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
     polledEvents(act, timeline, repo).find(({ invited }) => invited === polled.invited);
   const act = acts.find((act) => eventId(repo.id, act.id) === polled.id && eventIn(act));
   const found = act && eventIn(act);
-  if (!act || !found) throw new ForgeError("GitLab does not show the comment or the change", "missing");
-  if (act.actor === undefined) throw new ForgeError("GitLab does not show who pushed this commit", "missing");
-  requireWholeReview(api, act);
+  if (!act || !found) return { notYet: "event-missing" };
+  if (act.actor === undefined) return { notYet: "pusher-missing" };
 
-  const left = standing(act, acts);
-  const event = { ...found, partial: undefined, ...particularsOf(left ?? act, repo.id) };
-  if (!left || (event.invited && !left.names?.includes(event.invited))) return { event, lapsed: "undone" };
-  const lapsed = await whyLapsed(api, event, act, timeline);
+  const event = { ...found, partial: undefined };
+  if (isCopy(act, acts, timeline.item.created_at)) return { event, lapsed: "transferred" };
   const now = api.budget.now();
-  if (lapsed) return { event, lapsed, doubt: lacksClose(timeline, now) ? "change-unexplained" : undefined };
+  const { later, doubt } = stepsAfter(act, timeline, now);
+  if (act.type === "approved" && !wasUndone({ event, later }) && !await sufficed(api, event, act, acts)) {
+    return { event, lapsed: "no-matching-pr-trigger" };
+  }
 
-  const later = acts.filter((other) => other !== act && other.at >= act.at);
-  const changes = later.flatMap(({ type, at, actor: by }): Edit | [] => {
-    const of = CHANGES[type];
-    return of && by !== undefined ? { at, by, of } : [];
-  });
+  const since = acts.filter((other) => other !== act && other.at >= act.at);
   // Whoever the author is: a Reporter can edit anybody's text.
   const lacksNote = isUnexplained(act, timeline, now) && now - timeline.item.updated_at < READ_LAG;
-  return {
+  const confirmation: Confirmation = {
     event: await withNames(api, event, timeline),
-    changes,
-    unverifiable: lacksNote || later.some(({ actor }) => actor === undefined),
-    doubt: doubtIn(timeline, act, now) ?? (lacksNote ? "change-unexplained" : undefined),
-    doubtSince: lacksNote ? timeline.item.updated_at : undefined,
+    later,
+    changes: changesIn(since.flatMap(asSteps)),
+    unverifiable: lacksNote || since.some(({ actor }) => actor === undefined),
   };
-}
-
-async function whyLapsed(
-  api: Rest,
-  event: Event,
-  act: Act,
-  { item, acts }: Timeline,
-): Promise<Refusal | undefined> {
-  if (isCopy(act, acts, item.created_at)) return "transferred";
-  if (act.type === "closed" || act.type === "merged" || act.type === "unlabeled") return undefined;
-
-  const close = after(act, acts).findLast(({ type }) => type === "closed" || type === "merged");
-  const closedAt = close?.at ?? item.closed_at ?? item.merged_at ?? -Infinity;
-  const hasClosedSince = item.state !== "opened" && closedAt >= act.at;
-  if (hasClosedSince && isEndedBy(event, close ?? { at: closedAt })) return "item-closed";
-  if (act.type !== "approved") return undefined;
-
-  // GitLab says `approved` only of an approval that leaves none outstanding.
-  const approvals = await api.json(`${itemPath(event.repo.id, event.item)}/approvals`, Approvals, PACED);
-  const since = after(act, acts).filter((other) => other.type === "approved" && standing(other, acts));
-  const sufficed = !approvals.approvals_left &&
-    approvals.approved_by.length - since.length >= approvals.approvals_required;
-  return sufficed ? undefined : "no-matching-pr-trigger";
-}
-
-/** Only the close's own row tells whether the request came with it. */
-function lacksClose({ item, acts }: Timeline, now: number): boolean {
-  const closedAt = item.closed_at ?? item.merged_at ?? -Infinity;
-  const isShown = acts.some(({ type, at }) =>
-    (type === "closed" || type === "merged") && at >= closedAt - TOUCH
+  return provisionalIf(
+    doubt ?? doubtIn(timeline, act, now) ?? (lacksNote ? "change-unexplained" : undefined),
+    confirmation,
+    lacksNote ? timeline.item.updated_at : undefined,
   );
-  return item.state !== "opened" && !isShown && now - closedAt < READ_LAG;
+}
+
+/** GitLab says `approved` only of an approval that leaves none outstanding. */
+async function sufficed(api: Rest, { repo, item }: Event, approval: Act, acts: Act[]): Promise<boolean> {
+  const approvals = await api.json(`${itemPath(repo.id, item)}/approvals`, Approvals, PACED);
+  const later = after(approval, acts).flatMap(asSteps);
+  const since = later.filter((step, i) => step.kind === "approved" && !isUndone(step, later.slice(i + 1)));
+  return !approvals.approvals_left &&
+    approvals.approved_by.length - since.length >= approvals.approvals_required;
 }
 
 /** The item and each of its lists may come from another replica, so one can be ahead of the rest. */
@@ -129,7 +97,7 @@ function isUnexplained(act: Act, { item: { updated_at: updated }, acts }: Timeli
   const isSettled = now - updated >= REPLICA_LAG;
   const isPartOfIt = ({ at, actor }: Act): boolean => actor?.id === act.actor?.id && at - act.at <= ONE_ACT;
   const witnesses = (act.notes ? acts : after(act, acts))
-    .filter((other) => isSettled || other.type in CHANGES || isPartOfIt(other));
+    .filter((other) => isSettled || CHANGES.includes(other.type) || isPartOfIt(other));
   const times = witnesses.flatMap(({ at, notes = [] }) => [at, ...notes.map((note) => note.updated_at)]);
   return updated > act.at && !times.some((time) => Math.abs(time - updated) <= TOUCH);
 }

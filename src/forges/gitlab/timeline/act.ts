@@ -1,7 +1,6 @@
 import type { Actor } from "../../../gate/event.ts";
 import type { Kind } from "../../../gate/kinds.ts";
-import { hasName } from "../../../system/text.ts";
-import { UNDONE_BY } from "../../timeline.ts";
+import type { TimelineStep } from "../../../gate/timeline.ts";
 import type { Note } from "../rows.ts";
 
 /** One thing done to an item, put together from the lists that GitLab keeps of it. */
@@ -33,19 +32,12 @@ export interface Act {
   sha?: string;
 }
 
-const OPPOSITES: Record<string, string> = { ...UNDONE_BY, approved: "unapproved" };
-
 export const after = (act: Act, acts: Act[]): Act[] => acts.slice(acts.indexOf(act) + 1);
 
-/** What is left of `act` after the rest of `acts`, if anything is. */
-export function standing(act: Act, acts: Act[]): Act | undefined {
-  const undoing = after(act, acts).filter(({ type }) => type === OPPOSITES[act.type]);
-  if (act.type === "approved") {
-    return undoing.some(({ actor }) => actor?.id === act.actor?.id) ? undefined : act;
-  }
-  if (!act.names) return undoing.length ? undefined : act;
-  const names = act.names.filter((name) => !undoing.some(({ names = [] }) => hasName(names, name)));
-  return names.length ? { ...act, names } : undefined;
+export function asSteps({ type: kind, at, actor, names }: Act): TimelineStep[] {
+  if (!names) return [{ kind, at, actor }];
+  const isOfLabels = kind === "labeled" || kind === "unlabeled";
+  return names.map((name) => ({ kind, at, actor, ...isOfLabels ? { label: name } : { invited: name } }));
 }
 
 /** The labels at `time`. The acts have the last word, as `today` may have been read before them. */

@@ -111,7 +111,7 @@ const headOf = ({ item, acts }: Timeline): string | undefined =>
 function itemAt(time: number, { type, item, acts }: Timeline, sha: string | undefined): Item {
   const { iid: number, title, description: body, source_branch: head, target_branch: base } = item;
   const labels = labelsAt(time, acts, item.labels);
-  if (!head || !base) return { type, number, title, body, labels };
+  if (!head || !base) return { type, number, title, body, labels, author: item.author };
   const draft = isDraftAt(time, acts, !!item.draft);
   return {
     type,

@@ -95,7 +95,7 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
   const sha = versions[0]?.head_commit_sha ?? undefined;
   const acts: Act[] = [
     { id: openingId(type, number), type: "opened", at: item.created_at, actor: item.author, sha },
-    ...labelActs(labels.rows),
+    // A label that is added in one save with a close is meant for the closed item, so it sorts after it.
     ...states.rows.map(({ id, state, user, created_at }): Act => (
       {
         id: state === "merged" ? mergeId(number) : `s${id}`,
@@ -104,6 +104,7 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
         actor: user,
       }
     )),
+    ...labelActs(labels.rows),
     ...pushes(number, versions, notes),
     ...systemActs(notes),
     ...writtenActs(notes),

@@ -122,7 +122,7 @@ class Save {
 export function ofIssue(incoming: Incoming): Particulars[] | Refusal {
   const { read, action, isWanted } = incoming;
   const payload = read(SavePayload);
-  const item = issueOf(payload.object_attributes);
+  const item = issueOf(payload.object_attributes, incoming.user);
   const save = new Save(payload, item, incoming);
   const opened = action === "open"
     ? [{ ...save.event("opened", "opened"), id: openingId("issue", item.number) }]

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Refusal } from "../../../gate/reasons.ts";
 import { objectionToEdit } from "../../edits.ts";
 import { Id, Time } from "../../payload.ts";
-import { Position } from "../rows.ts";
+import { DiffPosition } from "../rows.ts";
 import { ofNotes } from "../timeline/events.ts";
 import {
   Attributes,
@@ -24,7 +24,7 @@ const Note = v.object({
     created_at: Time,
     updated_at: v.optional(Time),
     system: v.nullish(v.boolean()),
-    position: Position,
+    position: DiffPosition,
   }),
 });
 
@@ -41,7 +41,9 @@ export function ofNote({ read, action, user, now, matches }: Incoming): Particul
   if (objection) return objection;
 
   const written = { id: `c${id}`, at, ...ofNotes([{ id, body, position }]) };
-  if (on === "Issue") return [{ ...written, item: issueOf(read(v.object({ issue: Attributes })).issue) }];
+  if (on === "Issue") {
+    return [{ ...written, item: issueOf(read(v.object({ issue: Attributes })).issue, user) }];
+  }
 
   // Only the timeline shows whether it is part of a review.
   const item = mergeRequestOf(read(v.object({ merge_request: Attributes })).merge_request, user);

@@ -44,8 +44,11 @@ export const Attributes = v.object({
 });
 type Attributes = v.InferOutput<typeof Attributes>;
 
-export const issueOf = ({ iid, title, description, labels }: Attributes): Item => (
-  { type: "issue", number: iid, title, body: description, labels }
+export const issueOf = (
+  { iid, title, description, labels, author_id }: Attributes,
+  user: Actor | null,
+): Item => (
+  { type: "issue", number: iid, title, body: description, labels, author: personOf(author_id, user) }
 );
 
 /** A payload gives the login only of its sender, who is `user`. */
@@ -55,12 +58,11 @@ export function personOf(id: number | null | undefined, user: Actor | null): Act
 }
 
 export function mergeRequestOf(attributes: Attributes, user: Actor | null): Item {
-  const { author_id: id, source_branch: head, target_branch: base, source, last_commit } = attributes;
+  const { source_branch: head, target_branch: base, source, last_commit } = attributes;
   return {
-    ...issueOf(attributes),
+    ...issueOf(attributes, user),
     type: "pull_request",
     draft: attributes.draft ?? attributes.work_in_progress ?? undefined,
-    author: personOf(id, user),
     head: head ? { ref: head, sha: last_commit?.id, repo: source?.path_with_namespace } : undefined,
     base: base ? { ref: base } : undefined,
   };
