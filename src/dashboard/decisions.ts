@@ -5,7 +5,7 @@ import { readHistory } from "../history/history.ts";
 import { readBackground } from "../reports/background.ts";
 import { type Filter, readFilter } from "../reports/filter.ts";
 import { readPresence } from "../reports/presence.ts";
-import { type Hits, search } from "../reports/search.ts";
+import { search, type SearchResult } from "../reports/search.ts";
 import { tell, type Told } from "../reports/sentences.ts";
 import { looksLikeSubject, parseSubject, type Subject } from "../reports/subject.ts";
 import { why, type WhyReport } from "../reports/why.ts";
@@ -16,7 +16,7 @@ import { sameName } from "../system/text.ts";
 const BUDGET = 8000;
 const REPO_NAME = /^[^\s#!/]+(\/[^\s#!/]+)+$/;
 
-export type Decisions = Omit<Hits, "lines"> & {
+export type Decisions = Omit<SearchResult, "lines"> & {
   lines: Told<Recorded>[];
   /** What `postern why` says, when the query names an item, a repository or an id. */
   answer?: WhyReport;

@@ -73,7 +73,7 @@ function* likelyEvents(rule: Rule, policy: Policy, excluded: string[]): Generato
     (on.any?.length ? on.any : [OTHER]).map((one) => [one, ...on.all ?? [], ...extra])
   );
   const names = [...on.repos ?? [], ...policy.repos ?? []].map((name) => name.replaceAll("*", OTHER));
-  const events = rule.topics.values().flatMap((topic) => happenings(rule, topic))
+  const events = rule.topics.values().flatMap((topic) => partialEvents(rule, topic))
     .flatMap((event) => [...names, OTHER].map((name) => ({ ...event, repo: { name } })))
     .flatMap((event) => actors.map((actor) => ({ ...event, actor, forge: dialect.name })));
   for (const event of events) {
@@ -84,9 +84,9 @@ function* likelyEvents(rule: Rule, policy: Policy, excluded: string[]): Generato
   }
 }
 
-type Happening = Partial<Omit<Event, "item">> & { item: Partial<Item> };
+type PartialEvent = Partial<Omit<Event, "item">> & { item: Partial<Item> };
 
-function* happenings({ on, dialect }: Rule, topic: Topic): Generator<Happening> {
+function* partialEvents({ on, dialect }: Rule, topic: Topic): Generator<PartialEvent> {
   const [type, kind] = topic.split(".") as [ItemType, Kind];
   const body = on.phrase ?? OTHER;
   const { invites } = KINDS[kind];

@@ -14,7 +14,7 @@ import type { System } from "../system/system.ts";
 import { listed } from "../system/text.ts";
 import { checkAppHook, checkHooks } from "./hooks.ts";
 import { checkSelf, checkTeams } from "./people.ts";
-import { checkRepository, type Examined, MOST_REPOS, polledNames, rulesFor } from "./repositories.ts";
+import { type CheckedRepo, checkRepository, MOST_REPOS, polledNames, rulesFor } from "./repositories.ts";
 
 const REPOS_AT_ONCE = 8;
 
@@ -54,7 +54,7 @@ class ForgeCheck {
   #context: DoctorContext;
   #rules: Rule[];
   #sessions: Session[] = [];
-  #examined: Examined[] = [];
+  #examined: CheckedRepo[] = [];
 
   constructor(forge: Forge, context: DoctorContext) {
     this.#forge = forge;
@@ -84,7 +84,7 @@ class ForgeCheck {
     yield* await gather("webhook", this.#checkHooks(access, first));
   }
 
-  #rulesFor({ name, repo }: Examined): Rule[] {
+  #rulesFor({ name, repo }: CheckedRepo): Rule[] {
     return rulesFor(this.#context.plan.rulebook.policy, this.#forge.name, repo.name, name);
   }
 

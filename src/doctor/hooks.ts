@@ -9,7 +9,7 @@ const SUBJECT = "webhook";
 const MAKE_ONE = `${REPAIR} --url https://YOUR-HOST`;
 
 /** One owner's hooks, and what the repositories that rely on them need. */
-interface Holding {
+interface OwnerHooks {
   owner: HookOwner;
   /** `undefined` when the credential may not see them. */
   ours?: Hook[];
@@ -32,22 +32,22 @@ export async function* checkHooks(
   needs: Map<Repository, Set<Topic>>,
   url?: string,
 ): AsyncGenerator<Finding> {
-  const holdings = new Map<string, Holding>();
-  async function holdingOf(owner: HookOwner): Promise<Holding> {
-    const known = holdings.get(owner.name);
+  const hooksByOwner = new Map<string, OwnerHooks>();
+  async function hooksOf(owner: HookOwner): Promise<OwnerHooks> {
+    const known = hooksByOwner.get(owner.name);
     if (known) return known;
     const ours = (await owner.list())?.filter((hook) =>
       url ? deliversTo(hook, url) : leadsTo(route, hook.url)
     );
-    return holdings.getOrInsert(owner.name, { owner, ours, topics: new Set() });
+    return hooksByOwner.getOrInsert(owner.name, { owner, ours, topics: new Set() });
   }
 
   /** By finding, the repositories that it is about. */
   const lacking = new Map<string, { names: string[]; gap: Gap }>();
   for (const [repo, topics] of needs) {
-    const tried: Holding[] = [];
+    const tried: OwnerHooks[] = [];
     for (const owner of [hooks.onRepository(repo.name), ...repo.orgs.map(hooks.onOrganisation)]) {
-      tried.push(await holdingOf(owner));
+      tried.push(await hooksOf(owner));
       if (tried.at(-1)?.ours?.length) break;
     }
     const serving = tried.find(({ ours }) => ours?.length);
@@ -58,7 +58,7 @@ export async function* checkHooks(
     }
   }
 
-  for (const { owner, ours, topics } of holdings.values()) {
+  for (const { owner, ours, topics } of hooksByOwner.values()) {
     if (ours?.length) yield* examine(owner, ours, hooks.eventsFor(topics));
   }
   for (const { names, gap: { verdict, cause, fix } } of lacking.values()) {
@@ -73,7 +73,7 @@ interface Gap {
 }
 
 /** There is no hook only if everywhere that one could be has been seen in full. */
-function gapIn([own, ...above]: Holding[], adminToken: string): Gap {
+function gapIn([own, ...above]: OwnerHooks[], adminToken: string): Gap {
   const borrow = ({ takes }: HookOwner): string => `Run postern doctor with ${adminToken} set to ${takes}.`;
   if (!own.ours) {
     return { verdict: "not checked", cause: "only an administrator can see hooks", fix: borrow(own.owner) };

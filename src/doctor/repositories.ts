@@ -13,7 +13,7 @@ import { hasName, listed, quoted, sameName } from "../system/text.ts";
 export const MOST_REPOS = 50;
 
 /** A repository, the name that it is configured under, and the credential that answers for it. */
-export interface Examined {
+export interface CheckedRepo {
   name: string;
   repo: Repository;
   session: Session;
@@ -38,7 +38,7 @@ export const rulesFor = ({ rules }: Policy, forge: string, name: string, alias?:
   );
 
 /** Tries what postern will ask of the repository. */
-export async function* checkRepository(policy: Policy, examined: Examined): AsyncGenerator<Finding> {
+export async function* checkRepository(policy: Policy, examined: CheckedRepo): AsyncGenerator<Finding> {
   const { name: subject, repo, session: { connection, login } } = examined;
   const rules = rulesFor(policy, connection.forge, repo.name, subject);
   const topics = wantedTopics(rules, connection.forge);
@@ -64,7 +64,7 @@ export async function* checkRepository(policy: Policy, examined: Examined): Asyn
   yield* checkLabels(examined, rules);
 }
 
-async function* checkLabels({ name, repo }: Examined, rules: Rule[]): AsyncGenerator<Finding> {
+async function* checkLabels({ name, repo }: CheckedRepo, rules: Rule[]): AsyncGenerator<Finding> {
   const wanted = [
     ...new Set(rules.flatMap(({ on: { any = [], all = [], none = [] } }) => [...any, ...all, ...none])),
   ];

@@ -8,17 +8,17 @@ import { type Clock, DAY } from "../system/clock.ts";
 import { messageOf } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
 import { Outbox, type OutboxEntry, type StoredOutbox } from "./outbox.ts";
-import { afterRest, type Pace, paceAt } from "./pace.ts";
+import { afterRest, paceAt, type WritePace } from "./pace.ts";
 import { Denials } from "./denials.ts";
-import type { Channel, Step } from "./steps.ts";
+import type { Channel, FeedbackStep } from "./steps.ts";
 
-export interface Call {
+export interface ClaimedCall {
   entry: OutboxEntry;
   request: Request;
   channel: Channel;
   /** The row that says what the forge shows. */
   key: string;
-  step: Step<object>;
+  step: FeedbackStep<object>;
 }
 
 export type RowKeys = Record<"outbox" | "pace", string>;
@@ -31,7 +31,7 @@ const SHOWN_KEPT = 90 * DAY;
 /** What is missing at first may only be trailing its webhook. */
 const TRIES_WHEN_MISSING = 3;
 
-export const keep = (key: string, value: object, clock: Clock): Put => (
+export const putShown = (key: string, value: object, clock: Clock): Put => (
   { key, value, expires: clock.now() + SHOWN_KEPT }
 );
 
@@ -66,14 +66,14 @@ export class Caller {
   }
 
   /** `claim` is the version of the commit that claimed it. If the store fails, the claim runs out. */
-  start(call: Call, claim: Version): void {
+  start(call: ClaimedCall, claim: Version): void {
     const work = this.#make(call, claim)
       .catch((error) => this.#noteFailure(error, false))
       .finally(() => this.#underWay.delete(work));
     this.#underWay.add(work);
   }
 
-  async #make(call: Call, claim: Version): Promise<void> {
+  async #make(call: ClaimedCall, claim: Version): Promise<void> {
     const { entry, request, channel, step } = call;
     let result: CallResult = "done";
     let shown: object | undefined;
@@ -94,12 +94,12 @@ export class Caller {
   }
 
   /** False if another commit came between. */
-  async #record(call: Call, claim: Version, result: CallResult, shown?: object): Promise<boolean> {
+  async #record(call: ClaimedCall, claim: Version, result: CallResult, shown?: object): Promise<boolean> {
     const { entry, channel, key } = call;
     const keys = this.#keys;
     const [outboxRow, paceRow, shownRow] = await Promise.all([
       this.#store.read<StoredOutbox>(keys.outbox),
-      this.#store.read<Pace>(keys.pace),
+      this.#store.read<WritePace>(keys.pace),
       this.#store.read(key),
     ]);
     if (!outboxRow) return true;
@@ -113,7 +113,7 @@ export class Caller {
       put.push({ key: keys.pace, value: afterRest(paceAt(now, paceRow?.value), now) });
     }
     // If the claim ran out and another instance went on, what that one stored is newer.
-    if (shown && shownRow?.version === claim) put.push(keep(key, shown, this.#system.clock));
+    if (shown && shownRow?.version === claim) put.push(putShown(key, shown, this.#system.clock));
     const expect: Change["expect"] = [[keys.outbox, outboxRow.version], [keys.pace, paceRow?.version]];
     return !!await this.#store.commit({ expect: [...expect, [key, shownRow?.version]], put });
   }

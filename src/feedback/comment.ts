@@ -3,7 +3,7 @@ import { type Explanation, HOLDS, REFUSALS } from "../gate/reasons.ts";
 import type { Request } from "../history/decision.ts";
 import { JOB_REASONS } from "../jobs/record.ts";
 import { digest } from "../system/text.ts";
-import type { Standing } from "./standing.ts";
+import type { RequestStatus } from "./request-status.ts";
 
 const WORD_JOINER = "\u2060";
 
@@ -11,9 +11,9 @@ const WORD_JOINER = "\u2060";
 export const markerOf = (request: Request): string => digest(`feedback:${request.key}`);
 
 /** All of it is a quote, which no rule hears, not even one that is added later. */
-export function commentFor(standing: Standing, phrases: string[]): string {
-  const quote = paragraphs(standing).filter(Boolean).map((text) => `> ${text.trimEnd()}`).join("\n>\n");
-  return `${phrases.reduce(breakUp, quote)}\n\n<!-- ${markerOf(standing.request)} -->`;
+export function commentFor(status: RequestStatus, phrases: string[]): string {
+  const quote = paragraphs(status).filter(Boolean).map((text) => `> ${text.trimEnd()}`).join("\n>\n");
+  return `${phrases.reduce(breakUp, quote)}\n\n<!-- ${markerOf(status.request)} -->`;
 }
 
 /** Puts an invisible character into each `phrase`, for the sake of other programs that look for it. */
@@ -26,7 +26,7 @@ function breakUp(text: string, phrase: string): string {
 const nameJobs = (ids: string[]): string =>
   `${ids.length > 1 ? "Jobs" : "Job"} ${ids.map((id) => `\`${id}\``).join(", ")}`;
 
-function paragraphs({ request, state, reason = "", jobs, servedBy = [] }: Standing): string[] {
+function paragraphs({ request, state, reason = "", jobs, servedBy = [] }: RequestStatus): string[] {
   // Some forges allow more in a name than is safe in a code span or a shell.
   const item = /^[\w./-]+$/.test(request.repo.name) ? `${request.repo.name}#${request.number}` : "ITEM";
   const alike = jobs.filter((job) => job.state === state);

@@ -2,8 +2,8 @@
 import { setImmediate } from "node:timers/promises";
 import type { FeedbackEvidence } from "../health/evidence.ts";
 import { SECOND, stopwatch } from "../system/clock.ts";
-import { type FeedbackParts, Messenger } from "./messenger.ts";
-import { News } from "./news.ts";
+import { type FeedbackParts, FeedbackSender } from "./sender.ts";
+import { HistorySnapshot } from "./history-snapshot.ts";
 import { GAP } from "./pace.ts";
 
 /** What a single cycle leaves untold after this, the next one tells. */
@@ -13,21 +13,21 @@ const MOST_TURNS = 20;
 
 export class FeedbackLoop {
   #parts: FeedbackParts;
-  #messengers: Messenger[];
+  #senders: FeedbackSender[];
 
   /** On a store that has had no feedback yet, it answers what is recorded from now on. */
   constructor(parts: FeedbackParts) {
     this.#parts = parts;
     const forges = parts.mode === "off" ? [] : parts.forges;
-    this.#messengers = forges.flatMap(({ connections, host }) =>
+    this.#senders = forges.flatMap(({ connections, host }) =>
       connections.filter(({ feedback }) => feedback).map((connection) =>
-        new Messenger(connection, host, parts)
+        new FeedbackSender(connection, host, parts)
       )
     );
   }
 
   get evidence(): FeedbackEvidence {
-    const failures = this.#messengers.flatMap(({ caller }) => caller.failure ?? []);
+    const failures = this.#senders.flatMap(({ caller }) => caller.failure ?? []);
     return { mode: this.#parts.mode, failures };
   }
 
@@ -36,14 +36,14 @@ export class FeedbackLoop {
    * Gives the time until another could start, or `Infinity`.
    */
   async catchUp(): Promise<number> {
-    if (!this.#messengers.length) return Infinity;
-    const news = await News.read(this.#parts.store);
-    const waits = await Promise.all(this.#messengers.map(async (messenger) => {
-      let wait = await messenger.turn(news);
+    if (!this.#senders.length) return Infinity;
+    const snapshot = await HistorySnapshot.read(this.#parts.store);
+    const waits = await Promise.all(this.#senders.map(async (sender) => {
+      let wait = await sender.advance(snapshot);
       for (let turns = 1; wait === 0 && turns < MOST_TURNS; turns++) {
         // The embedded store is synchronous: let webhooks in.
         await setImmediate();
-        wait = await messenger.turn(news);
+        wait = await sender.advance(snapshot);
       }
       return wait;
     }));
@@ -79,6 +79,6 @@ export class FeedbackLoop {
   }
 
   #underWay(): Promise<void>[] {
-    return this.#messengers.flatMap(({ caller }) => caller.underWay);
+    return this.#senders.flatMap(({ caller }) => caller.underWay);
   }
 }

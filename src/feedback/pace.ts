@@ -8,14 +8,14 @@ const COST = 12 * SECOND;
 const CREDIT = 150 * COST;
 const REST = MINUTE;
 
-export interface Pace {
+export interface WritePace {
   nextAt: number;
   /** When the writes so far will have been earned. */
   earnedAt: number;
 }
 
 /** No wait is longer than it can have been set to be, in case a wrong clock set it. */
-export function paceAt(now: number, stored: Pace = { nextAt: 0, earnedAt: 0 }): Pace {
+export function paceAt(now: number, stored: WritePace = { nextAt: 0, earnedAt: 0 }): WritePace {
   return {
     nextAt: stored.nextAt > now + 2 * REST ? now : stored.nextAt,
     earnedAt: stored.earnedAt > now + 2 * CREDIT ? now : Math.max(stored.earnedAt, now),
@@ -23,11 +23,14 @@ export function paceAt(now: number, stored: Pace = { nextAt: 0, earnedAt: 0 }): 
 }
 
 /** Calls that have failed before get only half of the credit, so that they cannot starve the others. */
-export const writableAt = ({ nextAt, earnedAt }: Pace, isRetry: boolean): number =>
+export const writableAt = ({ nextAt, earnedAt }: WritePace, isRetry: boolean): number =>
   Math.max(nextAt, earnedAt + COST - (isRetry ? CREDIT / 2 : CREDIT));
 
-export const afterWrite = ({ earnedAt }: Pace, now: number): Pace => (
+export const afterWrite = ({ earnedAt }: WritePace, now: number): WritePace => (
   { nextAt: now + GAP, earnedAt: earnedAt + COST }
 );
 
-export const afterRest = ({ earnedAt }: Pace, now: number): Pace => ({ nextAt: now + REST, earnedAt });
+export const afterRest = ({ earnedAt }: WritePace, now: number): WritePace => ({
+  nextAt: now + REST,
+  earnedAt,
+});

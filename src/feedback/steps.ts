@@ -5,10 +5,10 @@ import type { Request } from "../history/decision.ts";
 import { DAY, MINUTE } from "../system/clock.ts";
 import { digest } from "../system/text.ts";
 import { markerOf } from "./comment.ts";
-import type { Standing, State } from "./standing.ts";
+import type { RequestState, RequestStatus } from "./request-status.ts";
 
 /** One call to the forge. What it may have done is stored first, so that a crash at any point is safe. */
-export interface Step<Shown> {
+export interface FeedbackStep<Shown> {
   /** What to store before the call. */
   during: Shown;
   /** Makes the call, and gives what to store after it. */
@@ -20,7 +20,7 @@ export interface Step<Shown> {
 export interface ShownReactions {
   /** `unsure` while a call is adding or removing it. */
   reactions: Partial<Record<Reaction, "there" | "unsure">>;
-  /** The standing that they show. Requests by label share their item, and there the latest news wins. */
+  /** The status that they show. Requests by label share their item, and there the latest status wins. */
   seq: number;
 }
 
@@ -46,7 +46,7 @@ export function shownKey(channel: Channel, request: Request): string {
 }
 
 /** 👀 stays beside an outcome, since taking it back would cost a write. */
-const REACTIONS: Record<State, { add?: Reaction; remove: Reaction[] }> = {
+const REACTIONS: Record<RequestState, { add?: Reaction; remove: Reaction[] }> = {
   queued: { add: "eyes", remove: ["confused", "rocket"] },
   running: { add: "eyes", remove: ["confused", "rocket"] },
   taken: { add: "eyes", remove: ["confused", "rocket"] },
@@ -61,9 +61,9 @@ const REACTIONS: Record<State, { add?: Reaction; remove: Reaction[] }> = {
 };
 
 export function reactionStep(
-  { request, state, seq }: Standing,
+  { request, state, seq }: RequestStatus,
   shown: ShownReactions = { reactions: {}, seq: 0 },
-): Step<ShownReactions> | undefined {
+): FeedbackStep<ShownReactions> | undefined {
   if (shown.seq > seq) return undefined;
   const { add, remove } = REACTIONS[state];
   const missing = add && shown.reactions[add] !== "there" ? add : undefined;
@@ -93,11 +93,11 @@ function wasTurnedDown(error: unknown): boolean {
 }
 
 export function commentStep(
-  { request, state }: Standing,
+  { request, state }: RequestStatus,
   text: string,
   now: () => number,
   shown: ShownComment = {},
-): Step<ShownComment> | undefined {
+): FeedbackStep<ShownComment> | undefined {
   const { id, postedAt } = shown;
   const wanted = digest(text);
   if (id !== undefined) {

@@ -42,7 +42,7 @@ export async function circumstances(
   const polled = presence.repos.find(({ forge, name, renamedTo = name }) =>
     forges.includes(forge) && (isNamed(name) || isNamed(renamedTo))
   );
-  // That postern is still starting explains nothing by itself, and `unheard` allows for it.
+  // That postern is still starting explains nothing by itself, and `whyNoEvents` allows for it.
   const bearsOnIt = (problem: Problem): boolean =>
     problem.code !== "starting" &&
     (polled
@@ -56,7 +56,7 @@ export async function circumstances(
   if (events.length) {
     return {
       obstacles,
-      hints: polled && "repos" in subject && !subject.number ? [{ text: watching(polled, now) }] : [],
+      hints: polled && "repos" in subject && !subject.number ? [{ text: describePolling(polled, now) }] : [],
     };
   }
 
@@ -86,7 +86,7 @@ function forgesOf(subject: Subject, events: Story[]): string[] {
     FORGE_NAMES.filter((name) => subject.mark !== "!" || kindNamed(name).addresses.pullMark === "!");
 }
 
-function watching(
+function describePolling(
   { name, polledAt, cycle: { overdue, interval, delay } }: PolledStatus,
   now: number,
 ): string {
@@ -113,7 +113,7 @@ async function aboutRepo(
 
   if (polled) {
     if (polled.gapAt) hints.push(gapIn(polled, now));
-    hints.push({ text: watching(polled, now) }, {
+    hints.push({ text: describePolling(polled, now) }, {
       text:
         `Watching began ${ago(polled.since, now)}. A request from before then starts nothing, nor does a ` +
         "kind of event that no rule listens for.",
@@ -128,12 +128,17 @@ async function aboutRepo(
         "asked in a way that a rule listens for, its webhook was probably lost, or it predates the hook.",
       advice: `Redeliver it from the hook's settings, or ${ASK_AGAIN} Polling finds what webhooks miss.`,
     });
-  } else hints.push(...await unheard(store, subject.repos[0], forges, presence));
+  } else hints.push(...await whyNoEvents(store, subject.repos[0], forges, presence));
   return hints;
 }
 
 /** Why nothing comes from a repository that no poll cycle lists. */
-async function unheard(store: Store, name: string, forges: string[], presence: Presence): Promise<Note[]> {
+async function whyNoEvents(
+  store: Store,
+  name: string,
+  forges: string[],
+  presence: Presence,
+): Promise<Note[]> {
   const { instances, doors } = presence;
   const connections = presence.connections.filter(({ forge }) => forges.includes(forge));
   const unlisted = connections.some(({ watch, cycle }) => watch && (!cycle || cycle.interrupted));

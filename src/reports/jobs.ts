@@ -14,13 +14,13 @@ const MOST_LISTED = 20;
 const MOST_OF_A_STATE = 8;
 const MOST_ENDED = 3;
 
-type Course = Pick<
+type JobProgress = Pick<
   JobRecord,
   "id" | "state" | "attempts" | "queuedAt" | "startedAt" | "endedAt" | "reason" | "output"
 >;
 
 /** A job with its words. `means` is empty unless something went wrong. */
-export interface ToldJob extends Course, Explanation {
+export interface ToldJob extends JobProgress, Explanation {
   forge: string;
   item?: string;
   url?: string;

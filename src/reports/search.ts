@@ -7,7 +7,7 @@ import { MINUTE } from "../system/clock.ts";
 import { type Filter, passes } from "./filter.ts";
 
 /** `before` and `after` are `seq` values. */
-export interface Reach {
+export interface SearchRange {
   limit: number;
   before?: number;
   after?: number;
@@ -15,16 +15,16 @@ export interface Reach {
   budget?: number;
 }
 
-export interface Hits {
+export interface SearchResult {
   /** Newest first. */
   lines: Recorded[];
   /** The newest `seq` in the history: the `after` that finds what comes next. */
   head: number;
   /** How far it got, unless it reached the end. Its `seq` is the `before` that goes on. */
-  stopped?: Bookmark;
+  stopped?: StopPoint;
 }
 
-interface Bookmark {
+interface StopPoint {
   seq: number;
   at: number;
 }
@@ -42,13 +42,13 @@ export const newestSeq = async (store: Store): Promise<number> =>
   (await readHistory(store, { limit: 1 }))[0]?.seq ?? 0;
 
 /** The newest lines that pass `filter`. */
-export async function search(store: Store, filter: Filter, reach: Reach): Promise<Hits> {
+export async function search(store: Store, filter: Filter, range: SearchRange): Promise<SearchResult> {
   const head = await newestSeq(store);
-  const { limit, after = 0, before = head + 1 } = reach;
+  const { limit, after = 0, before = head + 1 } = range;
   const earliest = (filter.since ?? 0) - DISORDER;
   const terms = subjectTerms(filter) ?? outcomeTerms(filter);
   const lines: Recorded[] = [];
-  let { budget = Infinity } = reach;
+  let { budget = Infinity } = range;
   for await (const page of pagesBetween(store, after, before, terms)) {
     for (const line of page) {
       if (line.at < earliest) return { lines, head };

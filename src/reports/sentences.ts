@@ -22,7 +22,7 @@ export const DOORS = { webhook: "by webhook", poll: "by polling" };
 export const isJobLine = (line: Pick<Decision, "outcome">): boolean =>
   JOB_OUTCOMES.some((outcome) => outcome === line.outcome);
 
-function deedOf(line: Decision): string {
+function describeAction(line: Decision): string {
   const { event, kind, repo, actor, labels = [] } = line;
   if (isJobLine(line)) return actor ? `${actor}'s request` : "A request";
   if (!repo) return `A delivery of ${event} arrived`;
@@ -34,7 +34,7 @@ function deedOf(line: Decision): string {
 }
 
 /** What a reason means for this line, where a name or a setting's value says more than the general words. */
-function particulars(
+function explainWithDetails(
   { reason, actor, repo, connection, rule }: Decision,
   { rules }: Background,
 ): Partial<Explanation> {
@@ -136,7 +136,7 @@ function explain(line: Decision, background: Background): Explanation {
     case "held":
     case "waiting":
       return reason
-        ? explainReason(line, particulars(line, background))
+        ? explainReason(line, explainWithDetails(line, background))
         : { means: "It is stored, and a running postern will decide it." };
   }
 }
@@ -160,7 +160,7 @@ export function tell<Line extends Decision>(line: Line, background: Background =
   const { means, advice } = explain(line, background);
   const seenLate = !again && wasSeenLate(line) || undefined;
   const about = { seenLate, item: itemName(line), url: itemUrl(line, background) };
-  return { ...facts, ...about, deed: printable(deedOf(line)), means: printable(means), advice };
+  return { ...facts, ...about, deed: printable(describeAction(line)), means: printable(means), advice };
 }
 
 /** `word` as one argument of a shell command that a person may paste. */

@@ -18,7 +18,7 @@ const roughly = (ms) => duration(ms - ms % 1000);
 export const ago = (time, now) => now - time < 2000 ? "just now" : `${roughly(now - time)} ago`;
 
 /** @type {(time: number, now: number) => string} */
-export const hence = (time, now) => time - now < 2000 ? "in a moment" : `in ${roughly(time - now)}`;
+export const fromNow = (time, now) => time - now < 2000 ? "in a moment" : `in ${roughly(time - now)}`;
 
 /** @type {(count: number) => string} */
 export const grouped = (count) => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -36,7 +36,7 @@ export const wasSeenLate = ({ at, doneAt = at }) => at - doneAt >= 300_000;
  * The attempts and times of a job, as clauses.
  * @type {(job: { state: string, attempts: number, queuedAt: number, startedAt?: number, endedAt?: number }, now: number) => string}
  */
-export function course({ state, attempts, queuedAt, startedAt, endedAt }, now) {
+export function describeProgress({ state, attempts, queuedAt, startedAt, endedAt }, now) {
   const clauses = [`queued ${ago(queuedAt, now)}`];
   if (attempts) {
     clauses.push(

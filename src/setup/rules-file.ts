@@ -12,7 +12,7 @@ import { newlineOf, readToEdit, saveFile } from "./save.ts";
 const EMPTY = '{\n  "triggers": []\n}\n';
 
 /** What the new rules have in common. */
-export interface Terms {
+export interface RuleDefaults {
   forge: string;
   flow: string;
   maxPerDay?: number;
@@ -41,13 +41,13 @@ export class RulesFile {
   }
 
   /** Adds a rule for those of `labels` that have none. */
-  addLabels(labels: string[], terms: Terms): void {
+  addLabels(labels: string[], terms: RuleDefaults): void {
     const taken = this.of(terms.forge).flatMap(({ on }) => on.type === "label" && !on.repos && on.any || []);
     const any = labels.filter((label) => !hasName(taken, label));
     if (any.length) this.#add({ type: "label", any }, terms);
   }
 
-  addPhrase(phrase: string, terms: Terms): void {
+  addPhrase(phrase: string, terms: RuleDefaults): void {
     const taken = this.of(terms.forge).flatMap(({ on }) => !on.repos && on.phrase || []);
     if (!hasName(taken, phrase)) this.#add({ type: "comment", phrase }, terms);
   }
@@ -56,7 +56,7 @@ export class RulesFile {
     if (this.added.length) saveFile(this.source, this.#text);
   }
 
-  #add(on: On, { forge, flow, maxPerDay }: Terms): void {
+  #add(on: On, { forge, flow, maxPerDay }: RuleDefaults): void {
     if (this.#inline) throw new UsageError("the rules are in POSTERN_TRIGGERS: add the new one there");
     requireAccess("write", this.source, "add the rule there yourself");
     const text = withEntry(this.#text, { on: { ...on, maxPerDay }, run: { kind: forge, flow } });

@@ -1,5 +1,5 @@
 import { jsonLine } from "./json.ts";
-import { Outlet, paint, type Style } from "./stdio.ts";
+import { LineWriter, paint, type Style } from "./stdio.ts";
 import { printable } from "./text.ts";
 
 /** Never a title, a body, a login or a secret. A terminal shows `message`, if any, in place of the rest. */
@@ -29,15 +29,18 @@ function forMachines(level: Level, event: string, fields: Fields): string {
   return rest === "{}" ? `${start}}` : `${start},${rest.slice(1)}`;
 }
 
-let stdout: Outlet | undefined;
+let stdout: LineWriter | undefined;
 
 /** Logs to standard output, and never waits for it: readable on a terminal, JSON lines otherwise. */
 export function stdoutLog(): Log {
   const format = Deno.stdout.isTerminal() ? forPeople : forMachines;
-  const outlet = stdout ??= new Outlet(Deno.stdout, (count) => log.warn("log_lines_dropped", { count }));
-  addEventListener("unload", () => outlet.flushIfIdle());
+  const lineWriter = stdout ??= new LineWriter(
+    Deno.stdout,
+    (count) => log.warn("log_lines_dropped", { count }),
+  );
+  addEventListener("unload", () => lineWriter.flushIfIdle());
   const at = (level: Level) => (event: string, fields: Fields = {}) =>
-    outlet.add(format(level, event, fields));
+    lineWriter.add(format(level, event, fields));
   const log: Log = { info: at("info"), warn: at("warn") };
   return log;
 }

@@ -26,7 +26,7 @@ interface Output {
 }
 
 /** Writes lines off the main thread. When the reader falls too far behind, new ones are dropped and counted. */
-export class Outlet {
+export class LineWriter {
   dropped = 0;
   #output: Output;
   #reportDrops: (count: number) => void;

@@ -1,6 +1,6 @@
 import { DatabaseSync } from "node:sqlite";
 import { SqliteConnection } from "../../src/store/embedded/connection.ts";
-import { lock } from "../../src/store/embedded/queue-custody.ts";
+import { lock } from "../../src/store/embedded/queue-lock.ts";
 import { openStoreToServe } from "../../src/store/open.ts";
 import { UsageError } from "../../src/system/errors.ts";
 import { equal, match, ok, rejects } from "../support/assert.ts";

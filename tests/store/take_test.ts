@@ -1,5 +1,5 @@
 import { jobLine } from "../../src/store/embedded/lines.ts";
-import { Busy } from "../../src/store/embedded/queue-custody.ts";
+import { Busy } from "../../src/store/embedded/queue-lock.ts";
 import { QueueFile } from "../../src/store/embedded/queue-file.ts";
 import { equal, ok } from "../support/assert.ts";
 import { test } from "../support/site.ts";

@@ -22,13 +22,13 @@ export const JOBS: Command[] = [
     operands: "ITEM",
     summary: "Queue again a job that failed, was cancelled or was taken, by its item or its id",
     flags: {},
-    load: async () => (await import("./steer.ts")).retryJobs,
+    load: async () => (await import("./control.ts")).retryJobs,
   },
   {
     name: "cancel",
     operands: "ITEM",
     summary: "Withdraw a waiting job, stop a running one, or dismiss a failure, by its item or its id",
     flags: {},
-    load: async () => (await import("./steer.ts")).cancelJobs,
+    load: async () => (await import("./control.ts")).cancelJobs,
   },
 ];

@@ -2,7 +2,7 @@ import { readValue } from "../../config/settings.ts";
 import { isUnfinished, JOB_REASONS, JOB_STATES, type JobRecord, type JobState } from "../../jobs/record.ts";
 import { countJobs, jobsIn } from "../../jobs/read.ts";
 import { itemName } from "../../reports/subject.ts";
-import { ago, duration, grouped, hence } from "../../reports/units.js";
+import { ago, duration, fromNow, grouped } from "../../reports/units.js";
 import type { Store } from "../../store/store.ts";
 import type { Args } from "../command.ts";
 import { withJobStore } from "../existing-store.ts";
@@ -26,7 +26,7 @@ export function listJobs(args: Args): Promise<number | void> {
     const now = Date.now();
     if (args.has("json")) printJson({ counts, jobs: jobs.map(forMachines) });
     else if (found?.exact && jobs.length) {
-      print(jobs.flatMap((job) => [...particulars(job, now), ""]).slice(0, -1));
+      print(jobs.flatMap((job) => [...detailLines(job, now), ""]).slice(0, -1));
     } else {print([
         ...jobs.length ? rows(jobs, now) : [about ? `No job for ${about}.` : "No jobs."],
         ...found ? [] : totals(counts),
@@ -102,10 +102,10 @@ function note(
   if (state === "succeeded" && startedAt && endedAt) {
     return `took ${duration(Math.max(0, endedAt - startedAt))}`;
   }
-  return [detail ?? reason, notBefore && `again ${hence(notBefore, now)}`].filter(Boolean).join("; ");
+  return [detail ?? reason, notBefore && `again ${fromNow(notBefore, now)}`].filter(Boolean).join("; ");
 }
 
-function particulars(job: JobRecord, now: number): string[] {
+function detailLines(job: JobRecord, now: number): string[] {
   const { id, state, origin, attempts, reason, detail, output } = job;
   const when = (time?: number): string | undefined =>
     time ? `${new Date(time).toISOString()} (${ago(time, now)})` : undefined;
@@ -119,7 +119,7 @@ function particulars(job: JobRecord, now: number): string[] {
     "Queued": when(job.queuedAt),
     "Started": when(job.startedAt),
     "Ended": when(job.endedAt),
-    "Next attempt": job.notBefore ? hence(job.notBefore, now) : undefined,
+    "Next attempt": job.notBefore ? fromNow(job.notBefore, now) : undefined,
     "Reason": explanation.means && (detail ? `${explanation.means} (${detail})` : explanation.means),
     "Output": output,
     "Advice": isUnfinished(job) ? undefined : explanation.advice?.replaceAll(" ID", ` ${id}`),

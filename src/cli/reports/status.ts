@@ -1,6 +1,6 @@
 import type { RepoStatus } from "../../reports/repos.ts";
 import { readStatus, type Status } from "../../reports/status.ts";
-import { ago, duration, grouped, hence } from "../../reports/units.js";
+import { ago, duration, fromNow, grouped } from "../../reports/units.js";
 import { paint } from "../../system/stdio.ts";
 import { plural } from "../../system/text.ts";
 import type { Args } from "../command.ts";
@@ -120,7 +120,7 @@ function quotaFacts({ at, connections, quota: least }: Status): unknown[] {
   const quotas = connections.length > 1 ? connections : [{ title: undefined, quota: least }];
   return quotas.map(({ title, quota }) =>
     quota && `${grouped(quota.remaining)} of ${grouped(quota.limit)} left${title ? ` on ${title}` : ""}, ` +
-      `resets ${hence(quota.resetAt, at)}`
+      `resets ${fromNow(quota.resetAt, at)}`
   );
 }
 

@@ -3,7 +3,7 @@ import type { Note } from "../../reports/circumstances.ts";
 import type { ToldJob } from "../../reports/jobs.ts";
 import { DOORS } from "../../reports/sentences.ts";
 import type { Story } from "../../reports/stories.ts";
-import { ago, course, wasSeenLate } from "../../reports/units.js";
+import { ago, describeProgress, wasSeenLate } from "../../reports/units.js";
 import type { Outcome } from "../../history/decision.ts";
 import { paint, type Style } from "../../system/stdio.ts";
 import { printable } from "../../system/text.ts";
@@ -74,7 +74,7 @@ export function jobLines(job: ToldJob, now: number, subject?: string): string[] 
     " ",
   );
   return [
-    ...hanging(`  ${outcomeCell(state)} `, indent, `${what}: ${course(job, now)}`),
+    ...hanging(`  ${outcomeCell(state)} `, indent, `${what}: ${describeProgress(job, now)}`),
     ...more ? hanging(" ".repeat(indent), indent, more) : [],
   ];
 }

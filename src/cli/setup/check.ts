@@ -17,7 +17,7 @@ import { QUIET } from "../quiet.ts";
 import { hanging, print, printJson } from "../print.ts";
 import { MARGIN, printFinding } from "./terminal.ts";
 
-interface Tried {
+interface PayloadResult {
   forge: string;
   event: string;
   /** Whether the forge was asked. */
@@ -53,7 +53,12 @@ async function readText(path: string): Promise<string> {
   return text;
 }
 
-async function tryPayload(path: string, args: Args, settings: Settings, rulebook: Rulebook): Promise<Tried> {
+async function tryPayload(
+  path: string,
+  args: Args,
+  settings: Settings,
+  rulebook: Rulebook,
+): Promise<PayloadResult> {
   const saved = {
     source: path === "-" ? "standard input" : path,
     text: await readText(path),
@@ -78,7 +83,7 @@ async function tryPayload(path: string, args: Args, settings: Settings, rulebook
 }
 
 /** Exits 1 if a rule can never fire, whatever becomes of the payload. */
-function report({ source, policy }: Rulebook, payload: Tried | undefined, asJson: boolean): number {
+function report({ source, policy }: Rulebook, payload: PayloadResult | undefined, asJson: boolean): number {
   const findings = policy.rules.length ? deadRules(policy) : [noRules(source)];
   const rules = policy.rules.map((rule) => ({
     index: rule.index,
@@ -108,8 +113,8 @@ const HEADLINES: Record<Rehearsal["outcome"], [Style, string]> = {
 
 function printRehearsal(
   { repo, number, actor, outcome, reason, means, advice, rule, jobs = [], lookedUp, assumed }:
-    Tried["results"][number],
-  { forge, event, live }: Tried,
+    PayloadResult["results"][number],
+  { forge, event, live }: PayloadResult,
   rules: { index: number; when: string }[],
 ): void {
   const matched = rules.find(({ index }) => index === rule);

@@ -51,7 +51,7 @@ export async function setUpGitHub(args: Args): Promise<number> {
   return exitCode(dialogue.findings);
 }
 
-const invite = (words: string, url: string): void =>
+const printLink = (words: string, url: string): void =>
   print([words, "", `  ${paint("cyan", printable(url))}`, ""]);
 const note = (text: string): void => print([paint("dim", printable(text)), ""]);
 
@@ -76,7 +76,7 @@ class Browser {
     });
     const server = listen({ hostname: "127.0.0.1", port }, site.fetch, "--port");
     const address = `127.0.0.1:${server.addr.port}`;
-    invite("Open this address in your browser:", `http://${address}/?state=${state}`);
+    printLink("Open this address in your browser:", `http://${address}/?state=${state}`);
     if (Deno.env.has("SSH_CONNECTION")) {
       note(`First forward the port: ssh -L ${server.addr.port}:${address} HOST`);
     }
@@ -104,7 +104,10 @@ class Browser {
     const url = await registration.installUrl();
     if (await registration.isInstalled()) return;
     const server = this.#serveLastPage();
-    invite(`The App exists, but is not installed ${account ? `on ${account} ` : ""}yet. Install it at`, url);
+    printLink(
+      `The App exists, but is not installed ${account ? `on ${account} ` : ""}yet. Install it at`,
+      url,
+    );
     const visibility = await registration.visibilityUrl();
     if (visibility) {
       note(`Only a public App can be installed there. If it is not, make it so at ${visibility}`);

@@ -1,7 +1,7 @@
 import { ENV_FILE, readValue } from "../../config/settings.ts";
 import { exitCode } from "../../forges/doctor/finding.ts";
 import { EnvFile } from "../../setup/env-file.ts";
-import { init as setUp, type Watching } from "../../setup/init/init.ts";
+import { init as setUp, type InitResult } from "../../setup/init/init.ts";
 import { quoted } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { QUIET } from "../quiet.ts";
@@ -23,13 +23,13 @@ export async function init(args: Args): Promise<number> {
   };
   const env = new EnvFile(ENV_FILE, Deno.env.toObject());
   const dialogue = terminalDialogue(!args.has("yes"));
-  const watching = await setUp(choices, env, dialogue, QUIET);
+  const result = await setUp(choices, env, dialogue, QUIET);
 
   const code = exitCode(dialogue.findings);
   if (code) printNext([["postern doctor", "Check again, once you have mended what is marked ✗"]]);
   else {
     const steps: NextStep[] = [
-      ["postern run", `Start watching${firstRequest(watching)}`],
+      ["postern run", `Start watching${firstRequest(result)}`],
       ["postern-work -- PROGRAM", "In another terminal, run your program on each job"],
     ];
     if (!env.get("VALKEY_URL")) steps.push(["postern take --follow", "Or just print each job"]);
@@ -38,7 +38,7 @@ export async function init(args: Args): Promise<number> {
   return code;
 }
 
-function firstRequest({ rules, repos: [repo] }: Watching): string {
+function firstRequest({ rules, repos: [repo] }: InitResult): string {
   const label = rules.find(({ on }) => on.type === "label" && !on.all)?.on.any?.[0];
   const phrase = rules.find(({ on }) => on.phrase)?.on.phrase;
   const issue = repo ? `an issue in ${repo}` : "an issue";

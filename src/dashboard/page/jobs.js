@@ -1,6 +1,6 @@
 // @ts-check
 // Jobs by state: the failures that need attention, then what runs, waits and has ended.
-import { course, grouped } from "../../reports/units.js";
+import { describeProgress, grouped } from "../../reports/units.js";
 import { byId, command, h, itemLink, keyed, show } from "./dom.js";
 
 /** @typedef {import("../../reports/status.ts").Status} Status */
@@ -34,7 +34,7 @@ function jobItem(job, now, needsAttention) {
       Object.assign(h(`span.badge.${state}`, state), { title: means }),
       itemLink(job),
       h("span.name.quiet", [flow, id].filter(Boolean).join(" · ")),
-      h("span.course.quiet", course(job, now)),
+      h("span.course.quiet", describeProgress(job, now)),
       needsAttention && h("div.trouble", explanation, job.command && command(job.command)),
     ),
   );

@@ -1,6 +1,6 @@
 // @ts-check
 // The verdict, the tiles and the repositories.
-import { duration, grouped, hence } from "../../reports/units.js";
+import { duration, fromNow, grouped } from "../../reports/units.js";
 import { age, byId, h, itemLink, keyed, noteItem, partOf, show } from "./dom.js";
 
 /** @typedef {import("../../reports/status.ts").Status} Status */
@@ -93,7 +93,7 @@ function tiles({ at, health, day, latency, queue, quota, inbox, problems }) {
     tile(
       "API quota left",
       quota && grouped(quota.remaining),
-      quota ? `of ${grouped(quota.limit)}; resets ${hence(quota.resetAt, at)}` : "not reported",
+      quota ? `of ${grouped(quota.limit)}; resets ${fromNow(quota.resetAt, at)}` : "not reported",
       "rate-limited",
       "quota-short",
     ),

@@ -15,7 +15,7 @@ interface Saved {
   offline?: boolean;
 }
 
-interface Surroundings {
+interface ReadContext {
   settings: Settings;
   rulebook: Rulebook;
   system: System;
@@ -41,7 +41,7 @@ function parse({ source, text }: Saved): Payload {
 }
 
 /** Reads a saved payload just as its forge's webhook door would. */
-export function readSaved(saved: Saved, { settings: given, rulebook, system }: Surroundings): Replayed {
+export function readSaved(saved: Saved, { settings: given, rulebook, system }: ReadContext): Replayed {
   const payload = parse(saved);
   const name = saved.forge?.toLowerCase() ??
     // GitHub comes first, and others' payloads resemble its own.

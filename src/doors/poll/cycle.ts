@@ -5,11 +5,11 @@ import type { Delay } from "../../forges/polling/watch.ts";
 import type { Event } from "../../gate/event.ts";
 import { type Clock, DAY, SECOND } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
-import type { Harvest } from "./harvest.ts";
-import { affords, type Need, NEEDS } from "./need.ts";
-import type { PolledRepo, Turn } from "./repo.ts";
-import type { Rota } from "./rota.ts";
-import type { Watching } from "./watching.ts";
+import type { EventBatch } from "./event-batch.ts";
+import { affords, READ_REASONS, type ReadReason } from "./read-reason.ts";
+import type { PolledRepo, VisitOptions } from "./repo.ts";
+import type { HintScheduler } from "./hint-scheduler.ts";
+import type { PollContext } from "./context.ts";
 
 const REPOS_AT_ONCE = 16;
 const SWEEP_OVERDUE = 4 * SWEEP_PERIOD;
@@ -20,48 +20,54 @@ const SWEEP_HOLDS_UP = 15 * SECOND;
 export interface Visit {
   repo: PolledRepo;
   /** At least one, the most pressing first. */
-  needs: Need[];
-  turn: Turn;
+  reasons: ReadReason[];
+  options: VisitOptions;
 }
 
-/** The reading of one cycle: hints, then visits to the repositories in order of need. */
+/** The reading of one cycle: hints, then visits to the repositories, the most pressing first. */
 export class Cycle {
   readonly counts = { fetched: 0, notModified: 0 };
   /** The visits that the budget did not allow. */
-  readonly deferred: Need[] = [];
+  readonly deferred: ReadReason[] = [];
   delay?: Delay;
   /** Why there are no hints, if the forge is not to be asked for now. */
   hintsRefused?: Unavailable;
   /** What ended the visits early. */
   obstacle?: unknown;
-  #watching: Watching;
+  #context: PollContext;
   #repos: PolledRepo[];
-  #harvest: Harvest;
+  #batch: EventBatch;
   #clock: Clock;
   #signal?: AbortSignal;
   #storedAt = 0;
   #progress: { done: number; of: number; reportedAt: number };
 
-  constructor(watching: Watching, repos: PolledRepo[], harvest: Harvest, clock: Clock, signal?: AbortSignal) {
-    this.#watching = watching;
+  constructor(
+    context: PollContext,
+    repos: PolledRepo[],
+    batch: EventBatch,
+    clock: Clock,
+    signal?: AbortSignal,
+  ) {
+    this.#context = context;
     this.#repos = repos;
-    this.#harvest = harvest;
+    this.#batch = batch;
     this.#clock = clock;
     this.#signal = signal;
     this.#progress = { done: 0, of: 0, reportedAt: clock.monotonic() };
-    if (watching.budget.paused) this.obstacle = watching.budget.limited();
+    if (context.budget.paused) this.obstacle = context.budget.limited();
   }
 
   get #hinting(): boolean {
-    const { source, feeds } = this.#watching;
+    const { source, feeds } = this.#context;
     return source.hints !== undefined && feeds.size > 0 && this.#repos.length > HANDFUL;
   }
 
   /** Asks which repositories have moved, for as many as there is `room`. */
-  async askHints(rota: Rota, room: number): Promise<void> {
-    const { source, budget, log } = this.#watching;
+  async askHints(hintScheduler: HintScheduler, room: number): Promise<void> {
+    const { source, budget, log } = this.#context;
     if (!this.#hinting || this.obstacle) return;
-    const { asked, delay } = rota.choose(this.#repos, room, budget.now());
+    const { asked, delay } = hintScheduler.choose(this.#repos, room, budget.now());
     this.delay = delay;
 
     const started = this.#clock.monotonic();
@@ -82,14 +88,14 @@ export class Cycle {
     const askedAt = budget.now() - Math.ceil(this.#clock.monotonic() - started);
     await Promise.all(asked.map(async (repo) => {
       const hint = hints?.get(repo.name);
-      if (hint) await repo.hear(hint, since, askedAt);
-      else repo.movement.unhinted = true;
+      if (hint) await repo.applyHint(hint, since, askedAt);
+      else repo.hints.unhinted = true;
     }));
   }
 
-  /** The repositories that there is reason to visit: by need, and in each the longest unread first. */
+  /** The repositories that there is reason to visit: by reason, and for each the longest unread first. */
   plan(elapsed: number): Visit[] {
-    const { budget, interval } = this.#watching;
+    const { budget, interval } = this.#context;
     // An old and a new name may both be listed.
     const byId = new Map<string, PolledRepo>();
     for (const repo of this.#repos) byId.getOrInsert(repo.record.watched?.id ?? repo.name, repo);
@@ -102,26 +108,26 @@ export class Cycle {
     const share = Math.ceil(repos.length * Math.min(elapsed, interval) / period);
     const now = budget.now();
     const visits = repos.flatMap(({ repo, sweptAt }, place) => {
-      const turn: Turn = { hinting: this.#hinting };
-      if (now - sweptAt >= SWEEP_OVERDUE) turn.sweep = "overdue";
-      else if (place < share || now - sweptAt >= period) turn.sweep = "sweep";
-      const needs = repo.needs(turn);
-      return needs.length ? [{ repo, needs, turn }] : [];
+      const options: VisitOptions = { hinting: this.#hinting };
+      if (now - sweptAt >= SWEEP_OVERDUE) options.sweep = "overdue";
+      else if (place < share || now - sweptAt >= period) options.sweep = "sweep";
+      const reasons = repo.reasons(options);
+      return reasons.length ? [{ repo, reasons, options }] : [];
     });
     this.#progress.of = visits.length;
-    return visits.sort((a, b) => NEEDS.indexOf(a.needs[0]) - NEEDS.indexOf(b.needs[0]));
+    return visits.sort((a, b) => READ_REASONS.indexOf(a.reasons[0]) - READ_REASONS.indexOf(b.reasons[0]));
   }
 
   /** Makes those visits that the budget allows, until the signal or an obstacle ends them. */
   async visit(visits: Visit[]): Promise<void> {
-    const { budget, feeds } = this.#watching;
+    const { budget, feeds } = this.#context;
     let next = 0;
     this.#storedAt = this.#clock.monotonic();
     /** `others` is how many workers go on for longer than this one when time is short. */
     const work = async (others: number): Promise<void> => {
       while (next < visits.length && !this.#signal?.aborted && !this.obstacle) {
         // As time runs out, fewer visits are under way at once, so that together they do not overrun it.
-        const isNews = visits[next].needs[0] === "news";
+        const isNews = visits[next].reasons[0] === "news";
         if (others && !isNews && budget.timeLeft < others * feeds.size * budget.requestTime) return;
         await this.#visitOne(visits[next++]).catch((error) => this.#stop(error));
       }
@@ -129,18 +135,20 @@ export class Cycle {
     await Promise.all(Array.from({ length: REPOS_AT_ONCE }, (_, place) => work(place)));
   }
 
-  async #visitOne({ repo, needs, turn }: Visit): Promise<void> {
-    if (!needs.some((need) => affords(this.#watching.budget, need))) return void this.deferred.push(needs[0]);
+  async #visitOne({ repo, reasons, options }: Visit): Promise<void> {
+    if (!reasons.some((reason) => affords(this.#context.budget, reason))) {
+      return void this.deferred.push(reasons[0]);
+    }
     const events: Event[] = [];
-    await repo.visit(turn, { events, counts: this.counts }).catch((error) => this.#stop(error));
-    this.#harvest.add(repo, events);
+    await repo.visit(options, { events, counts: this.counts }).catch((error) => this.#stop(error));
+    this.#batch.add(repo, events);
     this.#reportProgress();
 
     const now = this.#clock.monotonic();
-    const heldUp = needs[0] !== "news" && now - this.#storedAt >= SWEEP_HOLDS_UP;
-    if (!heldUp && !this.#harvest.isFull) return;
+    const heldUp = reasons[0] !== "news" && now - this.#storedAt >= SWEEP_HOLDS_UP;
+    if (!heldUp && !this.#batch.isFull) return;
     this.#storedAt = now;
-    await this.#harvest.store();
+    await this.#batch.store();
   }
 
   /** A failure of postern's own outranks one of the forge's, as it means that something was not stored. */
@@ -155,6 +163,6 @@ export class Cycle {
     progress.done++;
     if (this.#clock.monotonic() - progress.reportedAt < PROGRESS_EVERY) return;
     progress.reportedAt = this.#clock.monotonic();
-    this.#watching.log.info("poll_progress", { done: progress.done, of: progress.of });
+    this.#context.log.info("poll_progress", { done: progress.done, of: progress.of });
   }
 }

@@ -2,7 +2,7 @@ import { ForgeError } from "../../forges/forge.ts";
 import type { Failure } from "../../forges/polling/source.ts";
 import { MINUTE } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
-import type { Watching } from "./watching.ts";
+import type { PollContext } from "./context.ts";
 
 const LONGEST_BACKOFF = 30 * MINUTE;
 
@@ -10,7 +10,7 @@ const LONGEST_BACKOFF = 30 * MINUTE;
 export function failedAgain(
   before: Failure | undefined,
   error: unknown,
-  { budget, interval }: Watching,
+  { budget, interval }: PollContext,
 ): Failure {
   const now = budget.now();
   const lasts = error instanceof ForgeError && (error.outlook !== "transient" || error.status === 403);
@@ -30,7 +30,7 @@ export function failedAgain(
 }
 
 /** A retry that is further off than its backoff was timed by a clock that has since been put right. */
-export function mayRetry(failure: Failure | undefined, { budget }: Watching): boolean {
+export function mayRetry(failure: Failure | undefined, { budget }: PollContext): boolean {
   if (!failure) return true;
   const wait = failure.retryAt - budget.now();
   return wait <= 0 || wait > (failure.backoff ?? LONGEST_BACKOFF);

@@ -2,7 +2,7 @@ import { SECOND } from "../../system/clock.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { Lease, RENEW_EVERY } from "./lease.ts";
 import { type CycleOptions, Poller } from "./poller.ts";
-import type { PollParts } from "./watching.ts";
+import type { PollParts } from "./context.ts";
 
 const LONGEST_JITTER = 30 * SECOND;
 const STANDBY = "another instance is polling these repositories";

@@ -4,12 +4,12 @@ import { HOUR } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import { digest } from "../../system/text.ts";
 import { Cycle } from "./cycle.ts";
-import { Harvest, type Settling } from "./harvest.ts";
-import { Roster } from "./roster.ts";
-import { Rota } from "./rota.ts";
-import { TimeShare } from "./time-share.ts";
+import { EventBatch, type Settling } from "./event-batch.ts";
+import { RepoList } from "./repo-list.ts";
+import { HintScheduler } from "./hint-scheduler.ts";
+import { TimeBudget } from "./time-budget.ts";
 import { lastWatch, reposIn, saveWatch } from "./watch.ts";
-import { type PollParts, siteOf, type Watching, watchingFor } from "./watching.ts";
+import { type PollContext, pollContextFor, type PollParts, siteOf } from "./context.ts";
 
 export interface CycleOptions {
   /** Ends the cycle after the visits under way. */
@@ -29,10 +29,10 @@ export class Poller {
   /** Names the set of repositories. */
   #set: string;
   #parts: PollParts;
-  #watching: Watching;
-  #roster: Roster;
-  #rota: Rota;
-  #timeShare: TimeShare;
+  #context: PollContext;
+  #repoList: RepoList;
+  #hintScheduler: HintScheduler;
+  #timeBudget: TimeBudget;
   /** Since when whatever is new has been wanted. Like the next two, on the monotonic clock. */
   #wantedSince: number;
   #editedAt?: number;
@@ -48,10 +48,10 @@ export class Poller {
     this.#parts = parts;
     this.#wantedSince = parts.wantedSince ?? clock.monotonic();
     const floor = (): number => budget.now() - Math.ceil(clock.monotonic() - this.#wantedSince);
-    this.#watching = watchingFor(parts, interval, floor);
-    this.#roster = new Roster(this.#watching, { repos, shared });
-    this.#rota = new Rota(interval);
-    this.#timeShare = new TimeShare(budget, interval);
+    this.#context = pollContextFor(parts, interval, floor);
+    this.#repoList = new RepoList(this.#context, { repos, shared });
+    this.#hintScheduler = new HintScheduler(interval);
+    this.#timeBudget = new TimeBudget(budget, interval);
   }
 
   /** The same in every poller that would do just what this one does. */
@@ -67,35 +67,35 @@ export class Poller {
     this.#editedAt = undefined;
     this.#caughtUp = false;
     this.#takeRules();
-    const last = await lastWatch(store, this.#set, this.#watching.rules);
+    const last = await lastWatch(store, this.#set, this.#context.rules);
     const elapsed = last ? began.at - last.at : 0;
 
-    const harvest = new Harvest(intake);
-    for (const settling of options.earlier ?? []) harvest.follow(settling);
+    const batch = new EventBatch(intake);
+    for (const settling of options.earlier ?? []) batch.follow(settling);
     let result: CycleResult;
     try {
       // The last cycle's clock may have been ahead of this one's.
-      result = await this.#read(harvest, elapsed < 0 ? this.#watching.interval : elapsed, options);
+      result = await this.#read(batch, elapsed < 0 ? this.#context.interval : elapsed, options);
     } catch (error) {
       // Positions may have moved in memory past events that were not stored.
-      this.#roster.forget();
+      this.#repoList.forget();
       const { repos = [], absent } = last ?? {};
       const counts = { fetched: 0, notModified: 0 };
       const failed = { repos, absent, counts, deferred: 0, interrupted: messageOf(error) };
-      await this.#publish(failed, harvest, began, last).catch(() => {});
+      await this.#publish(failed, batch, began, last).catch(() => {});
       throw error;
     } finally {
-      this.#timeShare.end();
-      this.#watching.beforeEdit = undefined;
+      this.#timeBudget.end();
+      this.#context.beforeEdit = undefined;
     }
-    const watch = await this.#publish(result, harvest, began, last);
+    const watch = await this.#publish(result, batch, began, last);
     log.info("poll_cycle", { ...watch.summary, forge: watch.forge, connection: watch.connection });
     return watch;
   }
 
   /** Another instance has the lease. While that one is `alive`, it is the one that records what is new. */
   standBy(alive: boolean): void {
-    this.#roster.forget();
+    this.#repoList.forget();
     this.#caughtUp = false;
     if (alive) this.#wantedSince = this.#parts.system.clock.monotonic();
   }
@@ -103,52 +103,52 @@ export class Poller {
   /** Call it at least `every` ms, so that a list which an edit of the rules adds is read from the edit on. */
   lookForEdit(every: number): void {
     const { intake: { peers }, system: { clock } } = this.#parts;
-    if (this.#watching.rules !== peers.fingerprint) this.#editedAt ??= clock.monotonic() - every;
+    if (this.#context.rules !== peers.fingerprint) this.#editedAt ??= clock.monotonic() - every;
   }
 
   #takeRules(): void {
     const { connection: { forge }, source, rulebook, intake: { peers } } = this.#parts;
-    const watching = this.#watching;
-    if (watching.rules !== peers.fingerprint) {
-      const watched = this.#roster.repos.flatMap(({ record }) => record.watched ?? []);
-      watching.beforeEdit = new Map(watched.map(({ id, state }) => [id, state]));
-      watching.rules = peers.fingerprint;
-      this.#roster.forget();
+    const context = this.#context;
+    if (context.rules !== peers.fingerprint) {
+      const watched = this.#repoList.repos.flatMap(({ record }) => record.watched ?? []);
+      context.beforeEdit = new Map(watched.map(({ id, state }) => [id, state]));
+      context.rules = peers.fingerprint;
+      this.#repoList.forget();
     }
-    watching.topics = rulebook.topics(forge);
-    watching.feeds = source.feedsFor(watching.topics);
+    context.topics = rulebook.topics(forge);
+    context.feeds = source.feedsFor(context.topics);
   }
 
-  async #read(harvest: Harvest, elapsed: number, { signal, unhurried }: CycleOptions): Promise<CycleResult> {
+  async #read(batch: EventBatch, elapsed: number, { signal, unhurried }: CycleOptions): Promise<CycleResult> {
     const { source, system: { clock, log } } = this.#parts;
-    const hintTime = unhurried ? Infinity : this.#timeShare.begin(elapsed);
-    await this.#roster.update();
+    const hintTime = unhurried ? Infinity : this.#timeBudget.begin(elapsed);
+    await this.#repoList.update();
     this.#caughtUp = true;
-    const cycle = new Cycle(this.#watching, this.#roster.repos, harvest, clock, signal);
-    const room = unhurried ? undefined : source.hintsPer?.(this.#watching.interval, hintTime);
-    await cycle.askHints(this.#rota, room ?? Infinity);
+    const cycle = new Cycle(this.#context, this.#repoList.repos, batch, clock, signal);
+    const room = unhurried ? undefined : source.hintsPer?.(this.#context.interval, hintTime);
+    await cycle.askHints(this.#hintScheduler, room ?? Infinity);
 
     const { news = [], others = [] } = Object.groupBy(
       cycle.plan(elapsed),
-      ({ needs }) => needs[0] === "news" ? "news" : "others",
+      ({ reasons }) => reasons[0] === "news" ? "news" : "others",
     );
-    await this.#timeShare.readingNews(() => cycle.visit(news));
-    this.#timeShare.reserveFor(harvest.count);
+    await this.#timeBudget.readingNews(() => cycle.visit(news));
+    this.#timeBudget.reserveFor(batch.count);
     await cycle.visit(others);
-    await harvest.store();
+    await batch.store();
 
     const { obstacle, counts, delay, deferred, hintsRefused } = cycle;
     if (obstacle && !(obstacle instanceof Unavailable)) throw obstacle;
     const setback = obstacle ?? hintsRefused;
     if (setback instanceof TokenFailure) log.warn("poll_token_failed", { reason: setback.message });
     if (deferred.length) this.#warnOfShortage(deferred.length);
-    const unlisted = this.#roster.sought.find(({ listing }) => !listing.entry)?.failure;
+    const unlisted = this.#repoList.listings.find(({ listing }) => !listing.entry)?.failure;
     return {
-      ...reposIn(this.#roster),
+      ...reposIn(this.#repoList),
       counts,
       delay,
       deferred: deferred.length,
-      unread: deferred.filter((need) => need === "news" || need === "unknown").length,
+      unread: deferred.filter((reason) => reason === "news" || reason === "unknown").length,
       interrupted: setback ? messageOf(setback) : unlisted?.reason,
     };
   }
@@ -164,7 +164,7 @@ export class Poller {
 
   async #publish(
     { counts, ...result }: CycleResult,
-    harvest: Harvest,
+    batch: EventBatch,
     { at, monotonic }: { at: number; monotonic: number },
     last?: Watch,
   ): Promise<Watch> {
@@ -172,7 +172,7 @@ export class Poller {
     const summary: Summary = {
       repos: result.repos.length,
       ...counts,
-      enqueued: await harvest.queued(),
+      enqueued: await batch.queued(),
       failing: result.repos.filter((repo) => repo.failing).length,
       waiting: await store.count("waiting"),
       held: await store.count("held"),
@@ -182,9 +182,9 @@ export class Poller {
       forge,
       connection: id,
       wanted: polling?.repos,
-      rules: this.#watching.rules,
+      rules: this.#context.rules,
       at,
-      interval: this.#watching.interval,
+      interval: this.#context.interval,
       summary,
       quota: budget.quota,
       ...result,

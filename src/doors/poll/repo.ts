@@ -6,15 +6,15 @@ import type { Summary } from "../../forges/polling/watch.ts";
 import type { Event } from "../../gate/event.ts";
 import { messageOf } from "../../system/errors.ts";
 import { failedAgain, mayRetry } from "./failure.ts";
-import { Movement } from "./movement.ts";
-import { affords, type Need, NEEDS } from "./need.ts";
+import { HintedChanges } from "./hinted-changes.ts";
+import { affords, READ_REASONS, type ReadReason } from "./read-reason.ts";
 import type { RepoRecord } from "./record.ts";
-import type { Watching } from "./watching.ts";
+import type { PollContext } from "./context.ts";
 
 const GAP = "the forge does not list as far back as the last read, so older requests here were missed";
 
-/** What decides a repository's needs in one cycle. */
-export interface Turn {
+/** What decides a repository's reasons to be read in one cycle. */
+export interface VisitOptions {
   /** There are hints, or else everything is read. */
   hinting: boolean;
   /** Set if it is this repository's turn in the sweep. */
@@ -36,11 +36,11 @@ interface ArmedList {
 export class PolledRepo {
   readonly name: string;
   readonly record: RepoRecord;
-  movement = new Movement();
-  #watching: Watching;
+  hints = new HintedChanges();
+  #context: PollContext;
 
-  constructor(watching: Watching, name: string, record: RepoRecord) {
-    this.#watching = watching;
+  constructor(context: PollContext, name: string, record: RepoRecord) {
+    this.#context = context;
     this.name = name;
     this.record = record;
   }
@@ -53,81 +53,81 @@ export class PolledRepo {
   /** How far back a hint has to reach. */
   get hintFrom(): number {
     const readAt = Math.min(...this.#lists().map(({ cursor }) => cursor.readAt));
-    return Math.max(readAt, this.movement.hintedAt ?? -Infinity) - OVERLAP;
+    return Math.max(readAt, this.hints.hintedAt ?? -Infinity) - OVERLAP;
   }
 
   /** When anything in it last moved, as far as is known. */
   get activeAt(): number {
-    if (this.movement.hintedAt !== undefined) return this.movement.activeAt;
+    if (this.hints.hintedAt !== undefined) return this.hints.activeAt;
     return Math.max(...this.#lists().map(({ cursor: { mark = 0, floor } }) => mark > floor ? mark : 0));
   }
 
   /** The forge has just said where the name leads. */
   async leadsTo(ids: RepoIds, floor?: number): Promise<void> {
-    if (this.record.watched && this.record.watched.id !== ids.id) this.movement = new Movement();
+    if (this.record.watched && this.record.watched.id !== ids.id) this.hints = new HintedChanges();
     await this.record.bind(ids, floor);
   }
 
-  async hear(hint: Hint, since: number, askedAt: number): Promise<void> {
-    if (hint.ids && this.record.isNews(hint.ids)) await this.leadsTo(hint.ids);
-    this.movement.hear(hint, [...this.#watching.feeds], since, askedAt);
+  async applyHint(hint: Hint, since: number, askedAt: number): Promise<void> {
+    if (hint.ids && this.record.isWorthSaving(hint.ids)) await this.leadsTo(hint.ids);
+    this.hints.applyHint(hint, [...this.#context.feeds], since, askedAt);
   }
 
   /** The reasons to visit it, the most pressing first. */
-  needs(turn: Turn): Need[] {
-    const needs = this.#lists().flatMap((list) => this.#needsOf(list, turn));
-    needs.push(this.#needOfName(turn));
+  reasons(options: VisitOptions): ReadReason[] {
+    const reasons = this.#lists().flatMap((list) => this.#reasonsToRead(list, options));
+    reasons.push(this.#reasonToResolve(options));
     const state = this.record.watched?.state;
     for (const feed of this.#followers()) {
-      if (state?.failures[feed.name]) needs.push("unknown");
-      if (state && feed.isDue?.(state)) needs.push("recheck");
+      if (state?.failures[feed.name]) reasons.push("unknown");
+      if (state && feed.isDue?.(state)) reasons.push("recheck");
     }
-    if (!turn.hinting && needs.some(Boolean)) return ["news"];
-    return NEEDS.filter((need) => needs.includes(need));
+    if (!options.hinting && reasons.some(Boolean)) return ["news"];
+    return READ_REASONS.filter((reason) => reasons.includes(reason));
   }
 
   /** Reads what there is reason and budget for. Throws if the cycle cannot go on; what it found is still good. */
-  async visit(turn: Turn, findings: Findings): Promise<void> {
+  async visit(options: VisitOptions, findings: Findings): Promise<void> {
     await this.record.refresh();
-    if (this.#needOfName(turn)) await this.#resolve();
+    if (this.#reasonToResolve(options)) await this.#resolve();
     const { watched } = this.record;
     if (!watched) return;
 
-    const { budget } = this.#watching;
+    const { budget } = this.#context;
     const due = this.#lists().filter((list) =>
-      this.#needsOf(list, turn).some((need) => need && affords(budget, need))
+      this.#reasonsToRead(list, options).some((reason) => reason && affords(budget, reason))
     );
     try {
       const reads = await Promise.allSettled(due.map(({ feed }) => this.#read(feed, watched, findings)));
       for (const read of reads) if (read.status === "rejected") throw read.reason;
       for (const feed of this.#followers()) await this.#read(feed, watched, findings);
-      if (due.length) this.movement.unhinted = false;
+      if (due.length) this.hints.unhinted = false;
       watched.armed = [];
     } finally {
       this.record.rewind(watched);
     }
   }
 
-  #needsOf({ feed, cursor }: ArmedList, { hinting, sweep }: Turn): (Need | undefined)[] {
+  #reasonsToRead({ feed, cursor }: ArmedList, { hinting, sweep }: VisitOptions): (ReadReason | undefined)[] {
     const state = this.record.watched?.state;
     if (!hinting || cursor.unfinished) return ["news"];
-    const hinted = this.movement.need(feed.name, cursor, this.#watching.budget.now());
+    const hinted = this.hints.readReason(feed.name, cursor, this.#context.budget.now());
     const firstLook = state && feed.isDue?.(state) ? "firstLook" : undefined;
     const failed = state?.failures[feed.name] ? "unknown" : undefined;
     return [hinted, failed, firstLook, feed.hintSuffices ? undefined : sweep];
   }
 
   /** Why to look up where the name leads. A hint that tells it saves that. */
-  #needOfName({ hinting, sweep }: Turn): Need | undefined {
+  #reasonToResolve({ hinting, sweep }: VisitOptions): ReadReason | undefined {
     const { named, watched, nameIsOld } = this.record;
-    if (!mayRetry(named.failure, this.#watching)) return undefined;
+    if (!mayRetry(named.failure, this.#context)) return undefined;
     // When every list fails, the repository may have been deleted and made again.
     const allFail = watched !== undefined && this.#lists().length > 0 &&
       Object.keys(watched.state.cursors).every((list) => list in watched.state.failures);
     if (watched && !named.failure && !allFail && !nameIsOld) return undefined;
     if (!hinting) return "news";
-    if (this.movement.unhinted) return "unknown";
-    if (this.movement.hintedAt === undefined) return undefined;
+    if (this.hints.unhinted) return "unknown";
+    if (this.hints.hintedAt === undefined) return undefined;
     if (named.failure || allFail) return "unknown";
     return watched ? sweep : "news";
   }
@@ -136,32 +136,32 @@ export class PolledRepo {
     const { named } = this.record;
     let ids: RepoIds;
     try {
-      ids = await this.#watching.source.resolve(this.name);
+      ids = await this.#context.source.resolve(this.name);
     } catch (error) {
-      named.absent = this.#watching.shared && !named.ids && isMissing(error);
+      named.absent = this.#context.shared && !named.ids && isMissing(error);
       named.failure = named.absent
-        ? failedAgain(named.failure, error, this.#watching)
+        ? failedAgain(named.failure, error, this.#context)
         : this.#failed("repository", error, named.failure);
       return await this.record.saveName();
     }
     const isAnother = ids.id !== this.record.watched?.id;
     await this.leadsTo(ids);
     // A hint that was given without the repository's id may not have been about it.
-    if (isAnother) this.movement.unhinted = true;
+    if (isAnother) this.hints.unhinted = true;
   }
 
   async #read(feed: Feed, watched: Watched, { events, counts }: Findings): Promise<void> {
     const { failures } = watched.state;
     try {
-      const result = await feed.read(watched, this.#watching.topics);
+      const result = await feed.read(watched, this.#context.topics);
       for (const event of result.events) events.push(event);
       if (!feed.follows) counts[result.notModified ? "notModified" : "fetched"]++;
       if (result.gap) {
-        watched.state.gapAt = this.#watching.budget.now();
-        this.#watching.log.warn("poll_events_gap", { repo: this.name, endpoint: feed.name, message: GAP });
+        watched.state.gapAt = this.#context.budget.now();
+        this.#context.log.warn("poll_events_gap", { repo: this.name, endpoint: feed.name, message: GAP });
       }
       if (result.error) throw result.error;
-      this.movement.hasRead(feed.name);
+      this.hints.hasRead(feed.name);
       delete failures[feed.name];
     } catch (error) {
       failures[feed.name] = this.#failed(feed.name, error, failures[feed.name]);
@@ -172,18 +172,18 @@ export class PolledRepo {
     if (error instanceof Unavailable) throw error;
     // Every other repository would answer the same, and a forge may lock out those who keep trying.
     if (error instanceof ForgeError && error.status === 401) throw new TokenFailure(error.message);
-    const { forge, log } = this.#watching;
+    const { forge, log } = this.#context;
     log.warn("poll_repo_failed", { forge, repo: this.name, endpoint, reason: messageOf(error) });
-    return failedAgain(before, error, this.#watching);
+    return failedAgain(before, error, this.#context);
   }
 
   /** The lists that are armed and not backing off. */
   #lists(): ArmedList[] {
     const state = this.record.watched?.state;
     const lists: ArmedList[] = [];
-    for (const feed of this.#watching.source.feeds) {
+    for (const feed of this.#context.source.feeds) {
       const cursor = feed.follows ? undefined : state?.cursors[feed.name];
-      if (cursor && mayRetry(state?.failures[feed.name], this.#watching)) lists.push({ feed, cursor });
+      if (cursor && mayRetry(state?.failures[feed.name], this.#context)) lists.push({ feed, cursor });
     }
     return lists;
   }
@@ -191,9 +191,9 @@ export class PolledRepo {
   #followers(): Feed[] {
     const state = this.record.watched?.state;
     if (!state) return [];
-    return this.#watching.source.feeds.filter((feed) =>
+    return this.#context.source.feeds.filter((feed) =>
       feed.follows && feed.isArmed(state) && !state.failures[feed.follows] &&
-      mayRetry(state.failures[feed.name], this.#watching)
+      mayRetry(state.failures[feed.name], this.#context)
     );
   }
 }

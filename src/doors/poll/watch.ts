@@ -6,7 +6,7 @@ import { liveInstances } from "../../health/heartbeat.ts";
 import type { Store } from "../../store/store.ts";
 import { sameName } from "../../system/text.ts";
 import type { PolledRepo } from "./repo.ts";
-import type { Roster, Sought } from "./roster.ts";
+import type { ListingState, RepoList } from "./repo-list.ts";
 
 const keysOf = async (store: Store, set: string): Promise<string[]> =>
   (await store.keys("watches")).filter((key) => key.startsWith(`watch:${set}`));
@@ -31,19 +31,19 @@ export async function saveWatch(store: Store, set: string, watch: Watch, now: nu
   });
 }
 
-export function reposIn({ repos, sought, unmatched }: Roster): Pick<Watch, "repos" | "absent"> {
+export function reposIn({ repos, listings, unmatched }: RepoList): Pick<Watch, "repos" | "absent"> {
   const { here = [], elsewhere = [] } = Object.groupBy(
     repos,
     ({ record }) => record.named.absent ? "elsewhere" : "here",
   );
   const absent = [...unmatched, ...elsewhere.map(({ name }) => name)];
   return {
-    repos: [...here.map(ofRepo), ...sought.flatMap(ofWildcard)],
+    repos: [...here.map(ofRepo), ...listings.flatMap(ofWildcard)],
     absent: absent.length ? absent : undefined,
   };
 }
 
-function ofRepo({ name, record: { named, watched }, movement }: PolledRepo): RepoHealth {
+function ofRepo({ name, record: { named, watched }, hints }: PolledRepo): RepoHealth {
   const state = watched?.state;
   const reads = Object.values(state?.cursors ?? {}).flatMap((cursor) =>
     cursor?.mark === undefined ? [] : cursor.readAt
@@ -54,13 +54,13 @@ function ofRepo({ name, record: { named, watched }, movement }: PolledRepo): Rep
     renamedTo: state && !sameName(state.name, name) ? state.name : undefined,
     since: named.since,
     readAt: reads.length ? Math.max(...reads) : undefined,
-    hintedAt: movement.hintedAt,
+    hintedAt: hints.hintedAt,
     gapAt: state?.gapAt,
     failing: failing(named.failure ? { repository: named.failure } : state?.failures ?? {}),
   };
 }
 
-function ofWildcard({ listing: { entry }, failure }: Sought): RepoHealth[] {
+function ofWildcard({ listing: { entry }, failure }: ListingState): RepoHealth[] {
   if (!entry || !failure) return [];
   return [{ name: entry, since: failure.since, failing: failing({ repositories: failure }) }];
 }

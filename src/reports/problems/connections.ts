@@ -1,7 +1,7 @@
 // Whether each forge answers, and accepts the credential.
 import { PROBE_EVERY } from "../../health/connection-monitor.ts";
 import type { LiveConnection } from "../presence.ts";
-import { ago, hence } from "../units.js";
+import { ago, fromNow } from "../units.js";
 import { asClause, ASK_DOCTOR, KEEPS_TRYING, type Problem, starting } from "./problem.ts";
 
 /** What keeps postern from using the connection at all. */
@@ -12,7 +12,7 @@ export function connectionProblem(connection: LiveConnection): Problem | undefin
     return {
       code: "rate-limited",
       forge,
-      text: `The rate limit of ${title} has paused postern. It resumes ${hence(pausedUntil, beatAt)}.`,
+      text: `The rate limit of ${title} has paused postern. It resumes ${fromNow(pausedUntil, beatAt)}.`,
       advice: "Events wait, and none is lost. postern doctor shows what uses the quota.",
     };
   }

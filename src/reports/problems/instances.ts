@@ -8,7 +8,7 @@ import { ago, duration } from "../units.js";
 import { asClause, type Problem } from "./problem.ts";
 
 /** Each door that an instance keeps, with the rules that it keeps it for. */
-function dutiesOf({ forges, rules: { source, flags } }: Instance): string[] {
+function doorsServedBy({ forges, rules: { source, flags } }: Instance): string[] {
   const doors = forges.flatMap(({ name, webhooks, connections }) => [
     ...webhooks ? [name] : [],
     ...connections.flatMap(({ watch }) => watch ?? []),
@@ -19,10 +19,10 @@ function dutiesOf({ forges, rules: { source, flags } }: Instance): string[] {
 /** Those that fell silent beside others, none of which has started since or has the same duties. */
 export function lostInstances({ instances, silent }: Presence): Instance[] {
   if (!instances.length) return [];
-  const covered = new Set(instances.flatMap(dutiesOf));
+  const covered = new Set(instances.flatMap(doorsServedBy));
   return silent.filter((one) =>
     one.forges && one.mode !== "once" && !instances.some(({ startedAt }) => startedAt >= one.beatAt) &&
-    dutiesOf(one).some((duty) => !covered.has(duty))
+    doorsServedBy(one).some((duty) => !covered.has(duty))
   );
 }
 

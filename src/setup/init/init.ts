@@ -29,7 +29,7 @@ export interface Choices extends RuleChoices {
 }
 
 /** The forge's rules and repositories, for a first request to be suggested. */
-export interface Watching {
+export interface InitResult {
   rules: Rule[];
   repos: string[];
 }
@@ -40,7 +40,7 @@ export async function init(
   env: EnvFile,
   dialogue: Dialogue,
   system: System,
-): Promise<Watching> {
+): Promise<InitResult> {
   const rules = new RulesFile(env.settings());
   const access = await chooseForge(choices.forge, env.settings(), rules, system);
   env.rememberSurroundings(access.setup.surroundings);
@@ -66,7 +66,7 @@ class Init {
     this.#isNew = !rules.of(this.#forge).length;
   }
 
-  async run(): Promise<Watching> {
+  async run(): Promise<InitResult> {
     const { access: { kind, setup }, env } = this.#context;
     const [session, rules] = [this.#session, this.#rules];
     if (session) this.#report([ok(this.#forge, `signed in as ${session.login}`)]);

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { type Examined, MOST_REPOS, polledNames } from "../../doctor/repositories.ts";
+import { type CheckedRepo, MOST_REPOS, polledNames } from "../../doctor/repositories.ts";
 import type { Session } from "../../forges/access.ts";
 import { standsFor } from "../../forges/polling/settings.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -12,7 +12,7 @@ export interface Watchlist {
   /** Names and `owner/*`, as they are to be saved. */
   entries: string[];
   /** What they stand for. Without a credential, nothing has been looked up. */
-  repos: Examined[];
+  repos: CheckedRepo[];
   /** The rest of a large owner's, which are not worth a request each. */
   more: string[];
 }
@@ -71,7 +71,7 @@ async function lookUp(
   return watchlist;
 }
 
-async function find(name: string, session: Session): Promise<Examined> {
+async function find(name: string, session: Session): Promise<CheckedRepo> {
   try {
     return { name, session, repo: await session.account.findRepository(name) };
   } catch (error) {

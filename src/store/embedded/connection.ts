@@ -4,7 +4,7 @@ import { SECOND, systemClock } from "../../system/clock.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { ifPresent } from "../../system/files.ts";
 import { checkFormat, FORMAT } from "../store.ts";
-import { Busy, lock } from "./queue-custody.ts";
+import { Busy, lock } from "./queue-lock.ts";
 import { MIGRATIONS } from "./schema.ts";
 
 /** SQLite blocks its thread while it waits for a lock, so it may wait only for a moment at a time. */

@@ -5,7 +5,7 @@ import { ifPresent } from "../../system/files.ts";
 import type { QueueState } from "../queue.ts";
 import { countJobLines, countPathOf } from "./line-count.ts";
 import { idOf, isJob, type JobLine, linesAt, openAtEnd, writeLines } from "./lines.ts";
-import { custody, moved, pathsOf, type QueuePaths, remove, syncDirectoryOf } from "./queue-custody.ts";
+import { lockAndRecover, moved, pathsOf, type QueuePaths, remove, syncDirectoryOf } from "./queue-lock.ts";
 import { returnAbandoned, takeLines } from "./take.ts";
 
 /** Whoever asks for the state reads about this much at most. */
@@ -30,13 +30,13 @@ export class QueueFile {
   recover(): void {
     this.#requirePlainFile();
     this.#makeFolder();
-    using _ = custody(this.#paths, "wait");
+    using _ = lockAndRecover(this.#paths, "wait");
   }
 
   /** Like `recover`, for a process that goes on while another crashes. `settled`: no job awaits a second try. */
   tidy(settled: boolean): void {
     this.#makeFolder();
-    using _ = custody(this.#paths, "throw");
+    using _ = lockAndRecover(this.#paths, "throw");
     if (settled) remove(this.#paths.recovered);
   }
 
@@ -47,7 +47,7 @@ export class QueueFile {
   append(jobs: JobLine[], skipPresent: boolean, confirm?: () => void): void {
     if (!jobs.length) return;
     const { queue, taking, recovered } = this.#paths;
-    using _ = custody(this.#paths, "throw");
+    using _ = lockAndRecover(this.#paths, "throw");
     // In the order that lines travel, so that a rename in between hides none.
     const unread = skipPresent ? [queue, `${queue}.processing`, taking] : [];
     // Even a first try may come after another process's, which crashed.
@@ -58,7 +58,7 @@ export class QueueFile {
 
   /** Like `append`, for a line that has been in the queue before. */
   appendAgain(line: string, confirm: () => void): void {
-    using _ = custody(this.#paths, "throw");
+    using _ = lockAndRecover(this.#paths, "throw");
     this.#write(line, confirm);
   }
 
@@ -77,7 +77,7 @@ export class QueueFile {
 
   /** Oldest first, and none is missing. */
   waitingIds(): string[] {
-    using _ = custody(this.#paths, "throw");
+    using _ = lockAndRecover(this.#paths, "throw");
     return this.lines().map(idOf).toArray();
   }
 
@@ -163,7 +163,7 @@ export class QueueFile {
   #aside<T>(change: (writing: string) => T): T {
     const { queue, writing } = this.#paths;
     returnAbandoned(this.#paths);
-    using _ = custody(this.#paths, "throw");
+    using _ = lockAndRecover(this.#paths, "throw");
     moved(queue, writing);
     try {
       return change(writing);

@@ -3,17 +3,17 @@ import type { Buffer } from "node:buffer";
 import { ifPresent } from "../../system/files.ts";
 import { countJobLines, countPathOf } from "./line-count.ts";
 import { isJob, linesAt, TAKEN, writeLines } from "./lines.ts";
-import { Busy, custody, exists, lock, moved, type QueuePaths, remove } from "./queue-custody.ts";
+import { Busy, exists, lock, lockAndRecover, moved, type QueuePaths, remove } from "./queue-lock.ts";
 
 export function takeLines(paths: QueuePaths, limit: number, handOver: (line: Buffer) => void): number {
   const { queue, taking } = paths;
   using _ = lock(taking, "wait");
   // A `take` that was killed may have left the oldest lines behind.
-  custody(paths, "wait")[Symbol.dispose]();
+  lockAndRecover(paths, "wait")[Symbol.dispose]();
   const leftOver = takeClaimed(paths, limit, handOver);
   if (leftOver === limit) return leftOver;
   {
-    using _ = custody(paths, "wait");
+    using _ = lockAndRecover(paths, "wait");
     if (moved(queue, taking)) moved(countPathOf(queue), countPathOf(taking));
   }
   return leftOver + takeClaimed(paths, limit - leftOver, handOver);
@@ -59,7 +59,7 @@ function takeClaimed(paths: QueuePaths, limit: number, handOver: (line: Buffer) 
 /** Returns the claimed lines that were not handed over to the front of the queue. */
 function putBack(paths: QueuePaths): void {
   const { queue, writing, taking, rest } = paths;
-  using _ = custody(paths, "wait");
+  using _ = lockAndRecover(paths, "wait");
   if (!moved(queue, writing)) Deno.writeTextFileSync(writing, "");
   try {
     using file = Deno.createSync(rest);

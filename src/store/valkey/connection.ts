@@ -19,7 +19,7 @@ const ADVICE: [RegExp, string][] = [
 ];
 
 /** Servers on which the promise cannot be kept, by what `INFO` says. */
-const UNFIT: [RegExp, (found: string) => string][] = [
+const UNSUITABLE: [RegExp, (found: string) => string][] = [
   [
     /^maxmemory_policy:(allkeys\S*)/m,
     (policy) => `has maxmemory-policy ${policy}, which silently drops events and jobs: set it to noeviction`,
@@ -62,7 +62,7 @@ export async function connectValkey(
   });
   try {
     await untilReady(redis, label, patience, system);
-    const fault = await unfitness(redis, label);
+    const fault = await whyUnsuitable(redis, label);
     if (fault) throw new UsageError(fault);
   } catch (error) {
     redis.disconnect();
@@ -88,10 +88,10 @@ async function untilReady(redis: Redis, label: string, patience: number, { clock
   if (redis.status !== "ready") throw new Error(`cannot reach Valkey at ${label}: ${reason}`);
 }
 
-async function unfitness(redis: Redis, label: string): Promise<string | undefined> {
+async function whyUnsuitable(redis: Redis, label: string): Promise<string | undefined> {
   // Some hosted servers hide this.
   const info = await redis.info().catch(() => "");
-  for (const [sign, describe] of UNFIT) {
+  for (const [sign, describe] of UNSUITABLE) {
     const found = sign.exec(info);
     if (found) return `Valkey at ${label} ${describe(found[1])}`;
   }
@@ -107,7 +107,7 @@ function logOutages(redis: Redis, label: string, { log }: System): void {
     if (!away) return;
     away = false;
     log.info("valkey_reconnected", { valkey: label });
-    const message = await unfitness(redis, label);
+    const message = await whyUnsuitable(redis, label);
     if (message) log.warn("valkey_unfit", { message });
   });
 }

@@ -3,7 +3,7 @@ import type { Delay } from "../../forges/polling/watch.ts";
 import type { PolledRepo } from "./repo.ts";
 
 /** Chooses whom the hints ask about, when they cannot ask about all. */
-export class Rota {
+export class HintScheduler {
   #interval: number;
   #round = 0;
   #askedIn = new WeakMap<PolledRepo, number>();
@@ -14,13 +14,13 @@ export class Rota {
 
   /** At most `room` of them: the active ones, and of the others those that have waited longest. */
   choose(repos: PolledRepo[], room: number, now: number): { asked: PolledRepo[]; delay?: Delay } {
-    const choice = repos.length <= room ? { asked: repos } : this.#ration(repos, room, now);
+    const choice = repos.length <= room ? { asked: repos } : this.#chooseSome(repos, room, now);
     this.#round++;
     for (const repo of choice.asked) this.#askedIn.set(repo, this.#round);
     return choice;
   }
 
-  #ration(repos: PolledRepo[], room: number, now: number): { asked: PolledRepo[]; delay?: Delay } {
+  #chooseSome(repos: PolledRepo[], room: number, now: number): { asked: PolledRepo[]; delay?: Delay } {
     // Where webhooks arrive, polling only makes up for a lost one, so it can wait.
     const isActive = (repo: PolledRepo): boolean =>
       now - repo.activeAt < ACTIVE_FOR && !repo.record.watched?.state.byWebhook;

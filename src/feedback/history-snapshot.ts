@@ -5,15 +5,15 @@ import type { Store } from "../store/store.ts";
 const PAGE = 100;
 
 /** The history at one moment. Connections that have read as far as each other share the next read. */
-export class News {
+export class HistorySnapshot {
   /** The `seq` of the newest line. */
   readonly end: number;
   #store: Store;
   #pages = new Map<number, Promise<Recorded[]>>();
 
-  static async read(store: Store): Promise<News> {
+  static async read(store: Store): Promise<HistorySnapshot> {
     const [newest] = await readHistory(store, { limit: 1 });
-    return new News(store, newest?.seq ?? 0);
+    return new HistorySnapshot(store, newest?.seq ?? 0);
   }
 
   constructor(store: Store, end: number) {

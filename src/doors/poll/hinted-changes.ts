@@ -1,9 +1,9 @@
 import { type Cursor, OVERLAP, stillWatched } from "../../forges/polling/cursor.ts";
 import type { Hint } from "../../forges/polling/source.ts";
-import type { Need } from "./need.ts";
+import type { ReadReason } from "./read-reason.ts";
 
 /** What hints have told this process about one repository. */
-export class Movement {
+export class HintedChanges {
   /** When the last hint was asked for. */
   hintedAt?: number;
   /** When anything was last seen to move. */
@@ -14,7 +14,7 @@ export class Movement {
   #moves: Record<string, { at: number; unread: boolean }> = {};
 
   /** Takes in a hint that was asked for at `askedAt`, and reaches back to `since`. */
-  hear({ movedAt }: Hint, lists: string[], since: number, askedAt: number): void {
+  applyHint({ movedAt }: Hint, lists: string[], since: number, askedAt: number): void {
     // Before `since` anything may have moved, unless an earlier hint covered that time.
     const unknownUntil = this.hintedAt !== undefined && this.hintedAt - OVERLAP >= since ? -Infinity : since;
     for (const list of lists) {
@@ -30,7 +30,7 @@ export class Movement {
     if (list in this.#moves) this.#moves[list].unread = false;
   }
 
-  need(list: string, { readAt }: Cursor, now: number): Need | undefined {
+  readReason(list: string, { readAt }: Cursor, now: number): ReadReason | undefined {
     const move = this.#moves[list];
     const watched = move !== undefined && stillWatched(move.at, readAt);
     if (watched && (move.unread || !stillWatched(move.at, now))) return "news";

@@ -17,7 +17,7 @@ const olderFirst = (a: Event, b: Event): number =>
   a.at - b.at || Number(b.kind === "opened") - Number(a.kind === "opened");
 
 /** Gathers what a cycle finds, so that it is stored oldest first. A repository's position is saved after that. */
-export class Harvest {
+export class EventBatch {
   /** How many events have been added. */
   count = 0;
   #intake: Intake;

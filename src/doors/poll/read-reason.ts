@@ -9,17 +9,17 @@ import type { Budget } from "../../forges/budget.ts";
  * - `firstLook`: the feed asks for it, to have something to compare with.
  * - `sweep`: it is its turn.
  */
-export const NEEDS = ["news", "unknown", "overdue", "recheck", "firstLook", "sweep"] as const;
-export type Need = typeof NEEDS[number];
+export const READ_REASONS = ["news", "unknown", "overdue", "recheck", "firstLook", "sweep"] as const;
+export type ReadReason = typeof READ_REASONS[number];
 
 /** Shares of the quota. An outage leaves thousands of lists unknown, and reading them must leave some for news. */
 const UNKNOWN_SHARE = 0.75;
 /** First looks are soon over, so they need not be spread over the hour as the sweep is. */
 const FIRST_LOOK_SHARE = 0.3;
 
-export function affords(budget: Budget, need: Need): boolean {
+export function affords(budget: Budget, reason: ReadReason): boolean {
   const within = (share: number): boolean => budget.hasTime && budget.usedShare < share;
-  switch (need) {
+  switch (reason) {
     case "news":
       return budget.aboveReserve;
     case "unknown":

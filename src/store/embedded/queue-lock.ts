@@ -61,8 +61,8 @@ export function lock(path: string, ifHeld: "wait" | "throw"): Disposable {
   return file;
 }
 
-/** Excludes other postern processes. Only the one with custody makes `writing`, so one found here is a crash's. */
-export function custody(paths: QueuePaths, ifHeld: "wait" | "throw"): Disposable {
+/** Excludes other postern processes. Only the holder of the lock makes `writing`, so one found here is a crash's. */
+export function lockAndRecover(paths: QueuePaths, ifHeld: "wait" | "throw"): Disposable {
   const held = lock(paths.queue, ifHeld);
   try {
     if (exists(paths.writing)) restore(paths);

@@ -12,7 +12,7 @@ const USUAL_CYCLE = 20 * SECOND;
  * Shares out the time that a forge allows its answers to take. Reading news and looking up requests come first,
  * and are expected to take what they lately took. Hints get what is left, and the sweep what they leave.
  */
-export class TimeShare {
+export class TimeBudget {
   #budget: Budget;
   #interval: number;
   #news = 0;

@@ -23,7 +23,7 @@ export interface PollParts {
 }
 
 /** What all the repositories of one poller share. Every time that it gives or keeps is on the forge's clock. */
-export interface Watching {
+export interface PollContext {
   forge: string;
   source: Source;
   budget: Budget;
@@ -51,7 +51,7 @@ export interface Watching {
 export const siteOf = ({ connection, source }: PollParts): string =>
   source.keyPrefix ?? `${connection.forge}:${source.host}`;
 
-export function watchingFor(parts: PollParts, interval: number, floor: () => number): Watching {
+export function pollContextFor(parts: PollParts, interval: number, floor: () => number): PollContext {
   const { connection: { forge, budget, polling }, source, store, intake, rulebook, system: { log } } = parts;
   return {
     forge,
@@ -71,6 +71,6 @@ export function watchingFor(parts: PollParts, interval: number, floor: () => num
 }
 
 /** A row that lasts as long as the ledger remembers what was read with it. */
-export const lasting = ({ budget }: Watching, key: string, value: unknown): Put => (
+export const expiringRow = ({ budget }: PollContext, key: string, value: unknown): Put => (
   { key, value, expires: budget.now() + REMEMBERED }
 );

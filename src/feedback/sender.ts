@@ -6,13 +6,13 @@ import type { Recorded, Request } from "../history/decision.ts";
 import type { Change, Store, Version } from "../store/store.ts";
 import type { System } from "../system/system.ts";
 import { digest } from "../system/text.ts";
-import { type Call, Caller, keep, type RowKeys } from "./caller.ts";
+import { Caller, type ClaimedCall, putShown, type RowKeys } from "./caller.ts";
 import { commentFor } from "./comment.ts";
 import type { FeedbackMode } from "./mode.ts";
-import type { News } from "./news.ts";
+import type { HistorySnapshot } from "./history-snapshot.ts";
 import { Outbox, type OutboxEntry, type StoredOutbox, TOO_OLD } from "./outbox.ts";
-import { afterWrite, type Pace, paceAt, writableAt } from "./pace.ts";
-import { isNews, standingOf } from "./standing.ts";
+import { afterWrite, paceAt, writableAt, type WritePace } from "./pace.ts";
+import { affectsStatus, readRequestStatus } from "./request-status.ts";
 import {
   type Channel,
   commentStep,
@@ -30,10 +30,10 @@ export interface FeedbackParts {
   system: System;
 }
 
-/** Lines that are no news are read again after a restart, up to this many, which saves a write for each. */
+/** Lines that affect no status are read again after a restart, up to this many, which saves a write for each. */
 const MOST_UNSAVED = 1000;
 
-export class Messenger {
+export class FeedbackSender {
   readonly caller: Caller;
   #connection: Connection;
   #parts: FeedbackParts;
@@ -54,14 +54,14 @@ export class Messenger {
     this.caller = new Caller(connection, this.#keys, parts.store, parts.system);
   }
 
-  /** Takes in news, and starts at most one call. Gives the time until it could do more, or `Infinity`. */
-  async turn(news: News): Promise<number> {
-    if (this.#isIdle && this.#read >= news.end) return Infinity;
+  /** Reads new lines, and starts at most one call. Gives the time until it could do more, or `Infinity`. */
+  async advance(snapshot: HistorySnapshot): Promise<number> {
+    if (this.#isIdle && this.#read >= snapshot.end) return Infinity;
     const { store } = this.#parts;
     const row = await store.read<StoredOutbox>(this.#keys.outbox);
-    const saved = row?.value ?? { cursor: await news.lastBefore(this.#startedAt), entries: [] };
+    const saved = row?.value ?? { cursor: await snapshot.lastBefore(this.#startedAt), entries: [] };
     const outbox = new Outbox({ ...saved, cursor: Math.max(saved.cursor, this.#read) });
-    await this.#takeIn(news, outbox);
+    await this.#takeIn(snapshot, outbox);
     const { call, change = {}, wait = Infinity } = await this.#claimCall(outbox);
 
     if (!row || outbox.changed || outbox.cursor - saved.cursor >= MOST_UNSAVED) {
@@ -76,13 +76,13 @@ export class Messenger {
     this.#isIdle = outbox.isEmpty;
     // Another instance may have made the call that failed here.
     if (outbox.isEmpty && !this.caller.failure?.forbidden) this.caller.failure = undefined;
-    return outbox.hasRoom && outbox.cursor < news.end ? 0 : wait;
+    return outbox.hasRoom && outbox.cursor < snapshot.end ? 0 : wait;
   }
 
-  async #takeIn(news: News, outbox: Outbox): Promise<void> {
+  async #takeIn(snapshot: HistorySnapshot, outbox: Outbox): Promise<void> {
     if (!outbox.hasRoom) return;
-    const lines = await news.after(outbox.cursor);
-    if (!lines.length) outbox.cursor = Math.max(outbox.cursor, news.end);
+    const lines = await snapshot.after(outbox.cursor);
+    if (!lines.length) outbox.cursor = Math.max(outbox.cursor, snapshot.end);
     for (const line of lines) {
       if (line.request && this.#concerns(line, line.request)) {
         if (!outbox.hasRoom) return;
@@ -94,7 +94,7 @@ export class Messenger {
 
   #concerns(line: Recorded, request: Request): boolean {
     const { forges, rulebook, system } = this.#parts;
-    return isNews(line) && system.clock.now() - line.at < TOO_OLD &&
+    return affectsStatus(line) && system.clock.now() - line.at < TOO_OLD &&
       connectionFor(forges, request) === this.#connection && inScope(rulebook.policy.repos, request.repo) &&
       this.#channels(request).length > 0;
   }
@@ -105,7 +105,7 @@ export class Messenger {
   }
 
   /** Drops the entries that need nothing, up to the first that needs a call, and claims that if it is time. */
-  async #claimCall(outbox: Outbox): Promise<{ call?: Call; change?: Change; wait?: number }> {
+  async #claimCall(outbox: Outbox): Promise<{ call?: ClaimedCall; change?: Change; wait?: number }> {
     const { budget } = this.#connection;
     // The gate's lookups come first.
     if (outbox.isEmpty || budget.paused || !budget.aboveReserve) return {};
@@ -117,7 +117,7 @@ export class Messenger {
         outbox.remove(entry);
         continue;
       }
-      const paceRow = await this.#parts.store.read<Pace>(this.#keys.pace);
+      const paceRow = await this.#parts.store.read<WritePace>(this.#keys.pace);
       const now = budget.now();
       const pace = paceAt(now, paceRow?.value);
       const wait = writableAt(pace, !!entry.failures) - now;
@@ -129,7 +129,7 @@ export class Messenger {
         expect: [[this.#keys.pace, paceRow?.version], [call.key, version]],
         put: [
           { key: this.#keys.pace, value: afterWrite(pace, now) },
-          keep(call.key, call.step.during, this.#parts.system.clock),
+          putShown(call.key, call.step.during, this.#parts.system.clock),
         ],
       };
       return { call, change, wait: 0 };
@@ -138,11 +138,11 @@ export class Messenger {
   }
 
   /** Goes by where the request stands now, so states that have passed meanwhile cost nothing. */
-  async #nextCall(entry: OutboxEntry): Promise<{ call: Call; version?: Version } | undefined> {
+  async #nextCall(entry: OutboxEntry): Promise<{ call: ClaimedCall; version?: Version } | undefined> {
     const { store, rulebook } = this.#parts;
-    const standing = await standingOf(store, entry, rulebook.policy.rules);
-    if (!standing) return undefined;
-    const { request } = standing;
+    const status = await readRequestStatus(store, entry, rulebook.policy.rules);
+    if (!status) return undefined;
+    const { request } = status;
     const phrases = rulebook.policy.rules.flatMap(({ on }) => on.phrase ?? []);
     const now = (): number => this.#connection.budget.now();
     for (const channel of this.#channels(request)) {
@@ -150,8 +150,8 @@ export class Messenger {
       const key = shownKey(channel, request);
       const row = await store.read<ShownComment & ShownReactions>(key);
       const step = channel === "comment"
-        ? commentStep(standing, commentFor(standing, phrases), now, row?.value)
-        : reactionStep(standing, row?.value);
+        ? commentStep(status, commentFor(status, phrases), now, row?.value)
+        : reactionStep(status, row?.value);
       if (step) return { call: { entry, request, channel, key, step }, version: row?.version };
     }
     return undefined;

@@ -11,11 +11,11 @@ const JOB_STATES = ["running", "queued", "failed", "succeeded", "taken", "cancel
 type JobState = typeof JOB_STATES[number];
 
 /** A request is `served` by another's job, and `dropped` when it was held and then ended with none. */
-export type State = JobState | "held" | "released" | "refused" | "served" | "dropped";
+export type RequestState = JobState | "held" | "released" | "refused" | "served" | "dropped";
 
-export interface Standing {
+export interface RequestStatus {
   request: Request;
-  state: State;
+  state: RequestState;
   reason?: string;
   /** Each of its own jobs, once it has any. */
   jobs: { id: string; state: JobState; reason?: string }[];
@@ -35,7 +35,7 @@ const JOB_STATE_AFTER: Partial<Record<Outcome, JobState>> = {
   taken: "taken",
 };
 
-const STATE_AFTER: Partial<Record<Outcome, State>> = {
+const STATE_AFTER: Partial<Record<Outcome, RequestState>> = {
   held: "held",
   released: "released",
   refused: "dropped",
@@ -55,22 +55,22 @@ const ASKING: Kind[] = ["labeled", "assigned", "reviewRequested"];
 const MOST_LINES = 500;
 
 /** Whether a line may change what its requester should see. */
-export const isNews = ({ outcome }: Recorded): boolean =>
+export const affectsStatus = ({ outcome }: Recorded): boolean =>
   outcome in JOB_STATE_AFTER || outcome in STATE_AFTER;
 
 /** `undefined` when there is nothing to tell. */
-export async function standingOf(
+export async function readRequestStatus(
   store: Store,
   { key, delivery }: { key: string; delivery: string },
   rules: Rule[],
-): Promise<Standing | undefined> {
+): Promise<RequestStatus | undefined> {
   const lines = await readHistory(store, { term: delivery, limit: MOST_LINES });
-  let standing: Standing | undefined;
+  let status: RequestStatus | undefined;
   for (const line of lines.toReversed()) {
     if (line.request?.key !== key) continue;
-    if (standing || opensAnswer(line, rules)) standing = after(standing, line, line.request);
+    if (status || opensAnswer(line, rules)) status = after(status, line, line.request);
   }
-  return standing;
+  return status;
 }
 
 /** Other lines only bring an answer up to date. */
@@ -84,7 +84,11 @@ function opensAnswer({ outcome, reason, kind, rule }: Recorded, rules: Rule[]): 
   return asked && isUnforeseen(reason);
 }
 
-function after(before: Standing | undefined, line: Recorded, request: Request): Standing | undefined {
+function after(
+  before: RequestStatus | undefined,
+  line: Recorded,
+  request: Request,
+): RequestStatus | undefined {
   const { outcome, reason, seq } = line;
   const jobState = JOB_STATE_AFTER[outcome];
   if (jobState) {

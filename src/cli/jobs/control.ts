@@ -17,17 +17,17 @@ const STOP_PATIENCE = 10 * SECOND;
 const LOOK_EVERY_MS = 50;
 
 /** What was done to one job, or why nothing was. */
-type Steered = { done: string } | { refused: string };
+type ControlResult = { done: string } | { refused: string };
 
-export const retryJobs = (args: Args): Promise<number> => steer("retry", args, toRetry, retryOne);
-export const cancelJobs = (args: Args): Promise<number> => steer("cancel", args, toCancel, cancelOne);
+export const retryJobs = (args: Args): Promise<number> => controlJobs("retry", args, toRetry, retryOne);
+export const cancelJobs = (args: Args): Promise<number> => controlJobs("cancel", args, toCancel, cancelOne);
 
 /** Resolves to 1 unless `act` did something to every job that it was meant for. */
-function steer(
+function controlJobs(
   verb: string,
   { operands: [about] }: Args,
   choose: (jobs: JobRecord[]) => JobRecord[],
-  act: (jobStore: JobStore, job: JobRecord) => Promise<Steered>,
+  act: (jobStore: JobStore, job: JobRecord) => Promise<ControlResult>,
 ): Promise<number> {
   if (about === undefined) throw new UsageError(`name an item or a job, as in: postern ${verb} acme/web#42`);
   return withJobStore(async (jobStore) => {
@@ -72,7 +72,7 @@ function toCancel(jobs: JobRecord[]): JobRecord[] {
   return unfinished.length ? unfinished : jobs.filter(({ state }) => state === "failed");
 }
 
-async function retryOne(jobStore: JobStore, job: JobRecord): Promise<Steered> {
+async function retryOne(jobStore: JobStore, job: JobRecord): Promise<ControlResult> {
   if (job.state === "succeeded") {
     return { refused: "it succeeded; to have it done again, ask again on the forge" };
   }
@@ -82,7 +82,7 @@ async function retryOne(jobStore: JobStore, job: JobRecord): Promise<Steered> {
   return { refused: `the queue no longer has it (it keeps a job ${KEPT_DAYS} days); ask again on the forge` };
 }
 
-async function cancelOne(jobStore: JobStore, job: JobRecord): Promise<Steered> {
+async function cancelOne(jobStore: JobStore, job: JobRecord): Promise<ControlResult> {
   const { store, clock } = jobStore;
   let now = await cancel(jobStore, job.id);
   if (!now) return { refused: beyondCancelling(await readJob(store, job.id) ?? job) };
