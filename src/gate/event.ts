@@ -85,6 +85,8 @@ export interface Event {
   /** The forge's own words for it, as the job reports them. */
   trigger: { event: string; action: string };
   at: number;
+  /** `at` is merely when it arrived, so it may have happened much earlier. */
+  undated?: true;
   /** `null` is a deleted account. A partial event may lack it. */
   actor?: Actor | null;
   repo: Repo;
@@ -95,6 +97,8 @@ export interface Event {
   removed?: string[];
   /** Whom it assigned, or asked for a review: a login, or a team as `org/team`. */
   invited?: string;
+  /** Of a push: the head commits that are known to have come before its own, oldest first. */
+  earlierHeads?: string[];
   comment?: { body: string; author_association?: string };
   review?: Review;
   /** It may end a review whose texts came as another event. That event's job then serves it too. */

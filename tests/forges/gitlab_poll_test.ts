@@ -215,7 +215,7 @@ test("gitlab: a label on an issue with 5,000 events costs a few requests", async
   issue.label("agent");
   await rig.poll();
   equal(await rig.queued(), ["fix#7"]);
-  ok(model.traffic.total <= 16, `${model.traffic.total} requests`);
+  ok(model.traffic.total <= 17, `${model.traffic.total} requests`);
 });
 
 test("gitlab: an idle cycle of 1,000 projects takes at most 150 requests, and news is seen in the next", async () => {

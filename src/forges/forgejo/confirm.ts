@@ -3,6 +3,7 @@ import type { Event } from "../../gate/event.ts";
 import { type Confirmation, type NotYet, provisionalIf } from "../../gate/confirmation.ts";
 import type { Policy } from "../../gate/rule.ts";
 import { labelsAfter } from "../../gate/timeline.ts";
+import { headsBefore } from "../heads.ts";
 import type { Rest } from "../rest.ts";
 import { LONGEST_ACT, stepsAfter } from "./acts.ts";
 import { hasForeignHead, headChanges, type Snapshot, textChanges } from "./changes.ts";
@@ -10,7 +11,7 @@ import type { Clues } from "./clues.ts";
 import { nameEvent } from "./name-event.ts";
 import { inRepo, readRepo } from "./repos.ts";
 import { Issue, itemOf, Pull } from "./rows.ts";
-import { readWholeTimeline } from "./timeline.ts";
+import { headsIn, readWholeTimeline } from "./timeline.ts";
 
 export async function confirm(api: Rest, partial: Event, policy: Policy): Promise<Confirmation | NotYet> {
   const { entry, sha } = (partial.clues ?? {}) as Clues;
@@ -25,7 +26,8 @@ export async function confirm(api: Rest, partial: Event, policy: Policy): Promis
 
   const item = { ...itemOf(row), labels: labelsAfter(found, snapshot.later, row.labels) };
   if (item.head && sha) item.head = { ...item.head, sha };
-  const event: Event = { ...found, item, partial: undefined };
+  const earlierHeads = found.kind === "pushed" && sha ? headsBefore(sha, headsIn(entries)) : undefined;
+  const event: Event = { ...found, item, earlierHeads, partial: undefined };
   const later = stepsAfter(event, entry, entries);
   if (event.kind === "unlabeled") return { event, later };
 
@@ -40,12 +42,12 @@ export async function confirm(api: Rest, partial: Event, policy: Policy): Promis
 }
 
 /** The item comes first, so that the timeline has whatever the item shows. */
-async function readItem(api: Rest, { repo, item, at }: Event, entry: number): Promise<Snapshot> {
+async function readItem(api: Rest, { kind, repo, item, at }: Event, entry: number): Promise<Snapshot> {
   const row: Issue | Pull = item.type === "issue"
     ? (await inRepo(api, repo, `/issues/${item.number}`)).json(Issue)
     : (await inRepo(api, repo, `/pulls/${item.number}`)).json(Pull);
-  // The push that explains a head may be of any age.
-  const since = hasForeignHead(row, repo) ? 0 : at - LONGEST_ACT;
+  // The push that explains a head may be of any age, and so may the one before a push.
+  const since = kind === "pushed" || hasForeignHead(row, repo) ? 0 : at - LONGEST_ACT;
   const entries = await readWholeTimeline(api, repo, row, since);
   return { row, entries, later: entries.filter(({ id }) => id > entry) };
 }

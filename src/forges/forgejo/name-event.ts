@@ -1,9 +1,10 @@
 // Most deliveries have no id for what was done, and some do not say what that was. The timeline has both.
 import type { Event } from "../../gate/event.ts";
-import type { Confirmation, NotYet } from "../../gate/confirmation.ts";
+import { type Confirmation, type NotYet, provisionalIf } from "../../gate/confirmation.ts";
 import type { Policy } from "../../gate/rule.ts";
 import { labelsAfter } from "../../gate/timeline.ts";
 import { sameName } from "../../system/text.ts";
+import { headsBefore } from "../heads.ts";
 import type { Rest } from "../rest.ts";
 import { type Act, labelActs, labelChanges, LONGEST_ACT, plainAct, stepsAfter } from "./acts.ts";
 import { mayBeEditedByOthers } from "./changes.ts";
@@ -11,12 +12,13 @@ import type { Clues } from "./clues.ts";
 import { inRepo } from "./repos.ts";
 import { readLines, Review, reviewAct } from "./reviews.ts";
 import { Labels } from "./rows.ts";
-import { type Entry, readWholeTimeline } from "./timeline.ts";
+import { type Entry, headsIn, readTimeline, readWholeTimeline } from "./timeline.ts";
 
 /** The payload is the approved state, so nothing else is read into the event. */
 export async function nameEvent(api: Rest, delivered: Event, policy: Policy): Promise<Confirmation | NotYet> {
   const { kind, repo, at } = delivered;
   if (kind === "labeled" || kind === "unlabeled") return await nameLabelChange(api, delivered);
+  if (kind === "pushed") return await placePush(api, delivered);
   const entries = await readAround(api, delivered);
   const own = entries.filter((entry) => isLike(entry, delivered));
   // Of two that are as near, the later comes first.
@@ -53,6 +55,19 @@ async function nameLabelChange(api: Rest, delivered: Event): Promise<Confirmatio
   const later = entries.filter(({ id }) => id > act.entry);
   const labels = labelsAfter({ ...delivered, at: act.at }, later, today);
   return named({ ...delivered, item: { ...item, labels } }, act, entries);
+}
+
+/** A push has its identity, but its delivery does not say which head it replaced. That one may be of any age. */
+async function placePush(api: Rest, delivered: Event): Promise<Confirmation | NotYet> {
+  const { repo, item: { number, head }, at } = delivered;
+  const sha = head?.sha ?? "";
+  const { entries, cut } = await readTimeline(api, repo, { number, updated_at: at }, 0);
+  const event = { ...delivered, partial: undefined, earlierHeads: headsBefore(sha, headsIn(entries)) };
+  const own = entries.findLast(({ push }) => push?.sha === sha);
+  if (own) return { event, later: stepsAfter(event, own.id, entries) };
+  // The entry may be written after the delivery is sent, but a change of base erases it for good.
+  const mayBeErased = entries.some((entry) => entry.kind === "retargeted" && entry.at >= at - LONGEST_ACT);
+  return provisionalIf(cut || mayBeErased ? undefined : "push-missing", { event });
 }
 
 async function nameReview(

@@ -72,7 +72,7 @@ export function itemEvents(envelope: Envelope, read: Read, budget: Budget, ruleb
       return [{ ...event, id: idOf("opened"), covers: headId, at: row.created_at ?? at }];
     case "pushed":
       // Not every server has moved `updated_at` by now, and an old one would be held as stale.
-      return [{ ...event, id: headId, at: Math.max(at, wholeSecond(budget.now())) }];
+      return [{ ...unnamed, id: headId, at: Math.max(at, wholeSecond(budget.now())), undated: true }];
     case "labeled":
     case "unlabeled":
       return labelEvents({ ...unnamed, item: { ...item, labels: undefined } }, rulebook);

@@ -21,7 +21,8 @@ export interface Entry extends TimelineStep {
   /** Whom it assigned or asked for a review. A team has no `id`, and no organisation in its `login`. */
   invitee?: { id?: number | string; login: string };
   review?: number;
-  push?: { sha?: string; forced: boolean };
+  /** Only a force push names the head `before` it. */
+  push?: { sha?: string; forced: boolean; before?: string };
 }
 
 const Row = v.object({
@@ -41,7 +42,11 @@ const Push = v.pipe(
   v.string(),
   v.parseJson(),
   v.object({ is_force_push: v.boolean(), commit_ids: v.nullish(v.array(v.string()), []) }),
-  v.transform(({ is_force_push, commit_ids }) => ({ sha: commit_ids.at(-1), forced: is_force_push })),
+  v.transform(({ is_force_push, commit_ids }) => ({
+    sha: commit_ids.at(-1),
+    forced: is_force_push,
+    before: is_force_push ? commit_ids.at(-2) : undefined,
+  })),
 );
 
 const KINDS: Record<string, string> = {
@@ -92,6 +97,10 @@ export interface Timeline {
 /** Whether an entry explains the item's `updated_at`. If none does, the last change to it left no trace. */
 export const accountsFor = (entries: Entry[], { updated_at }: Pick<Issue, "updated_at">): boolean =>
   entries.some(({ at }) => at >= updated_at);
+
+/** The head commits that `entries` tell of, oldest first. */
+export const headsIn = (entries: Entry[]): string[] =>
+  entries.flatMap(({ push }) => [push?.before, push?.sha]).filter((sha) => sha !== undefined);
 
 /** The entries made or edited from `since` on. */
 export async function readTimeline(

@@ -4,6 +4,7 @@ import type { Actor, Event, Item, Repo } from "../../gate/event.ts";
 import type { Kind } from "../../gate/kinds.ts";
 import type { Refusal } from "../../gate/reasons.ts";
 import { addsPhrase, objectionToEdit } from "../edits.ts";
+import { headsBefore } from "../heads.ts";
 import { Id, type Read, Time } from "../payload.ts";
 import type { Anchor, Clues } from "./clues.ts";
 import * as rows from "./rows.ts";
@@ -32,6 +33,7 @@ const OfIssue = v.object({
   changes: v.nullish(v.object({ old_issue: v.optional(v.unknown()) })),
 });
 const OfPull = v.object({ pull_request: rows.Pull });
+const OfPush = v.object({ before: v.nullish(v.string()), after: v.nullish(v.string()) });
 const OfStep = v.object({ label: v.nullish(rows.Label), ...rows.Invitation.entries });
 const OfComment = v.object({ issue: rows.Issue, comment: rows.Comment });
 const OfEdit = v.object({
@@ -82,7 +84,9 @@ function ofPull(payload: Payload): Particulars {
   }
   // Nothing promises that a push moves `updated_at`.
   if (kind === "pushed") {
-    return { id: push, at: Math.max(pull.updated_at, pull.head.repo?.pushed_at ?? 0), item };
+    const at = Math.max(pull.updated_at, pull.head.repo?.pushed_at ?? 0);
+    const { before, after } = read(OfPush);
+    return { id: push, at, item, earlierHeads: headsBefore(pull.head.sha, [before, after, pull.head.sha]) };
   }
   return ofStep(payload, item, pull);
 }

@@ -6,6 +6,7 @@ import { match } from "../../../gate/match.ts";
 import type { Policy } from "../../../gate/rule.ts";
 import type { TimelineStep } from "../../../gate/timeline.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
+import { headsBefore } from "../../heads.ts";
 import { Id, Time } from "../../payload.ts";
 import { type AzureApi, pullPath, versioned } from "../api.ts";
 import { listOf, MaybePerson } from "../rows.ts";
@@ -128,9 +129,10 @@ async function confirmPush(api: AzureApi, event: Event): Promise<Confirmation | 
   const own = threads.findLastIndex(({ properties }) => properties.CodeReviewRefNewHeadCommit === sha);
   const [actor] = own < 0 ? [] : peopleIn(threads[own], "RefUpdatedBy");
   if (!actor) return { notYet: "pusher-missing" };
+  const earlierHeads = headsBefore(sha, iterations.map(({ sha }) => sha));
   const item = { ...event.item, head: head && { ...head, sha } };
   return {
-    event: { ...event, partial: undefined, id: `pr${number}-${sha}`, at, actor, item },
+    event: { ...event, partial: undefined, id: `pr${number}-${sha}`, at, actor, item, earlierHeads },
     later: statusSteps(threads.slice(own + 1)),
   };
 }

@@ -5,10 +5,8 @@ import type { GitHubApi } from "../api.ts";
 import type { Clues } from "../clues.ts";
 import type { ItemState } from "./item-query.ts";
 import type { Report } from "./item.ts";
-import { type Push, pushesTo } from "./pushes.ts";
+import { NO_COMMIT, type Push, pushesTo } from "./pushes.ts";
 import { isAsDelivered } from "./remark.ts";
-
-const NO_COMMIT = /^0+$/;
 
 /** `sha` is the head that the job is to carry. */
 type HeadReport = Report & { sha?: string };

@@ -33,7 +33,8 @@ export async function confirm(
   if (!found) return { notYet: "pusher-missing" };
   const wasThereBefore = found.timestamp < push.notBefore || found.activity_type === "branch_creation";
   if (wasThereBefore) return { event: observed, lapsed: "no-push" };
-  return await readState(api, { ...observed, actor: found.actor, at: found.timestamp }, policy);
+  const { actor, timestamp: at, earlierHeads } = found;
+  return await readState(api, { ...observed, actor, at, earlierHeads }, policy);
 }
 
 async function readState(api: GitHubApi, observed: Event, policy: Policy): Promise<Confirmation | NotYet> {

@@ -1,10 +1,14 @@
 // Who pushed what. A pull request names no pusher; only the activity of its head repository does.
 import * as v from "valibot";
 import { ForgeError, Unavailable } from "../../forge.ts";
+import { headsBefore } from "../../heads.ts";
 import { Time } from "../../payload.ts";
 import type { GitHubApi } from "../api.ts";
 import type { Branch } from "../clues.ts";
 import { User } from "../rows.ts";
+
+/** What a branch was before its creation, and is after its deletion. */
+export const NO_COMMIT = /^0+$/;
 
 const Push = v.object({
   before: v.string(),
@@ -17,9 +21,16 @@ export type Push = v.InferOutput<typeof Push>;
 const Pushes = v.array(Push);
 
 /** The latest push that made `sha` the head of `branch`, if GitHub shows one. */
-export async function pushOf(api: GitHubApi, branch: Branch, sha: string): Promise<Push | undefined> {
+export async function pushOf(
+  api: GitHubApi,
+  branch: Branch,
+  sha: string,
+): Promise<(Push & { earlierHeads: string[] }) | undefined> {
   const isIt = (push: Push): boolean => push.after === sha;
-  return (await pushesTo(api, branch, isIt, true)).find(isIt);
+  const pushes = await pushesTo(api, branch, isIt, true);
+  const found = pushes.find(isIt);
+  const heads = pushes.toReversed().flatMap(({ before, after }) => [before, after]);
+  return found && { ...found, earlierHeads: headsBefore(sha, heads.filter((head) => !NO_COMMIT.test(head))) };
 }
 
 /** A branch's pushes, newest first, back to the page with one that is `enough`. */

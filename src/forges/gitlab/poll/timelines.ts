@@ -52,7 +52,8 @@ export function timelines(api: Rest, host: string, type: ItemType): Feed<Project
       item: { type, number },
       since: stirred.since,
       pushes: "pull_request.pushed" in state.floors,
-      reopenings: `${type}.reopened` in state.floors,
+      // A close withdraws requests even if the item is open again.
+      reopenings: `${type}.reopened` in state.floors || `${type}.closed` in state.floors,
       paced: true,
     };
     const timeline = await unlessStatus(readWithWholeReviews(api, scope), 404);

@@ -2,6 +2,7 @@
 import type { Event, Item, ItemType, Repo } from "../../../gate/event.ts";
 import type { Kind } from "../../../gate/kinds.ts";
 import { SECOND } from "../../../system/clock.ts";
+import { headsBefore } from "../../heads.ts";
 import type { Note } from "../rows.ts";
 import { type Act, isDraftAt, labelsAt } from "./act.ts";
 import type { Timeline } from "./read.ts";
@@ -68,6 +69,9 @@ export function polledEvents(act: Act, timeline: Timeline, repo: Repo): Event[] 
     item: itemAt(firstLabels?.at ?? act.at, timeline, act.sha ?? headOf(timeline)),
     added: isPull && !act.notes ? firstLabels?.names ?? [] : undefined,
     covers: act.type === "opened" && act.sha ? eventId(repo.id, `mr${item.iid}-${act.sha}`) : undefined,
+    earlierHeads: act.type === "pushed" && act.sha
+      ? headsBefore(act.sha, acts.map(({ sha }) => sha))
+      : undefined,
     extra: { projectId: Number(repo.id) },
     ...particularsOf(act, repo.id),
   };

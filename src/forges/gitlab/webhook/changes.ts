@@ -4,6 +4,7 @@ import type { Item } from "../../../gate/event.ts";
 import type { Kind } from "../../../gate/kinds.ts";
 import type { Refusal } from "../../../gate/reasons.ts";
 import { digest, hasName } from "../../../system/text.ts";
+import { headsBefore } from "../../heads.ts";
 import { Time } from "../../payload.ts";
 import type { Clues } from "../confirm/delivered.ts";
 import { approval, labelKind } from "../timeline/events.ts";
@@ -143,7 +144,8 @@ export function ofMergeRequest(incoming: Incoming): Particulars[] | Refusal {
   const payload = read(SavePayload);
   const { object_attributes: state, changes: { draft } } = payload;
   const save = new Save(payload, mergeRequestOf(state, user), incoming);
-  const push = state.last_commit ? `mr${state.iid}-${state.last_commit.id}` : undefined;
+  const sha = state.last_commit?.id;
+  const push = sha && `mr${state.iid}-${sha}`;
   const asked = [
     ...save.invitations("reviewRequested", "reviewers"),
     ...draft?.previous && !draft.current ? [save.event("ready", "ready")] : [],
@@ -155,8 +157,9 @@ export function ofMergeRequest(incoming: Incoming): Particulars[] | Refusal {
   }
   if (action === "merge") return [{ ...save.event("merged"), id: mergeId(state.iid) }];
   // Nothing promises that a push moves `updated_at`, and an old one would be held as stale.
-  if (action === "update" && state.oldrev && push) {
-    return [{ ...save.event("pushed"), id: push, at: now, added: save.added }];
+  if (action === "update" && state.oldrev && push && sha) {
+    const earlierHeads = headsBefore(sha, [state.oldrev, sha]);
+    return [{ ...save.event("pushed"), id: push, at: now, undated: true, earlierHeads, added: save.added }];
   }
   const events = [...save.unlabeled().filter(isWanted), ...save.labeled(), ...asked];
   if (action === "approved") return [...events, ...save.approved()];
