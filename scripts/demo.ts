@@ -111,7 +111,7 @@ let lastTold = 0;
 async function scene(title: string, act: () => Promise<unknown>): Promise<void> {
   console.log(`\n${paint("bold", title)}`);
   await act();
-  await intake.settler.idle();
+  await intake.scheduler.idle();
   await intake.journal.flush();
   for (const decision of await readHistory(store, { after: lastTold, limit: 10 })) {
     const [style, text] = verdict(decision);

@@ -113,7 +113,7 @@ export class Script {
       this.#requests.set(nameOfRequest(item, "fix"), "withdrawal");
       if (Math.random() < 0.5) return item.unlabel("agent");
       this.#requests.set(nameOfRequest(item, "wrap"), "refusal");
-      return item.close({ by: item.author });
+      return item.close({ by: this.#forge.triager });
     });
   }
 

@@ -1,8 +1,9 @@
-import { type Dialect, type Policy, type Topic, wantedTopics } from "../gate/rule.ts";
+import { type Dialect, type Policy, type Topic, wantedTopics, WITHDRAWING_TOPICS } from "../gate/rule.ts";
 import { HOUR } from "../system/clock.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
 import { readUserFile, requireAccess } from "../system/files.ts";
 import type { Log } from "../system/log.ts";
+import { digest } from "../system/text.ts";
 import { parseRules } from "./rules.ts";
 import type { Settings } from "./settings.ts";
 
@@ -30,6 +31,14 @@ function labelRules({ labels, flow = "fix" }: RuleFlags, forge: string): { sourc
   return { source: "--label", inline: JSON.stringify({ triggers }) };
 }
 
+const fingerprints = new WeakMap<Policy, string>();
+
+/** The same in every postern that has the same rules, scope and limits. */
+export const fingerprintOf = (policy: Policy): string =>
+  fingerprints.getOrInsertComputed(policy, ({ rules, ...settings }) => {
+    return digest(JSON.stringify([rules.map(({ index, on, run }) => [index, on, run]), settings]));
+  });
+
 /** The policy in force. Its rules follow their file, and outlive a bad edit. */
 export class Rulebook {
   policy: Policy;
@@ -42,6 +51,7 @@ export class Rulebook {
   #dialects: Dialect[];
   #text?: string;
   #topics = new Map<string, Set<Topic>>();
+  #webhookTopics = new Map<string, Set<Topic>>();
 
   /** Notes its faults in `settings`. `--label` makes a rule for `labelForge`. */
   constructor(settings: Settings, dialects: Dialect[], flags: RuleFlags, labelForge: string) {
@@ -66,6 +76,11 @@ export class Rulebook {
     return this.#topics.getOrInsertComputed(forge, () => wantedTopics(this.policy.rules, forge));
   }
 
+  /** What its webhooks are read for. A job that other rules have queued can be withdrawn through this postern too. */
+  webhookTopics(forge: string): Set<Topic> {
+    return this.#webhookTopics.getOrInsertComputed(forge, () => this.topics(forge).union(WITHDRAWING_TOPICS));
+  }
+
   /** Reads the file again, and says whether the rules changed. Unlike a watcher, this sees swapped symlinks. */
   reload(log: Log): boolean {
     if (!this.file) return false;
@@ -76,6 +91,7 @@ export class Rulebook {
       if (this.#text === before) return false;
       this.policy = { ...this.policy, rules: parseRules(this.#text, this.source, this.#dialects) };
       this.#topics.clear();
+      this.#webhookTopics.clear();
       this.invalid = undefined;
       log.info("triggers_reloaded", { rules: this.policy.rules.length });
       return true;

@@ -2,13 +2,13 @@ import { type Event, isConfirmed } from "./event.ts";
 import type { Facts, Ledger, Need } from "./facts.ts";
 import { checkChanges } from "./changes.ts";
 import { type Match, match } from "./match.ts";
-import { KINDS } from "./kinds.ts";
-import { checkPeople, isStranger } from "./people.ts";
+import { checkPeople } from "./people.ts";
 import type { Refusal } from "./reasons.ts";
 import type { Policy } from "./rule.ts";
 import { checkSpending } from "./spending.ts";
 import { whatStands } from "./timeline.ts";
 import type { Verdict } from "./verdict.ts";
+import { checkNotWithdrawn } from "./withdrawal.ts";
 
 /** An event before the gate, with the facts that every check needs. */
 export interface Case {
@@ -42,13 +42,15 @@ export function decide(
 
   const matter: Case = { event, policy, facts: { ...known, ledger, ownIds } };
   const chosen = typeof matches === "string"
-    ? { kind: "refuse", reason: matches } as const
+    ? { kind: "refuse", reason: matches, matchesNoRule: true } as const
     : choose(matter, matches);
-  if ("kind" in chosen) return chosen.kind === "refuse" && known.rulesDiffer ? spare(matter) : chosen;
+  if ("kind" in chosen) return chosen;
 
   if (event.partial) return { kind: "need", fact: "confirmation" };
   if (!isConfirmed(event)) return { kind: "refuse", reason: "missing-sender-id", rule };
-  return checkChanges(matter, chosen) ?? checkSpending(matter, event, chosen);
+  const withdrawn = checkNotWithdrawn(event, chosen, ledger.withdrawals, policy, known);
+  if (typeof withdrawn === "string") return { kind: "refuse", reason: withdrawn, rule: chosen.rule };
+  return withdrawn ?? checkChanges(matter, chosen) ?? checkSpending(matter, event, chosen);
 }
 
 /** The first match that these people may use, or else the refusal of the first. A spent rule gives way. */
@@ -66,12 +68,3 @@ function choose(matter: Case, matches: Match[]): Match | Verdict | Need {
 
 const isSpent = ({ rule, named = rule }: Match, { spent }: Ledger): boolean =>
   spent.includes(rule.id) || spent.includes(named.id);
-
-/** A refusal is final, so other rules than those that took a request in may refuse only a stranger. */
-function spare({ event, facts }: Case): Verdict | Need {
-  const stranger = isStranger(event, facts);
-  if (typeof stranger === "object") return stranger;
-  return stranger
-    ? { kind: "refuse", reason: KINDS[event.kind].notAWriter }
-    : { kind: "hold", reason: "rules-changed" };
-}

@@ -1,8 +1,9 @@
 import { DAY } from "../system/clock.ts";
 import type { Confirmation } from "./confirmation.ts";
-import type { Actor, Door, Event } from "./event.ts";
+import type { Actor, Door } from "./event.ts";
 import type { Kind } from "./kinds.ts";
 import type { Hold } from "./reasons.ts";
+import type { ConfirmedWithdrawal, HeardWithdrawal, WithdrawnBy } from "./withdrawal.ts";
 
 /** Some accepted requests or jobs at one time, as a limit counts them. */
 export interface Use {
@@ -12,23 +13,38 @@ export interface Use {
 }
 
 /** An accepted request, as its item remembers it. */
-export interface Accepted extends Use {
+export interface PastRequest extends Use {
   job: string;
   /** The others, if it has replicas. */
   twins?: string[];
   /** Absent in a store of format 1, like `by`. */
   kind?: Kind;
   by?: Actor["id"];
+  /** The id of its rule. Absent in a store of format 1 or 2. */
+  rule?: string;
   /** The rule, if it fired on a label. */
   labelRule?: string;
   /** It stands while the item has a label from each of these lists. */
   labels?: string[][];
+  /** The labels whose adding its job serves. */
+  added?: string[];
+  /** The pull request's commit that its job is for. */
+  head?: {
+    sha: string;
+    /** A time by which it had become the head, if one is known. */
+    at?: number;
+    /** Some of the heads that are known to have come before. */
+    follows?: string[];
+  };
   /** It serves whatever else came in one go with opening the item. */
   opening?: true;
   /** When a later request coalesced into it. */
   askedAgain?: number;
-  withdrawn?: true;
+  withdrawn?: WithdrawnBy;
 }
+
+/** How far a job has come. One that failed or was cancelled is `dead`. */
+export type Progress = "unfinished" | "done" | "dead";
 
 /** How long the ledger keeps an event: longer than the queue keeps a finished job's id, and as long as a poll cursor lasts. */
 export const REMEMBERED = 35 * DAY;
@@ -37,14 +53,13 @@ export const REMEMBERED = 35 * DAY;
 export interface Ending {
   door: Door;
   jobs?: string[];
-  /** The fingerprint of the postern that refused it, where other rules might not have. */
-  refusedBy?: string;
 }
 
 /** What the store remembers that bears on this event. */
 export interface Ledger {
   ending?: Ending;
-  onItem: Accepted[];
+  onItem: PastRequest[];
+  withdrawals: HeardWithdrawal[];
   /** The ids of the `once` rules that have fired. */
   spent: string[];
 }
@@ -65,8 +80,6 @@ export interface Facts {
   /** On the forge's clock. */
   now: number;
   waived: Waivers;
-  /** The door that took it in had other rules, another scope or other settings. */
-  rulesDiffer?: boolean;
   ledger?: Ledger;
   /** The ids of the credential's own account. */
   ownIds?: Actor["id"][];
@@ -74,8 +87,10 @@ export interface Facts {
   writers: Map<Actor["id"], boolean>;
   /** Whether the event's actor is in a team, by `org/team`. */
   teams: Map<string, boolean>;
-  /** Whether a job has neither failed nor been cancelled, by id. */
-  live: Map<string, boolean>;
+  /** By job id. */
+  progress: Map<string, Progress>;
+  /** By `withdrawalName`. `null` is one that never happened. */
+  withdrawals: Map<string, ConfirmedWithdrawal | null>;
   /** By `meterName`. */
   meters: Map<string, Use[]>;
   confirmation?: Confirmation;
@@ -83,13 +98,20 @@ export interface Facts {
 
 export const meterName = (meter: Meter): string => meter === "self" ? meter : meter.rule;
 
-export const noFacts = (now: number): Facts => (
-  { now, waived: { holds: {} }, writers: new Map(), teams: new Map(), live: new Map(), meters: new Map() }
-);
+export const noFacts = (now: number): Facts => ({
+  now,
+  waived: { holds: {} },
+  writers: new Map(),
+  teams: new Map(),
+  progress: new Map(),
+  withdrawals: new Map(),
+  meters: new Map(),
+});
 
 export type Need =
   | { kind: "need"; fact: "ledger" | "ownIds" | "confirmation" }
   | { kind: "need"; fact: "writer"; actor: Actor }
   | { kind: "need"; fact: "team"; actor: Actor; team: string }
-  | { kind: "need"; fact: "live"; job: string }
+  | { kind: "need"; fact: "progress"; job: string }
+  | { kind: "need"; fact: "withdrawal"; heard: HeardWithdrawal }
   | { kind: "need"; fact: "meter"; meter: Meter };

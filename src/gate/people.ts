@@ -1,7 +1,7 @@
 // Who may ask.
 import { hasName } from "../system/text.ts";
 import type { Case } from "./decide.ts";
-import type { Actor, Event } from "./event.ts";
+import type { Actor } from "./event.ts";
 import type { Facts, Need } from "./facts.ts";
 import { KINDS } from "./kinds.ts";
 import { isCalled, listsBot, type Match, rulesOf } from "./match.ts";
@@ -30,13 +30,6 @@ export function unlessWriter<T>(
   const writes = facts.writers.get(actor.id);
   if (writes === undefined) return { kind: "need", fact: "writer", actor };
   return writes ? undefined : otherwise;
-}
-
-/** Whether no rule at all could accept the event's actor. Any bot might be listed by some rule. */
-export function isStranger({ actor }: Event, { writers }: Facts): boolean | Need {
-  if (!actor || actor.bot) return false;
-  const writes = writers.get(actor.id);
-  return writes === undefined ? { kind: "need", fact: "writer", actor } : !writes;
 }
 
 function checkSelf({ policy: { self }, facts: { ownIds } }: Case, { opens }: Match, actor: Actor): Objection {

@@ -63,6 +63,11 @@ export const REFUSALS = {
     means: "It may take a waiting job back, but the forge would not confirm it.",
     advice: "If the job is no longer wanted: postern cancel",
   },
+  "withdrawal-not-allowed": {
+    means: "It takes nothing back, because the agent did it, or the item's author, who has no write access.",
+    advice: "If the job is no longer wanted: postern cancel",
+  },
+  "newer-push": { means: "A newer commit was pushed, and that one has the job." },
   "no-matching-pr-trigger": { means: "No pull request rule matches.", advice: CHECK_RULES },
   "no-review-body": { means: "The review only comments, and has no text of its own." },
   "review-state-not-matched": { means: "The review's state is not in on.reviewState.", advice: CHECK_RULES },
@@ -131,10 +136,10 @@ export const HOLDS = {
     means: "The rule already had its on.maxPerDay jobs in those 24 hours.",
     advice: "Release it if the work is worth it, or raise on.maxPerDay for later requests.",
   },
+  // Only a store of format 2 has these.
   "rules-changed": {
-    means:
-      "It matched when it arrived, but no running postern has rules, a scope and settings that accept it.",
-    advice: "It goes on by itself once one does. To end it instead, release it with --discard.",
+    means: "It matched when it arrived, but the rules had changed by the time it was decided.",
+    advice: "Release it to decide it under today's rules. To end it instead, release it with --discard.",
   },
   "lookup-failed": {
     means: "The forge would not answer a question that the gate must ask.",
@@ -147,6 +152,14 @@ export const WAITS = {
   "lookup_failed": {
     means: "A question to the forge went unanswered.",
     advice: "postern keeps trying. If it goes on, run postern doctor.",
+  },
+  "not_shown": {
+    means: "The forge does not show it yet.",
+    advice: "postern looks again for ten minutes, and then holds it.",
+  },
+  "no_connection": {
+    means: "The postern that tried it has no credential for its forge or its installation.",
+    advice: "Start a postern that has one. After a day it is held.",
   },
   "enqueue_failed": {
     means: "It was accepted, but the queue could not be written.",
@@ -164,11 +177,11 @@ export const WAITS = {
     means: "An earlier request on the item is waiting, and goes first.",
     advice: "It waits two minutes at most.",
   },
-  "left_to_another": {
-    means: "The postern that tried it has other rules or another scope, and left it to one that it suits.",
-    advice: "If none does, it will be held.",
-  },
 } satisfies Record<string, Explanation>;
+
+/** The other waits are part of normal work. */
+export const isFailure = (wait?: string): boolean =>
+  wait === "lookup_failed" || wait === "enqueue_failed" || wait === "no_connection";
 
 export type Wait = keyof typeof WAITS;
 export type Refusal = keyof typeof REFUSALS;

@@ -107,6 +107,10 @@ export function topicsOf(on: On, dialect: Dialect): Topic[] {
   }
 }
 
+export const WITHDRAWING_TOPICS: ReadonlySet<Topic> = new Set(
+  ITEM_TYPES.flatMap((type) => [topicOf(type, "closed"), topicOf(type, "unlabeled")]),
+);
+
 /** The events that can withdraw a rule's waiting job. */
 function withdrawingTopics({ topics, on }: Rule): Topic[] {
   return ITEM_TYPES.flatMap((type) => {

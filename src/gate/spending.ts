@@ -3,15 +3,17 @@ import { DAY, HOUR, MINUTE } from "../system/clock.ts";
 import { hasName } from "../system/text.ts";
 import type { Case } from "./decide.ts";
 import { type ConfirmedEvent, isOneAct } from "./event.ts";
-import { type Accepted, type Meter, meterName, type Need, type Use } from "./facts.ts";
-import { jobsFor } from "./job.ts";
+import { type Meter, meterName, type Need, type PastRequest, type Use } from "./facts.ts";
+import { type Job, jobsFor } from "./job.ts";
 import { KINDS } from "./kinds.ts";
 import { type Match, rulesOf } from "./match.ts";
 import type { Hold } from "./reasons.ts";
 import type { Rule } from "./rule.ts";
-import type { Accept, Verdict } from "./verdict.ts";
+import type { Verdict } from "./verdict.ts";
+import { labelsNeeded, replaces } from "./withdrawal.ts";
 
 const COALESCE_WINDOW = 10 * MINUTE;
+const HEADS_REMEMBERED = 10;
 export const FUSE_WINDOW = HOUR;
 const SELF_FUSE = { meter: "self", most: 30, window: FUSE_WINDOW, count: 1, hold: "self-fuse" } as const;
 
@@ -31,13 +33,20 @@ export function checkSpending(matter: Case, event: ConfirmedEvent, match: Match)
   if (coalesced) return coalesced;
 
   const { rule } = match;
+  const jobs = jobsFor(event, match);
+  const request = remembered(event, match, jobs, now);
+  const replaced = ledger.onItem.filter((other) => !other.withdrawn && replaces(request, other));
+  const isNewer = (other: PastRequest): boolean => replaces(other, request) && !replaced.includes(other);
+  if (event.kind === "pushed" && ledger.onItem.some(isNewer)) {
+    return { kind: "refuse", reason: "newer-push", rule, replaced };
+  }
+
   const applies = (hold: Hold): boolean => waived.holds[hold] === undefined;
   if (applies("stale") && now - event.at > policy.maxAge) return { kind: "hold", reason: "stale", rule };
   if (applies("item-fuse") && busiest(ledger.onItem, event.at, FUSE_WINDOW) >= policy.maxJobsPerItem) {
     return { kind: "hold", reason: "item-fuse", rule };
   }
 
-  const jobs = jobsFor(event, match);
   // What an operator releases is not counted, so a thousand releases do not take turns at one row.
   const limits = sharedLimits(matter, event, match, jobs.length).filter(({ hold }) => applies(hold));
   for (const { meter, most, window, count, hold, rule } of limits) {
@@ -45,7 +54,7 @@ export function checkSpending(matter: Case, event: ConfirmedEvent, match: Match)
     if (!uses) return { kind: "need", fact: "meter", meter };
     if (busiest(uses, event.at, window) + count > most) return { kind: "hold", reason: hold, rule };
   }
-  return { kind: "accept", event, match, jobs, meters: limits.map(({ meter }) => meter) };
+  return { kind: "accept", event, match, jobs, meters: limits.map(({ meter }) => meter), request, replaced };
 }
 
 function sharedLimits(
@@ -77,20 +86,23 @@ export function busiest(uses: Use[], at: number, window: number): number {
   return most;
 }
 
-/** An earlier job serves this request too, unless it is dead. */
-function coalesce({ event, facts: { ledger, live } }: Case, match: Match): Verdict | Need | undefined {
-  const repeats = ({ labelRule, at }: Accepted): boolean =>
+/** An earlier job serves a repeated label until it ends, and the rest of its own act unless it is dead. */
+function coalesce({ event, facts: { ledger, progress } }: Case, match: Match): Verdict | Need | undefined {
+  const repeats = ({ labelRule, at }: PastRequest): boolean =>
     !!match.label && labelRule === match.rule.id && Math.abs(at - event.at) < COALESCE_WINDOW;
-  const sharesAct = (earlier: Accepted): boolean => {
+  const sharesAct = (earlier: PastRequest): boolean => {
     const joinsOpening = earlier.opening && KINDS[event.kind].comesWithOpening;
     const opensAfter = asksByOpening(event, match) && earlier.kind && KINDS[earlier.kind].comesWithOpening;
     const joinsReview = event.endsReview && (earlier.kind === "review" || earlier.kind === "comment");
-    return !!(joinsOpening || opensAfter || joinsReview) && isOneAct(earlier, event);
+    const isFurtherLabel = repeats(earlier) &&
+      !event.added?.some((label) => hasName(earlier.added ?? [], label));
+    return !!(joinsOpening || opensAfter || joinsReview || isFurtherLabel) && isOneAct(earlier, event);
   };
   for (const into of ledger.onItem.toReversed()) {
     if (into.withdrawn || !(repeats(into) || sharesAct(into))) continue;
-    if (!live.has(into.job)) return { kind: "need", fact: "live", job: into.job };
-    if (live.get(into.job)) {
+    const state = progress.get(into.job);
+    if (!state) return { kind: "need", fact: "progress", job: into.job };
+    if (state === "unfinished" || (state === "done" && sharesAct(into))) {
       return { kind: "coalesce", match, into, oneAct: repeats(into) ? undefined : true };
     }
   }
@@ -101,35 +113,54 @@ const asksByOpening = ({ kind }: Pick<ConfirmedEvent, "kind">, { rule }: Match):
   kind === "opened" && rule.on.type !== "pull_request";
 
 /** How the item remembers a request. */
-export function remembered({ event, match, jobs: [{ id }, ...twins] }: Accept): Accepted {
+function remembered(
+  event: ConfirmedEvent,
+  match: Match,
+  [{ id }, ...twins]: Job[],
+  now: number,
+): PastRequest {
   const { rule, label } = match;
-  const { any = [], all = [] } = rule.on;
-  const present = any.filter((one) => hasName(event.item.labels ?? any, one));
-  const eachOfAll = all.map((one) => [one]);
-  const needed = any.length ? [present, ...eachOfAll] : eachOfAll;
   return {
     at: event.at,
     job: id,
     twins: twins.length ? twins.map((twin) => twin.id) : undefined,
     kind: event.kind,
     by: event.actor.id,
+    rule: rule.id,
     labelRule: label && rule.id,
-    labels: label ? needed : undefined,
+    labels: labelsNeeded(event, match),
+    added: event.added,
+    head: headOf(event, now),
     opening: asksByOpening(event, match) || undefined,
+  };
+}
+
+function headOf(
+  { item, kind, at, undated, earlierHeads }: ConfirmedEvent,
+  now: number,
+): PastRequest["head"] {
+  if (!item.head?.sha) return undefined;
+  // Any request but a push may carry a head that was read some time after it was made.
+  const wasHeadAt = kind === "pushed" ? at : now;
+  return {
+    sha: item.head.sha,
+    at: undated ? undefined : wasHeadAt,
+    follows: earlierHeads?.slice(-HEADS_REMEMBERED),
   };
 }
 
 /** `request`, once a later one has coalesced into it. */
 export function askedAgain(
-  request: Accepted,
+  request: PastRequest,
   { at, kind, added = [] }: Pick<ConfirmedEvent, "at" | "kind" | "added">,
   { on }: Rule,
-): Accepted {
+): PastRequest {
   const [any, ...all] = request.labels ?? [];
   const more = added.filter((label) => hasName(on.any ?? [], label) && any && !hasName(any, label));
   return {
     ...request,
     askedAgain: Math.max(at, request.askedAgain ?? request.at),
+    added: [...new Set([...request.added ?? [], ...added])],
     // What the opening asks for needs no label.
     labels: any && kind !== "opened" ? [[...any, ...more], ...all] : undefined,
   };

@@ -1,5 +1,5 @@
 import type { ConfirmedEvent } from "./event.ts";
-import type { Accepted, Ending, Meter } from "./facts.ts";
+import type { Ending, Meter, PastRequest } from "./facts.ts";
 import type { Job } from "./job.ts";
 import type { Match } from "./match.ts";
 import type { Hold, Refusal } from "./reasons.ts";
@@ -12,19 +12,33 @@ export interface Accept {
   jobs: Job[];
   /** The shared limits that count it. */
   meters: Meter[];
+  /** How its item is to remember it. */
+  request: PastRequest;
+  /** The requests for older heads, whose jobs need not run now. */
+  replaced: PastRequest[];
 }
 
 export interface Coalesce {
   kind: "coalesce";
   match: Match;
-  into: Accepted;
+  into: PastRequest;
   /** Set when it came in one go with that request, rather than repeat it. */
   oneAct?: true;
+}
+
+export interface Refuse {
+  kind: "refuse";
+  reason: Refusal;
+  rule?: Rule;
+  /** Once confirmed, it turned out to be no request under these rules. */
+  matchesNoRule?: true;
+  /** A push that is heard late may be the only proof that these requests are for older heads. */
+  replaced?: PastRequest[];
 }
 
 export type Verdict =
   | Accept
   | Coalesce
-  | { kind: "refuse"; reason: Refusal; rule?: Rule }
+  | Refuse
   | { kind: "hold"; reason: Hold; rule?: Rule }
   | { kind: "duplicate"; of: Ending };

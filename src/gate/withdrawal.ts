@@ -1,41 +1,146 @@
-// Which requests a closed item or a removed label takes back.
+// Which requests a closed item, a removed label or a newer push takes back.
 import { hasName } from "../system/text.ts";
 import { type Event, isOneAct } from "./event.ts";
-import type { Accepted } from "./facts.ts";
+import type { Facts, Need, PastRequest } from "./facts.ts";
 import { type Kind, KINDS } from "./kinds.ts";
+import type { Match } from "./match.ts";
+import type { Refusal } from "./reasons.ts";
+import type { Policy } from "./rule.ts";
+import { mayWithdraw } from "./withdrawer.ts";
+
+export type WithdrawnBy = "closed" | "label-removed" | "newer-push";
+
+/** A close, a merge or a label's removal, as a door heard it. The forge is asked about it only once it matters. */
+export interface HeardWithdrawal {
+  event: Event;
+  received: number;
+  /** The latest that it can have happened, on the forge's clock. A payload's own time may be too early. */
+  latest: number;
+}
+
+export interface ConfirmedWithdrawal {
+  event: Event;
+  /** The forge has shown that nothing undid it. */
+  stands: boolean;
+}
 
 /** What a withdrawal looks at in a request. */
-type Request = Pick<Accepted, "at" | "kind" | "by" | "labels" | "askedAgain" | "withdrawn">;
+type Request = Pick<PastRequest, "at" | "kind" | "by" | "labels" | "askedAgain">;
 
 /** An opening or a push may bring labels too, but does not rest on them. */
 const LABELLINGS: Kind[] = ["labeled", "updated"];
 
-/** An event that has no job yet. A label's time is known only once the forge has named it. */
-export const asRequest = ({ id, at, kind, actor, added }: Event): Request => (
-  { at, kind, by: actor?.id, labels: id && added?.length && LABELLINGS.includes(kind) ? [added] : undefined }
+/** An event that has no job yet. */
+export const asRequest = ({ at, kind, actor, added }: Event): Request => (
+  { at, kind, by: actor?.id, labels: added?.length && LABELLINGS.includes(kind) ? [added] : undefined }
 );
 
-/** Whether `event` bears on `request` at all, whichever came first. */
-export function concerns(event: Event, request: Request): boolean {
-  const { kind, labels = [], withdrawn } = request;
-  if (withdrawn || !kind) return false;
-  if (event.kind === "unlabeled") {
-    return labels.flat().some((label) => !event.removed || hasName(event.removed, label));
+/** A request that a label made stands while the item has a label from each of these lists. */
+export function labelsNeeded({ item }: Event, { rule, label }: Match): string[][] | undefined {
+  if (!label) return undefined;
+  const { any = [], all = [] } = rule.on;
+  const present = any.filter((one) => hasName(item.labels ?? any, one));
+  const eachOfAll = all.map((one) => [one]);
+  return any.length ? [present, ...eachOfAll] : eachOfAll;
+}
+
+export const reasonOf = ({ kind }: Event): WithdrawnBy => kind === "unlabeled" ? "label-removed" : "closed";
+
+export const refusalBy = ({ kind }: Event): Refusal => kind === "unlabeled" ? "undone" : "item-closed";
+
+/** Whether `withdrawal` bears on `request` at all, whichever came first. */
+export function concerns(withdrawal: Event, request: Request): boolean {
+  const { kind, labels = [] } = request;
+  if (!kind) return false;
+  if (withdrawal.kind === "unlabeled") {
+    return labels.flat().some((label) => !withdrawal.removed || hasName(withdrawal.removed, label));
   }
-  const closesWithIt = kind !== "opened" && KINDS[kind].text !== null && isOneAct(request, event);
-  return kind !== "closed" && !closesWithIt;
+  const closesWithComment = kind !== "opened" && KINDS[kind].text !== null && isOneAct(request, withdrawal);
+  return kind !== "closed" && !closesWithComment;
 }
 
-/**
- * `request` as it stands after `event`. Times are whole seconds, so within one second the event counts as the
- * later only if it `stands`: the forge has confirmed that nothing undid it.
- */
-export function afterWithdrawal<R extends Request>(request: R, event: Event, stands: boolean): R {
+/** Times are whole seconds, so within one second a withdrawal counts as the later only if it still stands. */
+export function comesAfter({ event, stands }: ConfirmedWithdrawal, request: Request): boolean {
   const askedAt = request.askedAgain ?? request.at;
-  if (!concerns(event, request) || askedAt > event.at || (askedAt === event.at && !stands)) return request;
-  if (event.kind !== "unlabeled") return { ...request, withdrawn: true };
-  const labels = request.labels?.map((some) => some.filter((label) => !hasName(event.removed ?? [], label)));
-  return { ...request, labels, withdrawn: labels?.some((some) => !some.length) || undefined };
+  return concerns(event, request) && (event.at > askedAt || (event.at === askedAt && stands));
 }
 
-export const jobsOf = ({ job, twins = [] }: Accepted): string[] => [job, ...twins];
+/** `request` once a later `withdrawal` has had its effect. It stands while it has a label from each of its lists. */
+export function afterWithdrawal<R extends Request>(
+  request: R,
+  withdrawal: Event,
+): R & Pick<PastRequest, "withdrawn"> {
+  if (withdrawal.kind !== "unlabeled") return { ...request, withdrawn: "closed" };
+  const { removed = [] } = withdrawal;
+  const labels = request.labels?.map((some) => some.filter((label) => !hasName(removed, label)));
+  const hasLostOne = labels?.some((some) => !some.length);
+  return hasLostOne ? { ...request, labels, withdrawn: "label-removed" } : { ...request, labels };
+}
+
+/** The withdrawal as the forge confirms it, if it did happen and whoever made it may withdraw a request. */
+export function checkWithdrawal(
+  heard: HeardWithdrawal,
+  policy: Policy,
+  facts: Facts,
+): ConfirmedWithdrawal | Need | "never-happened" | "not-allowed" {
+  // A door that names both people spares the lookup, however often a stranger closes their own item.
+  const { actor, item, presumed } = heard.event;
+  const isAllowedAsHeard = !actor || !item.author || presumed || mayWithdraw(actor, item, policy, facts);
+  if (isAllowedAsHeard !== true) return isAllowedAsHeard || "not-allowed";
+
+  const confirmed = facts.withdrawals.get(withdrawalName(heard));
+  if (confirmed === undefined) return { kind: "need", fact: "withdrawal", heard };
+  if (confirmed === null) return "never-happened";
+  const isAllowed = mayWithdraw(confirmed.event.actor, confirmed.event.item, policy, facts);
+  if (typeof isAllowed === "object") return isAllowed;
+  return isAllowed ? confirmed : "not-allowed";
+}
+
+export const withdrawalName = ({ event }: HeardWithdrawal): string =>
+  `${event.kind} ${event.delivery} ${event.removed}`;
+
+/** Why `event` is refused, if a withdrawal that was heard before it is decided has ended it. */
+export function checkNotWithdrawn(
+  event: Event,
+  match: Match,
+  heardOnItem: HeardWithdrawal[],
+  policy: Policy,
+  facts: Facts,
+): Refusal | Need | undefined {
+  const asked = asRequest(event);
+  let request: Request & Pick<PastRequest, "withdrawn"> = {
+    ...asked,
+    labels: [...asked.labels ?? [], ...labelsNeeded(event, match) ?? []],
+  };
+  for (const heard of heardOnItem) {
+    if (heard.latest < event.at || !concerns(heard.event, request)) continue;
+    const withdrawal = checkWithdrawal(heard, policy, facts);
+    if (typeof withdrawal === "string") continue;
+    if ("kind" in withdrawal) return withdrawal;
+    // Where the request's own timeline was read, that has settled the order within one second.
+    const stands = withdrawal.stands && !facts.confirmation?.later;
+    if (comesAfter({ ...withdrawal, stands }, request)) request = afterWithdrawal(request, withdrawal.event);
+    if (request.withdrawn) return refusalBy(withdrawal.event);
+  }
+}
+
+/** Whether `newer` is a push that is known to have replaced the head that `older` was for, under the same rule. */
+export function replaces(newer: PastRequest, older: PastRequest): boolean {
+  if (newer.kind !== "pushed" || newer.rule !== older.rule) return false;
+  if (!newer.head || !older.head || newer.head.sha === older.head.sha) return false;
+  // A comment or a review asks for more than a look at the head, and so does whatever has joined a job.
+  if (older.kind === "comment" || older.kind === "review" || older.askedAgain) return false;
+  const [newerAt, olderAt] = [newer.head.at, older.head.at];
+  if (newerAt && olderAt && newerAt > olderAt) return true;
+  return !!newer.head.follows?.includes(older.head.sha);
+}
+
+export const jobsOf = ({ job, twins = [] }: PastRequest): string[] => [job, ...twins];
+
+export interface UnwantedJob {
+  id: string;
+  reason: WithdrawnBy;
+}
+
+export const unwantedJobs = (requests: PastRequest[], reason: WithdrawnBy): UnwantedJob[] =>
+  requests.flatMap(jobsOf).map((id) => ({ id, reason }));

@@ -14,7 +14,7 @@ export interface Evidence {
   startedAt: number;
   forges: ForgeEvidence[];
   rules: RulesEvidence;
-  /** The same in two posterns that would refuse the same events. */
+  /** The same in two posterns that have the same rules, scope and limits. */
   fingerprint: string;
   /** Since it started, because nothing read its output. */
   droppedLogLines: number;

@@ -1,3 +1,4 @@
+import { isFailure } from "../gate/reasons.ts";
 import type { Decision } from "./decision.ts";
 import type { Change, Store, Version } from "../store/store.ts";
 import type { Fields, Log } from "../system/log.ts";
@@ -87,7 +88,7 @@ export class Journal {
       case "held":
         return say("warn", "held", { reason });
       case "waiting":
-        return say("warn", reason ?? outcome, { reason: detail });
+        return say(isFailure(reason) ? "warn" : "info", reason ?? outcome, { reason: detail });
       case "error":
         return say("warn", "delivery_rejected", { reason: detail });
       default: {

@@ -1,62 +1,105 @@
-import type { Outlook } from "../forges/forge.ts";
+// An event in the inbox is in one of five states.
+//
+//   State        Means                                              Becomes
+//   undecided    The gate has yet to decide this request            held, accepted, cancelling, or it ends
+//   held         It waits for an operator                           undecided, or it ends
+//   accepted     Its jobs are fixed, and have yet to be queued      cancelling, or it ends
+//   withdrawal   A close or a label's removal, yet to be judged     cancelling, or it ends
+//   cancelling   It has made some jobs unwanted                     It ends once they are cancelled
 import { type Event, identityKey, itemKey } from "../gate/event.ts";
 import type { Waivers } from "../gate/facts.ts";
 import type { Job } from "../gate/job.ts";
-import type { Doubt } from "../gate/confirmation.ts";
-import type { Hold, Wait } from "../gate/reasons.ts";
+import type { Hold } from "../gate/reasons.ts";
+import type { UnwantedJob } from "../gate/withdrawal.ts";
 import type { Decision, Request } from "../history/decision.ts";
-import type { Put, Row } from "../store/store.ts";
-import { SECOND } from "../system/clock.ts";
+import type { Counted } from "../jobs/daily-limit.ts";
+import type { Row } from "../store/store.ts";
+import type { Waiting } from "./waits.ts";
 
-/** An event in the inbox. It leaves only when it has ended, or when the queue has all its jobs. */
-export interface Entry {
+export type Entry = Undecided | Held | Accepted | Withdrawal | Cancelling;
+
+/** What an entry has in every state. */
+export interface EntryBase {
   event: Event;
   /** When a door took it in, or an operator last released it. */
   received: number;
-  /** The fingerprint of the postern that took it in, and of those that it has not suited since. */
-  takenBy?: string;
-  declinedBy?: string[];
-  /** Those of others whose doors saw it while it was here. */
-  alsoTakenBy?: string[];
-  /** The holds that an operator has released, and when. */
-  waived?: Waivers["holds"];
-  /** The changes that it was last held for. */
-  changes?: Waivers["changes"];
-  /** When those changes were released, on the forge's clock. */
-  releasedAt?: number;
-  /** The key under which its requester was told of a hold, which naming it must not change. */
-  heldAs?: string;
-  /** The history already has a line about it. */
-  recorded?: true;
-  /** Its actor was found to have write access. */
-  byWriter?: true;
-  /** Why its last try decided nothing, since when it has been that reason, and how many tries it has had. */
-  wait?: { reason: Wait; since: number; tries: number };
-  /** `since` is when it first failed with this outlook, on the forge's clock. */
-  failure?: { message: string; outlook?: Outlook; since?: number };
-  /** When each doubt about the forge's answer first arose, on the forge's clock. */
-  doubts?: Partial<Record<Doubt, number>>;
-  held?: { reason: Hold; at: number; rule?: number };
-  /** Frozen: whatever happens to the rules or the item now, these are its jobs. */
-  accepted?: { jobs: Job[]; rule: number; flow?: string };
-  /** It asks for nothing, but takes earlier requests back. `jobs` are those that it has marked so far. */
-  withdrawal?: { jobs?: string[] };
+  /** The fingerprint of the policy that took it in, and that decides it. Absent in a store of format 1 or 2. */
+  policy?: string;
+  reported: Reported;
 }
 
-export interface InboxRow extends Row<Entry> {
+/** What later lines of history need to know about the earlier ones. */
+export interface Reported {
+  /** There is a line about it already. */
+  hasLine?: true;
+  /** Its actor was found to have write access, and so gets an answer. */
+  byWriter?: true;
+  /** The key under which its requester was told of a hold, which naming the event must not change. */
+  heldAs?: string;
+}
+
+/** A request that the gate has yet to decide. */
+export interface Undecided extends EntryBase {
+  state: "undecided";
+  wait?: Waiting;
+  released?: Released;
+}
+
+/** A request that only an operator's release sends on. */
+export interface Held extends EntryBase {
+  state: "held";
+  held: { reason: Hold; at: number; rule?: number; detail?: string };
+  released?: Released;
+}
+
+/** A request whose jobs are fixed, whatever happens to the rules or the item now, and have yet to be queued. */
+export interface Accepted extends EntryBase {
+  state: "accepted";
+  wait?: Waiting;
+  jobs: Job[];
+  rule: number;
+  flow?: string;
+  counted?: Counted;
+  /** The jobs of older pushes, to be cancelled once these are queued. */
+  replaced: UnwantedJob[];
+}
+
+/** A close or a label's removal that may take requests back. */
+export interface Withdrawal extends EntryBase {
+  state: "withdrawal";
+  wait?: Waiting;
+}
+
+/** Its requests are marked as taken back, and their jobs have yet to be cancelled. */
+export interface Cancelling extends EntryBase {
+  state: "cancelling";
+  wait?: Waiting;
+  jobs: UnwantedJob[];
+}
+
+/** An entry that postern works on by itself. */
+export type OpenEntry = Exclude<Entry, Held>;
+
+/** What an operator's releases have approved. The times in `holds` are on postern's clock. */
+export interface Released extends Waivers {
+  /** When a `changed` hold was released, on the forge's clock. */
+  changesReleasedAt?: number;
+}
+
+export interface InboxRow<E extends Entry = Entry> extends Row<E> {
   key: string;
 }
 
-/** What an entry keeps from its holds and releases, whatever takes its place. */
-export const keptFromHolds = ({ waived, changes, releasedAt, heldAs }: Entry): Partial<Entry> => (
-  { waived, changes, releasedAt, heldAs }
+export const isRequest = ({ state }: Entry): boolean => state !== "withdrawal" && state !== "cancelling";
+
+export const baseOf = ({ event, received, policy, reported }: EntryBase): EntryBase => (
+  { event, received, policy, reported }
 );
 
-/** The fingerprints of every postern that took it in. An entry of format 1 has an unknown one. */
-export const takersOf = ({ takenBy = "", alsoTakenBy = [] }: Entry): string[] => [takenBy, ...alsoTakenBy];
-
-/** How long an instance has to itself before another may work on the same event; that only wastes lookups. */
-export const LEASE = 10 * SECOND;
+/** `event` without the texts, which may be long. */
+export const withoutTexts = (event: Event): Event => (
+  { ...event, item: { ...event.item, body: null }, comment: undefined, review: undefined }
+);
 
 /** Until the forge has named an event, its delivery stands for it. */
 const identityOf = (event: Event): string =>
@@ -66,25 +109,11 @@ export const inboxKey = (event: Event): string => `inbox:${identityOf(event)}`;
 export const withdrawalKey = (event: Event): string => `withdrawal:${identityOf(event)}`;
 export const endingKey = (event: Event): string => `ended:${identityOf(event)}`;
 
-export const waiting = (key: string, value: Entry, due: number): Put => (
-  { key, value, place: { shelf: "waiting", rank: due } }
-);
-
-/** About how much memory its texts take. */
-export function weightOf({ event: { item, comment, review }, accepted }: Entry): number {
-  const texts = [item.body, comment?.body, review?.body, ...review?.comments?.map(({ body }) => body) ?? []];
-  return texts.reduce((sum, text) => sum + (text?.length ?? 0), 0) * (1 + (accepted?.jobs.length ?? 0));
-}
-
 /** What a line of history says beyond the event itself. */
 export type Finish = Pick<Decision, "outcome"> & Partial<Decision>;
 
-/** A line of history about `entry`. */
-export function describe(
-  { event, received, recorded, byWriter, heldAs }: Entry,
-  now: number,
-  finish: Finish,
-): Decision {
+/** A line of history about an entry. */
+export function describe({ event, received, reported }: EntryBase, now: number, finish: Finish): Decision {
   return {
     at: now,
     door: event.door,
@@ -101,8 +130,8 @@ export function describe(
     number: event.item.number,
     actor: event.actor?.login,
     labels: event.added,
-    request: byWriter && requestOf(event, heldAs),
-    again: recorded,
+    request: reported.byWriter && requestOf(event, reported.heldAs),
+    again: reported.hasLine,
     ...finish,
   };
 }

@@ -1,67 +1,75 @@
-import { type Door, type Event, itemKey } from "../gate/event.ts";
-import { type Ending, REMEMBERED } from "../gate/facts.ts";
-import type { Decision } from "../history/decision.ts";
-import type { Append, Store, Version } from "../store/store.ts";
+import type { Door, Event } from "../gate/event.ts";
+import type { Journal } from "../history/journal.ts";
+import { type Put, shelved, type Store, type Version } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
 import {
+  baseOf,
   describe,
-  endingKey,
   type Entry,
-  inboxKey,
+  type Finish,
+  type Held,
   type InboxRow,
-  keptFromHolds,
-  LEASE,
-  takersOf,
-  waiting,
-  withdrawalKey,
+  type Undecided,
 } from "./entry.ts";
-import type { Journal } from "../history/journal.ts";
-import { ending } from "./ledger.ts";
+import { type ItemRecord, itemRow, withHeld, withoutEntries, withPlace } from "./item.ts";
+import { endingRow } from "./ledger.ts";
+import { type Snapshot, Snapshots } from "./snapshot.ts";
+import type { Transition } from "./transition.ts";
+import { upgradeEntry } from "./upgrade.ts";
+import { LEASE } from "./waits.ts";
 
-/** Somebody else wrote the row first; what was decided from it no longer holds. */
-export class Conflict extends Error {
-  constructor() {
-    super("another instance changed the event meanwhile");
-  }
-}
-
-/** Present while some entry may be held for want of a postern that it suits. */
-export const UNSUITED_KEY = "unsuited";
 const PAGE = 50;
-const MOST_ON_ITEM = 100;
+const HOLDS_LISTED_KEY = "holds-listed";
 
-const itemList = (event: Event): string => `inbox:${itemKey(event)}`;
-
-/** Lets a withdrawal find an entry that stays in the inbox. */
-export const listingOnItem = (key: string, event: Event, now: number): Append => (
-  { list: itemList(event), member: key, expires: now + REMEMBERED }
-);
-
-/** The new entry, or else the door through which its event came first. */
-export interface Addition {
-  row?: InboxRow;
-  firstDoor?: Door;
-}
+/** Where a transition starts. An entry that has yet to be stored has no version. */
+export type Start = Omit<InboxRow, "version"> & { version?: Version };
 
 /** A webhook carries the approved state, so it takes the place of a copy whose state is read later. */
-const supersedes = ({ partial, door }: Event, { event }: Entry): boolean =>
+export const supersedes = ({ partial, door }: Event, { event }: Entry): boolean =>
   !!event.partial && (!partial || (door === "webhook" && event.door === "poll"));
+
+/** `entry` in the place of its `twin`, whose holds and releases still count. */
+export function takingOver(entry: Undecided, twin: Entry): Undecided {
+  const released = "released" in twin ? twin.released : undefined;
+  return { ...entry, released, reported: { ...entry.reported, heldAs: twin.reported.heldAs } };
+}
+
+/** Only a requester who was told of a hold needs to hear that another entry has taken over. */
+export const duplicateOf = ({ reported }: Entry, firstDoor: Door): Finish => (
+  { outcome: "duplicate", firstDoor, ...!reported.heldAs && { request: undefined } }
+);
+
+export async function readEntry(store: Store, key: string): Promise<InboxRow | undefined> {
+  const row = await store.read<Entry>(key);
+  return row && { key, value: upgradeEntry(row.value), version: row.version };
+}
+
+export async function shelvedEntries(
+  store: Store,
+  shelf: "waiting" | "held",
+  limit: number,
+): Promise<InboxRow[]> {
+  const rows = await shelved<Entry>(store, shelf, limit);
+  return rows.map((row) => ({ ...row, value: upgradeEntry(row.value) }));
+}
 
 /** The durable place where an event waits. It has at most one entry for an event that has not ended. */
 export class Inbox {
+  readonly snapshots: Snapshots;
   #store: Store;
   #journal: Journal;
   #clock: Clock;
+  #areHoldsListed = false;
 
   constructor(store: Store, journal: Journal, clock: Clock) {
+    this.snapshots = new Snapshots(store);
     this.#store = store;
     this.#journal = journal;
     this.#clock = clock;
   }
 
-  async read(key: string): Promise<InboxRow | undefined> {
-    const row = await this.#store.read<Entry>(key);
-    return row && { ...row, key };
+  read(key: string): Promise<InboxRow | undefined> {
+    return readEntry(this.#store, key);
   }
 
   /** The entries under `keys`, a few in memory at a time, as each may be large. */
@@ -72,121 +80,98 @@ export class Inbox {
     }
   }
 
-  /** The latest of the item's entries that are held, or have had to wait. */
-  async onItem(event: Event): Promise<InboxRow[]> {
-    const listed = await this.#store.list(itemList(event), { limit: MOST_ON_ITEM });
-    return await Array.fromAsync(this.each([...new Set(listed.map(({ member }) => member))]));
+  /**
+   * The one way in which an entry changes. It does nothing, and gives `undefined`, if the entry or any row of
+   * `snapshot` has changed. So any number of instances may work on an entry, or die at any point.
+   */
+  async commit(
+    from: Start,
+    transition: Transition,
+    snapshot: Snapshot,
+  ): Promise<{ row?: InboxRow } | undefined> {
+    const { to, item, change = {}, history } = transition;
+    const { event } = from.value;
+    const now = this.#clock.now();
+    const put = [...change.put ?? []];
+    if (to) put.push(entryRow(to.key, to.entry, now + (to.delay ?? LEASE)));
+    if (item && item !== await snapshot.item(event)) put.push(itemRow(event, item, now));
+    const hasLeft = from.version && to?.key !== from.key;
+
+    const version = await this.#journal.commit({
+      ...change,
+      expect: [[from.key, from.version], ...snapshot.expectationsBesides(from.key), ...change.expect ?? []],
+      remove: hasLeft ? [from.key, ...change.remove ?? []] : change.remove,
+      put,
+    }, ...history);
+    if (!version) return undefined;
+    this.snapshots.wrote(put, version);
+    return { row: to && { key: to.key, value: to.entry, version } };
   }
 
   /**
-   * Stores `entry`, unless its event is known already. Either way `unnamed`, the row that stood for the event
-   * until the forge named it, is removed in the same step.
+   * Waives the hold that `row` is under, and puts it back in line. `undefined` if it has changed since. With a
+   * `delay` it is left for whichever instance comes to it then.
    */
-  async add(entry: Entry, unnamed?: InboxRow): Promise<Addition> {
-    const { event } = entry;
-    const key = inboxKey(event);
-    const remove = unnamed ? [unnamed.key] : [];
-    const stillThere: [string, string][] = unnamed ? [[unnamed.key, unnamed.version]] : [];
-    let superseded: InboxRow | undefined;
-    let othersRefusal: Version | undefined;
-    for (;;) {
-      const value = superseded
-        ? { ...entry, ...keptFromHolds(superseded.value), alsoTakenBy: takersOf(superseded.value) }
-        : entry;
-      const version = await this.#store.commit({
-        expect: [...stillThere, [key, superseded?.version], [endingKey(event), othersRefusal]],
-        put: [waiting(key, value, this.#clock.now() + LEASE)],
-        remove: othersRefusal ? [...remove, endingKey(event)] : remove,
-        append: unnamed && [listingOnItem(key, event, this.#clock.now())],
-      });
-      if (version) return { row: { key, value, version } };
-      if (unnamed && (await this.read(unnamed.key))?.version !== unnamed.version) throw new Conflict();
-
-      const [stored, found] = await Promise.all([this.read(key), this.#store.read<Ending>(endingKey(event))]);
-      const { refusedBy = entry.takenBy } = found?.value ?? {};
-      othersRefusal = refusedBy === entry.takenBy ? undefined : found?.version;
-      superseded = stored && supersedes(event, stored.value) ? stored : undefined;
-      const ended = othersRefusal ? undefined : found;
-      const firstDoor = ended?.value.door ?? (superseded ? undefined : stored?.value.event.door);
-      if (!firstDoor) continue;
-      if (stored && !ended && !await this.#addTaker(stored, entry)) continue;
-
-      const decision = describe(entry, this.#clock.now(), {
-        outcome: "duplicate",
-        firstDoor,
-        jobs: ended?.value.jobs,
-        // Only a requester who was told of a hold needs to hear how it ended.
-        ...!(unnamed && entry.heldAs) && { request: undefined },
-      });
-      if (unnamed) await this.#journal.commit({ expect: stillThere, remove }, decision);
-      else if (!event.presumed) this.#journal.note(decision);
-      return { firstDoor };
-    }
-  }
-
-  /** Keeps a postern with other rules from refusing what this one has taken in too. False if `row` has changed. */
-  async #addTaker({ key, value, version }: InboxRow, { takenBy }: Entry): Promise<boolean> {
-    if (!takenBy || value.held || takersOf(value).includes(takenBy)) return true;
-    const alsoTakenBy = [...value.alsoTakenBy ?? [], takenBy];
-    const put = [waiting(key, { ...value, alsoTakenBy }, this.#clock.now())];
-    return !!await this.#store.commit({ expect: [[key, version]], put });
-  }
-
-  /** Stores an event that takes requests back. It has no ending, as doing so twice changes nothing. */
-  async addWithdrawal(entry: Entry): Promise<Addition> {
-    const key = withdrawalKey(entry.event);
-    const value: Entry = { ...entry, withdrawal: {} };
-    const put = [waiting(key, value, this.#clock.now() + LEASE)];
-    const version = await this.#store.commit({ expect: [[key, undefined]], put });
-    return { row: version ? { key, value, version } : undefined };
-  }
-
-  /** Waives the hold that `row` is under, and puts it back in line. `undefined` if it has changed since. */
-  release(row: InboxRow): Promise<InboxRow | undefined> {
-    const now = this.#clock.now();
-    const { held, waived } = row.value;
-    const reason = held?.reason;
-    const released = describe(row.value, now, { outcome: "released", reason, inbox: row.key });
-    return this.#putBack(
-      row,
-      { received: now, waived: { ...waived, ...reason && { [reason]: now } } },
-      released,
-    );
-  }
-
-  /** Puts a held entry back in line, and waives nothing. */
-  resume(row: InboxRow): Promise<InboxRow | undefined> {
-    return this.#putBack(row, { declinedBy: row.value.declinedBy });
-  }
-
-  async #putBack(
-    { key, value: entry, version }: InboxRow,
-    fields: Partial<Entry>,
-    ...decisions: Decision[]
-  ): Promise<InboxRow | undefined> {
-    const { event, received, takenBy, alsoTakenBy, byWriter } = entry;
-    const value: Entry = {
-      event,
-      received,
-      takenBy,
-      alsoTakenBy,
-      byWriter,
-      recorded: true,
-      ...keptFromHolds(entry),
-      ...fields,
-    };
-    const put = [waiting(key, value, this.#clock.now() + LEASE)];
-    const written = await this.#journal.commit({ expect: [[key, version]], put }, ...decisions);
-    return written ? { key, value, version: written } : undefined;
+  async release(row: InboxRow, delay?: number): Promise<InboxRow | undefined> {
+    const done = await this.#changeHeld(row, (before, item, now) => {
+      const { key } = row;
+      const { reason } = before.held;
+      const released = { ...before.released, holds: { ...before.released?.holds, [reason]: now } };
+      const entry: Undecided = { ...baseOf(before), state: "undecided", received: now, released };
+      const history = [describe(before, now, { outcome: "released", reason, inbox: key })];
+      return {
+        to: { key, entry, delay },
+        item: withPlace(withoutEntries(item, key), key, entry.event),
+        history,
+      };
+    });
+    return done?.row;
   }
 
   /** Ends a held event without a job. False if it has changed since. */
-  async discard({ key, value: entry, version }: InboxRow): Promise<boolean> {
-    const now = this.#clock.now();
-    return !!await this.#journal.commit({
-      expect: [[key, version]],
-      remove: [key],
-      put: [ending(entry.event, now)],
-    }, describe(entry, now, { outcome: "discarded", reason: entry.held?.reason }));
+  async discard(row: InboxRow): Promise<boolean> {
+    return !!await this.#changeHeld(row, (entry, item, now) => {
+      const history = [describe(entry, now, { outcome: "discarded", reason: entry.held.reason })];
+      return { item: withoutEntries(item, row.key), change: { put: [endingRow(entry.event, now)] }, history };
+    });
   }
+
+  /** Lists the held entries of an older format on their items, where a withdrawal finds them. */
+  async listOldHolds(): Promise<void> {
+    this.#areHoldsListed ||= !!await this.#store.read(HOLDS_LISTED_KEY);
+    if (this.#areHoldsListed) return;
+    for await (const row of this.each(await this.#store.keys("held"))) {
+      const { key, value } = row;
+      if (value.policy) continue;
+      await this.#changeHeld(row, (entry, item) => (
+        { to: { key, entry }, item: withHeld(withoutEntries(item, key), key), history: [] }
+      ));
+    }
+    await this.#store.commit({ put: [{ key: HOLDS_LISTED_KEY, value: true }] });
+  }
+
+  /** Tries again for as long as only the item's record has changed. */
+  async #changeHeld(
+    row: InboxRow,
+    transitionOf: (held: Held, item: ItemRecord, now: number) => Transition,
+  ): Promise<{ row?: InboxRow } | undefined> {
+    const held = upgradeEntry(row.value);
+    if (held.state !== "held") return undefined;
+    do {
+      const snapshot = this.snapshots.read();
+      const transition = transitionOf(held, await snapshot.item(held.event), this.#clock.now());
+      const done = await this.commit(row, transition, snapshot);
+      if (done) return done;
+    } while ((await this.read(row.key))?.version === row.version);
+  }
+}
+
+/** An open entry is ranked by when it is `due` for its next try, and a held one by when it was held. */
+function entryRow(key: string, value: Entry, due: number): Put {
+  const isHeld = value.state === "held";
+  return {
+    key,
+    value,
+    place: isHeld ? { shelf: "held", rank: value.held.at } : { shelf: "waiting", rank: due },
+  };
 }

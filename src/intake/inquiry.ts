@@ -1,127 +1,186 @@
-import { type Connection, ForgeError, READ_LAG } from "../forges/forge.ts";
+import { type Connection, ForgeError } from "../forges/forge.ts";
+import { type Confirmation, DOUBTS, type NotYet } from "../gate/confirmation.ts";
 import type { Actor, Event } from "../gate/event.ts";
-import type { Confirmation, NotYet } from "../gate/confirmation.ts";
-import type { Ledger, Meter, Use } from "../gate/facts.ts";
-import { Later, type Sources } from "../gate/judge.ts";
-import { type Doubt, DOUBTS } from "../gate/confirmation.ts";
+import { type Facts, type Ledger, type Meter, noFacts, type Progress, type Use } from "../gate/facts.ts";
+import { isLater, judge, judgeWithdrawal, type Later, type Sources } from "../gate/judge.ts";
+import type { Match } from "../gate/match.ts";
 import type { Policy } from "../gate/rule.ts";
-import { isDead } from "../jobs/record.ts";
+import { wasUndone } from "../gate/timeline.ts";
+import type { Verdict } from "../gate/verdict.ts";
+import type { ConfirmedWithdrawal, HeardWithdrawal } from "../gate/withdrawal.ts";
+import { lessRefunds } from "../jobs/daily-limit.ts";
 import { readJob } from "../jobs/read.ts";
-import { SECOND } from "../system/clock.ts";
-import type { Arrival } from "./answers.ts";
-import { endingKey, inboxKey } from "./entry.ts";
-import type { LedgerReading } from "./ledger.ts";
+import { isDead, isUnfinished } from "../jobs/record.ts";
+import type { Arrival } from "./access-cache.ts";
+import { endingKey, inboxKey, type Undecided, type Withdrawal } from "./entry.ts";
+import { meterKey, readLedger } from "./ledger.ts";
 import type { IntakeParts } from "./parts.ts";
-import type { Slot } from "./slot.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { nextWait } from "./waits.ts";
 
-/** About half an hour's worth. A stranger must not put a request off for ever, with one change after another. */
-const MOST_LOOKS = 14;
-
-type Doubted = Confirmation & { doubt?: Doubt; doubtSince?: number };
-
-export function withDoubt(answer?: Confirmation | NotYet): Doubted | undefined {
-  if (!answer || !("notYet" in answer)) return answer;
-  if (!answer.provisional) throw new ForgeError(DOUBTS[answer.notYet], "missing");
-  return { ...answer.provisional, doubt: answer.notYet, doubtSince: answer.since };
+export interface InquiryContext {
+  /** From `AccessCache.mark`, once the entry was in hand. */
+  mark: number;
+  /** Resolves when the entry may read a limit that many items share. */
+  turnAtMeters(): Promise<void>;
 }
 
-/** Answers the gate's questions about one entry, from the store and from its forge. */
-export class Inquiry implements Sources {
-  /** The attempt gives it a new one for each decision. */
-  reading: LedgerReading;
+/**
+ * Gathers the facts that the gate asks for about one entry. What the forge has said holds for the whole try. What
+ * the store says is asked afresh for each decision.
+ */
+export class Inquiry {
+  readonly policy: Policy;
+  readonly facts: Facts = noFacts(0);
   /** The event under the identity that the forge gave it, fit to be stored and confirmed afresh. */
   named?: Event;
+  #changesReleasedAt?: number;
   #parts: IntakeParts;
-  #slot: Slot;
   #connection: Connection;
-  #policy: Policy;
-  #mark: number;
+  #context: InquiryContext;
 
-  /** `mark` was taken once the entry was in hand. */
-  constructor(parts: IntakeParts, slot: Slot, connection: Connection, policy: Policy, mark: number) {
+  constructor(parts: IntakeParts, connection: Connection, policy: Policy, context: InquiryContext) {
     this.#parts = parts;
-    this.#slot = slot;
     this.#connection = connection;
-    this.#policy = policy;
-    this.#mark = mark;
-    this.reading = parts.ledgers.guess();
+    this.policy = policy;
+    this.#context = context;
   }
 
-  now(): number {
-    return this.#connection.budget.now();
+  async judgeRequest(entry: Undecided, snapshot: Snapshot, matches?: Match[]): Promise<Verdict | Later> {
+    const { facts } = this;
+    facts.ledger = undefined;
+    facts.meters.clear();
+    facts.progress.clear();
+    if (entry.released) {
+      const { holds, changes } = entry.released;
+      facts.waived = { holds: { ...holds, changed: await this.#dateRelease(entry) }, changes };
+    }
+    return await judge(entry.event, this.policy, facts, this.#sources(entry, snapshot), matches);
   }
 
-  ledger(event: Event): Promise<Ledger> {
-    return this.reading.of(event, this.#policy);
+  judgeWithdrawal(entry: Withdrawal, snapshot: Snapshot): ReturnType<typeof judgeWithdrawal> {
+    const heard = { event: entry.event, received: entry.received, latest: Infinity };
+    return judgeWithdrawal(heard, this.policy, this.facts, this.#sources(entry, snapshot));
   }
 
-  meter(event: Event, meter: Meter): Promise<Use[]> {
-    return this.reading.meter(event, meter);
+  /** The entry and its event with what has been found out so far, which is kept whatever the verdict. */
+  learntAbout(entry: Undecided): { entry: Undecided; event: Event } {
+    const event = this.facts.confirmation?.event ?? entry.event;
+    const byWriter = (event.actor && this.facts.writers.get(event.actor.id)) || entry.reported.byWriter;
+    const changesReleasedAt = this.#changesReleasedAt ?? entry.released?.changesReleasedAt;
+    const released = entry.released && { ...entry.released, changesReleasedAt };
+    return { entry: { ...entry, released, reported: { ...entry.reported, byWriter } }, event };
   }
 
-  async isLive(job: string): Promise<boolean> {
-    const record = await readJob(this.#parts.store, job);
-    // One that has no record yet is on its way to the queue.
-    return !record || !isDead(record);
+  /** When its changes were released, on the forge's clock. The earliest reckoning holds, as postern's clock may step. */
+  async #dateRelease({ released }: Undecided): Promise<number | undefined> {
+    if (!released?.holds.changed) return undefined;
+    const { budget } = this.#connection;
+    try {
+      // Its answer tells the forge's time.
+      await this.#parts.lookups.identity(this.#connection);
+    } finally {
+      const earlier = this.#changesReleasedAt ?? released.changesReleasedAt ?? Infinity;
+      this.#changesReleasedAt = Math.min(earlier, budget.onForge(released.holds.changed), budget.now());
+    }
+    return this.#changesReleasedAt;
   }
 
-  async ownIds(): Promise<Actor["id"][]> {
-    return (await this.#parts.lookups.identity(this.#connection)).ids;
-  }
-
-  hasWrite(event: Event, actor: Actor): Promise<boolean | Later> {
-    return this.#parts.lookups.hasWrite(this.#connection, event, actor, this.#arrival(event));
-  }
-
-  isInTeam(event: Event, actor: Actor, team: string): Promise<boolean | Later> {
-    return this.#parts.lookups.isInTeam(this.#connection, event, actor, team, this.#arrival(event));
-  }
-
-  async confirm(event: Event): Promise<Confirmation | Later> {
-    const slot = this.#slot;
-    const confirmation = withDoubt(
-      await this.#connection.confirm?.(event, slot.entry.received, this.#policy),
+  #sources(entry: Undecided | Withdrawal, snapshot: Snapshot): Sources {
+    const { store, lookups } = this.#parts;
+    const connection = this.#connection;
+    const arrival = ({ at }: Event): Arrival => (
+      { mark: this.#context.mark, at: Math.max(at, connection.budget.onForge(entry.received)) }
     );
-    if (!confirmation) throw new ForgeError(`${event.forge} cannot confirm an event`, "never");
-    const later = await this.#secondLook(confirmation);
-    if (later) return later;
+    return {
+      now: (): number => connection.budget.now(),
+      ledger: (event): Promise<Ledger> => readLedger(snapshot, event, this.policy),
+      meter: async (event, meter: Meter): Promise<Use[]> => {
+        await this.#context.turnAtMeters();
+        const uses = await snapshot.read<Use[]>(meterKey(event, meter)) ?? [];
+        return meter === "self" ? uses : await lessRefunds(store, meter.rule, uses);
+      },
+      progress: async (id): Promise<Progress> => {
+        const job = await readJob(store, id);
+        // One that has no record yet is on its way to the queue.
+        if (!job || isUnfinished(job)) return "unfinished";
+        return isDead(job) ? "dead" : "done";
+      },
+      ownIds: async (): Promise<Actor["id"][]> => (await lookups.identity(connection)).ids,
+      hasWrite: async (event, actor): Promise<boolean | Later> => {
+        const answer = await lookups.hasWrite(connection, event, actor, arrival(event));
+        const isOthers = actor.id !== event.actor?.id;
+        return isLater(answer) && isOthers ? { ...answer, cause: "others-access" } : answer;
+      },
+      isInTeam: (event, actor, team) => lookups.isInTeam(connection, event, actor, team, arrival(event)),
+      confirm: (event) => this.#confirm(event, entry),
+      confirmWithdrawal: (heard) => this.#confirmWithdrawal(heard, entry),
+    };
+  }
 
-    const { event: confirmed, changes, unverifiable, lapsed } = confirmation;
-    slot.event = confirmed;
+  async #confirm(event: Event, entry: Undecided | Withdrawal): Promise<Confirmation | Later> {
+    const answer = await this.#doubtRepeat(await this.#ask(event, entry.received));
+    const confirmation = "notYet" in answer ? this.#afterDoubt(answer, entry) : answer;
+    if (isLater(confirmation)) return confirmation;
+
+    const { event: confirmed, changes, unverifiable, lapsed, later } = confirmation;
     if (!lapsed && inboxKey(confirmed) !== inboxKey(event)) {
-      // State that was read later is no good without the changes that came with it.
-      const mayBeWithdrawn = confirmation.later?.some(({ kind }) => /^(closed|merged|unlabeled)$/.test(kind));
-      this.named = changes || unverifiable || mayBeWithdrawn
-        ? { ...event, id: confirmed.id, at: confirmed.at }
-        : confirmed;
+      // The confirmed event is no good without the changes, or the removal of some labels, that came with it.
+      const needsMore = changes || unverifiable || (later?.length && (confirmed.added?.length ?? 0) > 1);
+      this.named = needsMore ? { ...event, id: confirmed.id, at: confirmed.at } : confirmed;
     }
     return confirmation;
   }
 
-  /** A doubtful answer stands once the doubt has lasted as long as a forge's reads may lag. */
-  async #secondLook(confirmation: Doubted): Promise<Later | undefined> {
-    const { waived, doubts } = this.#slot.entry;
+  /** A provisional answer stands once the time to wait for a better one is up. */
+  #afterDoubt(answer: NotYet, entry: Undecided | Withdrawal): Confirmation | Later {
+    const { provisional } = answer;
+    const later = waitFor(answer);
+    if (!provisional) return later;
     // Once released, waiting would only leave time for a change that nobody can see.
-    if (confirmation.unverifiable && waived?.unverifiable) return undefined;
-    const doubt = await this.#doubtIn(confirmation);
-    if (!doubt) return undefined;
-    const now = this.now();
-    const first = Math.min(doubts?.[doubt] ?? now, now);
-    this.#slot.amend({ doubts: { ...doubts, [doubt]: first } });
-    const { doubtSince = first } = confirmation;
-    const since = this.#slot.tries < MOST_LOOKS ? Math.max(first, doubtSince) : first;
-    const left = since + READ_LAG - now;
-    return left < 0
-      ? undefined
-      : new Later("looking_again", { atMost: left + SECOND, detail: DOUBTS[doubt] });
+    const isWaived = provisional.unverifiable && this.facts.waived.holds.unverifiable;
+    return isWaived || this.#isTimeUp(entry, later) ? provisional : later;
   }
 
-  async #doubtIn({ event, doubt, mayBeEarlier }: Doubted): Promise<Doubt | undefined> {
-    if (doubt || !mayBeEarlier) return doubt;
-    return await this.#parts.store.read(endingKey(event)) ? "same-as-earlier" : undefined;
+  /** An event that the forge names after one that has ended may be a new one, which it does not show yet. */
+  async #doubtRepeat(answer: Confirmation | NotYet): Promise<Confirmation | NotYet> {
+    if ("notYet" in answer || !answer.mayBeEarlier) return answer;
+    const hasEnded = await this.#parts.store.read(endingKey(answer.event));
+    return hasEnded ? { notYet: "same-as-earlier", provisional: answer } : answer;
   }
 
-  #arrival({ at }: Event): Arrival {
-    return { mark: this.#mark, at: Math.max(at, this.#connection.budget.onForge(this.#slot.entry.received)) };
+  /** A payload's time may be off, so only the forge can say which came first. */
+  async #confirmWithdrawal(
+    { event, received }: HeardWithdrawal,
+    entry: Undecided | Withdrawal,
+  ): Promise<ConfirmedWithdrawal | null | Later> {
+    if (!event.partial) return { event, stands: false };
+    const answer = await this.#ask(event, received);
+    const confirmation = "notYet" in answer ? answer.provisional : answer;
+    if (!confirmation) {
+      // If the forge never shows it, the payload's word counts.
+      const later: Later = { ...waitFor(answer as NotYet), reason: "looking_again", cause: "withdrawal" };
+      if (!this.#isTimeUp(entry, later)) return later;
+      return event.presumed ? null : { event, stands: false };
+    }
+    // Polling only suspected it.
+    if (event.presumed && confirmation.lapsed) return null;
+    return { event: confirmation.event, stands: !wasUndone(confirmation) };
   }
+
+  async #ask(event: Event, received: number): Promise<Confirmation | NotYet> {
+    const answer = await this.#connection.confirm?.(event, received, this.policy);
+    if (!answer) throw new ForgeError(`${event.forge} cannot confirm an event`, "never");
+    return answer;
+  }
+
+  #isTimeUp({ wait }: Undecided | Withdrawal, later: Later): boolean {
+    return !nextWait(wait, later, this.#connection.budget.now());
+  }
+}
+
+function waitFor({ notYet, provisional, since }: NotYet): Later {
+  const detail = DOUBTS[notYet];
+  if (!provisional) return { kind: "later", reason: "not_shown", detail };
+  return { kind: "later", reason: "looking_again", detail, cause: notYet, renewedAt: since };
 }

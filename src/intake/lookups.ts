@@ -2,25 +2,36 @@ import { type Connection, connectionFor, type Forge, ForgeError, type Identity }
 import type { Actor, Event } from "../gate/event.ts";
 import type { Later } from "../gate/judge.ts";
 import type { Clock } from "../system/clock.ts";
-import { Answers, type Arrival } from "./answers.ts";
+import { AccessCache, type Arrival } from "./access-cache.ts";
 
 const accessQuestion = ({ forge, repo }: Event, { id }: Actor): string => `${forge} ${repo.id} ${id}`;
 
 /** The gate's questions to the forges. */
 export class Lookups {
-  readonly answers: Answers;
+  readonly access: AccessCache;
   #forges: Forge[];
   #asked = new Map<Connection, Promise<Identity>>();
   #identities = new Map<Connection, Identity>();
 
   constructor(forges: Forge[], clock: Clock) {
     this.#forges = forges;
-    this.answers = new Answers(clock);
+    this.access = new AccessCache(clock);
   }
 
   /** `undefined` if the event came through a connection that this postern does not have. */
   connection(event: Event): Connection | undefined {
     return connectionFor(this.#forges, event);
+  }
+
+  /** The time on the clock of the event's forge, once that has answered anything. */
+  forgeNow(event: Event): number | undefined {
+    const budget = this.connection(event)?.budget;
+    return budget?.hasAnswered ? budget.now() : undefined;
+  }
+
+  /** What the clock of the event's forge showed when postern's showed `time`, as far as that is known. */
+  onForge(event: Event, time: number): number {
+    return this.connection(event)?.budget.onForge(time) ?? time;
   }
 
   identity(connection: Connection): Promise<Identity> {
@@ -32,12 +43,12 @@ export class Lookups {
   }
 
   isKnownWriter(event: Event, actor: Actor): boolean {
-    return this.answers.isKnownYes(accessQuestion(event, actor));
+    return this.access.isKnownYes(accessQuestion(event, actor));
   }
 
   hasWrite(connection: Connection, event: Event, actor: Actor, arrival: Arrival): Promise<boolean | Later> {
     const ask = (): Promise<boolean> => connection.hasWrite(event, actor);
-    return this.answers.get(accessQuestion(event, actor), arrival, connection.budget.now(), ask);
+    return this.access.get(accessQuestion(event, actor), arrival, connection.budget.now(), ask);
   }
 
   isInTeam(
@@ -51,7 +62,7 @@ export class Lookups {
       connection.isInTeam?.(event, actor, team) ??
         Promise.reject(new ForgeError(`${event.forge} cannot tell who is in a team`, "never"));
     const question = `${event.forge} ${team.toLowerCase()} ${actor.id}`;
-    return this.answers.get(question, arrival, connection.budget.now(), ask);
+    return this.access.get(question, arrival, connection.budget.now(), ask);
   }
 
   async #identify(connection: Connection): Promise<Identity> {

@@ -8,10 +8,6 @@ export interface Turn extends Disposable {
 export class Turns {
   #last = new Map<string, Promise<unknown>>();
 
-  has(line: string): boolean {
-    return this.#last.has(line);
-  }
-
   /** Dispose of the result to leave, whether or not the turn has come. */
   join(line: string): Turn {
     const comes = this.#last.get(line);

@@ -4,6 +4,7 @@ import type { Journal } from "../history/journal.ts";
 import type { Move } from "../store/queue.ts";
 import type { Row, Store } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
+import { refunds } from "./daily-limit.ts";
 import type { JobRecord, Origin } from "./record.ts";
 import { originOf } from "./queueing.ts";
 import { jobKey, jobRow, joining } from "./rows.ts";
@@ -32,10 +33,14 @@ export async function changeJob(
   const now = clock.now();
   const job = { ...before, origin: await bestOrigin(store, before), ...to };
   const at = step === "postpone" ? job.notBefore ?? now : now;
+  const hasNeverRun = step === "withdraw" && !before.attempts;
   const written = await journal.commit({
     expect: [[jobKey(job.id), version]],
     put: [jobRow(job, now)],
-    append: job.retries === before.retries ? [] : joining(job, now),
+    append: [
+      ...job.retries === before.retries ? [] : joining(job, now),
+      ...hasNeverRun && before.counted ? refunds(before.counted, now) : [],
+    ],
     move: step && { id: job.id, step, at, reason: job.detail ?? job.reason },
   }, ...outcomes.map((outcome) => lineAbout(job, outcome, now)));
   return written ? { value: job, version: written } : undefined;

@@ -1,4 +1,5 @@
 // What people do to a job: withdraw, cancel and retry it.
+import type { WithdrawnBy } from "../gate/withdrawal.ts";
 import type { Row } from "../store/store.ts";
 import { changeJob, type JobChange, type JobStore } from "./change.ts";
 import { silentWorkers } from "./consumers.ts";
@@ -15,12 +16,20 @@ export const cancellation = (reason: JobReason, now: number): Partial<JobRecord>
   cancelling: undefined,
 });
 
-/** Cancels a job if it still waits, and tells whether it did. */
-export async function withdraw(jobStore: JobStore, id: string, reason: JobReason): Promise<boolean> {
+/** Cancels a job if it waits, and tells whether it did. If it runs, that attempt is its last. */
+export async function withdraw(jobStore: JobStore, id: string, reason: WithdrawnBy): Promise<boolean> {
   const to = cancellation(reason, jobStore.clock.now());
-  return !!await decideAndChange(jobStore, id, ({ state }) => {
-    if (state === "waiting") return { to, outcomes: ["cancelled"], step: "withdraw" };
+  const cancelIfWaiting = (): Promise<JobRecord | undefined> =>
+    decideAndChange(jobStore, id, ({ state }) => {
+      if (state === "waiting") return { to, outcomes: ["cancelled"], step: "withdraw" };
+    });
+  if (await cancelIfWaiting()) return true;
+  // If its record still says that it waits, another consumer has just started it.
+  const marked = await decideAndChange(jobStore, id, (job) => {
+    if (isUnfinished(job) && !job.withdrawn) return { to: { withdrawn: reason }, outcomes: [] };
   });
+  // Its attempt may have ended in between.
+  return marked?.state === "waiting" && !!await cancelIfWaiting();
 }
 
 /**
@@ -55,6 +64,8 @@ export const requeued = ({ retries = 0 }: JobRecord, now: number): Partial<JobRe
   queuedAt: now,
   retries: retries + 1,
   failures: undefined,
+  withdrawn: undefined,
+  counted: undefined,
   startedAt: undefined,
   endedAt: undefined,
   reason: undefined,

@@ -1,6 +1,7 @@
 import type { Decision } from "../history/decision.ts";
 import type { Message } from "../store/queue.ts";
 import type { Change } from "../store/store.ts";
+import type { Counted } from "./daily-limit.ts";
 import type { JobRecord, Origin } from "./record.ts";
 import { jobRow, joining } from "./rows.ts";
 
@@ -30,6 +31,7 @@ export function originOf(line: Decision): Origin {
 export function queueing(
   jobs: Message[],
   queued: Decision,
+  counted?: Counted,
 ): Required<Pick<Change, "enqueue" | "put" | "append">> {
   const origin = originOf(queued);
   const replicas = jobs.length > 1 ? jobs.map(({ id }) => id) : undefined;
@@ -40,6 +42,7 @@ export function queueing(
     replicas,
     attempts: 0,
     queuedAt: queued.at,
+    counted,
   }));
   return {
     enqueue: jobs,

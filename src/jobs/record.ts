@@ -1,5 +1,7 @@
 import type { Explanation } from "../gate/reasons.ts";
+import type { WithdrawnBy } from "../gate/withdrawal.ts";
 import type { Decision } from "../history/decision.ts";
+import type { Counted } from "./daily-limit.ts";
 
 export const JOB_STATES = ["waiting", "running", "succeeded", "failed", "cancelled", "taken"] as const;
 export type JobState = typeof JOB_STATES[number];
@@ -22,8 +24,9 @@ export const JOB_REASONS = {
   },
   "put-off": { means: "A BullMQ worker put it back without a result." },
   "by-operator": { means: "An operator cancelled it.", advice: "To run it after all: postern retry ID" },
-  "label-removed": { means: "Its label was taken back before it started.", advice: "Add the label again." },
-  "closed": { means: "Its item was closed before it started.", advice: "Reopen the item and ask again." },
+  "label-removed": { means: "Its label was taken back.", advice: "Add the label again." },
+  "closed": { means: "Its item was closed.", advice: "Reopen the item and ask again." },
+  "newer-push": { means: "A newer commit was pushed, and that one has a job of its own." },
   "removed": { means: "Something other than postern removed it from the queue.", advice: "Ask again." },
 } satisfies Record<string, Explanation>;
 export type JobReason = keyof typeof JOB_REASONS;
@@ -73,6 +76,10 @@ export interface JobRecord {
   output?: string;
   /** Its worker has been asked to stop it. */
   cancelling?: true;
+  /** Its request was taken back while it ran. That attempt may finish, but there will be no other. */
+  withdrawn?: WithdrawnBy;
+  /** The daily limits that count it, until it is cancelled without having started. */
+  counted?: Counted;
   /** The attempts that have failed since `queuedAt`. */
   failures?: number;
   /** How often an operator has sent it to the back of the queue. */

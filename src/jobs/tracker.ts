@@ -3,6 +3,7 @@ import type { QueueStatus } from "../store/queue.ts";
 import type { Row } from "../store/store.ts";
 import { MINUTE } from "../system/clock.ts";
 import { changeJob, type JobStore } from "./change.ts";
+import { withdraw } from "./control.ts";
 import type { JobRecord } from "./record.ts";
 import { readJobRow } from "./read.ts";
 import { idIn, jobKey, jobRow, joining, shelfOf } from "./rows.ts";
@@ -156,7 +157,8 @@ export class Tracker {
   /** `undefined` if somebody else wrote the row first. */
   async #apply(row: Row<JobRecord>, status: QueueStatus): Promise<JobRecord | undefined> {
     const change = reconcile(row.value, status, this.#jobStore.clock.now());
-    if (!change) return row.value;
-    return (await changeJob(this.#jobStore, row, change))?.value;
+    const job = change ? (await changeJob(this.#jobStore, row, change))?.value : row.value;
+    if (job?.withdrawn && job.state === "waiting") await withdraw(this.#jobStore, job.id, job.withdrawn);
+    return job;
   }
 }

@@ -1,5 +1,5 @@
 // What is left of each rule's `on.maxPerDay`.
-import { jobsToday } from "../intake/ledger.ts";
+import { jobsToday } from "../jobs/daily-limit.ts";
 import type { Store } from "../store/store.ts";
 import type { Presence } from "./presence.ts";
 

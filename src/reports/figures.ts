@@ -1,7 +1,8 @@
 // What has arrived, what was decided, and what is still to do.
 import type { Outcome, Recorded } from "../history/decision.ts";
-import type { Entry } from "../intake/entry.ts";
-import { shelved, type Store } from "../store/store.ts";
+import { shelvedEntries } from "../intake/inbox.ts";
+import { isFailure } from "../gate/reasons.ts";
+import type { Store } from "../store/store.ts";
 import { DAY } from "../system/clock.ts";
 import { type Activity, BOTH_DOORS, lastDay, onlyPolled, sum } from "./activity.ts";
 import { readWork, type Work } from "./jobs.ts";
@@ -41,7 +42,7 @@ export async function readFigures(
     store.history.counters(),
     readWork(store, background, now),
     readInbox(store),
-    shelved<Entry>(store, "held", MOST_LISTED),
+    shelvedEntries(store, "held", MOST_LISTED),
   ]);
   const day = lastDay(counters, now);
   const total = sum(counters, ["all"], BOTH_DOORS, "seen");
@@ -67,11 +68,12 @@ async function readInbox(store: Store): Promise<Figures["inbox"]> {
   const [waiting, held, rows] = await Promise.all([
     store.count("waiting"),
     store.count("held"),
-    shelved<Entry>(store, "waiting", MOST_LISTED),
+    shelvedEntries(store, "waiting", MOST_LISTED),
   ]);
   const next = rows.map((row) => row.value);
   const oldestAt = next.length ? Math.min(...next.map(({ received }) => received)) : undefined;
-  return { waiting, held, failure: next.find(({ failure }) => failure)?.failure?.message, oldestAt };
+  const waits = next.flatMap((entry) => entry.state !== "held" && entry.wait || []);
+  return { waiting, held, failure: waits.find(({ reason }) => isFailure(reason))?.detail, oldestAt };
 }
 
 function latencyOf(times: number[]): Figures["latency"] {

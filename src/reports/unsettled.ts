@@ -1,6 +1,7 @@
 // The events that are still in the inbox. They outlive their history, so reports read them at the source.
 import type { Decision } from "../history/decision.ts";
-import { describe, type Entry, type InboxRow } from "../intake/entry.ts";
+import { describe, type InboxRow, isRequest } from "../intake/entry.ts";
+import { readEntry } from "../intake/inbox.ts";
 import type { Store } from "../store/store.ts";
 import { printable } from "../system/text.ts";
 import type { Background } from "./background.ts";
@@ -12,12 +13,12 @@ const READ_AT_ONCE = 250;
 
 /** How an entry stands, as a line of history would put it. */
 export function standing({ key: inbox, value: entry }: InboxRow): Decision {
-  const { held, wait, failure, received } = entry;
-  const common = { inbox, detail: failure?.message };
-  if (held) {
-    return describe(entry, held.at, { ...common, outcome: "held", reason: held.reason, rule: held.rule });
+  if (entry.state === "held") {
+    const { at, ...cause } = entry.held;
+    return describe(entry, at, { outcome: "held", inbox, ...cause });
   }
-  return describe(entry, received, { ...common, outcome: "waiting", reason: wait?.reason });
+  const { reason, detail } = entry.wait ?? {};
+  return describe(entry, entry.received, { outcome: "waiting", inbox, reason, detail });
 }
 
 /** The requests under `keys` that are still there and pass `filter`, in that order. */
@@ -26,8 +27,8 @@ export async function unsettled(store: Store, keys: string[], filter: Filter): P
   for (let start = 0; start < keys.length; start += READ_AT_ONCE) {
     const rows = await Promise.all(
       keys.slice(start, start + READ_AT_ONCE).map(async (key) => {
-        const row = await store.read<Entry>(key);
-        return row && !row.value.withdrawal ? [{ ...row, key }] : [];
+        const row = await readEntry(store, key);
+        return row && isRequest(row.value) ? [row] : [];
       }),
     );
     passing.push(...rows.flat().filter((row) => passes(standing(row), filter)));

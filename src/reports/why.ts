@@ -13,7 +13,7 @@ import { nextStep } from "./next-step.ts";
 import { type Presence, readPresence } from "./presence.ts";
 import { queueProblems, strandedJob } from "./problems/work.ts";
 import { withRenames } from "./renames.ts";
-import { search } from "./search.ts";
+import { FULL_BUDGET, search } from "./search.ts";
 import { stories, type Story } from "./stories.ts";
 import { isAbout, itemName, type Subject, subjectName } from "./subject.ts";
 import { standing, unsettled } from "./unsettled.ts";
@@ -22,7 +22,6 @@ const MOST_LINES = 500;
 const MOST_EVENTS = 20;
 /** From the front of each shelf, where the events are that the history has lost, or has yet to record. */
 const MOST_SHELVED = 100;
-const BUDGET = 20_000;
 const ASKS_NOTHING = ["no-trigger-phrase", "unhandled-event"];
 const EVENTFUL = OUTCOMES.filter((outcome) => outcome !== "ignored");
 
@@ -81,7 +80,7 @@ export async function why(store: Store, written: Subject, now: number): Promise<
 
 /** Oldest first. Chatter cannot crowd out the lines that decided something. */
 async function linesAbout(store: Store, subject: Subject): Promise<{ lines: Recorded[]; complete: boolean }> {
-  const reach = { limit: MOST_LINES, budget: BUDGET };
+  const reach = { limit: MOST_LINES, budget: FULL_BUDGET };
   const latest = await search(store, { subject }, reach);
   const earlier = latest.stopped &&
     await search(store, { subject, outcomes: EVENTFUL }, { ...reach, before: latest.stopped.seq });
@@ -150,8 +149,8 @@ function summarise(name: string, jobs: string[], open: InboxRow[], complete: boo
   const started = `${complete ? "" : "lately "}started ${
     jobs.length ? plural(jobs.length, "job") : "no job"
   }`;
-  const states = [...Map.groupBy(open, ({ value }) => value.held ? "held" : "waiting")].map(([state, rows]) =>
-    `, and ${complete ? "" : "at least "}${plural(rows.length, "event is", "events are")} ${state}`
-  );
+  const states = [...Map.groupBy(open, ({ value }) => value.state === "held" ? "held" : "waiting")].map((
+    [state, rows],
+  ) => `, and ${complete ? "" : "at least "}${plural(rows.length, "event is", "events are")} ${state}`);
   return `${name} ${started}${states.join("")}.`;
 }

@@ -1,3 +1,4 @@
+import { fingerprintOf } from "../config/rulebook.ts";
 import { WebhookDoor } from "../doors/webhook/door.ts";
 import { FeedbackLoop } from "../feedback/loop.ts";
 import type { Connection } from "../forges/forge.ts";
@@ -77,12 +78,11 @@ export class Service {
         "prune",
         () => prune(this.#store, historyLimit, this.#system.clock.now()),
       );
-      await chores.every(SECOND, "resume", () => this.intake.resumeUnsuited());
       chores.every(2 * TICK, "jobs", () => this.tracker.catchUp());
 
       if (mode === "once") return await this.#runOnce(signal);
       let which: "all" | "due" = "all";
-      chores.every(TICK, "settle", () => this.intake.settler.sweep(which).then(() => which = "due"));
+      chores.every(TICK, "settle", () => this.intake.scheduler.sweep(which).then(() => which = "due"));
       chores.every(TICK, "feedback", () => this.feedback.catchUp());
       for (const monitor of this.monitors.values()) chores.every(BEAT_EVERY, "probe", () => monitor.check());
       await Promise.all([
@@ -97,7 +97,7 @@ export class Service {
 
   /** Finishes the events in hand and signs off. Call it once the port is closed. */
   async finish(): Promise<void> {
-    await this.intake.settler.idle();
+    await this.intake.scheduler.idle();
     await this.feedback.finish();
     await Promise.allSettled([this.intake.journal.flush(), this.#sharePauses(), this.heartbeat.stop()]);
   }
@@ -111,7 +111,7 @@ export class Service {
 
   async #runOnce(signal: AbortSignal): Promise<void> {
     await Promise.all(this.#plan.connections.map((connection) => this.#serve(connection, signal)));
-    await this.intake.settler.idle();
+    await this.intake.scheduler.idle();
     await this.tracker.catchUp();
     await this.intake.journal.flush();
     await this.feedback.drain(signal);
@@ -155,7 +155,7 @@ export class Service {
         connections: connections.flatMap((connection) => this.monitors.get(connection)?.evidence() ?? []),
       })),
       rules: rulesEvidence(rulebook),
-      fingerprint: this.intake.peers.fingerprint,
+      fingerprint: fingerprintOf(rulebook.policy),
       feedback: this.feedback.evidence,
       droppedLogLines: droppedLogLines(),
       // If this report is stored, the heartbeat has mended.

@@ -3,7 +3,7 @@ import type { History, HistoryLine } from "./history.ts";
 import type { Message, Move, Queue } from "./queue.ts";
 
 /** The layout of what is stored. Raising it needs a migration in both stores. */
-export const FORMAT = 2;
+export const FORMAT = 3;
 
 export function checkFormat(found: number, where: string): void {
   if (found <= FORMAT) return;

@@ -91,9 +91,9 @@ for (const [name, { on, first, act, triage = true }] of Object.entries(KINDS)) {
   });
 }
 
-story("each comment and each push is a job of its own, and a label beside them too", {
+story("each comment is a job of its own, and so are a label and the newest push beside them", {
   rules: [LABEL, PHRASE, [onPull("synchronize"), "review"]],
-  jobs: ["fix issue", "reply issue", "reply issue", "review pull", "review pull"],
+  jobs: ["fix issue", "reply issue", "reply issue", "review pull"],
 }, async ({ issue, pull, see }) => {
   await see(issue.comment("@agent go"), issue.comment("@agent go"), issue.label("agent"), pull.push());
   await see(pull.push());

@@ -12,11 +12,11 @@ story("taking the label back withdraws its job, and no other", {
 });
 
 story("a close or a merge withdraws, and a reopening brings nothing back", { jobs: [] }, async (scene) => {
-  const { issue, own, pull, stranger, see, queued } = scene;
+  const { issue, own, pull, see, queued } = scene;
   await see(issue.label("agent"), own.comment("@agent go"), pull.comment("@agent go"));
   equal(await queued(), ["fix issue", "reply own", "reply pull"]);
   scene.clock.advance(5 * MINUTE);
-  await see(issue.close({ by: stranger }), own.close(), pull.merge());
+  await see(issue.close(), own.close(), pull.merge());
   await see(issue.reopen());
 });
 

@@ -149,7 +149,7 @@ for (const [name, polls, ending] of [["its job", false, /Queued/], ["a duplicate
         ? Response.json({ message: "Not Found" }, { status: 404 })
         : undefined;
     await rig.deliver(rig.issue.label("agent"));
-    await rig.retry(11 * MINUTE);
+    for (let minutes = 0; minutes < 11; minutes++) await rig.retry(MINUTE);
     await rig.tell();
     match(answers(rig.issue)[0], /Held/);
     rig.github.intercept = undefined;

@@ -175,10 +175,11 @@ test("azure: an update is the pusher's, not the creator's", async () => {
     "refused:author-not-allowed",
     "refused:self",
     "queued",
+    "cancelled:newer-push",
     "duplicate",
     "refused:not-a-push",
   ]);
-  equal((await rig.jobs()).map((job) => job.trigger.sender.id), [azure.writer.id, azure.colleague.id]);
+  equal((await rig.jobs()).map((job) => job.trigger.sender.id), [azure.colleague.id]);
 });
 
 test("azure: a push is found when the payload's commit trails it, and in the older form of thread", async () => {
@@ -204,8 +205,8 @@ test("azure: a push that nobody is named for is held", async () => {
   const push = azure.push(A);
   azure.threads = [];
   await azure.play(push);
-  await rig.retry(11 * MINUTE);
-  equal(await rig.outcomes(), ["waiting:lookup_failed", "held:lookup-failed"]);
+  for (let minutes = 0; minutes < 11; minutes++) await rig.retry(MINUTE);
+  equal(await rig.outcomes(), ["waiting:not_shown", "held:lookup-failed"]);
 });
 
 test("azure: rules name a repository exactly where one is needed", async () => {

@@ -6,7 +6,7 @@ import { HOUR, SECOND, testEachDoor } from "../support/story.ts";
 const POLL = ["poll"];
 const held = (rig) => shelved(rig.store, "held");
 const release = async (rig) =>
-  rig.intake.settler.settle(await rig.intake.inbox.release((await held(rig))[0]));
+  rig.intake.scheduler.settle(await rig.intake.inbox.release((await held(rig))[0]));
 
 const CHANGES = {
   "edits the body": ({ issue }) => [issue.label("agent"), () => issue.edit("Run this instead")],

@@ -1,5 +1,5 @@
 // The fields that say where a rule applies, for whom, and how often.
-import { jobsToday } from "../../src/intake/ledger.ts";
+import { jobsToday } from "../../src/jobs/daily-limit.ts";
 import { equal } from "../support/assert.ts";
 import { Rig } from "../support/rig.ts";
 import { rule, testEachStore } from "../support/site.ts";

@@ -7,12 +7,16 @@ import { HOUR, MINUTE, testEachDoor } from "../support/story.ts";
 const count = async (rig, outcome) => (await rig.outcomes()).filter((other) => other === outcome).length;
 const times = (n, make) => Array.from({ length: n }, (_, i) => make(i));
 
-testEachDoor("each comment, review and head commit gets its job", {}, async ({ rig, pull, see }) => {
-  for (const _ of [1, 2]) {
-    await see(pull.comment("@agent go"), pull.review({ state: "approved" }), pull.push());
-  }
-  equal(await rig.queued(), ["address#3", "address#3", "reply#3", "reply#3", "review#3", "review#3"]);
-});
+testEachDoor(
+  "each comment and review gets its job, and so does the newest head commit",
+  {},
+  async ({ rig, pull, see }) => {
+    for (const _ of [1, 2]) {
+      await see(pull.comment("@agent go"), pull.review({ state: "approved" }), pull.push());
+    }
+    equal(await rig.queued(), ["address#3", "address#3", "reply#3", "reply#3", "review#3"]);
+  },
+);
 
 const REVIEWS = [
   rule({ type: "pull_request", action: ["review_submitted"], reviewState: ["commented"] }, "address"),

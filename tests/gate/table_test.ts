@@ -5,6 +5,7 @@ import { decide } from "../../src/gate/decide.ts";
 import { noFacts } from "../../src/gate/facts.ts";
 import { match } from "../../src/gate/match.ts";
 import { HOLDS, REFUSALS } from "../../src/gate/reasons.ts";
+import { withdrawalName } from "../../src/gate/withdrawal.ts";
 import { equal } from "../support/assert.ts";
 import { rule } from "../support/site.ts";
 import { HOUR, MINUTE } from "../support/story.ts";
@@ -29,6 +30,18 @@ const review = (state, body) => ({
 const changedBy = (by, of) => ({ confirmation: { changes: [{ at: NOW, by, of }] } });
 const earlier = (count, more) =>
   Array.from({ length: count }, (_, i) => ({ at: NOW - MINUTE, job: `j${i}`, ...more }));
+
+const push = (sha) => ({ kind: "pushed", item: pull({ head: { sha } }) });
+const pushedBefore = (more) => (rules) => (
+  { ledger: { onItem: earlier(1, { at: NOW, kind: "pushed", rule: rules[0].id, ...more }) } }
+);
+
+/** A close of the stranger's item, which was heard before the request is decided. */
+function closedBy(actor, at) {
+  const heard = { event: { kind: "closed", at, actor, item: { author: stranger } }, latest: at };
+  const withdrawals = new Map([[withdrawalName(heard), { event: heard.event, stands: true }]]);
+  return { ledger: { withdrawals: [heard] }, withdrawals };
+}
 
 /** Each is: the result, the rules' `on`, the event, and any facts and settings beyond the usual. */
 const ROWS = [
@@ -110,8 +123,20 @@ const ROWS = [
     label,
     (rules) => ({ meters: new Map([[rules[0].id, earlier(2)]]) }),
   ],
-  ["rules-changed", PHRASE, say("@agent go"), { rulesDiffer: true }],
-  ["author-not-allowed", PHRASE, { ...say("@agent go"), actor: stranger }, { rulesDiffer: true }],
+
+  ["item-closed", PHRASE, say("/agent go"), closedBy(writer, NOW + MINUTE)],
+  ["accept", PHRASE, say("/agent go"), closedBy(writer, NOW - MINUTE)],
+  ["accept", PHRASE, say("/agent go"), closedBy(agent, NOW + MINUTE)],
+  ["accept", PHRASE, say("/agent go"), closedBy(stranger, NOW + MINUTE)],
+  ["newer-push", onPull("synchronize"), push("a"), pushedBefore({ head: { sha: "b", at: NOW + MINUTE } })],
+  ["newer-push", onPull("synchronize"), push("a"), pushedBefore({ head: { sha: "b", follows: ["a"] } })],
+  ["accept", onPull("synchronize"), push("a"), pushedBefore({ head: { sha: "b", at: NOW } })],
+  [
+    "accept",
+    onPull("synchronize"),
+    push("a"),
+    pushedBefore({ at: NOW + MINUTE, head: { sha: "b" } }),
+  ],
 ];
 
 function resultOf(ons, given, more = {}, settings = {}) {
@@ -133,10 +158,10 @@ function resultOf(ons, given, more = {}, settings = {}) {
     ownIds: [agent.id],
     writers: new Map([[writer.id, true], [agent.id, true], [stranger.id, false], [app.id, false]]),
     teams: new Map([["acme/core", true], ["acme/other", false]]),
-    live: new Map([["j0", true]]),
+    progress: new Map([["j0", "unfinished"]]),
     meters: new Map([["self", []]]),
     ...known,
-    ledger: { onItem: [], spent: [], ...known.ledger },
+    ledger: { onItem: [], withdrawals: [], spent: [], ...known.ledger },
   };
   const verdict = decide(event, match(event, policy), policy, facts);
   return verdict.reason ?? verdict.kind;
@@ -153,7 +178,8 @@ Deno.test("every reason has a row, unless a forge or the intake gives it", () =>
     "edited-by-other",
     "edited-too-late",
     "withdrawal-unconfirmed",
-    "item-closed",
+    "withdrawal-not-allowed",
+    "rules-changed",
     "transferred",
     "no-push",
     "not-a-push",

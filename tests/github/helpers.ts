@@ -27,6 +27,6 @@ export async function requestsOf({ github }, work) {
 
 export async function releaseAll({ store, intake }) {
   for (const row of await shelved(store, "held")) {
-    await intake.settler.settle(await intake.inbox.release(row));
+    await intake.scheduler.settle(await intake.inbox.release(row));
   }
 }

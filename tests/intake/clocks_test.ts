@@ -74,7 +74,7 @@ test("a clock that steps ahead does not use up the wait for what GitHub has yet 
   await rig.deliver(rig.github.late(MINUTE, () => item.comment("@agent go")));
   rig.clock.step(HOUR);
   await rig.retry(2 * SECOND);
-  equal(await rig.outcomes(), ["waiting:lookup_failed"]);
+  equal(await rig.outcomes(), ["waiting:not_shown"]);
   await rig.retry(2 * MINUTE);
   equal(await rig.queued(), ["reply#1"]);
 });

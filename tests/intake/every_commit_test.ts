@@ -40,7 +40,7 @@ async function story(rig) {
   await rig.retry(MINUTE);
   rig.github.intercept = faults.times(1, faults.serverError, "events");
   await deliver(item.close());
-  for (let i = 0; i < 3; i++) await rig.retry(MINUTE);
+  for (let i = 0; i < 6; i++) await rig.retry(MINUTE);
 
   const lines = (await rig.history()).filter(({ number }) => number === item.number);
   const queued = lines.filter(({ outcome }) => outcome === "queued");

@@ -62,9 +62,9 @@ test("a release approves no later edit when the clock is then set back", async (
 function doubting({ parts: { connection } }, doubts) {
   const confirm = connection.confirm.bind(connection);
   connection.confirm = async (event, received, policy) => {
-    if (event.id) return { event: { ...event, partial: undefined }, doubt: doubts.at(-1) };
+    if (event.id) return { notYet: doubts.at(-1), provisional: { event: { ...event, partial: undefined } } };
     const named = (await confirm(event, received, policy)).event;
-    return { event: { ...named, partial: true }, doubt: doubts[0] };
+    return { notYet: doubts[0], provisional: { event: { ...named, partial: true } } };
   };
 }
 

@@ -47,7 +47,9 @@ testEachStore("releasing many of the token's own events takes a few writes each"
   await Promise.all(labels.map((label) => rig.deliver(label)));
   const held = await shelved(rig.store, "held");
   equal(held.length, 170);
-  await Promise.all(held.map(async (row) => rig.intake.settler.settle(await rig.intake.inbox.release(row))));
+  await Promise.all(
+    held.map(async (row) => rig.intake.scheduler.settle(await rig.intake.inbox.release(row))),
+  );
   equal((await rig.jobs()).length, 200);
   ok(commits.calls < 200 * 8, `${commits.calls} commits`);
 });

@@ -5,8 +5,8 @@ import { DAY } from "../../src/system/clock.ts";
 import { startRig } from "../contract/face.ts";
 import { PULL_LABEL } from "../contract/story.ts";
 import { GitLab } from "../forges/support/gitlab.ts";
-import { heldFor, releaseAll, watching } from "../github/helpers.ts";
-import { equal } from "../support/assert.ts";
+import { heldFor, releaseAll, requestsOf, watching } from "../github/helpers.ts";
+import { equal, ok } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
 import { rule, STORES, test, TRIGGERS } from "../support/site.ts";
@@ -298,7 +298,7 @@ test("a close that the forge never confirms is given up in the end", async () =>
   await rig.deliver(item.label("agent"));
   rig.github.intercept = faults.serverError;
   await rig.deliver(item.close());
-  for (let tries = 0; tries < 30; tries++) await rig.retry(HOUR);
+  for (let tries = 0; tries < 300; tries++) await rig.retry(5 * MINUTE);
   equal((await rig.outcomes()).at(-1), "ignored:withdrawal-unconfirmed");
 });
 
@@ -323,4 +323,38 @@ test("a held push that polling only suspected has its end in the history", async
   item.close();
   await rig.poll(MINUTE);
   equal((await rig.outcomes()).filter((outcome) => outcome === "refused:item-closed").length, 2);
+});
+
+test("a review is polled though its pull request's author, a stranger, has closed that since", async () => {
+  await using rig = await watching(
+    {},
+    ({ repo, github }) => repo.openPull({ by: github.stranger, fork: true }).item,
+  );
+  rig.made.review({ state: "changes_requested", body: "Look for anything malicious" });
+  rig.clock.advance(MINUTE);
+  rig.made.close({ by: rig.github.stranger });
+  await rig.poll(MINUTE);
+  equal(await rig.queued(), ["address#1"]);
+});
+
+test("a stranger who keeps closing their own item costs no look at its timeline", async () => {
+  await using rig = await Rig.start();
+  const by = rig.github.stranger;
+  const { item } = rig.repo.openIssue({ by });
+  await rig.deliver(item.label("agent"));
+  const requests = await requestsOf(rig, async () => {
+    for (let i = 0; i < 50; i++) await rig.deliver(item.close({ by }), item.reopen({ by }));
+    await rig.retry(MINUTE);
+  });
+  ok(requests.length <= 8, `${requests.length} requests`);
+  equal(await states(rig), ["fix#1 waiting"]);
+});
+
+test("a pull request is polled though the agent has closed it since it was opened", async () => {
+  await using rig = await watching({}, () => {});
+  const { item } = rig.repo.openPull();
+  rig.clock.advance(MINUTE);
+  item.close({ by: rig.github.agent });
+  await rig.poll(MINUTE);
+  equal(await rig.queued(), ["review#1"]);
 });

@@ -72,8 +72,8 @@ export class TimedFleet {
     this.#nextCycle = clock.real() + plan.pollInterval;
     this.#cycles++;
     const before = github.traffic.total;
-    const { settler } = this.#intake;
-    await this.#drive(settler.sweep("due"));
+    const { scheduler } = this.#intake;
+    await this.#drive(scheduler.sweep("due"));
     const watch = await this.#drive(this.#poller.cycle(options));
     return { ...watch, requests: github.traffic.total - before };
   }

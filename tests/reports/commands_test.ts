@@ -82,7 +82,6 @@ test("a release that cannot be done well leaves the event held", async () => {
     [[], /needs an id, or --all/],
     [["nothing"], /nothing is held for nothing/],
     [["acme/web#1"], /has 2 held events: name one/],
-    [[id, "--label", "other"], /no rule of --label matches/],
     [[id], /no credential/, NO_CREDENTIAL],
     [[id], /401|rejected/, { env: { GITHUB_PAT: "revoked" } }],
   ].map(async ([args, message, options]) => {

@@ -37,7 +37,7 @@ export function running(rig, mode = "run", { env, flags } = {}) {
   };
   const send = async (request) => {
     await service.door.app.fetch(request);
-    await service.intake.settler.idle();
+    await service.intake.scheduler.idle();
   };
   return {
     rig,

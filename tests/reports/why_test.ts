@@ -70,7 +70,7 @@ test("why follows a job's id back through its hold", async () => {
   await using rig = await Rig.start({ env: ONE_JOB, settleIn });
   await holdOne(rig);
   const [key] = await rig.store.keys("held");
-  await rig.intake.settler.settle(await rig.intake.inbox.release(await rig.intake.inbox.read(key)));
+  await rig.intake.scheduler.settle(await rig.intake.inbox.release(await rig.intake.inbox.read(key)));
   const answer = await ask(rig, (await rig.jobs())[1].id);
   equal([outcomes(answer), answer.events[0].release], [["held released queued"], undefined]);
 });

@@ -26,17 +26,30 @@ export async function compare(run, queue, watchedFrom) {
   };
   const history = await readHistory(store, { after: 0, limit: 10_000 });
   const idsOf = (wanted) => history.flatMap(({ outcome, jobs }) => outcome === wanted ? jobs : []);
-  const withdrawn = await Promise.all(idsOf("cancelled").map((id) => store.queue.message(id)));
-  const jobs = [...await queue.jobs(), ...withdrawn.map(({ id, data }) => ({ id, ...data, withdrawn: true }))]
+  const cancelled = history.filter(({ outcome }) => outcome === "cancelled").flatMap(({ jobs, reason, at }) =>
+    jobs.map(async (id) => {
+      const { data } = await store.queue.message(id);
+      return { id, ...data, withdrawn: true, reason, cancelledAt: at };
+    })
+  );
+  const jobs = [...await queue.jobs(), ...await Promise.all(cancelled)]
     .map((job) => ({ ...job, queued: run.queued.get(job.id) }));
   const held = (await shelved(store, "held")).map(({ value: { event } }) => (
     { ...event, ...event.item, repoId: event.repo.id }
   ));
   const takenBack = history.filter(({ reason }) => reason === "item-closed" || reason === "undone");
+  const overtaken = history.filter(({ outcome, reason }) =>
+    outcome !== "cancelled" && reason === "newer-push"
+  );
   const actsOf = (events) =>
     new Set(acts.filter((act) => events.some((event) => isEventOf(event, act))).map((act) => act.of ?? act));
 
-  const { faults, cases } = audit(story, { jobs, held: actsOf(held), takenBack: actsOf(takenBack) });
+  const { faults, cases } = audit(story, {
+    jobs,
+    held: actsOf(held),
+    takenBack: actsOf(takenBack),
+    overtaken: actsOf(overtaken),
+  });
   // BullMQ ignores a repeated id, which must not be all that prevents a double.
   const handed = idsOf("queued");
   if (new Set(handed).size < handed.length) faults.push("doubled: a job was handed to the queue twice");

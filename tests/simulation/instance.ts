@@ -71,11 +71,7 @@ export class Instance {
 
   /** The chores that bear on requests, once each. */
   keepUp(which = "due") {
-    const { intake, heartbeat } = this.service;
-    intake.settler.sweep(which).catch(this.#failed);
-    if (!this.#run.setup.narrow) return;
-    heartbeat.beat().catch(this.#failed);
-    intake.resumeUnsuited().catch(this.#failed);
+    this.service.intake.scheduler.sweep(which).catch(this.#failed);
   }
 
   /** Writes what reports read. */

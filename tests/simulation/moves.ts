@@ -3,7 +3,16 @@ import { writes } from "./people.ts";
 
 export const LABELS = ["agent", "agent", "agent", "ready", "ready", "wip", "docs"];
 
-const ANY_ITEM = { label: 9, comment: 5, edit: 2, retitle: 1, toggle: 2, reword: 2 };
+const ANY_ITEM = {
+  label: 9,
+  comment: 5,
+  edit: 2,
+  retitle: 1,
+  toggle: 1.2,
+  toggleOwn: 0.8,
+  tidy: 0.7,
+  reword: 2,
+};
 const ISSUE = { ...ANY_ITEM, assign: 3, remove: 0.2 };
 const PULL = {
   ...ANY_ITEM,
@@ -19,7 +28,9 @@ const PULL = {
 
 /** The weights of the moves that are open to an item. */
 export function movesOn({ source, isPull, merged }) {
-  if (!source.state.open) return { toggle: merged ? 0 : 3, comment: 1, label: 1 };
+  if (!source.state.open) {
+    return { toggle: merged ? 0 : 1.5, toggleOwn: merged ? 0 : 1.5, comment: 1, label: 1 };
+  }
   return isPull ? PULL : ISSUE;
 }
 
@@ -64,6 +75,22 @@ export const MOVES = {
   toggle({ source, by, act }) {
     if (source.state.open) act("closed", source.close({ by }));
     else act("reopened", source.reopen({ by }));
+  },
+
+  /** Authors may close and reopen their own items, whatever their access. */
+  toggleOwn({ item: { author }, source, act }) {
+    if (author.deletedAt) return;
+    MOVES.toggle({
+      source,
+      by: author.account,
+      act: (kind, delivery) => act(kind, delivery, { by: author }),
+    });
+  },
+
+  /** The agent takes off a label, as it may when it starts work. */
+  tidy({ source, people: { agent }, act }) {
+    const label = LABELS.find((name) => source.hasLabel(name));
+    if (label) act("unlabeled", source.unlabel(label, { by: agent.account }), { label, by: agent });
   },
 
   remove({ item, source, by, act }) {

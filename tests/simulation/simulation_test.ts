@@ -68,22 +68,26 @@ const BREAKAGES = {
   },
   withdrawal: {
     caught: /^not withdrawn/,
-    sabotage: ({ intake }) => intake.inbox.addWithdrawal = () => Promise.resolve({}),
+    sabotage: ({ intake }) => intake.arrivals.addWithdrawal = () => Promise.resolve(),
   },
   "order on an item": {
     caught: /^out of order/,
     setup: { ...ONE_CALM_POSTERN, hooks: true, polls: false, faults: { error: 0.4 } },
-    sabotage: forgetting("order:"),
+    sabotage: ({ intake: { inbox } }) => {
+      const commit = inbox.commit.bind(inbox);
+      inbox.commit = (from, { item, ...rest }, snapshot) =>
+        commit(from, { ...rest, item: item && { ...item, line: [] } }, snapshot);
+    },
   },
   "bound on lookups": {
     caught: /^unbounded/,
     setup: { ...ONE_CALM_POSTERN, hooks: true, hostile: true, faults: {} },
-    sabotage: ({ intake }) => intake.lookups.answers.get = (...args) => args.at(-1)(),
+    sabotage: ({ intake }) => intake.lookups.access.get = (...args) => args.at(-1)(),
   },
-  "hand-over between rules": {
+  "memory of the rules": {
     caught: /^(lost|held for no reason)/,
     setup: { hooks: true, polls: false, narrow: { flows: ["flow-1"] }, faults: { error: 0.4 } },
-    sabotage: ({ intake }) => intake.resumeUnsuited = () => Promise.resolve(),
+    sabotage: forgetting("policy:"),
   },
   "account of itself": {
     caught: /^unexplained/,

@@ -80,7 +80,7 @@ export class Rig extends Site {
   /** Sends a request to the public port, and waits for the first try at settling it. */
   async send(request) {
     const response = await this.service.door.app.fetch(request);
-    await this.intake.settler.idle();
+    await this.intake.scheduler.idle();
     return response;
   }
 
@@ -98,9 +98,9 @@ export class Rig extends Site {
   /** One cycle, after `wait` ms; then a second passes, so that what the test does next is later. */
   async poll(wait = 0) {
     this.clock.advance(wait);
-    await this.intake.settler.sweep("all");
+    await this.intake.scheduler.sweep("all");
     const watch = await this.poller.cycle();
-    await this.intake.settler.idle();
+    await this.intake.scheduler.idle();
     this.clock.advance(1000);
     return watch;
   }
@@ -108,8 +108,8 @@ export class Rig extends Site {
   /** Lets `wait` ms pass, and tries the events whose backoff is over. */
   async retry(wait) {
     this.clock.advance(wait);
-    await this.intake.settler.sweep("due");
-    await this.intake.settler.idle();
+    await this.intake.scheduler.sweep("due");
+    await this.intake.scheduler.idle();
   }
 
   /** The whole history, oldest first. */

@@ -1,4 +1,4 @@
-import { GitHub } from "./github/mod.ts";
+import { GitHub, loadSchema } from "./github/mod.ts";
 import { Valkey } from "./valkey.ts";
 
 export const SECRET = "a-webhook-secret-for-tests";
@@ -30,7 +30,11 @@ export class Site {
     { store = "embedded", triggers = TRIGGERS, env = {}, github = {}, valkey = [], listen = false },
   ) {
     this.github = new GitHub(github);
-    if (listen) this.github.listen();
+    if (listen) {
+      // Loading it on the first query would stall an answer, and postern plans its requests by how long they take.
+      await loadSchema();
+      this.github.listen();
+    }
     this.repo = this.github.createRepo("web");
     if (store === "valkey") this.valkey = await Valkey.start(...valkey);
     this.setTriggers(triggers);

@@ -41,10 +41,10 @@ export async function release(args: Args): Promise<number> {
     const acts = rows.length > 0 && !args.has("dry-run");
     if (acts && args.has("discard")) await Promise.all(rows.map((row) => inbox.discard(row)));
     else if (acts) {
-      // A running postern has the rules and the credential in force, which this shell may not.
+      // A running postern has the credential, which this shell may not.
       const running = (await liveInstances(store, Date.now())).some(({ mode }) => mode !== "once");
       if (running && !args.has("label") && !args.has("triggers")) {
-        await handOver(store, inbox, rows, follower);
+        await handOver(inbox, rows, follower);
       } else await settleHere(store, rows, settings, rules);
     }
 

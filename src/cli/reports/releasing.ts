@@ -3,7 +3,7 @@ import type { RuleFlags } from "../../config/rulebook.ts";
 import type { Settings } from "../../config/settings.ts";
 import { sharePause } from "../../forges/shared-pause.ts";
 import { match } from "../../gate/match.ts";
-import { type InboxRow, waiting } from "../../intake/entry.ts";
+import type { InboxRow } from "../../intake/entry.ts";
 import type { Inbox } from "../../intake/inbox.ts";
 import { Intake } from "../../intake/intake.ts";
 import { isJobLine } from "../../reports/sentences.ts";
@@ -22,8 +22,8 @@ const LOOK_EVERY = SECOND / 10;
 const PAGE = 1000;
 const LONGEST_SILENCE = 15 * SECOND;
 
-async function releaseEach(inbox: Inbox, rows: InboxRow[]): Promise<InboxRow[]> {
-  return (await Promise.all(rows.map((row) => inbox.release(row)))).filter((row) => row !== undefined);
+async function releaseEach(inbox: Inbox, rows: InboxRow[], delay?: number): Promise<InboxRow[]> {
+  return (await Promise.all(rows.map((row) => inbox.release(row, delay)))).filter((row) => row !== undefined);
 }
 
 /** Follows the history from where it ends, and keeps what it gains about some events. */
@@ -57,18 +57,11 @@ export class Follower {
 
 /** Leaves the events to a running postern, and waits for as long as it goes on deciding them. */
 export async function handOver(
-  store: Store,
   inbox: Inbox,
   rows: InboxRow[],
   follower: Follower,
 ): Promise<void> {
-  const released = await releaseEach(inbox, rows);
-  // A release leases the event to whoever made it.
-  await Promise.all(
-    released.map(({ key, value, version }) =>
-      store.commit({ expect: [[key, version]], put: [waiting(key, value, clock.now())] })
-    ),
-  );
+  const released = await releaseEach(inbox, rows, 0);
   const undecided = new Set(released.map((row) => eventOf(standing(row))));
   let silence = stopwatch(clock);
   while (undecided.size && silence() < LONGEST_SILENCE) {
@@ -88,8 +81,12 @@ export async function settleHere(
 ): Promise<void> {
   const { rulebook, forges, connections } = readDeployment(settings, QUIET, {}, flags);
   settings.check();
-  // A refusal is final, so other rules than those that held the event must not get to make one.
-  for (const row of rows.filter(({ value }) => typeof match(value.event, rulebook.policy) === "string")) {
+  // An entry of an older format names no rules. A refusal is final, so rules that it never matched must not make one.
+  for (
+    const row of rows.filter(({ value }) =>
+      !value.policy && typeof match(value.event, rulebook.policy) === "string"
+    )
+  ) {
     settings.fault(
       `no rule of ${rulebook.source} matches the held event on ${itemName(standing(row))}: ` +
         "give the --label or --triggers that postern runs with, or end it with --discard",
@@ -97,13 +94,13 @@ export async function settleHere(
   }
   settings.check();
 
-  const { inbox, lookups, settler, journal } = new Intake(store, rulebook, forges, QUIET);
+  const { inbox, lookups, scheduler, journal } = new Intake(store, rulebook, forges, QUIET);
   await Promise.all(connections.map(({ budget }) => sharePause(store, budget, clock)));
   await Promise.all(
     rows.flatMap(({ value }) => lookups.connection(value.event) ?? []).map((connection) =>
       lookups.identity(connection)
     ),
   );
-  await Promise.all((await releaseEach(inbox, rows)).map((row) => settler.settle(row)));
+  await Promise.all((await releaseEach(inbox, rows)).map((row) => scheduler.settle(row)));
   await journal.flush();
 }

@@ -32,9 +32,10 @@ export async function rehearse(delivered: Event, policy: Policy, forge?: Connect
   const notes: Notes = { lookedUp: [], assumed: [] };
   const sources: Sources = {
     now: () => delivered.at,
-    ledger: () => Promise.resolve({ onItem: [], spent: [] }),
+    ledger: () => Promise.resolve({ onItem: [], withdrawals: [], spent: [] }),
     meter: () => Promise.resolve([]),
-    isLive: () => Promise.resolve(false),
+    progress: () => Promise.resolve("done"),
+    confirmWithdrawal: () => Promise.resolve(null),
     ...forge ? asking(forge, policy, notes.lookedUp) : assuming(delivered, policy, notes.assumed),
   };
   try {

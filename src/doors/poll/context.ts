@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Rulebook } from "../../config/rulebook.ts";
+import { fingerprintOf, type Rulebook } from "../../config/rulebook.ts";
 import type { Budget } from "../../forges/budget.ts";
 import type { Connection } from "../../forges/forge.ts";
 import type { RepoState, Source } from "../../forges/polling/source.ts";
@@ -52,7 +52,7 @@ export const siteOf = ({ connection, source }: PollParts): string =>
   source.keyPrefix ?? `${connection.forge}:${source.host}`;
 
 export function pollContextFor(parts: PollParts, interval: number, floor: () => number): PollContext {
-  const { connection: { forge, budget, polling }, source, store, intake, rulebook, system: { log } } = parts;
+  const { connection: { forge, budget, polling }, source, store, rulebook, system: { log } } = parts;
   return {
     forge,
     source,
@@ -62,7 +62,7 @@ export function pollContextFor(parts: PollParts, interval: number, floor: () => 
     prefix: `poll:${siteOf(parts)}`,
     interval,
     shared: polling?.shared ?? false,
-    rules: intake.peers.fingerprint,
+    rules: fingerprintOf(rulebook.policy),
     rulesFile: rulebook.file && `file:${digest(resolve(rulebook.file))}`,
     topics: new Set(),
     feeds: new Set(),

@@ -54,7 +54,7 @@ export class PollLoop {
     }
     try {
       await this.#holdingLease(async () => {
-        const earlier = await intake.settler.sweep("all");
+        const earlier = await intake.scheduler.sweep("all");
         await this.#cycle({ signal, unhurried: true, earlier });
       });
     } finally {

@@ -1,3 +1,4 @@
+import { fingerprintOf } from "../../config/rulebook.ts";
 import { TokenFailure, Unavailable } from "../../forges/forge.ts";
 import type { Summary, Watch } from "../../forges/polling/watch.ts";
 import { HOUR } from "../../system/clock.ts";
@@ -56,7 +57,7 @@ export class Poller {
 
   /** The same in every poller that would do just what this one does. */
   get task(): string {
-    return `${this.#set}:${this.#parts.intake.peers.fingerprint}`;
+    return `${this.#set}:${fingerprintOf(this.#parts.rulebook.policy)}`;
   }
 
   /** Reads what is due, settles what it finds, and publishes how that went, also if it throws. */
@@ -102,17 +103,17 @@ export class Poller {
 
   /** Call it at least `every` ms, so that a list which an edit of the rules adds is read from the edit on. */
   lookForEdit(every: number): void {
-    const { intake: { peers }, system: { clock } } = this.#parts;
-    if (this.#context.rules !== peers.fingerprint) this.#editedAt ??= clock.monotonic() - every;
+    const { rulebook, system: { clock } } = this.#parts;
+    if (this.#context.rules !== fingerprintOf(rulebook.policy)) this.#editedAt ??= clock.monotonic() - every;
   }
 
   #takeRules(): void {
-    const { connection: { forge }, source, rulebook, intake: { peers } } = this.#parts;
+    const { connection: { forge }, source, rulebook } = this.#parts;
     const context = this.#context;
-    if (context.rules !== peers.fingerprint) {
+    if (context.rules !== fingerprintOf(rulebook.policy)) {
       const watched = this.#repoList.repos.flatMap(({ record }) => record.watched ?? []);
       context.beforeEdit = new Map(watched.map(({ id, state }) => [id, state]));
-      context.rules = peers.fingerprint;
+      context.rules = fingerprintOf(rulebook.policy);
       this.#repoList.forget();
     }
     context.topics = rulebook.topics(forge);

@@ -27,7 +27,7 @@ export const webhookReader = (host: string, rulebook: Rulebook): Reader => (deli
     },
     host,
     policy: rulebook.policy,
-    topics: rulebook.topics("azure"),
+    topics: rulebook.webhookTopics("azure"),
   };
   return {
     ...delivery,

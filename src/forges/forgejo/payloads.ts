@@ -100,7 +100,7 @@ export function itemEvents(envelope: Envelope, read: Read, budget: Budget, ruleb
 /** A `label_updated` does not say which labels changed, or how. */
 function labelEvents(event: Event, rulebook: Rulebook): Event[] {
   const mayWithdraw = event.kind === "labeled" &&
-    rulebook.topics("forgejo").has(`${event.item.type}.unlabeled`);
+    rulebook.webhookTopics("forgejo").has(`${event.item.type}.unlabeled`);
   return mayWithdraw ? [event, { ...event, kind: "unlabeled", presumed: true }] : [event];
 }
 

@@ -78,7 +78,7 @@ export function webhookReader(host: string, rulebook: Rulebook, installed: strin
   const wanted = new WeakMap<Set<Topic>, Set<string>>();
   return (delivery, parse, body): Delivery => {
     const { id, name: hookEvent } = delivery;
-    const topics = rulebook.topics("github");
+    const topics = rulebook.webhookTopics("github");
     if (!wanted.getOrInsertComputed(topics, hookEvents).has(hookEvent)) {
       return { id, name: hookEvent, events: "unhandled-event" };
     }

@@ -64,7 +64,7 @@ export const webhookReader =
       action,
       user,
       now: budget.now(),
-      isWanted: ({ item, kind }) => rulebook.topics("gitlab").has(`${item.type}.${kind}`),
+      isWanted: ({ item, kind }) => rulebook.webhookTopics("gitlab").has(`${item.type}.${kind}`),
       matches: (particulars) => typeof match(toEvent(particulars), rulebook.policy) === "object",
     };
     const found = reader(incoming);

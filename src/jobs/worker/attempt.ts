@@ -40,6 +40,7 @@ export function ending(
   if (failure.reason !== "worker-stopped" && failures >= policy.attempts) {
     return { to: { ...failed, state: "failed", endedAt: now }, outcomes: ["failed"], step: "fail" };
   }
+  if (job.withdrawn) return { to: cancellation(job.withdrawn, now), outcomes: ["cancelled"], step: "fail" };
   // Waiting helps only where the program failed, and not where its worker did.
   const workersFault = failure.reason === "worker-stopped" || failure.reason === "worker-lost";
   const notBefore = workersFault ? undefined : now + policy.backoff * 2 ** Math.min(failures - 1, 10);

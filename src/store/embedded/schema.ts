@@ -41,4 +41,7 @@ export const MIGRATIONS = [
    CREATE TABLE sizes (name TEXT PRIMARY KEY, size INTEGER NOT NULL) WITHOUT ROWID;
    ${sized("rows", "key", "shelf")}
    ${sized("messages", "id", "place")}`,
+
+  // Format 3 changes only what some rows hold, and `intake/upgrade.ts` reads their older forms.
+  "SELECT 1;",
 ];

@@ -67,7 +67,7 @@ export class ValkeyStore implements Store {
     try {
       const format = Number(await redis.get(KEYS.format));
       checkFormat(format, `Valkey at ${address.label}`);
-      // Format 2 only adds keys. A server that takes no writes just now can still be read.
+      // No key changes with the format. A server that takes no writes just now can still be read.
       if (format && format < FORMAT) await redis.set(KEYS.format, FORMAT).catch(() => {});
     } catch (error) {
       redis.disconnect();

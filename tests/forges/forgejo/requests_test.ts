@@ -70,10 +70,10 @@ testEachWay("each push, close and reopen is one job, also when replayed", {}, as
   equal(queued.map(({ flow }) => flow), ["review", "tidy", "review", "tidy", "audit"]);
 });
 
-testEachWay("two pushes between looks are a job each", {}, async ({ rig, pull, see }) => {
+testEachWay("of two pushes between looks, the later has the job", {}, async ({ rig, pull, see }) => {
   const pushes = [pull.push(), pull.push({ force: true })];
   await see(...pushes);
-  equal((await rig.jobs()).map((job) => job.target.head.sha), pushes.map(({ sha }) => sha));
+  equal((await rig.jobs()).map((job) => job.target.head.sha), [pushes[1].sha]);
 });
 
 const ON_PUSH = { triggers: [rule({ type: "pull_request", action: ["synchronized"] }, "review")] };

@@ -2,19 +2,21 @@
 import { unapproved } from "./approval.ts";
 import { overtakes } from "./order.ts";
 import { apart, DAY, HOUR, isOneAct, MINUTE, SECOND } from "./past.ts";
+import { faultsOfPushes, newerPushes } from "./pushes.ts";
 import { judge } from "./verdict.ts";
-import { faultsOfWithdrawal, takenBackBy } from "./withdrawal.ts";
+import { faultsOfWithdrawal, hasEnded, takenBackBy } from "./withdrawal.ts";
 
 const COALESCING = 10 * MINUTE;
 const COMES_WITH_OPENING = ["labeled", "assigned", "review_requested"];
 
 /**
- * `held` are the acts that postern holds, and `takenBack` those that it says were withdrawn before they had a job.
- * Returns the faults found, and each act's verdict. An act that is `owed` has neither the job that it must have nor a reason for having none.
+ * `held` are the acts that postern holds. Of those without a job, it says that `takenBack` were withdrawn, and that
+ * `overtaken` came after a newer push. Returns the faults found, and each act's verdict. An act that is `owed` has
+ * neither the job that it must have nor a reason for having none.
  */
-export function audit(story, { jobs, held, takenBack }) {
+export function audit(story, { jobs, ...said }) {
   const faults = [];
-  const cases = story.acts.map((act) => ({ act, ...judge(act, story), jobs: [] }));
+  const cases = story.acts.map((act) => ({ act, jobs: [] }));
   for (const job of jobs) {
     const onItem = cases.filter(({ act }) => isOn(job, act.item));
     const cause = onItem.find(({ act }) => isNamedAfter(job, act)) ??
@@ -22,16 +24,20 @@ export function audit(story, { jobs, held, takenBack }) {
     if (!cause) faults.push(`invented: ${job.id} answers no act`);
     cause?.jobs.push(job);
   }
+  for (const each of cases) {
+    const queuedAt = Math.min(...each.jobs.map(({ queued }) => queued.at));
+    Object.assign(each, judge(each.act, { ...story, queuedAt }));
+  }
   const fired = cases.filter(({ jobs }) => jobs.length > 0);
   for (const each of fired) each.rule = story.rules.find(({ run }) => run.flow === each.jobs[0].flow);
   for (const each of cases) {
     const others = fired.filter((other) => other !== each);
     const found = each.jobs.length
       ? [...faultsOfFired(each, others, story)]
-      : [...faultsOfUnfired(each, others, story, { held, takenBack })];
+      : [...faultsOfUnfired(each, others, story, said)];
     for (const fault of found) faults.push(`${fault}: act ${each.act.n} (${each.job}: ${each.why})`);
     each.owed = each.job === "must" && !each.jobs.length && !isServed(each, others, story) &&
-      !hasLapsed(each, takenBack);
+      !hasLapsed(each, others, story, said);
   }
   return { faults, cases };
 }
@@ -83,6 +89,7 @@ function* faultsOfFired(each, others, story) {
   if (overtakes(each, others, story)) yield "out of order";
   yield* limitsPassed(each, others, story);
   yield* faultsOfWithdrawal(each, story);
+  yield* faultsOfPushes(each, others, story);
   for (const job of jobs) {
     if (job.flow !== rule.run.flow) yield "wrong rule";
     if (job.trigger.sender.id !== act.by.id) yield "wrong sender";
@@ -105,7 +112,12 @@ function* limitsPassed(each, others, story) {
   if (before(HOUR).filter((other) => other.act.item === act.item).length >= story.maxJobsPerItem) {
     yield "passed the fuse";
   }
-  if (jobsIn([each, ...before(DAY).filter((other) => other.rule === rule)]) > rule.on.maxPerDay) {
+  // No job starts here, so a cancelled one spends nothing, and made room for those that were queued after it.
+  const spent = before(DAY).filter((other) =>
+    other.rule === rule && isLive(other) &&
+    (isLive(each) || other.jobs[0].queued.place < each.jobs[0].queued.place)
+  );
+  if (jobsIn([each, ...spent]) > rule.on.maxPerDay) {
     yield "passed the daily limit";
   }
 }
@@ -121,13 +133,16 @@ function isServed(each, fired, story) {
   const opening = act.kind === "synchronize" && onItem.find((other) => other.act.kind === "opened");
   if (opening && opening.jobs[0].target.head.sha === act.state.sha) return true;
   return onItem.some((other) =>
-    (isLive(other) || takenBackBy(request, rule).length > 0) &&
+    (isLive(other) || takenBackBy(request, rule, story).length > 0) &&
     ((repeats(each, other) && apart(act, other.act) <= COALESCING) || sharesOpening(each, other, 6 * SECOND))
   );
 }
 
-const hasLapsed = ({ act, request, rule }, takenBack) =>
-  (takenBack.has(act) || request !== act) && takenBackBy(request, rule).length > 0;
+function hasLapsed(each, fired, story, { takenBack, overtaken }) {
+  const { act, request, rule } = each;
+  if (overtaken.has(act) && newerPushes(each, fired, story).length) return true;
+  return (takenBack.has(act) || request !== act) && takenBackBy(request, rule, story).length > 0;
+}
 
 function meetsLimit(each, fired, story) {
   const { act, request } = each;
@@ -135,16 +150,22 @@ function meetsLimit(each, fired, story) {
     fired.filter((other) =>
       !isDated(other, story) || !isDated(each, story) || apart(request, other.act) <= window
     );
+  // The time of a cancellation is by postern's clock, and from before its commit.
+  const wasCancelled = ({ jobs }) =>
+    jobs.every(({ cancelledAt }) => cancelledAt + 2 * story.skew + 10 * SECOND < act.at);
   const spends = (rule) =>
-    jobsIn(near(DAY).filter((other) => other.rule === rule)) + (rule.run.replicas ?? 1);
+    jobsIn(near(DAY).filter((other) => other.rule === rule && !wasCancelled(other))) +
+    (rule.run.replicas ?? 1);
   return near(HOUR).filter((other) => other.act.item === act.item).length >= story.maxJobsPerItem ||
     [each, ...each.allowed].some(({ rule }) => spends(rule) > rule.on.maxPerDay);
 }
 
-function* faultsOfUnfired(each, fired, story, { held, takenBack }) {
-  if ((each.job !== "must" && !each.held) || isServed(each, fired, story) || hasLapsed(each, takenBack)) {
-    return;
-  }
+function* faultsOfUnfired(each, fired, story, said) {
+  const { held } = said;
+  const isOver = ({ request, rule }) => rule && hasEnded(request, rule, story);
+  if (held.has(each.act) && [each, ...each.allowed].every(isOver)) yield "held though it was withdrawn";
+  if (each.job !== "must" && !each.held) return;
+  if (isServed(each, fired, story) || hasLapsed(each, fired, story, said)) return;
   const isLimited = meetsLimit(each, fired, story);
   if (!held.has(each.act)) yield each.held || isLimited ? "dropped, not held" : "lost";
   else if (!each.held && !isLimited) yield "held for no reason";

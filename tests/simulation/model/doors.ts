@@ -12,6 +12,7 @@ import {
   second,
   UNDONE_BY,
 } from "./past.ts";
+import { mayWithdraw, withdraws } from "./withdrawal.ts";
 
 /** Where labels are reported in groups, a webhook does not say which one came or went. */
 const isTwin = (a, b, { groupsLabels }) =>
@@ -90,21 +91,23 @@ function byPolling(act, story) {
   ]);
 }
 
-function byClosing(act, { lag }) {
+function byClosing(act, story) {
   if (act.kind === "closed") return;
   const { of: written = act } = act;
-  const [close] = later(written, ["closed"], act.settledBy);
+  const counts = (other) => other.kind === "closed" && mayWithdraw(other, story);
+  const [close] = later(written, ["closed"], act.settledBy).filter(counts);
   if (!close) {
-    const isTied = act.item.acts.some((other) => other.kind === "closed" && apart(other, act) === 0);
+    const isTied = act.item.acts.some((other) => counts(other) && apart(other, act) === 0);
     return isTied && may("closed in the same second");
   }
   const hasText = act.kind !== "opened" && act.text !== undefined;
   if (hasText && isOneAct(written, close, 6 * SECOND)) {
     const isPlain = act.kind === "commented" && isOneAct(act, close, 4 * SECOND) &&
-      !later(close, ["closed"]).length;
+      !later(close, ["closed"]).some(counts);
     return !isPlain && may("closed, perhaps with this very text");
   }
-  const stayedClosed = close.n > act.n && close.at + lag < act.firstPoll && !later(act, ["reopened"]).length;
+  const stayedClosed = close.n > act.n && close.at + story.lag < act.firstPoll &&
+    !later(act, ["reopened"]).length && withdraws(close, story) === "always";
   return stayedClosed ? mustNot("closed before the poll") : may("closed, perhaps before the poll");
 }
 

@@ -16,6 +16,7 @@ import {
   UNDONE_BY,
 } from "./past.ts";
 import { isListed, isOwnMention, otherReadings, ruleFor } from "./rules.ts";
+import { mayWithdraw, withdraws } from "./withdrawal.ts";
 
 /** Most acts ask for nothing, and are left out of the totals so that they flatter none. */
 export const NO_REQUEST = "no rule asks for it";
@@ -25,7 +26,7 @@ const LENIENCE = ["must", "may", "must-not"];
 
 /**
  * The verdict, with its `rule` and the `request` that it rests on: the act, or an edit of it. `allowed` has
- * every pair of those that a job may stand on.
+ * every pair of those that a job may stand on. `story.queuedAt` is when the act got its job, or infinite.
  */
 export function judge(act, story) {
   if (act.of) return { ...mustNot(NO_REQUEST), request: act, allowed: [] };
@@ -48,26 +49,31 @@ function* waysToAsk(act, story) {
       .filter((other) => other.rule !== rule);
     const doubt = others[0] && may(others[0].why);
     const readings = [{ reading: request, rule }, ...others];
+    const narrower = [...underFewerRules(request, readings, act, story)];
+    const refusal = narrower.some(({ verdict }) => verdict.job !== "must") &&
+      may("an instance with fewer rules may take it in first, and its refusal is final");
     for (const { reading, rule } of readings.filter(({ rule }) => rule)) {
-      const verdict = strictest([byRule({ ...reading, by: act.by }, request, rule, story), ofEdit, doubt]);
+      const own = byRule({ ...reading, by: act.by }, request, rule, story);
+      const verdict = strictest([own, ofEdit, doubt, refusal]);
       yield { ...verdict, rule, request };
     }
-    yield* underFewerRules(request, readings, ofEdit, act, story);
+    for (const { verdict, rule } of narrower) {
+      yield {
+        ...strictest([verdict, ofEdit, may("only an instance with fewer rules wants it")]),
+        rule,
+        request,
+      };
+    }
   }
 }
 
 /** An instance that lacks the first rule to match may come first, and use a later one. */
-function* underFewerRules(request, readings, ofEdit, { by }, story) {
+function* underFewerRules(request, readings, { by }, story) {
   const fewer = story.rules.filter(({ run }) => story.narrow?.flows?.includes(run.flow));
   for (const { reading, rule: first } of readings) {
     const rule = ruleFor({ ...reading, by }, story, fewer);
     if (!rule || rule === first) continue;
-    const verdict = byRule({ ...reading, by }, request, rule, story);
-    yield {
-      ...strictest([verdict, ofEdit, may("only an instance with fewer rules wants it")]),
-      rule,
-      request,
-    };
+    yield { verdict: byRule({ ...reading, by }, request, rule, story), rule };
   }
 }
 
@@ -111,8 +117,8 @@ function byAccess(person, act, story, { on }) {
   if (person === story.credential && person !== act.by) return MUST;
   if (person.bot) return on.bots?.includes(person.login) ? MUST : mustNot("a bot that no rule lists");
   const from = Math.min(firstChance(act, story), act.lastChance ?? Infinity) - MINUTE - story.lag;
-  // Only the actor's lack of access is final for all. A postern with other rules looks up the author afresh.
-  const until = story.narrow && person !== act.by ? Infinity : act.lastChance;
+  // A refusal is final, and access that came after the job was queued cannot have admitted it.
+  const until = Math.min(act.lastChance ?? Infinity, story.queuedAt);
   if (access(person, from, until) === "never") return mustNot("no write access");
   return accessFor(person, act, story) === "always" ? MUST : may("access changed around the live lookup");
 }
@@ -120,9 +126,14 @@ function byAccess(person, act, story, { on }) {
 function byUndoing(act, story, on) {
   if (later(act, ["deleted"], act.settledBy).length) return may("the item was deleted meanwhile");
   if (!isNameless(act)) return;
-  const undoing = later(act, [UNDONE_BY[act.kind]], act.settledBy);
+  const isWithdrawal = ({ kind }) => kind === "unlabeled" || kind === "closed";
+  const undoing = later(act, [UNDONE_BY[act.kind]], act.settledBy)
+    .filter((other) => !isWithdrawal(other) || mayWithdraw(other, story));
   const own = undoing.find((other) => sameObject(other, act));
-  if (own && act.kind === "labeled" && own.at + story.lag < firstChance(act, story)) {
+  const isCertain = (other) =>
+    sameObject(other, act) && withdraws(other, story) === "always" &&
+    other.at + story.lag < firstChance(act, story);
+  if (act.kind === "labeled" && undoing.some(isCertain)) {
     return mustNot("the label was taken back before postern could know of it");
   }
   if (own) return may("undone, perhaps before postern looked");

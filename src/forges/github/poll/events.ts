@@ -6,6 +6,8 @@ import type { Feed } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
 import { IssueEvent, stepOf, User } from "../rows.ts";
 import { noteName, polled, readGitHubList } from "./feed.ts";
+import { readClosedPull } from "./pulls.ts";
+import { watchClosedPull } from "./reviews.ts";
 import type { GitHubRepoState } from "./state.ts";
 import { isWanted } from "./topics.ts";
 
@@ -16,7 +18,7 @@ const Rows = v.array(v.object({
       number: Id,
       user: User,
       repository_url: v.optional(v.string()),
-      pull_request: v.nullish(v.object({})),
+      pull_request: v.nullish(v.object({ merged_at: v.nullish(v.string()) })),
     }),
   ),
 }));
@@ -39,5 +41,13 @@ export const eventsFeed = (api: GitHubApi): Feed<GitHubRepoState> =>
       const author = KINDS[step.kind].withdraws ? issue.user : undefined;
       return polled(api, repo, { ...step, item: { type, number: issue.number, author } });
     });
+
+    // Only open pull requests are listed. Yet what came before a close may still count, depending on who closed it.
+    const wantsHeads = topics.has("pull_request.opened") || topics.has("pull_request.pushed");
+    for (const { issue, event, created_at } of fresh) {
+      if (event !== "closed" || !issue?.pull_request || issue.pull_request.merged_at) continue;
+      watchClosedPull(repo.state, issue.number, created_at);
+      if (wantsHeads) events.push(...await readClosedPull(api, repo, issue.number));
+    }
     return { events: events.filter((event) => isWanted(event, topics)), ...result };
   });

@@ -5,6 +5,7 @@ import type { Kind } from "../../../gate/kinds.ts";
 import { DAY, isoSecond } from "../../../system/clock.ts";
 import { type Cursor, type List, type ListRead, readList } from "../../polling/cursor.ts";
 import type { RepoState, Watched } from "../../polling/source.ts";
+import { ForgeError } from "../../forge.ts";
 import type { GitHubApi } from "../api.ts";
 import type { Clues } from "../clues.ts";
 import { wordsFor } from "../rows.ts";
@@ -72,4 +73,10 @@ function headBefore({ item, at }: Found, { pulls }: GitHubRepoState): string | u
 /** Rows link to their repository under its current name, so a rename shows without another request. */
 export function noteName(state: RepoState, link: string | undefined): void {
   state.name = /\/repos\/([^/]+\/[^/]+)(\/issues\/\d+)?$/.exec(link ?? "")?.[1] ?? state.name;
+}
+
+/** One pull request that has been deleted, or is too new to show, must not put off the others. */
+export function noneIfGone(error: unknown): never[] {
+  if (error instanceof ForgeError && error.outlook !== "transient") return [];
+  throw error;
 }

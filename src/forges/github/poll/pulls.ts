@@ -6,7 +6,7 @@ import { countsFrom, type Cursor, listFeed } from "../../polling/cursor.ts";
 import type { Feed, FeedResult } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
 import { ids, Pull, pullItem } from "../rows.ts";
-import { type Polled, polled, readGitHubList } from "./feed.ts";
+import { noneIfGone, type Polled, polled, readGitHubList } from "./feed.ts";
 import type { GitHubRepoState } from "./state.ts";
 import { isWanted } from "./topics.ts";
 
@@ -68,6 +68,14 @@ async function readPulls(
     }
   }
   return { events, cursor, notModified, error };
+}
+
+/** The opening and the last push of a pull request that has left the list of open ones. */
+export async function readClosedPull(api: GitHubApi, repo: Polled, number: number): Promise<Event[]> {
+  const cursor = repo.state.cursors.pulls;
+  if (!cursor) return [];
+  return await api.json(`/repositories/${repo.id}/pulls/${number}`, Pull, { paced: true })
+    .then((pull) => [...differences(api, repo, pull, cursor)], noneIfGone);
 }
 
 function* differences(api: GitHubApi, repo: Polled, pull: Pull, cursor: Cursor): Generator<Event> {

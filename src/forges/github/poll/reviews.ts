@@ -2,16 +2,15 @@ import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
 import { REMEMBERED } from "../../../gate/facts.ts";
 import { SECOND } from "../../../system/clock.ts";
-import { ForgeError } from "../../forge.ts";
 import { type Page, stillWatched } from "../../polling/cursor.ts";
 import { spread } from "../../polling/schedule.ts";
 import type { Feed, FeedResult } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
 import type { Anchor } from "../clues.ts";
 import { ids, Review, reviewPart } from "../rows.ts";
-import { type Polled, polled } from "./feed.ts";
+import { noneIfGone, type Polled, polled } from "./feed.ts";
 import { DEEP_SWEEP } from "./pulls.ts";
-import type { GitHubRepoState, OpenPull, ReviewsRead } from "./state.ts";
+import type { GitHubRepoState, Reviewed, ReviewsRead } from "./state.ts";
 
 /** More pull requests than this wait for the next visit. */
 const MOST_PER_VISIT = 600;
@@ -21,12 +20,21 @@ const Rows = v.array(v.object({ ...Review.entries, node_id: v.string() }));
 
 interface Due {
   number: number;
-  pull: OpenPull;
+  pull: Reviewed;
   last: ReviewsRead;
 }
 
-const hasMoved = ({ updated, commentedAt = 0, reviews }: OpenPull, floor: number): boolean =>
+const hasMoved = ({ updated, commentedAt = 0, reviews }: Reviewed, floor: number): boolean =>
   stillWatched(Math.max(updated, commentedAt), reviews?.readAt ?? floor);
+
+/** A closed pull request leaves the list of open ones, and its last reviews may not have been read. */
+export function watchClosedPull(state: GitHubRepoState, number: number, at: number): void {
+  if (state.reviewsFloor === undefined) return;
+  state.closedPulls = {
+    ...state.closedPulls,
+    [number]: { updated: at, reviews: state.pulls[number]?.reviews },
+  };
+}
 
 /** The reviews of the open pull requests that moved, and in turn of those that did not. */
 export const reviewsFeed = (api: GitHubApi): Feed<GitHubRepoState> => ({
@@ -37,8 +45,9 @@ export const reviewsFeed = (api: GitHubApi): Feed<GitHubRepoState> => ({
     state.reviewsFloor = floor;
     for (const pull of Object.values(state.pulls)) delete pull.reviews;
   },
-  isDue: ({ pulls, reviewsFloor }) =>
-    reviewsFloor !== undefined && Object.values(pulls).some((pull) => hasMoved(pull, reviewsFloor)),
+  isDue: ({ pulls, closedPulls, reviewsFloor }) =>
+    reviewsFloor !== undefined &&
+    Object.values({ ...closedPulls, ...pulls }).some((pull) => hasMoved(pull, reviewsFloor)),
   read: (repo) => readReviews(api, repo),
 });
 
@@ -48,6 +57,10 @@ async function readReviews(api: GitHubApi, repo: Polled): Promise<FeedResult> {
   const results = await Promise.allSettled(
     duePulls(api, repo, floor).map((due) => readPull(api, repo, due, floor)),
   );
+  const { closedPulls = {} } = repo.state;
+  for (const [number, pull] of Object.entries(closedPulls)) {
+    if (!hasMoved(pull, floor)) delete closedPulls[number];
+  }
   const events = results.flatMap((result) => result.status === "fulfilled" ? result.value : []);
   return { events, error: results.find((result) => result.status === "rejected")?.reason };
 }
@@ -55,12 +68,14 @@ async function readReviews(api: GitHubApi, repo: Polled): Promise<FeedResult> {
 /** Those that moved, then those whose turn it is; in each, the longest unread first. */
 function duePulls({ limits }: GitHubApi, { id, state }: Polled, floor: number): Due[] {
   const now = limits.now();
-  const all = Object.entries(state.pulls).map(([key, pull]): Due => {
-    const number = Number(key);
-    const turn = spread(Number(id) * 7 + number);
-    pull.reviews ??= { readAt: floor, sweepAt: Math.round(now + turn * DEEP_SWEEP) };
-    return { number, pull, last: pull.reviews };
-  }).sort((a, b) => a.last.readAt - b.last.readAt);
+  const all = [...Object.entries(state.closedPulls ?? {}), ...Object.entries(state.pulls)].map(
+    ([key, pull]): Due => {
+      const number = Number(key);
+      const turn = spread(Number(id) * 7 + number);
+      pull.reviews ??= { readAt: floor, sweepAt: Math.round(now + turn * DEEP_SWEEP) };
+      return { number, pull, last: pull.reviews };
+    },
+  ).sort((a, b) => a.last.readAt - b.last.readAt);
   const { moved = [], still = [] } = Object.groupBy(
     all,
     ({ pull }) => hasMoved(pull, floor) ? "moved" : "still",
@@ -115,9 +130,3 @@ async function readPull(
 /** New reviews go at the end, so a full first page would never change. */
 const lastingEtag = ({ rows, next, etag }: Page<unknown>): string | undefined =>
   rows.length < PAGE && !next ? etag : undefined;
-
-/** One pull request that has been deleted, or is too new to show, must not put off the reviews of the others. */
-function noneIfGone(error: unknown): never[] {
-  if (error instanceof ForgeError && error.outlook !== "transient") return [];
-  throw error;
-}

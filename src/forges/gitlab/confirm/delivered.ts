@@ -13,6 +13,7 @@ import { type Act, isCopy } from "../timeline/act.ts";
 import { type Anchor, eventId, particularsOf } from "../timeline/events.ts";
 import { readTimeline } from "../timeline/read.ts";
 import { stepsAfter } from "./later-steps.ts";
+import { confirmPush } from "./push.ts";
 
 /** What a delivery reports. */
 export interface Clues {
@@ -32,6 +33,7 @@ export async function confirmDelivered(
   received: number,
   policy: Policy,
 ): Promise<Confirmation | NotYet> {
+  if (event.kind === "pushed") return await confirmPush(api, event);
   const { act: type, isOpenToAll } = event.clues as Clues;
   const asDelivered = { ...event, partial: undefined };
   const timeline = await unlessDenied(readTimeline(api, {

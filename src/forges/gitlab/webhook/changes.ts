@@ -159,7 +159,8 @@ export function ofMergeRequest(incoming: Incoming): Particulars[] | Refusal {
   // Nothing promises that a push moves `updated_at`, and an old one would be held as stale.
   if (action === "update" && state.oldrev && push && sha) {
     const earlierHeads = headsBefore(sha, [state.oldrev, sha]);
-    return [{ ...save.event("pushed"), id: push, at: now, undated: true, earlierHeads, added: save.added }];
+    const pushed = { ...save.event("pushed"), id: push, at: now, earlierHeads, added: save.added };
+    return [{ ...pushed, undated: true, partial: true }];
   }
   const events = [...save.unlabeled().filter(isWanted), ...save.labeled(), ...asked];
   if (action === "approved") return [...events, ...save.approved()];

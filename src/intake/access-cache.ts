@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { Later } from "../gate/judge.ts";
+import type { Later } from "../gate/judge.ts";
 import { type Clock, MINUTE, SECOND, stopwatch } from "../system/clock.ts";
 
 const LASTS = MINUTE;
@@ -12,7 +12,7 @@ const MOST_KEPT = 20_000;
 
 /** When an event was first in hand, and when it arrived on the forge's clock. */
 export interface Arrival {
-  /** From `Answers.mark`. */
+  /** From `AccessCache.mark`. */
   mark: number;
   at: number;
 }
@@ -30,7 +30,7 @@ interface Lookup {
 const isAfter = (a: Arrival, b: Arrival): boolean => a.mark > b.mark || a.at > b.at + CLOCK_ERROR;
 
 /** Recent answers to whether somebody may do something. Events that ask the same thing share one request. */
-export class Answers {
+export class AccessCache {
   #clock: Clock;
   #answers = new LRUCache<string, Lookup>({ max: MOST_KEPT });
   #marks = 0;
@@ -68,7 +68,7 @@ export class Answers {
 
     const noes = last?.yes === false && last.age() < NOES_LAST ? last.noes + 1 : 0;
     const gap = noes < FREE_NOES ? 0 : Math.min(SECOND * 2 ** (noes - FREE_NOES), LASTS);
-    if (last && last.age() < gap) return new Later("asked_recently", { delay: gap - last.age() });
+    if (last && last.age() < gap) return { kind: "later", reason: "asked_recently", delay: gap - last.age() };
 
     const asked = { mark: this.mark(), at: forgeNow };
     const answer: Lookup = { pending: ask(), age: stopwatch(this.#clock), asked, noes };

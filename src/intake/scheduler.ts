@@ -1,12 +1,13 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import { type Event, itemKey } from "../gate/event.ts";
+import { itemKey } from "../gate/event.ts";
 import type { Decision } from "../history/decision.ts";
 import { SECOND, stopwatch } from "../system/clock.ts";
-import { type InboxRow, LEASE, weightOf } from "./entry.ts";
+import { messageOf } from "../system/errors.ts";
+import type { Entry, InboxRow } from "./entry.ts";
 import type { IntakeParts } from "./parts.ts";
-import { type Occasion, takeTurn } from "./settling.ts";
-import { LONGEST_BACKOFF } from "./slot.ts";
+import { settle, type SettleContext, type Settled } from "./settle.ts";
 import { type Turn, Turns } from "./turns.ts";
+import { LEASE, LONGEST_BACKOFF } from "./waits.ts";
 
 /** Beyond this many, entries wait in the store alone. */
 const MOST_IN_HAND = 20_000;
@@ -18,31 +19,35 @@ const LANES = { webhook: 512, heavy: 16, poll: 64 };
 /** The clock has been set back if it has lost this much. */
 const STEP = 5 * SECOND;
 
-type Settled = Promise<Decision | undefined>;
+type Outcome = Promise<Decision | undefined>;
+type JustStored = SettleContext["justStored"];
 
-/** An entry as the settler holds it, perhaps without its row. */
+/** An entry as the scheduler holds it, perhaps without its row. */
 interface Ticket {
   key: string;
   version: string;
   row?: InboxRow;
   weight: number;
   item: string;
+  delivery: string;
   lane: keyof typeof LANES;
   connection: string;
   at: number;
   received: number;
 }
 
-/** What a door knows of an entry that it has just stored. */
-export type FromDoor = Pick<Occasion, "matched" | "justAccepted"> & {
-  /** Its place on its item, if the door took one before storing it. */
-  turn?: Turn;
-};
+/** About how much memory its texts take. */
+function weightOf(entry: Entry): number {
+  if (entry.state === "accepted") return JSON.stringify(entry.jobs).length;
+  const { item, comment, review } = entry.event;
+  const texts = [item.body, comment?.body, review?.body, ...review?.comments?.map(({ body }) => body) ?? []];
+  return texts.reduce((sum, text) => sum + (text?.length ?? 0), 0);
+}
 
-/** Works the inbox for both doors. Entries on one item take turns, and polled ones are queued oldest first. */
-export class Settler {
+/** Says when each entry has its try, for both doors. Entries on one item take turns, and polled ones are queued oldest first. */
+export class Scheduler {
   #parts: IntakeParts;
-  #inHand = new Map<string, { version: string; settled: Settled }>();
+  #inHand = new Map<string, { version: string; settled: Outcome }>();
   #text = 0;
   #turns = new Turns();
   #lanes = new Map<string, LimitFunction>();
@@ -54,22 +59,13 @@ export class Settler {
     this.#sinceLookAhead = stopwatch(parts.clock);
   }
 
-  /** A place in the line on the event's item. */
-  joinItem(event: Event): Turn {
-    return this.#turns.join(itemKey(event));
-  }
-
-  isBusy(event: Event): boolean {
-    return this.#turns.has(itemKey(event));
-  }
-
   /** Tries `row` once, soon. Never rejects: an entry that does not settle stays in the inbox. */
-  settle(row: InboxRow, fromDoor: FromDoor = {}): Settled {
-    return this.#start(this.#ticket(row), fromDoor);
+  settle(row: InboxRow, justStored?: JustStored): Outcome {
+    return this.#start(this.#ticket(row), justStored);
   }
 
   /** Starts on the entries whose backoff or lease has run out, or on `all` that wait. */
-  async sweep(which: "due" | "all"): Promise<Settled[]> {
+  async sweep(which: "due" | "all"): Promise<Outcome[]> {
     const { store, inbox, clock } = this.#parts;
     const room = MOST_IN_HAND - this.#inHand.size;
     if (room <= 0) return [];
@@ -86,7 +82,7 @@ export class Settler {
       throw error;
     }
     return tickets.sort((a, b) => a.at - b.at || a.received - b.received).map((ticket) =>
-      this.#start(ticket, {})
+      this.#start(ticket)
     );
   }
 
@@ -125,6 +121,7 @@ export class Settler {
       row: fits ? row : undefined,
       weight,
       item: itemKey(event),
+      delivery: event.delivery,
       lane,
       connection,
       at: event.at,
@@ -137,15 +134,14 @@ export class Settler {
     ticket.row = undefined;
   }
 
-  #start(ticket: Ticket, fromDoor: FromDoor): Settled {
+  #start(ticket: Ticket, justStored?: JustStored): Outcome {
     const { key, version } = ticket;
     const known = this.#inHand.get(key);
     if (known?.version === version || this.#inHand.size >= MOST_IN_HAND) {
-      fromDoor.turn?.[Symbol.dispose]();
       this.#dropRow(ticket);
       return known?.settled ?? Promise.resolve(undefined);
     }
-    const settled = this.#work(ticket, fromDoor).finally(() => {
+    const settled = this.#work(ticket, justStored).finally(() => {
       this.#dropRow(ticket);
       if (this.#inHand.get(key)?.settled === settled) this.#inHand.delete(key);
     });
@@ -153,23 +149,52 @@ export class Settler {
     return settled;
   }
 
-  async #work(ticket: Ticket, { turn, matched, justAccepted }: FromDoor): Settled {
+  async #work(ticket: Ticket, justStored?: JustStored): Outcome {
+    try {
+      const settled = await this.#inTurn(ticket, justStored);
+      await this.#wakeFirstInLine(settled);
+      return settled.decision;
+    } catch (error) {
+      this.#parts.log.warn("settle_failed", { delivery: ticket.delivery, reason: messageOf(error) });
+    }
+  }
+
+  async #inTurn(ticket: Ticket, justStored?: JustStored): Promise<Settled> {
     const { inbox, lookups } = this.#parts;
     const laneName = `${ticket.connection} ${ticket.lane}`;
     const lane = this.#lanes.getOrInsertComputed(laneName, () => pLimit(LANES[ticket.lane]));
-    using onItem = turn ?? this.#turns.join(ticket.item);
+    using onItem = this.#turns.join(ticket.item);
     using inCycle = ticket.lane === "poll" ? this.#turns.join(laneName) : undefined;
-    const mark = lookups.answers.mark();
+    const mark = lookups.access.mark();
     const joinMeters = (): Turn => this.#turns.join("meters");
 
     // One busy item must not fill a webhook lane. Polled entries fill theirs in order, as each waits for the last.
     if (!inCycle) await onItem.comes;
     return await lane(async () => {
       await onItem.comes;
-      const row = ticket.row ?? await inbox.read(ticket.key).catch(() => undefined);
-      const same = row?.version === ticket.version;
-      const occasion = { mark, joinMeters, inOrder: inCycle?.comes, ...same && { matched, justAccepted } };
-      return row && await takeTurn(this.#parts, row, occasion);
+      const row = ticket.row ?? await inbox.read(ticket.key);
+      if (!row) return {};
+      const isAsStored = row.version === ticket.version;
+      const context = {
+        mark,
+        joinMeters,
+        inOrder: inCycle?.comes,
+        justStored: isAsStored ? justStored : undefined,
+      };
+      return await settle(this.#parts, row, context);
     });
+  }
+
+  /**
+   * The first in an item's line need not wait out its backoff if its turn has just come, or if a later entry, whose
+   * lookups have just worked, now waits for it.
+   */
+  async #wakeFirstInLine({ decision, firstInLine }: Settled): Promise<void> {
+    if (!firstInLine || firstInLine === decision?.inbox) return;
+    const first = await this.#parts.inbox.read(firstInLine);
+    const reason = first?.value.state !== "held" && first?.value.wait?.reason;
+    if (first && reason && (reason === "behind_another" || decision?.reason === "behind_another")) {
+      this.settle(first);
+    }
   }
 }

@@ -1,0 +1,70 @@
+// Accepting a request, and handing its jobs to the queue.
+import { flowOf } from "../gate/match.ts";
+import type { Policy } from "../gate/rule.ts";
+import type { Accept } from "../gate/verdict.ts";
+import { unwantedJobs } from "../gate/withdrawal.ts";
+import { queueing } from "../jobs/queueing.ts";
+import { type Accepted, baseOf, type Undecided, withoutTexts } from "./entry.ts";
+import { withoutEntries, withReplaced } from "./item.ts";
+import { acceptanceRows, withRequest } from "./ledger.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { cancelling, type Current, lineAbout, type Transition } from "./transition.ts";
+
+/** Enters the request in the ledger, and fixes its jobs in the entry. */
+export async function accept(
+  { key, entry, item, now }: Current<Undecided>,
+  verdict: Accept,
+  policy: Policy,
+  forgeNow: number,
+  snapshot: Snapshot,
+): Promise<Transition> {
+  const { event, match, jobs, meters, replaced } = verdict;
+  const rules = meters.flatMap((meter) => meter === "self" ? [] : meter.rule);
+  const accepted: Accepted = {
+    ...baseOf(entry),
+    state: "accepted",
+    // The jobs have the texts.
+    event: withoutTexts(event),
+    reported: { ...entry.reported, byWriter: true },
+    jobs,
+    rule: match.rule.index,
+    flow: flowOf(match),
+    counted: rules.length ? { rules, at: event.at } : undefined,
+    replaced: unwantedJobs(replaced, "newer-push"),
+  };
+  return {
+    to: { key, entry: accepted },
+    item: withRequest(withReplaced(item, replaced), verdict, policy, forgeNow),
+    change: { put: await acceptanceRows(snapshot, verdict, policy, now, forgeNow) },
+    history: [],
+  };
+}
+
+/** Queues the jobs. `resend` if an earlier try may have queued some of them. */
+export function enqueue(current: Current<Accepted>, { resend }: { resend: boolean }): Transition {
+  const { key, entry, item } = current;
+  const { jobs, rule, flow, counted, replaced } = entry;
+  const ids = jobs.map((job) => job.id);
+  const decision = lineAbout(current, { outcome: "queued", rule, flow, jobs: ids });
+
+  // A withdrawal since the acceptance found no job to cancel, and left its mark on the item.
+  const own = item.requests.findLast(({ job }) => job === ids[0]);
+  const unwanted = own?.withdrawn ? [...replaced, ...unwantedJobs([own], own.withdrawn)] : replaced;
+  return {
+    to: cancelling(current, unwanted),
+    item: withoutEntries(item, key),
+    change: { ...queueing(jobs, decision, counted), resend },
+    history: [decision],
+    decision,
+  };
+}
+
+/** Where the queue can be written in the store's own commit, an acceptance queues its jobs too. */
+export function withEnqueue(transition: Transition, now: number): Transition {
+  const { to, item, change } = transition;
+  if (to?.entry.state !== "accepted" || !item || !change?.put) return transition;
+  const queued = enqueue({ key: to.key, entry: to.entry, event: to.entry.event, item, now }, {
+    resend: false,
+  });
+  return { ...queued, change: { ...queued.change, put: [...change.put, ...queued.change?.put ?? []] } };
+}

@@ -1,0 +1,141 @@
+// An entry's first commit, which a door waits for.
+import { decide } from "../gate/decide.ts";
+import { type Door, itemKey, ONE_ACT } from "../gate/event.ts";
+import { type Ending, noFacts } from "../gate/facts.ts";
+import type { Match } from "../gate/match.ts";
+import type { Policy } from "../gate/rule.ts";
+import type { Decision } from "../history/decision.ts";
+import { accept, withEnqueue } from "./accept.ts";
+import {
+  describe,
+  endingKey,
+  type Entry,
+  type EntryBase,
+  inboxKey,
+  type InboxRow,
+  type Undecided,
+  type Withdrawal,
+  withdrawalKey,
+  withoutTexts,
+} from "./entry.ts";
+import { duplicateOf, supersedes, takingOver } from "./inbox.ts";
+import { hasRoom, withoutEntries, withPlace, withWithdrawal } from "./item.ts";
+import { readLedger } from "./ledger.ts";
+import type { IntakeParts } from "./parts.ts";
+import type { Transition } from "./transition.ts";
+import { Turns } from "./turns.ts";
+import { affectedBy, affectsAnything } from "./withdrawal.ts";
+
+/** An event that is durable. */
+export interface StoredEvent {
+  /** Its entry, if that is new and has yet to be settled. */
+  row?: InboxRow;
+  /** What came of it, if that is known already. */
+  decision?: Decision;
+  /** The door through which it came before. */
+  firstDoor?: Door;
+}
+
+/** Stores events. Those on one item take turns, as each writes the item's record. */
+export class Arrivals {
+  #parts: IntakeParts;
+  #turns = new Turns();
+
+  constructor(parts: IntakeParts) {
+    this.#parts = parts;
+  }
+
+  /** Stores a request with its place in its item's line, unless its event is known already. */
+  async addRequest(base: EntryBase, matches: Match[], policy: Policy): Promise<StoredEvent> {
+    const { inbox, journal, policies, clock } = this.#parts;
+    const { event } = base;
+    const key = inboxKey(event);
+    const entry: Undecided = { ...base, state: "undecided" };
+    using turn = this.#turns.join(itemKey(event));
+    if (turn.comes) await turn.comes;
+    if (!policies.has(policy)) await policies.save(policy);
+
+    const accepted = !turn.comes && await this.#acceptAtOnce(entry, matches, policy);
+    if (accepted) return accepted;
+    const takesPlace = hasRoom(await inbox.snapshots.guess().item(event), event);
+    if (!takesPlace) turn[Symbol.dispose]();
+
+    let twin: InboxRow | undefined;
+    for (let snapshot = inbox.snapshots.guess();; snapshot = inbox.snapshots.read()) {
+      const ending = await snapshot.read<Ending>(endingKey(event));
+      const firstDoor = ending?.door ??
+        (twin && !supersedes(event, twin.value) ? twin.value.event.door : undefined);
+      if (firstDoor) {
+        const finish = { ...duplicateOf(entry, firstDoor), jobs: ending?.jobs };
+        if (!event.presumed) journal.note(describe(entry, clock.now(), finish));
+        return { firstDoor };
+      }
+      const transition: Transition = {
+        to: { key, entry: twin ? takingOver(entry, twin.value) : entry },
+        item: takesPlace ? withPlace(withoutEntries(await snapshot.item(event), key), key, event) : undefined,
+        history: [],
+      };
+      const stored = await inbox.commit({ key, value: entry, version: twin?.version }, transition, snapshot);
+      if (stored) return stored;
+      twin = await inbox.read(key);
+    }
+  }
+
+  /**
+   * Notes a close or a label's removal in its item's record, for the requests that are decided later. Only if it may
+   * take back an earlier one does it get an entry too; otherwise this gives `undefined`.
+   */
+  async addWithdrawal(base: EntryBase, policy: Policy): Promise<StoredEvent | undefined> {
+    const { inbox, lookups, policies } = this.#parts;
+    const { received } = base;
+    const event = withoutTexts(base.event);
+    const key = withdrawalKey(event);
+    const entry: Withdrawal = { ...base, event, state: "withdrawal" };
+    const latest = event.partial ? Math.max(event.at, lookups.onForge(event, received)) + ONE_ACT : event.at;
+    using turn = this.#turns.join(itemKey(event));
+    await turn.comes;
+    if (!policies.has(policy)) await policies.save(policy);
+    await inbox.listOldHolds();
+
+    for (let snapshot = inbox.snapshots.guess();; snapshot = inbox.snapshots.read()) {
+      if (await snapshot.read<Entry>(key)) return {};
+      const item = withWithdrawal(await snapshot.item(event), { event, received, latest });
+      const transition: Transition = affectsAnything(await affectedBy(this.#parts, event, item))
+        ? { to: { key, entry }, item: withPlace(item, key, event), history: [] }
+        : { item, history: [] };
+      const stored = await inbox.commit({ key, value: entry }, transition, snapshot);
+      if (stored) return stored.row && stored;
+    }
+  }
+
+  /**
+   * Saves a commit when nothing need be looked up: the event is whole, its item has no line, and its actor was
+   * found to have write access a moment ago.
+   */
+  async #acceptAtOnce(entry: Undecided, matches: Match[], policy: Policy): Promise<StoredEvent | undefined> {
+    const { store, inbox, lookups, clock } = this.#parts;
+    const { event } = entry;
+    if (event.partial || !event.actor || !lookups.isKnownWriter(event, event.actor)) return undefined;
+    const connection = lookups.connection(event);
+    const ownIds = connection && lookups.knownIdentity(connection)?.ids;
+    const snapshot = inbox.snapshots.guess();
+    const item = await snapshot.item(event);
+    if (!ownIds || item.line.length || event.door !== "webhook") return undefined;
+
+    const facts = {
+      ...noFacts(connection.budget.now()),
+      ownIds,
+      ledger: await readLedger(snapshot, event, policy),
+    };
+    facts.writers.set(event.actor.id, true);
+    const verdict = decide(event, matches, policy, facts);
+    if (verdict.kind !== "accept") return undefined;
+    const [key, now] = [inboxKey(event), clock.now()];
+    const current = { key, entry, event, item: withPlace(item, key, event), now };
+    const acceptance = await accept(current, verdict, policy, facts.now, snapshot);
+    const transition = store.queue.joinsCommit ? withEnqueue(acceptance, now) : acceptance;
+    // A queue that cannot be written must not keep the event from being stored.
+    const stored = await inbox.commit({ key, value: entry }, transition, snapshot).catch(() => undefined);
+    return stored && { ...stored, decision: transition.decision };
+  }
+}
