@@ -14,7 +14,7 @@ const LAYERS = [
   ["store"],
   ["history"],
   ["forges", "jobs"],
-  ["health"],
+  ["health", "agent"],
   ["intake", "feedback"],
   ["doors", "reports"],
   ["service", "dashboard"],
@@ -51,6 +51,13 @@ Deno.test("only the registry and the command that sets GitHub up import a partic
     "cli/setup/github.ts",
     "forges/registry.ts",
   ]);
+});
+
+Deno.test("only postern-work imports what runs an agent", () => {
+  const importers = IMPORTS.filter(({ file, target }) =>
+    folderOf(target) === "agent" && folderOf(file) !== "agent"
+  );
+  equal(told(importers.filter(({ file }) => !file.startsWith("cli/work/") && file !== "work.ts")), []);
 });
 
 Deno.test("the store knows nothing of events, and the gate nothing of the outside", () => {

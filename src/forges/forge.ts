@@ -10,6 +10,7 @@ import { MINUTE } from "../system/clock.ts";
 import type { System } from "../system/system.ts";
 import type { Addresses } from "./addresses.ts";
 import type { Budget } from "./budget.ts";
+import type { CodeHost, RepoName } from "./code-host.ts";
 import type { Examination, Finding } from "./doctor/finding.ts";
 import type { SavedPayloads } from "./doctor/saved.ts";
 import type { Feedback } from "./feedback.ts";
@@ -88,6 +89,8 @@ export interface Connection {
   checkUp?(): Promise<Finding[]>;
   /** Loaded only when there is something to tell. */
   feedback?(): Promise<Feedback>;
+  /** For `postern-work --agent`, and loaded only then. Absent on a forge where that cannot run. */
+  codeHost?(repo: RepoName): Promise<CodeHost>;
   /** Checks for `postern doctor` that only this forge knows, once its credential has been accepted. */
   diagnose(examination: Examination): AsyncIterable<Finding>;
 }

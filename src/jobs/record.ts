@@ -2,6 +2,7 @@ import type { Explanation } from "../gate/reasons.ts";
 import type { WithdrawnBy } from "../gate/withdrawal.ts";
 import type { Decision } from "../history/decision.ts";
 import type { Counted } from "./daily-limit.ts";
+import type { AgentStep, JobResult } from "./result.ts";
 
 export const JOB_STATES = ["waiting", "running", "succeeded", "failed", "cancelled", "taken"] as const;
 export type JobState = typeof JOB_STATES[number];
@@ -15,6 +16,19 @@ export const JOB_REASONS = {
   "not-started": {
     means: "The worker could not start its program.",
     advice: "Check the worker's command line, then: postern retry ID",
+  },
+  "stalled": { means: "Its agent made no progress for too long.", advice: SEE_OUTPUT },
+  "over-budget": {
+    means: "Its agent spent the rule's run.maxCostUsd.",
+    advice: "Raise that limit or ask for less, and then ask again.",
+  },
+  "cannot-run": {
+    means: "The worker turned it down before any agent was paid.",
+    advice: "Change what its detail names, and then ask again.",
+  },
+  "step-failed": {
+    means: "A step before or after its agent's run failed. Whatever the agent had finished is kept.",
+    advice: "Mend the cause, then: postern retry ID",
   },
   "worker-lost": { means: "Its worker died while running it.", advice: "To run it again: postern retry ID" },
   "worker-stopped": { means: "Its worker was told to stop at once, and put it back." },
@@ -70,6 +84,10 @@ export interface JobRecord {
   reason?: JobReason;
   /** Such as `exit code 3`. It may be another worker's words, so it is for the operator alone. */
   detail?: string;
+  /** The step at which `--agent` failed. */
+  step?: AgentStep;
+  /** A job that failed may have one too, such as its cost. */
+  result?: JobResult;
   /** The `postern-work` that runs it. */
   worker?: string;
   /** Where the latest attempt's output is, as `host:path`. */

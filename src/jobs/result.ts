@@ -1,0 +1,28 @@
+// What a job ends with.
+
+export interface JobResult {
+  /** For the requester, in Markdown. */
+  answer?: string;
+  /** What it made, such as a pull request. */
+  url?: string;
+  /** What all its attempts have cost. */
+  costUsd?: number;
+  /** What `--agent` did with the work. */
+  delivered?: "pull-request" | "commits" | "no-changes";
+}
+
+/** The steps of `--agent`, in order. */
+export const AGENT_STEPS = ["checking", "preparing", "running", "collecting", "pushing", "opening"] as const;
+export type AgentStep = typeof AGENT_STEPS[number];
+
+/** The latest check of `--agent` by a worker on this store, which `postern doctor` cannot make itself. */
+export interface AgentCheck {
+  at: number;
+  host: string;
+  agent: string;
+  isSandboxed: boolean;
+  /** Why the worker refused to start. */
+  problem?: string;
+}
+
+export const AGENT_CHECK_KEY = "agent-check";
