@@ -1,6 +1,7 @@
 import { delimiter, join } from "node:path";
 import { readValue, type Settings } from "../../config/settings.ts";
 import { inherited } from "../../jobs/worker/environment.ts";
+import { ownProgram } from "../../jobs/worker/own-program.ts";
 import type { WorkPlan } from "../../jobs/worker/worker.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -48,8 +49,11 @@ export function readPlan(argv: string[], settings: Settings): WorkPlan {
     );
   }
   const plan = {
-    command,
-    env: inherited(Deno.env.toObject(), settings.list("GITHUB_PAT_VAR") ?? [], passed),
+    runner: ownProgram(
+      command,
+      inherited(Deno.env.toObject(), settings.list("GITHUB_PAT_VAR") ?? [], passed),
+      passed,
+    ),
     concurrency: count("concurrency", 1),
     attempts: count("attempts", 2),
     timeout: readSpan("timeout", args.one("timeout") ?? "1h", 1),

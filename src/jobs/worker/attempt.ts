@@ -2,8 +2,8 @@
 import type { JobChange } from "../change.ts";
 import type { WorkerRecord } from "../consumers.ts";
 import { cancellation } from "../control.ts";
-import type { JobRecord } from "../record.ts";
-import type { AttemptFailure } from "./program.ts";
+import type { JobReason, JobRecord } from "../record.ts";
+import type { AttemptEnd } from "./runner.ts";
 
 export const beginning = (job: JobRecord, worker: string, output: string, now: number): JobChange => ({
   to: {
@@ -15,6 +15,7 @@ export const beginning = (job: JobRecord, worker: string, output: string, now: n
     notBefore: undefined,
     reason: undefined,
     detail: undefined,
+    step: undefined,
   },
   outcomes: ["running"],
   step: "start",
@@ -22,25 +23,36 @@ export const beginning = (job: JobRecord, worker: string, output: string, now: n
 
 export type RetryPolicy = Pick<WorkerRecord, "attempts" | "backoff">;
 
-/** `failure` is `undefined` for a success, which counts even if a cancellation came too late to stop it. */
+/** A success counts even if a cancellation came too late to stop it. */
 export function ending(
   job: JobRecord,
-  failure: AttemptFailure | undefined,
+  { failure, result }: AttemptEnd,
   policy: RetryPolicy,
   now: number,
 ): JobChange {
-  const over = { worker: undefined, cancelling: undefined };
+  // An earlier attempt's answer is not this one's, but what it cost still counts.
+  const costUsd = result?.costUsd ?? job.result?.costUsd;
+  const hasResult = result || costUsd !== undefined;
+  const over = {
+    worker: undefined,
+    cancelling: undefined,
+    result: hasResult ? { ...result, costUsd } : undefined,
+  };
   if (!failure) {
     return { to: { ...over, state: "succeeded", endedAt: now }, outcomes: ["succeeded"], step: "succeed" };
   }
-  if (job.cancelling) return { to: cancellation("by-operator", now), outcomes: ["cancelled"], step: "fail" };
+  const cancelled = (reason: JobReason): JobChange => (
+    { to: { ...over, ...cancellation(reason, now) }, outcomes: ["cancelled"], step: "fail" }
+  );
+  if (job.cancelling) return cancelled("by-operator");
 
+  const { isFinal, ...cause } = failure;
   const failures = (job.failures ?? 0) + (failure.reason === "worker-stopped" ? 0 : 1);
-  const failed = { ...over, ...failure, failures };
-  if (failure.reason !== "worker-stopped" && failures >= policy.attempts) {
+  const failed = { ...over, ...cause, failures };
+  if (isFinal || (failure.reason !== "worker-stopped" && failures >= policy.attempts)) {
     return { to: { ...failed, state: "failed", endedAt: now }, outcomes: ["failed"], step: "fail" };
   }
-  if (job.withdrawn) return { to: cancellation(job.withdrawn, now), outcomes: ["cancelled"], step: "fail" };
+  if (job.withdrawn) return cancelled(job.withdrawn);
   // Waiting helps only where the program failed, and not where its worker did.
   const workersFault = failure.reason === "worker-stopped" || failure.reason === "worker-lost";
   const notBefore = workersFault ? undefined : now + policy.backoff * 2 ** Math.min(failures - 1, 10);

@@ -31,7 +31,7 @@ export async function releaseJobs(
     jobs.filter((job) => job.worker === worker).map(({ id }) =>
       decideAndChange(jobStore, id, (job) => {
         if (job.worker === worker) {
-          return ending(job, { reason: "worker-lost" }, policy, jobStore.clock.now());
+          return ending(job, { failure: { reason: "worker-lost" } }, policy, jobStore.clock.now());
         }
       })
     ),

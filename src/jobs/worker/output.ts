@@ -14,8 +14,10 @@ const TAIL = 256 * KIB;
 const LARGEST_FOLDER = 1024 * LARGEST_FILE;
 
 /** An id that another program gave its job may hold anything. */
+export const fileNameOf = (id: string): string => id.replace(/[^\w.-]|^\./g, "_").slice(0, 200);
+
 export const outputPath = (id: string, attempt: number): string =>
-  resolve(FOLDER, `${id.replace(/[^\w.-]/g, "_").slice(0, 200)}.${attempt}.log`);
+  resolve(FOLDER, `${fileNameOf(id)}.${attempt}.log`);
 
 /** One attempt's output, written as it comes. When it grows too large, its middle is left out. */
 export class OutputFile {
@@ -36,13 +38,20 @@ export class OutputFile {
   async copy(stream: ReadableStream<Uint8Array>, stop: AbortSignal): Promise<void> {
     const reader = stream.getReader();
     stop.addEventListener("abort", () => reader.cancel().catch(() => {}));
-    for (let read = await reader.read(); !read.done; read = await reader.read()) {
-      try {
-        this.#write(read.value);
-      } catch {
-        // A full disk costs the output, and not the job.
-      }
+    for (let read = await reader.read(); !read.done; read = await reader.read()) this.write(read.value);
+  }
+
+  write(output: Uint8Array | string): void {
+    try {
+      this.#write(typeof output === "string" ? Buffer.from(output) : output);
+    } catch {
+      // A full disk costs the output, and not the job.
     }
+  }
+
+  /** A line from the worker itself. */
+  note(text: string): void {
+    this.write(`[postern-work] ${text}\n`);
   }
 
   [Symbol.dispose](): void {

@@ -23,10 +23,10 @@ function signalProcess(pid: number, signal: Deno.Signal): boolean {
 const SETSID = Deno.build.os === "linux" ? ["/usr/bin/setsid", "/bin/setsid"].find(existsSync) : undefined;
 
 /** Starts `command` as the leader of a new process group, which will hold its children. */
-export function spawnLeader(command: string[], env: Record<string, string>): Deno.ChildProcess {
+export function spawnLeader(command: string[], env: Record<string, string>, cwd?: string): Deno.ChildProcess {
   const [program, ...args] = SETSID ? [SETSID, ...command] : command;
   const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
-  return new Deno.Command(program, { args, env, clearEnv: true, detached: !SETSID, ...pipes }).spawn();
+  return new Deno.Command(program, { args, env, cwd, clearEnv: true, detached: !SETSID, ...pipes }).spawn();
 }
 
 /** Tells whether the group was there. */

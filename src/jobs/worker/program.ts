@@ -1,50 +1,47 @@
-// One run of the program.
+// One run of a program.
 import { type Clock, SECOND } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
-import type { JobReason } from "../record.ts";
 import type { Keeper } from "./keeper.ts";
-import type { OutputFile } from "./output.ts";
 import { killMarked, RUN_VARIABLE, signalGroup, spawnLeader } from "./processes.ts";
+import type { AttemptFailure } from "./runner.ts";
 
 /** Between asking a program to end and killing it. */
 const GRACE = 5 * SECOND;
 /** How long the output may stay open after the program, before whatever holds it is looked for. */
 const LINGER_MS = 100;
 
-export interface AttemptFailure {
-  reason: JobReason;
-  detail?: string;
-}
-
 export interface Launch {
   command: string[];
   env: Record<string, string>;
+  cwd?: string;
   input: string;
-  output: OutputFile;
-  mark: string;
+  /** Takes what it prints, until the stream ends or `ended` aborts. */
+  read(stream: ReadableStream<Uint8Array>, from: "stdout" | "stderr", ended: AbortSignal): Promise<void>;
   timeout: number;
   /** Its reason is the `AttemptFailure` to report. */
   stop: AbortSignal;
 }
 
-/** Resolves once the program and its children have ended, with why it failed if it did. */
-export async function runProgram(
-  launch: Launch,
-  keeper: Keeper,
-  clock: Clock,
-): Promise<AttemptFailure | undefined> {
-  const { command, mark, output } = launch;
+export interface Exit {
+  /** Absent if it exited with 0. */
+  failure?: AttemptFailure;
+  /** Absent unless it ended by itself. */
+  code?: number;
+}
+
+/** Resolves once the program and its children, which all carry `mark`, have ended. */
+export async function runProgram(launch: Launch, mark: string, keeper: Keeper, clock: Clock): Promise<Exit> {
   let child: Deno.ChildProcess;
   try {
-    child = spawnLeader(command, { ...launch.env, [RUN_VARIABLE]: mark });
+    child = spawnLeader(launch.command, { ...launch.env, [RUN_VARIABLE]: mark }, launch.cwd);
   } catch (error) {
-    return { reason: "not-started", detail: messageOf(error) };
+    return { failure: { reason: "not-started", detail: messageOf(error) } };
   }
   using _ = keeper.watch(child.pid);
   const ended = new AbortController();
   feed(child.stdin, launch.input);
   const copied = Promise.allSettled(
-    [child.stdout, child.stderr].map((pipe) => output.copy(pipe, ended.signal)),
+    (["stdout", "stderr"] as const).map((from) => launch.read(child[from], from, ended.signal)),
   );
   const within = (ms: number, work: Promise<unknown>): Promise<boolean> =>
     Promise.race([work.then(() => true), clock.sleep(ms, ended.signal).then(() => false)]);
@@ -68,8 +65,12 @@ export async function runProgram(
       await killMarked(mark);
       await within(LINGER_MS, copied);
     }
-    if (interrupted || success) return interrupted;
-    return { reason: "exit-code", detail: signal ? `killed by ${signal}` : `exit code ${code}` };
+    if (interrupted) return { failure: interrupted };
+    if (success) return { code };
+    return {
+      code,
+      failure: { reason: "exit-code", detail: signal ? `killed by ${signal}` : `exit code ${code}` },
+    };
   } finally {
     ended.abort("ended");
     await copied;

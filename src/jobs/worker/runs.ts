@@ -1,24 +1,23 @@
-import { lineOf } from "../../store/embedded/lines.ts";
 import type { Message } from "../../store/queue.ts";
 import type { Row } from "../../store/store.ts";
 import { SECOND } from "../../system/clock.ts";
+import { messageOf } from "../../system/errors.ts";
 import { changeJob, type JobChange, type JobStore } from "../change.ts";
 import type { WorkerRecord } from "../consumers.ts";
 import { decideAndChange } from "../control.ts";
 import type { JobRecord } from "../record.ts";
 import { readJobs } from "../read.ts";
 import { beginning, ending } from "./attempt.ts";
-import { jobVariables } from "./environment.ts";
 import type { Keeper } from "./keeper.ts";
 import { OutputFile, outputPath } from "./output.ts";
 import type { Startable } from "./picker.ts";
 import { markOfRun } from "./processes.ts";
-import { type AttemptFailure, runProgram } from "./program.ts";
+import { runProgram } from "./program.ts";
+import type { AttemptEnd, AttemptFailure, Runner } from "./runner.ts";
 
 /** What a worker runs for each job. */
 export interface Program {
-  command: string[];
-  env: Record<string, string>;
+  runner: Runner;
 }
 
 export interface RunListener {
@@ -113,24 +112,21 @@ export class Runs {
   async #run(row: Row<JobRecord>, message: Message, path: string, stop: AbortSignal): Promise<void> {
     const { clock } = this.#jobStore;
     using output = new OutputFile(path);
-    const failure = await runProgram(
-      {
-        command: this.#program.command,
-        env: { ...this.#program.env, ...jobVariables(row.value, message) },
-        input: lineOf(message),
-        output,
-        mark: markOfRun(this.#self.id, ++this.#started),
-        timeout: this.#self.timeout,
-        stop,
-      },
-      this.#keeper,
-      clock,
-    );
+    const mark = markOfRun(this.#self.id, ++this.#started);
+    const outcome = await this.#program.runner({
+      ...this.#jobStore,
+      job: row.value,
+      message,
+      output,
+      timeout: this.#self.timeout,
+      stop,
+      run: (launch) => runProgram(launch, mark, this.#keeper, clock),
+    }).catch((error): AttemptEnd => ({ failure: { reason: "not-started", detail: messageOf(error) } }));
     if (this.#listener.exited(row.value)) this.#busy.delete(row.value.id);
 
     const end = (job: JobRecord): JobChange | undefined => {
       if (job.worker !== this.#self.id) return undefined;
-      const change = ending(job, failure, this.#self, clock.now());
+      const change = ending(job, outcome, this.#self, clock.now());
       return output.exists ? change : { ...change, to: { ...change.to, output: undefined } };
     };
     // The outcome is paid for, so it waits out an outage of the store.
