@@ -25,6 +25,9 @@ const PROGRAMS = {
     sources: [{ packages: ["chromium", "fonts-dejavu-core"], file: "usr/lib/chromium/chromium" }],
   },
   jq: { names: ["jq"], sources: [{ packages: ["jq"], file: "usr/bin/jq" }] },
+  "git-lfs": { names: ["git-lfs"], sources: [{ packages: ["git-lfs"], file: "usr/bin/git-lfs" }] },
+  bubblewrap: { names: ["bwrap"], sources: [{ packages: ["bubblewrap"], file: "usr/bin/bwrap" }] },
+  socat: { names: ["socat"], sources: [{ packages: ["socat"], file: "usr/bin/socat" }] },
 } satisfies Record<string, Program>;
 
 type Name = keyof typeof PROGRAMS;
@@ -34,7 +37,7 @@ const HOME = join(ROOT, ".cache", "programs");
 const BIN = join(HOME, "bin");
 
 async function unpack(name: Name): Promise<void> {
-  const [lists, files] = [join(HOME, "apt"), join(HOME, name)];
+  const [lists, files] = [join(HOME, "apt"), join(HOME, "libexec", name)];
   for (const folder of [join(lists, "partial"), files, BIN]) Deno.mkdirSync(folder, { recursive: true });
   // With package lists of its own, apt neither needs nor changes the system's.
   const own = [
@@ -67,7 +70,7 @@ async function unpack(name: Name): Promise<void> {
     `<fontconfig><dir>${files}/usr/share/fonts</dir><cachedir>${files}/cache</cachedir></fontconfig>`;
   Deno.writeTextFileSync(join(files, "fonts.conf"), fonts);
   const script = `#!/bin/sh
-root="$(dirname "$0")/../${name}"
+root="\${0%/*}/../libexec/${name}"
 export FONTCONFIG_FILE="$root/fonts.conf"
 export LD_LIBRARY_PATH="$(printf '%s:' "$root"/lib/*-linux-* "$root"/usr/lib/*-linux-* "$root"/usr/lib/*/pulseaudio)$root/usr/lib"
 exec "$root/${source.file}" "$@"
@@ -91,5 +94,9 @@ export async function findProgram(name: Name): Promise<string> {
 }
 
 if (import.meta.main) {
-  for (const name of Object.keys(PROGRAMS) as Name[]) console.log(`${name}: ${await findProgram(name)}`);
+  const linuxOnly = ["bubblewrap", "socat"];
+  for (const name of Object.keys(PROGRAMS) as Name[]) {
+    if (Deno.build.os !== "linux" && linuxOnly.includes(name)) continue;
+    console.log(`${name}: ${await findProgram(name)}`);
+  }
 }
