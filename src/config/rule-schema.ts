@@ -118,6 +118,15 @@ const limitsOf = (dialect: Dialect): Fields =>
     maxPerDay: positive,
   });
 const SELECTORS = optional({ any: labels, all: labels, none: labels });
+const HEAD = optional({
+  head: listOf(
+    "branches",
+    matching(
+      "a branch's name without refs/heads/, where * stands for any text",
+      /^(?!refs\/heads\/)[^\s:?[\\^~]+$/,
+    ),
+  ),
+});
 const CLOSE = optional({
   number: positive,
   once: flag,
@@ -136,7 +145,7 @@ function onFields(dialect: Dialect, type: On["type"]): Fields {
   const draft = dialect.drafts && optional({ draft: flag });
   if (type === "label") return SELECTORS;
   if (type === "comment") {
-    return { phrase: text, ...optional({ in: wordsOf(dialect.phrasePlaces) }), ...draft };
+    return { phrase: text, ...optional({ in: wordsOf(dialect.phrasePlaces) }), ...draft, ...HEAD };
   }
 
   const kinds = Object.values(dialect.actions[type]).flat();
@@ -150,6 +159,7 @@ function onFields(dialect: Dialect, type: On["type"]): Fields {
     ...kinds.includes("reviewRequested") && optional({ reviewers: names("reviewers", true) }),
     ...kinds.includes("assigned") && optional({ assignees: listOf("logins", text) }),
     ...isPull && draft,
+    ...isPull && HEAD,
   };
 }
 

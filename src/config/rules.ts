@@ -113,7 +113,7 @@ function compile(index: number, dialect: Dialect, on: On, run: Run): Rule {
   // Leaves out the run's settings: tuning a spent `once` rule must not arm it again.
   const identity = [run.kind, on.type, on.action, on.any, on.all, on.number, on.repos, run.flow, run.command];
   // Rules that differ only in these each have a daily limit of their own.
-  const narrowing = [on.phrase, on.in, on.actors, on.draft, on.reviewers, on.assignees];
+  const narrowing = [on.phrase, on.in, on.actors, on.draft, on.reviewers, on.assignees, ...on.head ?? []];
   const isNarrowed = !on.once && narrowing.some((field) => field !== undefined);
   const id = digest(JSON.stringify(isNarrowed ? [identity, narrowing] : identity));
   return { index, id, dialect, topics: topicsOf(on, dialect), on, run };

@@ -90,8 +90,10 @@ function* partialEvents({ on, dialect }: Rule, topic: Topic): Generator<PartialE
   const [type, kind] = topic.split(".") as [ItemType, Kind];
   const body = on.phrase ?? OTHER;
   const { invites } = KINDS[kind];
-  for (const draft of type === "pull_request" ? [false, true] : [undefined]) {
-    const item = { type, draft, body };
+  const branches = on.head?.map((name) => name.replaceAll("*", OTHER)) ?? [null];
+  const pulls = branches.flatMap((ownBranch) => [false, true].map((draft) => ({ ownBranch, draft })));
+  for (const traits of type === "pull_request" ? pulls : [{}]) {
+    const item = { type, body, ...traits };
     for (const invited of (invites && on[invites]) || [OTHER]) {
       if (kind !== "review") yield { kind, item, invited, comment: { body } };
       else {for (const state of dialect.reviewStates ?? ["approved"]) {

@@ -25,6 +25,7 @@ export function condition({ on, dialect }: Rule): string {
     on.reviewState && `if ${listed(on.reviewState, "or")}`,
     on.reviewers && `of ${listed(on.reviewers, "or")}`,
     on.assignees && `to ${listed(on.assignees, "or")}`,
+    on.head && `only from the repository's own branch ${listed(on.head.map(quoted), "or")}`,
     on.draft !== undefined && (on.draft ? "only drafts" : "no drafts"),
     on.number && `only #${on.number}`,
     on.once && "once",

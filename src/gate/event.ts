@@ -36,6 +36,8 @@ export interface Item {
   draft?: boolean;
   /** Given when the author needs write access too, or may have withdrawn a request. `null` is a deleted account. */
   author?: Actor | null;
+  /** A pull request's head branch, or `null` if that is not the repository's own. A partial event may leave it out. */
+  ownBranch?: string | null;
   /** Copied into the job as they are. */
   head?: { ref: string; sha?: string; repo?: unknown };
   base?: { ref: string };

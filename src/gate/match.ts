@@ -6,7 +6,7 @@ import { type Heard, listen } from "./listen.ts";
 import type { Refusal } from "./reasons.ts";
 import { type On, ownLabels, type Policy, type Rule, topicOf } from "./rule.ts";
 import { mayBeJoined } from "./run.ts";
-import { appliesTo, inScope } from "./scope.ts";
+import { appliesTo, covers, inScope } from "./scope.ts";
 
 export interface Match {
   rule: Rule;
@@ -98,14 +98,14 @@ function tryRule(rule: Rule, event: Event, policy: Policy, heard: Heard): Trial 
   const byLabel = own.length > 0 && (event.kind === "labeled" || dialect.pullLabels === "added");
   if (byLabel && event.added && !event.added.some((label) => hasName(own, label))) return undefined;
   const label = byLabel ? own.find((label) => hasName(labels ?? own, label)) : undefined;
-  return reviewMisfit(rule, event, heard) ?? inviteMisfit(on, event) ?? draftMisfit(on, event) ??
+  return reviewMisfit(rule, event, heard) ?? inviteMisfit(on, event) ?? pullMisfit(on, event) ??
     [{ rule, label }];
 }
 
 function tryPhrase(rule: Rule, event: Event, policy: Policy, { mentions, unread }: Heard): Trial {
   const own = mentions.filter(({ phrase }) => phrase === rule.on.phrase);
   if (!own.length && !unread) return undefined;
-  const misfit = draftMisfit(rule.on, event);
+  const misfit = pullMisfit(rule.on, event);
   if (misfit) return misfit;
 
   const opens = unread || own.some((mention) => mention.opens);
@@ -128,7 +128,7 @@ function rulesWithFlow(flow: string, asking: Rule, { rules }: Policy): Rule[] {
 /** Naming a flow stands in for whatever fires its rule, and for none of that rule's limits. */
 function mayBeNamed({ on }: Rule, event: Event): boolean {
   const { number, labels = [] } = event.item;
-  return inScope(on.repos, event.repo) && (on.number ?? number) === number && !draftMisfit(on, event) &&
+  return inScope(on.repos, event.repo) && (on.number ?? number) === number && !pullMisfit(on, event) &&
     labelsSatisfy({ none: on.none }, labels);
 }
 
@@ -150,6 +150,15 @@ function inviteMisfit(on: On, { kind, invited, partial }: Event): Refusal | unde
   const wanted = field && on[field];
   if (!wanted || (invited === undefined && partial)) return undefined;
   return wanted.some((name) => isLogin(name, invited ?? "")) ? undefined : "someone-else-invited";
+}
+
+const pullMisfit = (on: On, event: Event): Refusal | undefined =>
+  headMisfit(on, event) ?? draftMisfit(on, event);
+
+/** Anybody can give a fork's branch any name, so only the repository's own count. An issue has none. */
+function headMisfit({ head }: On, { item: { type, ownBranch }, partial }: Event): Refusal | undefined {
+  const unknown = partial && type === "pull_request" && ownBranch === undefined;
+  return !head || unknown || (ownBranch && covers(head, ownBranch)) ? undefined : "head-not-matched";
 }
 
 /** An issue is no draft, and is not left out by `"draft": false`. */

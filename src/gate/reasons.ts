@@ -49,7 +49,7 @@ export const REFUSALS = {
   },
   "flow-not-allowed": {
     means: "It names a flow whose own rule does not allow it here.",
-    advice: "Compare that rule's repos, number, draft, none and models with the item: postern check",
+    advice: "Compare that rule's repos, number, head, draft, none and models with the item: postern check",
   },
   "someone-else-invited": {
     means: "Whom it names is not in on.assignees or on.reviewers.",
@@ -57,6 +57,10 @@ export const REFUSALS = {
   },
   "draft-not-matched": {
     means: "Whether it is a draft does not suit the rule's on.draft.",
+    advice: CHECK_RULES,
+  },
+  "head-not-matched": {
+    means: "It is not a pull request from a branch in the rule's on.head. A fork's branches never count.",
     advice: CHECK_RULES,
   },
   "withdrawal-unconfirmed": {

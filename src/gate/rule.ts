@@ -36,6 +36,7 @@ export interface On {
   reviewers?: string[];
   assignees?: string[];
   draft?: boolean;
+  head?: string[];
   reviewState?: string[];
   number?: number;
   once?: boolean;

@@ -192,6 +192,28 @@ story("rules choose by the longest phrase, the place, the person and the draft",
   );
 });
 
+story("on.head takes the repository's own branches, and never a fork's of the same name", {
+  rules: [
+    [{ type: "comment", phrase: "@agent", head: ["fix", "agent/*"] }, "reply"],
+    [{ type: "pull_request", action: ["review_submitted"], head: ["agent/*"] }, "revise"],
+    [{ type: "pull_request", action: ["labeled"], any: ["agent"], head: ["agent/*"] }, "audit"],
+  ],
+  before(scene) {
+    const { repo, stranger } = scene;
+    scene.ours = repo.openPull({ title: "ours", branch: "agent/7" }).item;
+    scene.theirs = repo.openPull({ title: "theirs", branch: "agent/7", by: stranger, fork: true }).item;
+  },
+  jobs: ["reply ours", "revise ours", "audit ours"],
+  async check(_jobs, { rig }) {
+    equal((await rig.outcomes()).some((outcome) => outcome.endsWith(":head-not-matched")), true);
+  },
+}, async ({ issue, pull, ours, theirs, see }) => {
+  const pulls = [pull, ours, theirs];
+  await see(...pulls.map((item) => item.label("agent")));
+  await see(...[issue, ...pulls].map((item) => item.comment("@agent go")));
+  await see(...pulls.map((item) => item.review({ state: "approved" })));
+});
+
 story("a day's limit holds the requests beyond it", {
   rules: [[{ ...LABEL[0], maxPerDay: 1 }, "fix", { with: { size: "small" } }]],
   jobs: ["fix issue"],

@@ -218,3 +218,19 @@ test("azure: a push that the API shows late is not lost", async () => {
   await rig.retry(MINUTE);
   equal(await rig.queued(), ["review#7"]);
 });
+
+test("azure: on.head takes the repository's own branches, and no fork's", async () => {
+  const cases = [
+    [{ sourceRefName: "refs/heads/agent/7" }, "queued"],
+    [{ sourceRefName: "refs/heads/topic" }, "ignored:head-not-matched"],
+    [{ sourceRefName: "refs/heads/agent/7", forkSource: { repository: API } }, "ignored:head-not-matched"],
+    [{ sourceRefName: "refs/pull/7/source" }, "ignored:head-not-matched"],
+  ];
+  for (const [fields, outcome] of cases) {
+    const azure = new Azure();
+    const on = { type: "pull_request", action: ["created"], head: ["*/7*"] };
+    await using rig = await azure.start({ triggers: [azure.rule(on, "review")] });
+    await azure.play(azure.open(fields));
+    equal(await rig.outcomes(), [outcome]);
+  }
+});

@@ -84,6 +84,12 @@ const ROWS = [
     invited: "sam",
   }],
   ["draft-not-matched", onPull("opened", { draft: false }), { kind: "opened", item: pull({ draft: true }) }],
+  ["head-not-matched", onPull("opened", { head: ["*"] }), {
+    kind: "opened",
+    item: pull({ ownBranch: null }),
+  }],
+  ["head-not-matched", { ...PHRASE, head: ["*"] }, say("/agent go")],
+  ["flow-not-allowed", [PHRASE, onPull("opened", { head: ["agent/*"] })], say("/agent flow1")],
   ["close-number-not-matched", { ...CLOSE, number: 2 }, { kind: "closed" }],
   ["no-matching-close-trigger", LABEL, { kind: "closed" }],
   ["missing-sender-id", LABEL, { ...label, actor: null }],

@@ -7,8 +7,7 @@ import { changesIn } from "../../gate/timeline.ts";
 import type { Rest } from "../rest.ts";
 import { hasWrite } from "./access.ts";
 import { type Clues, fingerprintOf } from "./clues.ts";
-import type { RepoRef } from "./repos.ts";
-import { isPull, type Issue, type Pull } from "./rows.ts";
+import { hasForeignHead, isPull, type Issue, type Pull } from "./rows.ts";
 import { teamsOf, triages } from "./teams.ts";
 import { accountsFor, type Entry } from "./timeline.ts";
 
@@ -41,11 +40,6 @@ export async function mayBeEditedByOthers(
   const matches = asks ? match(event, policy) : [];
   const isNarrowed = typeof matches !== "string" && matches.flatMap(rulesOf).some(({ on }) => on.actors);
   return isNarrowed || (await teamsOf(api, event.repo)).some(triages);
-}
-
-/** Whether people without write access can push to it. Anybody can to a pull request that has no branch. */
-export function hasForeignHead(row: Issue | Pull, { name }: RepoRef): boolean {
-  return isPull(row) && (row.head.repo?.full_name !== name || row.head.ref.startsWith("refs/pull/"));
 }
 
 export async function textChanges(

@@ -6,11 +6,11 @@ import { labelsAfter } from "../../gate/timeline.ts";
 import { headsBefore } from "../heads.ts";
 import type { Rest } from "../rest.ts";
 import { LONGEST_ACT, stepsAfter } from "./acts.ts";
-import { hasForeignHead, headChanges, type Snapshot, textChanges } from "./changes.ts";
+import { headChanges, type Snapshot, textChanges } from "./changes.ts";
 import type { Clues } from "./clues.ts";
 import { nameEvent } from "./name-event.ts";
 import { inRepo, readRepo } from "./repos.ts";
-import { Issue, itemOf, Pull } from "./rows.ts";
+import { hasForeignHead, Issue, itemOf, Pull } from "./rows.ts";
 import { headsIn, readWholeTimeline } from "./timeline.ts";
 
 export async function confirm(api: Rest, partial: Event, policy: Policy): Promise<Confirmation | NotYet> {
@@ -24,7 +24,7 @@ export async function confirm(api: Rest, partial: Event, policy: Policy): Promis
   const snapshot = await readItem(api, found, entry);
   const { row, entries } = snapshot;
 
-  const item = { ...itemOf(row), labels: labelsAfter(found, snapshot.later, row.labels) };
+  const item = { ...itemOf(row, found.repo), labels: labelsAfter(found, snapshot.later, row.labels) };
   if (item.head && sha) item.head = { ...item.head, sha };
   const earlierHeads = found.kind === "pushed" && sha ? headsBefore(sha, headsIn(entries)) : undefined;
   const event: Event = { ...found, item, earlierHeads, partial: undefined };

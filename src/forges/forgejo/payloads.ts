@@ -34,7 +34,7 @@ export function readComment(envelope: Envelope, read: Read, { policy }: Rulebook
   const { issue, is_pull, pull_request, comment } = read(OfComment);
   const { id, user, body, created_at, updated_at } = comment;
   const { actor, repo, trigger } = envelope;
-  const item = { ...itemOf(pull_request ?? issue), type: is_pull ? "pull_request" : "issue" } as const;
+  const item = { ...itemOf(pull_request ?? issue, repo), type: is_pull ? "pull_request" : "issue" } as const;
   if (trigger.action === "edited") {
     const about = {
       repo: repo.name,
@@ -59,7 +59,7 @@ export function readComment(envelope: Envelope, read: Read, { policy }: Rulebook
 export function itemEvents(envelope: Envelope, read: Read, budget: Budget, rulebook: Rulebook): Event[] {
   const { kind, trigger, repo } = envelope;
   const row = trigger.event === "issues" ? read(OfIssue).issue : read(OfPull).pull_request;
-  const item = itemOf(row);
+  const item = itemOf(row, repo);
   // An issue that is opened with an assignee says that it was updated in 1970.
   const at = Math.max(row.updated_at, row.created_at ?? 0);
   const event: Event = { ...envelope, item, at };

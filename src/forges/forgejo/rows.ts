@@ -1,6 +1,6 @@
 // The shapes that Forgejo's API and its webhooks share.
 import * as v from "valibot";
-import type { Actor, Event, Item, ItemType } from "../../gate/event.ts";
+import type { Actor, Event, Item, ItemType, Repo } from "../../gate/event.ts";
 import type { Kind } from "../../gate/kinds.ts";
 import { Body, Id, Time } from "../payload.ts";
 
@@ -59,12 +59,18 @@ export type Comment = v.InferOutput<typeof Comment>;
 
 export const isPull = (row: Issue | Pull): row is Pull => "head" in row;
 
-export function itemOf(row: Issue | Pull): Item {
+/** Whether people without write access can push to it. Anybody can to a pull request that has no branch. */
+export function hasForeignHead(row: Issue | Pull, { name }: Pick<Repo, "name">): boolean {
+  return isPull(row) && (row.head.repo?.full_name !== name || row.head.ref.startsWith("refs/pull/"));
+}
+
+export function itemOf(row: Issue | Pull, repo: Repo): Item {
   const { number, title, body, labels, user: author } = row;
   const common = { number, title, body, labels, author };
   if (!isPull(row)) return { type: "issue", ...common };
   const { head, base, draft } = row;
-  return { type: "pull_request", ...common, head, base, draft: draft ?? isDraftTitle(title) };
+  const ownBranch = hasForeignHead(row, repo) ? null : head.ref;
+  return { type: "pull_request", ...common, ownBranch, head, base, draft: draft ?? isDraftTitle(title) };
 }
 
 /** An event's identity, the same through either door. */

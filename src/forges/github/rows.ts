@@ -192,6 +192,7 @@ export const pullItem = (pull: Pull): Item => ({
   ...issueItem(pull),
   type: "pull_request",
   draft: pull.draft ?? false,
+  ownBranch: pull.head.repo && pull.head.repo.full_name === pull.base.repo?.full_name ? pull.head.ref : null,
   head: { ref: pull.head.ref, sha: pull.head.sha, repo: pull.head.repo?.full_name },
   base: { ref: pull.base.ref },
 });

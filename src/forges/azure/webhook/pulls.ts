@@ -20,6 +20,7 @@ const Pull = v.object({
   closedDate: v.nullish(Time),
   sourceRefName: Branch,
   targetRefName: Branch,
+  forkSource: v.nullish(v.object({})),
   /** The head as last merged, which may trail a push. */
   lastMergeSourceCommit: v.nullish(v.object({ commitId: v.string() })),
   reviewers: v.nullish(v.array(MaybePerson), []),
@@ -88,6 +89,8 @@ function ofComment(incoming: Incoming): Event[] | Refusal {
 
 function aboutPull(pull: Pull, { common, host }: Incoming): Omit<Event, "kind" | "at"> {
   const { id, name, project } = pull.repository;
+  // Azure copies a fork's branch to `refs/pull/…`.
+  const isForked = !!pull.forkSource || pull.sourceRefName.startsWith("refs/pull/");
   const item: Item = {
     type: "pull_request",
     number: pull.pullRequestId,
@@ -95,6 +98,7 @@ function aboutPull(pull: Pull, { common, host }: Incoming): Omit<Event, "kind" |
     body: pull.description,
     draft: pull.isDraft,
     author: pull.createdBy,
+    ownBranch: isForked ? null : pull.sourceRefName,
     head: { ref: pull.sourceRefName, sha: pull.lastMergeSourceCommit?.commitId },
     base: { ref: pull.targetRefName },
   };

@@ -32,6 +32,9 @@ export function readItem(
     ...issue,
     type: "pull_request",
     draft: toggle ? toggle.kind === "ready" : state.isDraft,
+    ownBranch: String(state.headRepository?.databaseId) === event.repo.id
+      ? head?.ref ?? state.headRefName
+      : null,
     head: head ??
       { ref: state.headRefName, sha: state.headRefOid, repo: state.headRepository?.nameWithOwner },
     base,

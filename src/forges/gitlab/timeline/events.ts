@@ -66,7 +66,7 @@ export function polledEvents(act: Act, timeline: Timeline, repo: Repo): Event[] 
     at: act.at,
     actor: act.actor,
     repo,
-    item: itemAt(firstLabels?.at ?? act.at, timeline, act.sha ?? headOf(timeline)),
+    item: itemAt(firstLabels?.at ?? act.at, timeline, repo, act.sha ?? headOf(timeline)),
     added: isPull && !act.notes ? firstLabels?.names ?? [] : undefined,
     covers: act.type === "opened" && act.sha ? eventId(repo.id, `mr${item.iid}-${act.sha}`) : undefined,
     earlierHeads: act.type === "pushed" && act.sha
@@ -112,7 +112,7 @@ export function ofNotes(notes: Written[]): Pick<Event, "kind" | "comment" | "rev
 const headOf = ({ item, acts }: Timeline): string | undefined =>
   acts.findLast(({ sha }) => sha)?.sha ?? item.sha ?? undefined;
 
-function itemAt(time: number, { type, item, acts }: Timeline, sha: string | undefined): Item {
+function itemAt(time: number, { type, item, acts }: Timeline, repo: Repo, sha: string | undefined): Item {
   const { iid: number, title, description: body, source_branch: head, target_branch: base } = item;
   const labels = labelsAt(time, acts, item.labels);
   if (!head || !base) return { type, number, title, body, labels, author: item.author };
@@ -125,6 +125,7 @@ function itemAt(time: number, { type, item, acts }: Timeline, sha: string | unde
     labels,
     draft,
     author: item.author,
+    ownBranch: String(item.source_project_id) === repo.id ? head : null,
     head: { ref: head, sha },
     base: { ref: base },
   };

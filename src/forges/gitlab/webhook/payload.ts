@@ -37,6 +37,8 @@ export const Attributes = v.object({
   // Of a merge request.
   draft: v.nullish(v.boolean()),
   work_in_progress: v.nullish(v.boolean()),
+  source_project_id: v.nullish(Id),
+  target_project_id: v.nullish(Id),
   source_branch: v.nullish(v.string()),
   target_branch: v.nullish(v.string()),
   source: v.nullish(v.object({ path_with_namespace: v.optional(v.string()) })),
@@ -59,10 +61,12 @@ export function personOf(id: number | null | undefined, user: Actor | null): Act
 
 export function mergeRequestOf(attributes: Attributes, user: Actor | null): Item {
   const { source_branch: head, target_branch: base, source, last_commit } = attributes;
+  const { source_project_id: from, target_project_id: into } = attributes;
   return {
     ...issueOf(attributes, user),
     type: "pull_request",
     draft: attributes.draft ?? attributes.work_in_progress ?? undefined,
+    ownBranch: from && from === into ? head : null,
     head: head ? { ref: head, sha: last_commit?.id, repo: source?.path_with_namespace } : undefined,
     base: base ? { ref: base } : undefined,
   };

@@ -34,6 +34,8 @@ const attributes = (item, { state } = item) => ({
       draft: state.draft,
       source_branch: item.branch,
       target_branch: state.base,
+      source_project_id: item.headRepo.deleted ? null : item.headRepo.id,
+      target_project_id: item.repo.id,
       source: item.headRepo.deleted ? null : project(item.headRepo),
       target: project(item.repo),
       last_commit: { id: state.sha },
