@@ -6,6 +6,7 @@ import { type Plan, readPlan } from "../service/plan.ts";
 import { UsageError } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
 import { plural } from "../system/text.ts";
+import { sandboxFinding } from "./agent.ts";
 import { deadRules, noRules } from "./dead-rules.ts";
 import { checkForges, type DoctorContext } from "./forge.ts";
 import { checkStore, type Invocation, whatRuns } from "./store.ts";
@@ -23,12 +24,18 @@ export async function* examine(
   system: System,
   { particular, all, ...flags }: DoctorFlags = {},
 ): AsyncGenerator<Finding> {
-  const running = particular ? [] : await whatRuns(settings.with({}), system);
+  const users = await whatRuns(settings.with({}), system);
+  const running = users && !particular ? users.running : [];
   let plan: Plan | undefined;
   for (const invocation of running.length ? running : [{ flags }]) {
     if (invocation.commandLine) yield ok("settings", `as it is running: ${invocation.commandLine}`);
     try {
-      const context = { ...planFor(invocation, settings, system), system, all };
+      const context = {
+        ...planFor(invocation, settings, system),
+        system,
+        all,
+        hasAgent: !!users?.agentCheck,
+      };
       plan = context.plan;
       yield* checkPlan(context);
     } catch (error) {
@@ -37,7 +44,9 @@ export async function* examine(
       yield* failures("settings", error, "Correct it, and check again. The environment comes before .env.");
     }
   }
-  if (plan) yield* checkStore(plan.storage, system);
+  if (!plan) return;
+  yield* checkStore(plan.storage, system);
+  if (users) yield sandboxFinding(users.agentCheck, system.clock.now());
 }
 
 /** Throws the faults in the settings. */

@@ -12,6 +12,7 @@ import type { Plan } from "../service/plan.ts";
 import { UsageError } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
 import { listed } from "../system/text.ts";
+import { checkAccess } from "./agent.ts";
 import { checkAppHook, checkHooks } from "./hooks.ts";
 import { checkSelf, checkTeams } from "./people.ts";
 import { type CheckedRepo, checkRepository, MOST_REPOS, polledNames, rulesFor } from "./repositories.ts";
@@ -24,6 +25,8 @@ export interface DoctorContext {
   system: System;
   /** Every repository, however many. */
   all?: boolean;
+  /** Whether `postern-work --agent` has been seen on the store. */
+  hasAgent?: boolean;
 }
 
 export async function* checkForges(context: DoctorContext): AsyncGenerator<Finding> {
@@ -55,6 +58,8 @@ class ForgeCheck {
   #rules: Rule[];
   #sessions: Session[] = [];
   #examined: CheckedRepo[] = [];
+  /** Those of `#examined` that postern itself can work with. */
+  #sound = new Set<string>();
 
   constructor(forge: Forge, context: DoctorContext) {
     this.#forge = forge;
@@ -81,6 +86,7 @@ class ForgeCheck {
       const rules = own.flatMap((examined) => this.#rulesFor(examined));
       yield* await gather("teams", checkTeams(session.account, rules));
     }
+    yield* this.#checkAgentAccess();
     yield* await gather("webhook", this.#checkHooks(access, first));
   }
 
@@ -167,13 +173,23 @@ class ForgeCheck {
     try {
       const examined = { name, session, repo: await session.account.findRepository(name) };
       this.#examined.push(examined);
-      yield* checkRepository(this.#context.plan.rulebook.policy, examined);
+      const findings = await gather(name, checkRepository(this.#context.plan.rulebook.policy, examined));
+      if (!findings.some(({ level }) => level === "fail")) this.#sound.add(name);
+      yield* findings;
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       // Another forge may have it.
       if (session.connection.polling?.shared) this.served.delete(name);
       else yield* failures(name, error, "Check the name.");
     }
+  }
+
+  async *#checkAgentAccess(): AsyncGenerator<Finding> {
+    const repos = this.#examined.filter((one) => this.#sound.has(one.name) && this.#rulesFor(one).length)
+      .sort((a, b) => a.name.localeCompare(b.name));
+    yield* await gather("agent", checkAccess("agent", repos, !!this.#context.hasAgent));
+    const followed = repos.filter((one) => this.#rulesFor(one).some(({ run }) => run.untilGreen));
+    yield* await gather("checks", checkAccess("checks", followed, true));
   }
 
   async *#checkHooks(access: Access, { account }: Session): AsyncGenerator<Finding> {

@@ -4,6 +4,7 @@ import { readStorage, type Storage, type ValkeyAddress } from "../config/storage
 import { fail, failures, type Finding, ok, outage, warn } from "../forges/doctor/finding.ts";
 import type { FeedbackEvidence } from "../health/evidence.ts";
 import { type Instance, liveInstances } from "../health/heartbeat.ts";
+import { AGENT_CHECK_KEY, type AgentCheck } from "../jobs/result.ts";
 import { readStatus, type Status } from "../reports/status.ts";
 import { duration } from "../reports/units.js";
 import { openStore } from "../store/open.ts";
@@ -28,20 +29,31 @@ export interface Invocation {
 const isUnmade = (storage: Storage): boolean =>
   storage.kind === "embedded" && !ifPresent(() => Deno.statSync(storage.database));
 
-/** Each different way in which a postern is running on the store. A store that cannot tell has none. */
-export async function whatRuns(settings: Settings, system: System): Promise<Invocation[]> {
+/** Who uses the store. */
+interface StoreUsers {
+  /** Each different way in which a postern is running. */
+  running: Invocation[];
+  agentCheck?: AgentCheck;
+}
+
+/** `undefined` if the store cannot tell. */
+export async function whatRuns(settings: Settings, system: System): Promise<StoreUsers | undefined> {
   let store: Store | undefined;
   try {
     const storage = readStorage(settings);
-    if (settings.faultCount || isUnmade(storage)) return [];
+    if (settings.faultCount) return undefined;
+    if (isUnmade(storage)) return { running: [] };
     store = await openStore(storage, system, PATIENCE);
     const invocations = (await liveInstances(store, system.clock.now())).map((one) =>
       invocationOf(one, settings)
     );
-    return [...new Map(invocations.map((one) => [one.commandLine, one])).values()];
+    return {
+      running: [...new Map(invocations.map((one) => [one.commandLine, one])).values()],
+      agentCheck: (await store.read<AgentCheck>(AGENT_CHECK_KEY))?.value,
+    };
   } catch {
     // `checkStore` says why.
-    return [];
+    return undefined;
   } finally {
     await store?.close();
   }
@@ -123,7 +135,7 @@ async function* checkWork(store: Store, now: number): AsyncGenerator<Finding> {
   const unattended = problems.find(({ code }) => code === "queue-unattended");
   if (unattended) yield findingOf("queue", unattended);
   else if (workers === 0) {
-    const fix = "Start postern-work, or another BullMQ worker such as pi-dispatch's.";
+    const fix = "Start postern-work --agent claude, or another BullMQ worker such as pi-dispatch's.";
     yield warn("queue", `${state}, and no worker is connected`, fix);
   } else yield ok("queue", workers ? `${state}, with ${plural(workers, "worker")} connected` : state);
 

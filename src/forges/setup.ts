@@ -43,9 +43,21 @@ export interface Repository {
   orgs: string[];
   /** Tries what postern will ask of it, and gives what is wrong. */
   check(use: RepositoryUse): AsyncIterable<Finding>;
+  /** What the credential lacks here for work that not everybody needs. It changes nothing. */
+  lacks(purpose: Purpose): Promise<Lack[]>;
   /** `undefined` when they cannot be read. */
   labels(): Promise<string[] | undefined>;
   labelsPage: string;
+}
+
+/** Pushing and opening pull requests, or reading a commit's checks and their logs. */
+export type Purpose = "agent" | "checks";
+
+export interface Lack {
+  problem: string;
+  fix: string;
+  /** Most of the work can be done without it. */
+  isOptional?: boolean;
 }
 
 export interface RepositoryUse {

@@ -128,7 +128,10 @@ test("setup github leads from the printed address to a first job, in Chromium", 
   for (const path of [key, `${stage.dir}/.env`]) equal(Deno.statSync(path).mode & 0o777, 0o600);
   equal(github.app.permissions, {
     metadata: "read",
-    contents: "read",
+    contents: "write",
+    actions: "read",
+    statuses: "read",
+    checks: "read",
     issues: "write",
     pull_requests: "write",
     members: "read",
@@ -149,12 +152,33 @@ test("the App is sent every event that a rule could need", () => {
 
 test("an App without feedback can only read, and postern does not try to write", async () => {
   using desk = new Desk();
-  await registration(desk).create(await confirm(desk, undefined, { readOnly: true }), { readOnly: true });
+  const blueprint = { withoutFeedback: true, withoutAgent: true };
+  await registration(desk).create(await confirm(desk, undefined, blueprint), blueprint);
   equal([new Set(Object.values(desk.github.app.permissions)), desk.saved.POSTERN_FEEDBACK], [
     new Set(["read"]),
     "off",
   ]);
 });
+
+for (
+  const [flags, env, writes, readsChecks] of [
+    [["--no-agent"], {}, ["issues", "pull_requests"], false],
+    [["--no-feedback"], {}, [], false],
+    [["--workflows"], { POSTERN_FEEDBACK: "off" }, ["contents", "pull_requests", "workflows"], true],
+  ]
+) {
+  test(`setup github ${flags} asks to write ${writes.join(", ") || "nothing"}`, async () => {
+    await using stage = await Stage.start({ env: { ...NO_CREDENTIAL, ...env } });
+    const setup = stage.spawn(["setup", "github", "--no-webhook", ...flags]);
+    const page = await (await fetch(await printed(setup, START))).text();
+    const manifest = /name="manifest" value="(.*?)"/.exec(page)[1].replaceAll("&quot;", '"');
+    const asked = JSON.parse(manifest).default_permissions;
+    equal([Object.keys(asked).filter((key) => asked[key] === "write"), "actions" in asked], [
+      writes,
+      readsChecks,
+    ]);
+  });
+}
 
 test("nobody joins a public App by installing it, and its owner can add an account", async () => {
   using desk = new Desk();

@@ -33,7 +33,11 @@ export const SETUP: Command[] = [
       org: { value: "NAME", help: "The organisation that owns the repositories (default: your account)" },
       url: { value: "URL", help: "The address at which GitHub reaches postern" },
       "no-webhook": { help: "Make an App for polling alone" },
-      "no-feedback": { help: "Make an App that can only read, and so cannot react to requests" },
+      "no-agent": { help: "Make an App that cannot push, as you run your own program on each job" },
+      "no-feedback": {
+        help: "Make an App that can only read, and so can neither push nor react to requests",
+      },
+      workflows: { help: "Let the agent change .github/workflows too" },
       public: { help: "Make an App that other accounts can install too" },
       add: { value: "ACCOUNT", help: "Serve this account too, with the App that is set up" },
       resume: { value: "URL", help: "Go on from the address at which your browser could not reach postern" },

@@ -155,6 +155,10 @@ async function readBlueprint(args: Args, env: EnvFile, dialogue: Dialogue): Prom
   if ((given && pollsOnly) || (isUndecided && !dialogue.ask)) {
     throw new UsageError("give either --url, the address at which GitHub reaches postern, or --no-webhook");
   }
+  const withoutAgent = args.has("no-agent") || args.has("no-feedback");
+  if (withoutAgent && args.has("workflows")) {
+    throw new UsageError("--workflows is for an App that pushes: leave out --no-agent and --no-feedback");
+  }
   const settings = env.settings();
   const feedback = readFeedbackMode(settings);
   settings.check();
@@ -170,7 +174,9 @@ async function readBlueprint(args: Args, env: EnvFile, dialogue: Dialogue): Prom
     name: args.one("name") ?? `postern-${org ?? randomBytes(3).toString("hex")}`.slice(0, LONGEST_NAME),
     org,
     hookUrl: url,
-    readOnly: args.has("no-feedback") || feedback === "off",
+    withoutFeedback: args.has("no-feedback") || feedback === "off",
+    withoutAgent,
+    workflows: args.has("workflows"),
     public: args.has("public"),
   };
 }

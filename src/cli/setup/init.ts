@@ -5,7 +5,7 @@ import { init as setUp, type InitResult } from "../../setup/init/init.ts";
 import { quoted } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { QUIET } from "../quiet.ts";
-import { type NextStep, printNext, terminalDialogue } from "./terminal.ts";
+import { printNext, terminalDialogue } from "./terminal.ts";
 
 export async function init(args: Args): Promise<number> {
   const choices = {
@@ -28,12 +28,13 @@ export async function init(args: Args): Promise<number> {
   const code = exitCode(dialogue.findings);
   if (code) printNext([["postern doctor", "Check again, once you have mended what is marked ✗"]]);
   else {
-    const steps: NextStep[] = [
+    printNext([
       ["postern run", `Start watching${firstRequest(result)}`],
-      ["postern-work -- PROGRAM", "In another terminal, run your program on each job"],
-    ];
-    if (!env.get("VALKEY_URL")) steps.push(["postern take --follow", "Or just print each job"]);
-    printNext(steps);
+      [
+        "postern-work --agent claude",
+        "In another terminal, let the agent work on each job. It may also be codex, pi or opencode.",
+      ],
+    ]);
   }
   return code;
 }

@@ -8,7 +8,12 @@ import { paint, writeAll } from "../../system/stdio.ts";
 import { printable } from "../../system/text.ts";
 import { hanging, print } from "../print.ts";
 
-const MARKS = { ok: paint("green", "✓"), warn: paint("yellow", "!"), fail: paint("red", "✗") };
+const MARKS = {
+  ok: paint("green", "✓"),
+  note: paint("cyan", "i"),
+  warn: paint("yellow", "!"),
+  fail: paint("red", "✗"),
+};
 /** The column at which a finding's text starts. */
 export const MARGIN = 17;
 const INTERRUPTED = 130;
@@ -16,7 +21,8 @@ const INTERRUPTED = 130;
 export function printFinding(finding: Finding): void {
   const margin = " ".repeat(MARGIN);
   const subject = printable(finding.subject);
-  const lead = `${MARKS[finding.level]} ${paint("bold", subject)}`;
+  const mark = finding.level === "ok" && finding.isNote ? MARKS.note : MARKS[finding.level];
+  const lead = `${mark} ${paint("bold", subject)}`;
   const gap = MARGIN - 2 - subject.length;
   print([
     ...gap < 1 ? [lead] : [],

@@ -11,7 +11,7 @@ export interface Examination {
 }
 
 /** One result of `postern doctor`. */
-export type Finding = { level: "ok"; subject: string; message: string } | Trouble;
+export type Finding = { level: "ok"; subject: string; message: string; isNote?: true } | Trouble;
 
 interface Trouble {
   level: "warn" | "fail";
@@ -25,6 +25,11 @@ interface Trouble {
 }
 
 export const ok = (subject: string, message: string): Finding => ({ level: "ok", subject, message });
+
+/** Worth knowing, and neither a fault nor a check that passed. */
+export const note = (subject: string, message: string): Finding => (
+  { level: "ok", subject, message, isNote: true }
+);
 
 export const warn = (subject: string, message: string, fix: string): Trouble => (
   { level: "warn", subject, message, fix }
@@ -70,5 +75,5 @@ export function feedbackNeeds({ settings }: Examination, subject: string, needs:
   const message = `people who ask get no feedback, which would need ${needs}`;
   return mode && mode !== "off"
     ? warn(subject, message, "Grant that, or set POSTERN_FEEDBACK=off.")
-    : ok(subject, message);
+    : note(subject, message);
 }

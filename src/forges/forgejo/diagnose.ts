@@ -1,6 +1,7 @@
 import type { Topic } from "../../gate/rule.ts";
 import { type Examination, fail, feedbackNeeds, type Finding, warn } from "../doctor/finding.ts";
 import type { Rest } from "../rest.ts";
+import type { Lack } from "../setup.ts";
 import { ADMIN_ADVICE, askPermission, isForAdminsOnly } from "./access.ts";
 import { findRepo, inRepo } from "./repos.ts";
 import { Account, Repository } from "./rows.ts";
@@ -51,4 +52,14 @@ export async function* checkRepository(api: Rest, name: string, topics: Set<Topi
       `the token cannot see who is in the team ${team.name}, so its members' requests may be held`;
     yield warn(name, message, `To let them through, ${TEAM_ADVICE}.`);
   }
+}
+
+/** What the token lacks to push and open pull requests in any repository. */
+export async function scopeLacks(api: Rest): Promise<Lack[]> {
+  const { status } = await api.send(`/repos/${NOBODY}/${NOBODY}/hooks/0`, { method: "DELETE" });
+  if (status !== 403) return [];
+  return [{
+    problem: "the token lacks the scope write:repository",
+    fix: "Put one that has it in FORGEJO_TOKEN.",
+  }];
 }

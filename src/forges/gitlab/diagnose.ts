@@ -4,18 +4,26 @@ import { DAY } from "../../system/clock.ts";
 import { type Examination, fail, feedbackNeeds, type Finding, warn } from "../doctor/finding.ts";
 import { isDenied } from "../hooks.ts";
 import type { Rest } from "../rest.ts";
+import type { Lack, Purpose } from "../setup.ts";
+import { hasWrite } from "./members.ts";
+import { User } from "./rows.ts";
 import type { Mode } from "./verify.ts";
 
 const EXPIRY_WARNING = 14 * DAY;
 
 const Token = v.object({ scopes: v.array(v.string()), expires_at: v.nullish(v.string()) });
 
+/** `undefined` for a kind of token that cannot describe itself. */
+async function readToken(api: Rest): Promise<v.InferOutput<typeof Token> | undefined> {
+  const answer = await api.get("/personal_access_tokens/self");
+  return answer.status === 200 ? answer.json(Token) : undefined;
+}
+
 export async function* diagnose(api: Rest, examination: Examination, mode?: Mode): AsyncGenerator<Finding> {
   const subject = "gitlab";
-  const answer = await api.get("/personal_access_tokens/self");
-  // Other kinds of token cannot describe themselves.
-  if (answer.status === 200) {
-    const { scopes, expires_at: expiry } = answer.json(Token);
+  const token = await readToken(api);
+  if (token) {
+    const { scopes, expires_at: expiry } = token;
     if (!scopes.includes("read_api") && !scopes.includes("api")) {
       const fix = "Make a token with the scope read_api, and put it in GITLAB_TOKEN.";
       return yield fail(subject, "the token cannot read who is a member", fix);
@@ -45,4 +53,29 @@ export async function* checkRepository(api: Rest, name: string, topics: Set<Topi
   if ([...topics].some((topic) => topic.startsWith("pull_request.")) && !await sees("merge_requests")) {
     yield warn(name, "the token cannot see its merge requests, or they are switched off", fix);
   }
+}
+
+export type LackFinder = (project: string, purpose: Purpose) => Promise<Lack[]>;
+
+/** It asks about the token once, and about the account's role in each project. */
+export function lackFinder(api: Rest): LackFinder {
+  let own: Promise<[{ id: number | string }, { scopes: string[] } | undefined]> | undefined;
+  return async (name, purpose) => {
+    const project = encodeURIComponent(name);
+    if (purpose === "checks") {
+      if ((await api.get(`/projects/${project}/pipelines?per_page=1`)).status !== 403) return [];
+      const fix = "Turn on CI/CD there, and make the token's account a Developer or above.";
+      return [{ problem: `the token cannot see the pipelines of ${name}`, fix }];
+    }
+    const [{ id }, token] = await (own ??= Promise.all([api.json("/user", User), readToken(api)]));
+    const lacks: Lack[] = [];
+    if (token && !token.scopes.includes("api")) {
+      lacks.push({ problem: "the token lacks the scope api", fix: "Put one that has it in GITLAB_TOKEN." });
+    }
+    if (!await hasWrite(api, { id: project }, { id })) {
+      const fix = "Make it a Developer or above.";
+      lacks.push({ problem: `the token's account may not push to ${name}`, fix });
+    }
+    return lacks;
+  };
 }

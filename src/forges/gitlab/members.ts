@@ -10,7 +10,7 @@ const State = v.nullish(v.string(), "active");
 const Member = v.object({ access_level: Id, state: State, membership_state: State });
 
 /** `all` counts the roles that come from a parent group or an invited one. */
-export const hasWrite = (api: Rest, repo: Repo, { id }: Actor): Promise<boolean> =>
+export const hasWrite = (api: Rest, repo: Pick<Repo, "id">, { id }: Pick<Actor, "id">): Promise<boolean> =>
   hasRole(api, `/projects/${repo.id}/members/all/${id}`, DEVELOPER);
 
 /** Only a group's own members count, since everyone in its parent inherits a role in it. */

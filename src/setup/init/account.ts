@@ -31,7 +31,7 @@ export async function signIn(context: InitContext): Promise<Session | undefined>
 
   const question = { text: `${kind.title} token`, help: setup.tokenHelp(site), secret: true };
   if (!setup.selfHosted) {
-    question.help.push("For another forge, press Ctrl-C and run postern init --forge NAME.");
+    question.help.push("For another forge, run postern init --forge NAME. Ctrl-C stops this.");
   }
   return await askUntil(dialogue, question, async (answer) => {
     const session = await tryToken(answer, context);

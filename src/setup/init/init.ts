@@ -1,5 +1,6 @@
+import { checkAccess } from "../../doctor/agent.ts";
 import { deadRules } from "../../doctor/dead-rules.ts";
-import { checkRepository, MOST_REPOS } from "../../doctor/repositories.ts";
+import { type CheckedRepo, checkRepository, MOST_REPOS } from "../../doctor/repositories.ts";
 import { condition, effect } from "../../doctor/words.ts";
 import type { Session } from "../../forges/access.ts";
 import { type Finding, gather, ok, warn } from "../../forges/doctor/finding.ts";
@@ -88,16 +89,26 @@ class Init {
 
     const { policy } = readRulebook(env.settings());
     this.#report(deadRules(policy));
-    if (!session) this.#report([warn(this.#forge, "there is no credential yet", `Set ${kind.needs}`)]);
-    const checks = watchlist.repos.slice(0, MOST_REPOS)
-      .map((examined) => gather(examined.name, checkRepository(policy, examined)));
-    this.#report((await Promise.all(checks)).flat());
+    if (!session) {
+      const needs = setup.tokenHelp(setup.siteOf(env.settings()) ?? "");
+      this.#report([
+        warn(this.#forge, "there is no credential yet", [`Set ${kind.needs}.`, ...needs].join(" ")),
+      ]);
+    }
+    await this.#checkRepositories(policy, watchlist.repos.slice(0, MOST_REPOS));
     if (url && proof) await this.#makeHooks(policy, watchlist, url, proof.secret);
     return { rules: rules.of(this.#forge), repos: watchlist.repos.map(({ name }) => name) };
   }
 
   #report(findings: Finding[]): void {
     for (const finding of findings) this.#context.dialogue.report(finding);
+  }
+
+  async #checkRepositories(policy: Policy, repos: CheckedRepo[]): Promise<void> {
+    const findings = await Promise.all(repos.map((one) => gather(one.name, checkRepository(policy, one))));
+    this.#report(findings.flat());
+    const sound = repos.filter((_, i) => !findings[i].some(({ level }) => level === "fail"));
+    this.#report(await gather("agent", checkAccess("agent", sound, false)));
   }
 
   /** Saves a list, or says what the user's own line leaves out. */

@@ -14,6 +14,7 @@ export const setup: Setup = {
   tokenHelp: (site) => [
     "postern needs a token for all repositories, with the scopes read:repository, read:organization, read:user " +
     "and write:issue. Its account must administer each repository, and in an organisation be an owner, or in each team that writes code.",
+    "For postern-work --agent, it needs write:repository in place of read:repository.",
     `Make one at ${site}/user/settings/applications`,
   ],
   withToken: (token) => ({ FORGEJO_TOKEN: token }),

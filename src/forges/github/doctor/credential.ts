@@ -12,6 +12,16 @@ const WRITING = `write access to ${listed(Object.values(FOR_FEEDBACK))}`;
 
 const Installation = v.object({ html_url: v.string(), permissions: v.record(v.string(), v.string()) });
 
+export const readInstallation = (
+  api: GitHubApi,
+  id: number | string,
+): Promise<v.InferOutput<typeof Installation>> =>
+  api.json(`/app/installations/${id}`, Installation, { asApp: true });
+
+/** Only a classic or an OAuth token has scopes. */
+export const scopesIn = (headers: Headers): string[] | undefined =>
+  headers.get("x-oauth-scopes")?.split(/,\s*/);
+
 export async function* checkToken(api: GitHubApi, examination: Examination): AsyncGenerator<Finding> {
   const { headers } = await api.send("/user");
   const expires = Date.parse(headers.get("github-authentication-token-expiration") ?? "");
@@ -22,7 +32,7 @@ export async function* checkToken(api: GitHubApi, examination: Examination): Asy
       `Renew it at ${siteOf(api.url)}/settings/tokens, or move to an App: postern setup github`,
     );
   }
-  const scopes = headers.get("x-oauth-scopes")?.split(/,\s*/);
+  const scopes = scopesIn(headers);
   if (!scopes) yield ok("feedback", `needs ${WRITING}; GitHub does not say whether this token has it`);
   else if (scopes.includes("repo") || scopes.includes("public_repo")) {
     yield ok("feedback", "the token may react and comment");
@@ -35,7 +45,7 @@ export async function* checkInstallation(
   subject: string,
   examination: Examination,
 ): AsyncGenerator<Finding> {
-  const { permissions, html_url } = await api.json(`/app/installations/${id}`, Installation, { asApp: true });
+  const { permissions, html_url } = await readInstallation(api, id);
   const missing = Object.entries(PERMISSIONS).filter(([key]) => !permissions[key]).map(([, name]) => name);
   const how = `in the App's settings, then accept it at ${html_url}`;
   yield missing.length

@@ -10,6 +10,8 @@ import { PERMISSIONS, siteOf } from "../setup/site.ts";
 export const RepositoryRow = v.object({
   id: Id,
   full_name: v.string(),
+  private: v.optional(v.boolean(), true),
+  default_branch: v.optional(v.string(), "HEAD"),
   archived: v.optional(v.boolean(), false),
   has_issues: v.optional(v.boolean(), true),
   has_pull_requests: v.optional(v.boolean(), true),

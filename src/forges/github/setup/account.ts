@@ -2,8 +2,9 @@ import * as v from "valibot";
 import type { Settings } from "../../../config/settings.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { isDenied, unlessDenied } from "../../hooks.ts";
-import type { Account, Repository } from "../../setup.ts";
+import type { Account, Lack, Repository } from "../../setup.ts";
 import type { GitHubApi } from "../api.ts";
+import { findLacks } from "../doctor/access.ts";
 import { checkRepository, RepositoryRow } from "../doctor/repository.ts";
 import { hooksOf } from "./hooks.ts";
 import { FOR_TEAMS, siteOf } from "./site.ts";
@@ -11,17 +12,23 @@ import { FOR_TEAMS, siteOf } from "./site.ts";
 const User = v.object({ login: v.string() });
 const Labels = v.array(v.pipe(v.object({ name: v.string() }), v.transform((label) => label.name)));
 
-export const accountOf = (api: GitHubApi, settings: Settings): Account => ({
-  hooks: hooksOf(api, settings),
-  async findLogin(login) {
-    const answer = await api.send(`/users/${encodeURIComponent(login)}`);
-    return answer.status === 404 ? undefined : answer.json(User).login;
-  },
-  findRepository: (name) => findRepository(api, name),
-  findTeam: (team) => findTeam(api, team),
-});
+/** A credential has the same permissions on all its repositories, so they are found out once. */
+type KnownLacks = Map<string, Promise<Lack[]>>;
 
-async function findRepository(api: GitHubApi, name: string): Promise<Repository> {
+export function accountOf(api: GitHubApi, settings: Settings): Account {
+  const known: KnownLacks = new Map();
+  return {
+    hooks: hooksOf(api, settings),
+    async findLogin(login) {
+      const answer = await api.send(`/users/${encodeURIComponent(login)}`);
+      return answer.status === 404 ? undefined : answer.json(User).login;
+    },
+    findRepository: (name) => findRepository(api, name, known),
+    findTeam: (team) => findTeam(api, team),
+  };
+}
+
+async function findRepository(api: GitHubApi, name: string, known: KnownLacks): Promise<Repository> {
   const answer = await api.repository(name);
   if (isDenied(answer) || answer.status === 451) {
     const access = api.credential.source === "app"
@@ -35,6 +42,11 @@ async function findRepository(api: GitHubApi, name: string): Promise<Repository>
     name: row.full_name,
     orgs: row.owner.type === "Organization" ? [row.owner.login] : [],
     check: (use) => checkRepository(api, row, use),
+    // An archived repository refuses every write, which says nothing about the credential.
+    lacks: async (purpose) =>
+      row.archived
+        ? []
+        : await known.getOrInsertComputed(`${purpose} ${row.private}`, () => findLacks(api, row, purpose)),
     labels: () => unlessDenied(api.list(`/repositories/${row.id}/labels?per_page=100`, Labels)),
     labelsPage: `${siteOf(api.url)}/${row.full_name}/labels`,
   };

@@ -2,7 +2,7 @@ import type { Settings, Values } from "../../../config/settings.ts";
 import { listed } from "../../../system/text.ts";
 import type { Setup } from "../../setup.ts";
 import { readCredential, readEndpoints } from "../settings.ts";
-import { FOR_FEEDBACK, PERMISSIONS, siteOf } from "./site.ts";
+import { FOR_AGENT, FOR_CHECKS, FOR_FEEDBACK, PERMISSIONS, siteOf } from "./site.ts";
 
 export const setup = {
   names: {
@@ -17,8 +17,12 @@ export const setup = {
   tokenHelp: (site) => [
     `postern needs a token that may read ${listed(Object.values(PERMISSIONS))}. To react to requests, ` +
     `it must also write ${listed(Object.values(FOR_FEEDBACK))}.`,
+    `For postern-work --agent, it must write ${
+      listed(Object.values(FOR_AGENT))
+    }, and to follow failed checks, ` +
+    `read ${FOR_CHECKS.actions} and ${FOR_CHECKS.statuses}. A classic token has all this with the scope repo.`,
     `Make one at ${site}/settings/personal-access-tokens/new`,
-    "For a GitHub App instead, press Ctrl-C and run postern setup github.",
+    "For a GitHub App instead, run postern setup github.",
   ],
   withToken: (token) => ({ GITHUB_AUTH_SOURCE: "pat", GITHUB_PAT_VAR: "", GITHUB_PAT: token }),
   credentialOf,

@@ -11,6 +11,15 @@ export const PERMISSIONS = {
 /** What feedback writes to. A comment on a pull request takes the second, although its path is an issue's. */
 export const FOR_FEEDBACK = { issues: PERMISSIONS.issues, pull_requests: PERMISSIONS.pull_requests };
 
+/** What `postern-work --agent` writes to. */
+export const FOR_AGENT = { contents: PERMISSIONS.contents, pull_requests: PERMISSIONS.pull_requests };
+
+/** What it also writes to, if the agent may change `.github/workflows`. */
+export const FOR_WORKFLOWS = { workflows: "Workflows" };
+
+/** What `run.untilGreen` reads. A fine-grained token cannot have Checks. */
+export const FOR_CHECKS = { actions: "Actions", statuses: "Commit statuses", checks: "Checks" };
+
 /** What tells who is in a team. */
 export const FOR_TEAMS = { members: "Members" };
 

@@ -14,6 +14,7 @@ export const setup = {
   nested: true,
   tokenHelp: (site) => [
     "postern needs a token of a member of each project, with the scope read_api. To react to requests, it needs api.",
+    "For postern-work --agent, it needs api, and the role Developer or above.",
     `Make one at ${site}/-/user_settings/personal_access_tokens`,
   ],
   withToken: (token) => ({ GITLAB_TOKEN: token }),

@@ -74,6 +74,12 @@ export const repoRoutes: Routes = {
     return { status: 201, json: rows.pullDetailRow(opened.item, github.snapshot()) };
   },
 
+  // Only for trying the permission: branches are made by pushing.
+  "POST /repos/{repo}/git/refs": (call) => {
+    if (!isGranted(call.caller, call.view, "contents", "write")) throw inaccessible(call);
+    throw new Refusal(422, 'Invalid request.\n\n"ref", "sha" weren\'t supplied.');
+  },
+
   "GET /repos/{repo}/pulls/{number}": (call) => ({ json: rows.pullDetailRow(pullOf(call), call.view) }),
 
   "GET /repos/{repo}/pulls/{number}/reviews": (call) =>

@@ -5,23 +5,34 @@ import { hasStatus, request } from "../../../http.ts";
 import { Id } from "../../../payload.ts";
 import { messageOf } from "../../../../system/errors.ts";
 import { hookEvents } from "../../webhook.ts";
-import { FOR_FEEDBACK, FOR_TEAMS, PERMISSIONS } from "../site.ts";
+import { FOR_AGENT, FOR_CHECKS, FOR_FEEDBACK, FOR_TEAMS, FOR_WORKFLOWS, PERMISSIONS } from "../site.ts";
 
 export interface Blueprint {
   name: string;
   /** The organisation that is to own it, if not the person at the browser. */
   org?: string;
   hookUrl?: string;
-  /** It may not write, so it gives no feedback. */
-  readOnly?: boolean;
+  withoutFeedback?: boolean;
+  /** Its owner runs their own program, so it need not push or read checks. */
+  withoutAgent?: boolean;
+  /** The agent may change `.github/workflows`. */
+  workflows?: boolean;
   /** Other accounts may install it. */
   public?: boolean;
 }
 
-/** By their names in the API, what the App may read and, of that, write. Only organisations have teams. */
+/** By their names in the API, what the App may read and write. Only organisations have teams. */
 export const grantsOf = (blueprint: Blueprint): Record<"read" | "write", Record<string, string>> => ({
-  read: { ...PERMISSIONS, ...(blueprint.org || blueprint.public) && FOR_TEAMS },
-  write: blueprint.readOnly ? {} : FOR_FEEDBACK,
+  read: {
+    ...PERMISSIONS,
+    ...!blueprint.withoutAgent && FOR_CHECKS,
+    ...(blueprint.org || blueprint.public) && FOR_TEAMS,
+  },
+  write: {
+    ...!blueprint.withoutFeedback && FOR_FEEDBACK,
+    ...!blueprint.withoutAgent && FOR_AGENT,
+    ...blueprint.workflows && FOR_WORKFLOWS,
+  },
 });
 
 /** Every event that a rule could need, since no API can subscribe an App to more. */
@@ -42,7 +53,7 @@ export function manifestOf(blueprint: Blueprint, site: string, origin: string): 
     // Whoever installs it goes there, and only this machine has the page.
     ...!blueprint.public && { setup_url: `${origin}/installed` },
     default_permissions: Object.fromEntries(
-      Object.keys(read).map((key) => [key, write[key] ? "write" : "read"]),
+      Object.keys({ ...read, ...write }).map((key) => [key, write[key] ? "write" : "read"]),
     ),
     // GitHub refuses a hook without an address, even an inactive one.
     ...hookUrl && { hook_attributes: { url: hookUrl, active: true }, default_events: [...EVENTS] },

@@ -34,6 +34,10 @@ export const page = (title: string, content: Html | string): Html => html`<!doct
 export function startPage(blueprint: Blueprint, action: string, manifest: object): Html {
   const { read, write } = grantsOf(blueprint);
   const writes = listed(Object.values(write));
+  const purposes = listed([
+    ...blueprint.withoutFeedback ? [] : ["to tell people what became of their requests"],
+    ...blueprint.withoutAgent ? [] : ["to deliver your agent's work"],
+  ]);
   // deno-fmt-ignore
   return page("Create your GitHub App", html`
     <p>GitHub will ask you to confirm the name, and then to choose the repositories to watch.</p>
@@ -42,7 +46,7 @@ export function startPage(blueprint: Blueprint, action: string, manifest: object
       <dt>Owner</dt><dd>${blueprint.org ?? "Your own account"}</dd>
       <dt>Installed by</dt><dd>${blueprint.public ? "Anyone; postern serves only the accounts that you add" : "Its owner alone"}</dd>
       <dt>Reads</dt><dd>${listed(Object.values(read))}</dd>
-      <dt>Writes</dt><dd>${writes ? `${writes}, to tell people what became of their requests` : "Nothing"}</dd>
+      <dt>Writes</dt><dd>${writes ? `${writes}, ${purposes}` : "Nothing"}</dd>
       <dt>Webhook</dt><dd>${blueprint.hookUrl ?? "None: postern will poll"}</dd>
     </dl>
     <form method="post" action="${action}">

@@ -72,7 +72,7 @@ export class Registration {
 
   /** Trades GitHub's code for the App's keys, and saves them. Resolves to where it can be installed. */
   async create(code: string, blueprint: Partial<Blueprint> = {}, pagePort?: number): Promise<string> {
-    const { hookUrl, readOnly } = blueprint;
+    const { hookUrl, withoutFeedback } = blueprint;
     const env = this.#env;
     const keys = await redeem(this.#system.fetch, readEndpoints(env.settings()).rest, code);
     const keyPath = env.saveSecret(`github-app-${keys.id}.pem`, keys.pem);
@@ -80,7 +80,7 @@ export class Registration {
     env.add("GITHUB_APP_ID", String(keys.id));
     env.add(KEY_PATH, keyPath);
     if (pagePort) env.replace(PAGE_PORT, String(pagePort));
-    if (readOnly) env.add("POSTERN_FEEDBACK", "off");
+    if (withoutFeedback) env.add("POSTERN_FEEDBACK", "off");
     // postern's other hooks go on using the secret that it already had.
     const secret = hookUrl && (env.settings().secret("WEBHOOK_SECRET") ?? keys.webhook_secret ?? newSecret());
     if (secret) env.add("WEBHOOK_SECRET", secret);
