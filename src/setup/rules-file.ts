@@ -11,6 +11,9 @@ import { newlineOf, readToEdit, saveFile } from "./save.ts";
 
 const EMPTY = '{\n  "triggers": []\n}\n';
 
+/** The second is used where a branch called `agent` blocks the first. */
+const AGENT_BRANCHES = ["agent/*", "agent-*"];
+
 /** What the new rules have in common. */
 export interface RuleDefaults {
   forge: string;
@@ -50,6 +53,17 @@ export class RulesFile {
   addPhrase(phrase: string, terms: RuleDefaults): void {
     const taken = this.of(terms.forge).flatMap(({ on }) => !on.repos && on.phrase || []);
     if (!hasName(taken, phrase)) this.#add({ type: "comment", phrase }, terms);
+  }
+
+  /** Adds a rule for reviews of the agent's pull requests in this state, unless one covers them. */
+  addReviews(state: string, terms: RuleDefaults, actors?: string[]): void {
+    const isTaken = this.of(terms.forge).some(({ on }) =>
+      on.action?.includes("review_submitted") && !on.repos && (on.reviewState?.includes(state) ?? true) &&
+      (!on.head || hasName(on.head, AGENT_BRANCHES[0]))
+    );
+    if (isTaken) return;
+    const action = ["review_submitted"];
+    this.#add({ type: "pull_request", action, reviewState: [state], head: AGENT_BRANCHES, actors }, terms);
   }
 
   save(): void {

@@ -14,10 +14,12 @@ const NO_GITHUB = { GITHUB_PAT: undefined, POLL_REPOS: undefined, WEBHOOK_SECRET
 
 const FORGES = {
   gitlab: {
+    rules: 2,
     start: () => new GitLab(),
     hookOf: ({ url, token, signing_token }) => ({ url, secret: token ?? signing_token }),
   },
   forgejo: {
+    rules: 4,
     start() {
       const forgejo = new Forgejo();
       forgejo.org.owners.members.add(forgejo.agent);
@@ -44,7 +46,7 @@ async function objections(desk) {
   return problems(findings).filter((text) => !/has no label|not signed/.test(text));
 }
 
-for (const [name, { start, hookOf }] of Object.entries(FORGES)) {
+for (const [name, { start, hookOf, rules }] of Object.entries(FORGES)) {
   const setting = (suffix) => `${name.toUpperCase()}_${suffix}`;
   const credential = (forge) => ({ [setting("URL")]: forge.url, [setting("TOKEN")]: forge.token });
 
@@ -87,7 +89,10 @@ for (const [name, { start, hookOf }] of Object.entries(FORGES)) {
         "wendy",
       ],
     );
-    equal([saved.GITHUB_API_URL, desk.triggers.map(({ run }) => run.kind)], [undefined, [name, name]]);
+    equal([saved.GITHUB_API_URL, desk.triggers.map(({ run }) => run.kind)], [
+      undefined,
+      Array(rules).fill(name),
+    ]);
     equal(await objections(desk), []);
   });
 
@@ -95,7 +100,7 @@ for (const [name, { start, hookOf }] of Object.entries(FORGES)) {
     const forge = start();
     using desk = deskFor(forge);
     const { results } = await desk.init(
-      { repos: ["acme/web"], labels: ["agent"], url: URL },
+      { repos: ["acme/web"], labels: ["agent"], reviews: false, url: URL },
       credential(forge),
     );
     const secret = desk.saved[setting("WEBHOOK_SECRET")];
@@ -150,6 +155,16 @@ for (
     ]);
   });
 }
+
+test("gitlab: init --reviews says that it cannot be had", async () => {
+  const gitlab = new GitLab();
+  using desk = deskFor(gitlab);
+  const credential = { GITLAB_URL: gitlab.url, GITLAB_TOKEN: gitlab.token };
+  await rejects(
+    desk.init({ repos: ["acme/web"], reviews: true }, credential),
+    /write the phrase in the review/,
+  );
+});
 
 test("forgejo: init sends a token nowhere until it has the address", async () => {
   using desk = new Desk();

@@ -12,7 +12,17 @@ const WITH_PHRASE = [
   "pull_request_review",
   "pull_request_review_comment",
 ];
-const WEB = { repos: ["acme/web"], self: "none" };
+const WEB = { repos: ["acme/web"], self: "none", reviews: false };
+
+const onReview = (state, more) =>
+  rule({
+    type: "pull_request",
+    action: ["review_submitted"],
+    reviewState: [state],
+    head: ["agent/*", "agent-*"],
+    ...more,
+    maxPerDay: 25,
+  }, "fix");
 
 test("init asks, and asks again after a wrong answer", async () => {
   using desk = new Desk();
@@ -41,7 +51,11 @@ test("init asks, and asks again after a wrong answer", async () => {
     "agent",
     undefined,
   ]);
-  equal(desk.triggers, [rule({ type: "label", any: ["agent"], maxPerDay: 25 }, "fix")]);
+  equal(desk.triggers, [
+    rule({ type: "label", any: ["agent"], maxPerDay: 25 }, "fix"),
+    onReview("changes_requested"),
+    onReview("commented", { actors: ["wendy"] }),
+  ]);
   equal(questions.map(({ secret }) => !!secret), answers.map((_, i) => i < 2));
   equal(problems(results), []);
   ok(!JSON.stringify([results, questions]).includes(token));
@@ -75,6 +89,38 @@ testEachStore("after init --yes, the token's own labels start jobs, as under --l
   await stage.awaitJobs(1);
 });
 
+test("after init --yes, a review of the agent's pull request needs no phrase", async () => {
+  await using stage = await Stage.start({ env: { GITHUB_PAT: undefined, POLL_REPOS: undefined } });
+  const { github, github: { admin, writer }, repo } = stage;
+  Deno.removeSync(`${stage.dir}/triggers.json`);
+  const init = await stage.run(["init", "--repo", "acme/web", "--yes"], {
+    env: { GH_TOKEN: github.tokenFor(admin) },
+  });
+  match(init.stdout.replace(/\s+/g, " "), /ada cannot request changes .* "Comment" review/);
+  await stage.serve();
+  const review = async (branch, by, state) => {
+    const { item } = repo.openPull({ by: admin, branch });
+    await stage.deliver(item.review({ by, state, body: "Rename this." }));
+    return item.number;
+  };
+  await review("feature", writer, "changes_requested");
+  await review("agent/issue-1", writer, "commented");
+  const asking = [
+    await review("agent/issue-2", writer, "changes_requested"),
+    await review("agent-issue-3", admin, "commented"),
+  ];
+  equal((await stage.awaitJobs(2)).map(({ target }) => target.number).sort(), asking);
+});
+
+test("init --reviews adds that rule to older ones, once", async () => {
+  using desk = new Desk();
+  await desk.init({ ...WEB, self: "agent", labels: ["agent"] }, { GITHUB_PAT: desk.github.token });
+  await desk.init({});
+  equal(desk.triggers.length, 1);
+  for (const _ of [1, 2]) await desk.init({ reviews: true });
+  equal(desk.triggers.slice(1), [onReview("changes_requested")]);
+});
+
 test("init --yes leaves the guard on for another forge's agent", async () => {
   using desk = new Desk();
   const theirs = rule({ type: "label", any: ["agent"] }, "fix", { kind: "gitlab" });
@@ -94,7 +140,7 @@ test("Enter at a prompt that needs an answer asks again", async () => {
     ["", "postern.example", URL],
   ];
   const { questions } = await desk.init({ webhook: true }, {}, [token, repos, login, rules, url].flat());
-  equal([desk.repo.hooks[0].config.url, desk.triggers.length], [HOOK_URL, 2]);
+  equal([desk.repo.hooks[0].config.url, desk.triggers.length], [HOOK_URL, 4]);
   match(questions.at(-2).help[0], /type an address/);
 });
 

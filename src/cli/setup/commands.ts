@@ -13,6 +13,10 @@ export const SETUP: Command[] = [
       repo: { value: "OWNER/NAME", many: true, help: "Watch this repository, or all of OWNER/*" },
       label: { value: "NAME", many: true, help: "Add a rule for issues given this label" },
       phrase: { value: "TEXT", help: "Add a rule for comments with this phrase" },
+      reviews: {
+        help: "Add a rule for reviews that ask the agent for changes (default, if there are no rules)",
+      },
+      "no-reviews": { help: "Leave that rule out" },
       flow: { value: "NAME", help: "The flow of those rules (default: fix)" },
       "max-per-day": {
         value: "JOBS",

@@ -2,17 +2,22 @@ import { ENV_FILE, readValue } from "../../config/settings.ts";
 import { exitCode } from "../../forges/doctor/finding.ts";
 import { EnvFile } from "../../setup/env-file.ts";
 import { init as setUp, type InitResult } from "../../setup/init/init.ts";
+import { UsageError } from "../../system/errors.ts";
 import { quoted } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { QUIET } from "../quiet.ts";
 import { printNext, terminalDialogue } from "./terminal.ts";
 
 export async function init(args: Args): Promise<number> {
+  if (args.has("reviews") && args.has("no-reviews")) {
+    throw new UsageError("give either --reviews or --no-reviews");
+  }
   const choices = {
     forge: args.one("forge"),
     repos: args.all("repo"),
     labels: args.all("label"),
     phrase: args.one("phrase"),
+    reviews: args.has("no-reviews") ? false : args.has("reviews") || undefined,
     flow: args.one("flow"),
     maxPerDay: readValue("--max-per-day", args.one("max-per-day"), (given, name) => given.integer(name, 0)) ||
       undefined,

@@ -3,7 +3,7 @@ import { deadRules } from "../../doctor/dead-rules.ts";
 import { type CheckedRepo, checkRepository, MOST_REPOS } from "../../doctor/repositories.ts";
 import { condition, effect } from "../../doctor/words.ts";
 import type { Session } from "../../forges/access.ts";
-import { type Finding, gather, ok, warn } from "../../forges/doctor/finding.ts";
+import { type Finding, gather, note, ok, warn } from "../../forges/doctor/finding.ts";
 import type { Policy, Rule } from "../../gate/rule.ts";
 import { readRulebook } from "../../service/deployment.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -74,7 +74,8 @@ class Init {
     const watchlist = await chooseRepositories(this.#choices.repos, this.#context, session);
     if (watchlist.entries.length) this.#keep(setup.names.repos, watchlist.entries.join());
     await this.#chooseSelf();
-    await chooseRules(this.#choices, rules, this.#context);
+    const person = this.#personBehindToken();
+    await chooseRules(this.#choices, rules, this.#context, person);
     const url = await this.#chooseUrl();
     // Before any hook has it: a secret that only the forge knows is lost.
     const proof = url ? await session?.account.hooks.secret() : undefined;
@@ -82,6 +83,12 @@ class Init {
 
     rules.save();
     this.#report(rules.added.map((rule) => ok(rules.source, `${condition(rule)} → ${effect(rule)}`)));
+    if (rules.added.some(({ on }) => on.actors)) {
+      const message =
+        `the agent's pull requests will be ${person}'s own, so ${person} cannot request changes on ` +
+        'them. To ask for changes, submit a "Comment" review that has a summary.';
+      this.#report([note("reviews", message)]);
+    }
     if (!rules.added.length) {
       this.#report([ok(rules.source, `keeps its ${plural(rules.rules.length, "rule")}`)]);
     }
@@ -127,6 +134,13 @@ class Init {
       ? await readSelf(self, this.#context, this.#session)
       : this.#context.env.settings().text("POSTERN_SELF") ?? await this.#selfOfNewToken();
     if (chosen) this.#keep("POSTERN_SELF", chosen);
+  }
+
+  /** The credential's login, if postern does not take that for the agent. */
+  #personBehindToken(): string | undefined {
+    const self = this.#context.env.settings().list("POSTERN_SELF");
+    if (!self || !this.#session || this.#session.account.hooks.onApp) return undefined;
+    return hasName(self, this.#session.login) ? undefined : this.#session.login;
   }
 
   async #selfOfNewToken(): Promise<string | undefined> {

@@ -6,6 +6,8 @@ import type { InitContext } from "./account.ts";
 export interface RuleChoices {
   labels?: string[];
   phrase?: string;
+  /** Whether a request for changes on the agent's pull request starts a job. Unset, it does in a first set-up. */
+  reviews?: boolean;
   flow?: string;
   maxPerDay?: number;
 }
@@ -13,18 +15,41 @@ export interface RuleChoices {
 // Not an @name, which would notify whoever has that login.
 const DEFAULTS = { label: "agent", phrase: "/agent", flow: "fix", maxPerDay: 25 };
 
-/** Adds the rules that the flags describe. With no flags and no rules yet, it asks. */
-export async function chooseRules(given: RuleChoices, file: RulesFile, context: InitContext): Promise<void> {
-  const forge = context.access.kind.dialect.name;
-  const { labels, phrase } = given.labels || given.phrase || file.of(forge).length
-    ? given
-    : await ask(context);
-  const { flow = DEFAULTS.flow, maxPerDay = DEFAULTS.maxPerDay } = given;
-  if ((given.flow || given.maxPerDay) && !labels && !phrase) {
-    throw new UsageError(`${given.flow ? "--flow" : "--max-per-day"} goes with --label or --phrase`);
+const CHANGES_REQUESTED = "changes_requested";
+
+/**
+ * Adds the rules that the flags describe. With no flags and no rules yet, it asks. `author` is the person, if it
+ * is one, in whose name the agent's pull requests are opened.
+ */
+export async function chooseRules(
+  given: RuleChoices,
+  file: RulesFile,
+  context: InitContext,
+  author?: string,
+): Promise<void> {
+  const { dialect, title } = context.access.kind;
+  const forge = dialect.name;
+  const isFirst = !file.of(forge).length;
+  const hearsRequests = !!dialect.reviewStates?.includes(CHANGES_REQUESTED);
+  if (given.reviews && !hearsRequests) {
+    throw new UsageError(
+      `--reviews: ${title} does not report a request for changes; write the phrase in the review`,
+    );
   }
-  if (labels) file.addLabels(labels, { forge, flow, maxPerDay });
-  if (phrase) file.addPhrase(phrase, { forge, flow, maxPerDay });
+  const { labels, phrase } = given.labels || given.phrase || !isFirst ? given : await ask(context);
+  const reviews = given.reviews ?? (isFirst && hearsRequests);
+  const { flow = DEFAULTS.flow, maxPerDay = DEFAULTS.maxPerDay } = given;
+  if ((given.flow || given.maxPerDay) && !labels && !phrase && !reviews) {
+    throw new UsageError(
+      `${given.flow ? "--flow" : "--max-per-day"} goes with --label, --phrase or --reviews`,
+    );
+  }
+  const terms = { forge, flow, maxPerDay };
+  if (labels) file.addLabels(labels, terms);
+  if (phrase) file.addPhrase(phrase, terms);
+  if (reviews) file.addReviews(CHANGES_REQUESTED, terms);
+  // Nobody can request changes on their own pull request, so its author's "Comment" review stands for that.
+  if (reviews && author) file.addReviews("commented", terms, [author]);
 
   const isApplied = file.of(forge).some(({ on, run }) =>
     (!given.flow || run.flow === flow) && (!given.maxPerDay || on.maxPerDay === maxPerDay)

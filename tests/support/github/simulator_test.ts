@@ -110,6 +110,7 @@ Deno.test("every REST endpoint answers as GitHub's OpenAPI description says", as
     await check(`${base}/${path}/reactions/${id}`, { method: "DELETE" });
   }
   await check(`${base}/pulls`, { method: "POST", body: { title: "Fix", head: "fix", base: "main" } });
+  await check(`${base}/git/refs`, { method: "POST", body: {} });
   const posted = await check(`${base}/issues/1/comments`, { method: "POST", body: { body: "Queued" } });
   await check(`${base}/issues/comments/${posted.id}`, { method: "PATCH", body: { body: "Done" } });
   for (
