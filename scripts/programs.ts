@@ -61,11 +61,16 @@ async function unpack(name: Name): Promise<void> {
     "--no-install-recommends",
     ...source.packages,
   );
-  await apt("download", ...[...plan.matchAll(/^Inst (\S+)/gm)].map(([, needed]) => needed));
+  const packages = [...plan.matchAll(/^Inst (\S+)/gm)].map(([, needed]) => needed);
+  await apt("download", ...packages);
   for (const { name } of [...Deno.readDirSync(files)].filter(({ name }) => name.endsWith(".deb"))) {
     await run("dpkg-deb", ["--extract", name, "."], files);
     Deno.removeSync(join(files, name));
   }
+  const command = join(BIN, PROGRAMS[name].names[0]);
+  // The script below sets variables, which bubblewrap would hand on to what it runs.
+  if (packages.length === 1) return Deno.symlinkSync(join("..", "libexec", name, source.file), command);
+
   const fonts =
     `<fontconfig><dir>${files}/usr/share/fonts</dir><cachedir>${files}/cache</cachedir></fontconfig>`;
   Deno.writeTextFileSync(join(files, "fonts.conf"), fonts);
@@ -75,7 +80,7 @@ export FONTCONFIG_FILE="$root/fonts.conf"
 export LD_LIBRARY_PATH="$(printf '%s:' "$root"/lib/*-linux-* "$root"/usr/lib/*-linux-* "$root"/usr/lib/*/pulseaudio)$root/usr/lib"
 exec "$root/${source.file}" "$@"
 `;
-  Deno.writeTextFileSync(join(BIN, PROGRAMS[name].names[0]), script, { mode: 0o755 });
+  Deno.writeTextFileSync(command, script, { mode: 0o755 });
 }
 
 /** The program's path. Throws, with what to install, if there is none to be had. */

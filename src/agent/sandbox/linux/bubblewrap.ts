@@ -1,0 +1,106 @@
+// The sandbox on Linux: new namespaces for files, processes and the network, made by bubblewrap.
+import { existsSync } from "node:fs";
+import { basename, delimiter, isAbsolute, join } from "node:path";
+import type { Mistake } from "../../../system/errors.ts";
+import { privatePaths } from "../paths.ts";
+import { startProxy } from "../proxy.ts";
+import type { Command, OpenSandbox, Sandbox, SandboxRules } from "../sandbox.ts";
+import { carry, quote, SYSTEM_PATH } from "../shell.ts";
+import { bridge, PROXY_SOCKET } from "./bridge.ts";
+import { mountArguments } from "./mounts.ts";
+import { BECOME_NOBODY, CAPABILITIES, copyPrivate, GIVE_PIPES_TO_NOBODY, giveToNobody } from "./root.ts";
+
+interface Programs {
+  bwrap: string;
+  socat: string;
+}
+
+/** With the processes in a namespace of their own, all of them end when bubblewrap or the worker does. */
+const ISOLATION = [
+  "--unshare-pid",
+  "--unshare-net",
+  "--unshare-ipc",
+  "--unshare-uts",
+  "--unshare-cgroup-try",
+  "--die-with-parent",
+  ...["--cap-drop", "ALL"],
+];
+
+function findProgram(name: string): string | undefined {
+  const folders = `${Deno.env.get("PATH") ?? ""}:${SYSTEM_PATH}`.split(delimiter).filter(isAbsolute);
+  const found = folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
+  return found && Deno.realPathSync(found);
+}
+
+export function findBubblewrap(hidden: string[]): OpenSandbox | Mistake {
+  const [bwrap, socat] = ["bwrap", "socat"].map(findProgram);
+  if (bwrap && socat) return (rules) => open({ bwrap, socat }, hidden, rules);
+  const missing = [!bwrap && "bubblewrap", !socat && "socat"].filter(Boolean);
+  return {
+    problem: `The agent's sandbox needs ${missing.join(" and ")}`,
+    fix: `run \`sudo apt install ${missing.join(" ")}\` or the like`,
+  };
+}
+
+async function open({ bwrap, socat }: Programs, hidden: string[], rules: SandboxRules): Promise<Sandbox> {
+  await using opened = new AsyncDisposableStack();
+  const asRoot = Deno.uid() === 0;
+  // Not in TMPDIR, whose path may be too long for a socket.
+  const folder = Deno.makeTempDirSync({ dir: "/tmp", prefix: "postern-sandbox-" });
+  opened.defer(() => Deno.remove(folder, { recursive: true }));
+  const socket = join(folder, "proxy.sock");
+  opened.use(await startProxy(rules, { path: socket }));
+  Deno.chmodSync(socket, 0o666);
+
+  const network = bridge(socat, rules.hosts);
+  // A socat that is installed outside the system may be a script, with its own files in libexec.
+  const socatFiles = [socat, join(socat, "..", "..", "libexec", basename(socat))];
+  const readable = [...rules.readable, ...socatFiles];
+  const copies = asRoot ? await copyPrivate(readable, folder) : new Map();
+  const options = [
+    ...ISOLATION,
+    ...asRoot ? CAPABILITIES : ["--unshare-user"],
+    ...mountArguments({ readable, writable: rules.writable, hidden: privatePaths(hidden), copies }),
+    ...["--dir", join(PROXY_SOCKET, ".."), "--ro-bind", socket, PROXY_SOCKET],
+    ...["--remount-ro", "/", "--chdir", "/"],
+  ];
+
+  async function wrap({ command, env, cwd }: Command): Promise<Command> {
+    if (asRoot) await giveToNobody(rules.writable);
+    const carried = carry({ ...env, ...network.env });
+    // A SIGTERM to the group would end bubblewrap, and with it the program at once. So only the program heeds it.
+    const outside = ["trap '' TERM", ...asRoot ? [GIVE_PIPES_TO_NOBODY] : [], 'exec "$@"'];
+    const start = [`cd ${quote(cwd)} || exit 125`, carried.restore, 'exec "$@"'];
+    const inside = [network.script, 'exec env --default-signal=TERM "$@"'];
+    return {
+      command: [
+        ...shell(outside),
+        ...[bwrap, ...options, "--"],
+        ...asRoot ? BECOME_NOBODY : [],
+        ...shell(inside),
+        ...shell(start),
+        ...command,
+      ],
+      env: carried.env,
+      cwd: "/",
+    };
+  }
+
+  const kept = opened.move();
+  return { wrap, [Symbol.asyncDispose]: () => kept.disposeAsync() };
+}
+
+/** Runs `lines`, with the words that follow as "$@". */
+const shell = (lines: string[]): string[] => ["/bin/sh", "-c", lines.join("\n"), "sandbox"];
+
+/** What to change when bubblewrap is installed and fails. */
+export function bubblewrapFix(): string {
+  const restriction = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+  if (Deno.uid() !== 0 && existsSync(restriction) && Deno.readTextFileSync(restriction).trim() === "1") {
+    return "AppArmor keeps bubblewrap from making namespaces here, as on Ubuntu 24.04. Allow it with " +
+      "`echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | " +
+      "sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`";
+  }
+  return "let bubblewrap make namespaces and mount /proc, which a container, a systemd unit, AppArmor or " +
+    "the sysctl user.max_user_namespaces may forbid (see docs/reference/sandbox.md)";
+}

@@ -1,0 +1,21 @@
+// Writing the short scripts that start a sandbox.
+
+export const quote = (...words: string[]): string =>
+  words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");
+
+/** Where the scripts find the system's programs. */
+export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin:/run/current-system/sw/bin";
+
+/**
+ * Carries `env` past the programs that build the sandbox, under other names: one such as LD_PRELOAD could make those
+ * run the agent's files. Arguments would not do, as every user can read them. `restore` is the line of shell that
+ * brings the real names back.
+ */
+export function carry(env: Record<string, string>): { env: Record<string, string>; restore: string } {
+  const carried = Object.entries(env).map(([name, value], n) => [`POSTERN_CARRIED_${n}`, `${name}=${value}`]);
+  const exports = carried.map(([name]) => `export "$${name}"; unset ${name}`);
+  return {
+    env: { PATH: SYSTEM_PATH, ...Object.fromEntries(carried) },
+    restore: ["unset PATH PWD OLDPWD SHLVL", ...exports].join("; "),
+  };
+}
