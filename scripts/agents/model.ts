@@ -96,7 +96,12 @@ function anthropicMessage(turn: Turn, model: string): StreamEvent[] {
 function chatCompletion(turn: Turn, model: string): StreamEvent[] {
   const chunk = { id: `chatcmpl-${crypto.randomUUID()}`, object: "chat.completion.chunk", created: 1, model };
   const [delta, finish_reason] = "text" in turn ? [{ content: turn.text }, "stop"] : [{
-    tool_calls: [{ index: 0, id: turn.id, type: "function", function: { name: turn.tool, arguments: turn.input } }],
+    tool_calls: [{
+      index: 0,
+      id: turn.id,
+      type: "function",
+      function: { name: turn.tool, arguments: turn.input },
+    }],
   }, "tool_calls"];
   const usage = { prompt_tokens: TOKENS.input, completion_tokens: TOKENS.output };
   return [
@@ -108,7 +113,11 @@ function chatCompletion(turn: Turn, model: string): StreamEvent[] {
 function response(turn: Turn, model: string): StreamEvent[] {
   const id = crypto.randomUUID();
   const content = "text" in turn
-    ? { type: "message", role: "assistant", content: [{ type: "output_text", text: turn.text, annotations: [] }] }
+    ? {
+      type: "message",
+      role: "assistant",
+      content: [{ type: "output_text", text: turn.text, annotations: [] }],
+    }
     : { type: "function_call", call_id: turn.id, name: turn.tool, arguments: turn.input };
   const item = { id: `item_${id}`, status: "completed", ...content };
   const { input, output } = TOKENS;
@@ -121,4 +130,8 @@ function response(turn: Turn, model: string): StreamEvent[] {
   ];
 }
 
-const STREAMS = { "/messages": anthropicMessage, "/chat/completions": chatCompletion, "/responses": response };
+const STREAMS = {
+  "/messages": anthropicMessage,
+  "/chat/completions": chatCompletion,
+  "/responses": response,
+};

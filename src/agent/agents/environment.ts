@@ -1,25 +1,32 @@
-// The variables that an agent gets, and which of them are secret.
+// The variables that every agent gets, and which of its variables and settings are secret.
+import { textsIn } from "./fields.ts";
 
 export type Variables = Record<string, string>;
 
 const HARMLESS = /^(LANG|LANGUAGE|LC_[A-Z]+|TZ|TERM)$/;
-const SECRET_NAME =
-  /(KEY|TOKEN|SECRET|PASSWORD|PASSPHRASE|CREDENTIALS?|AUTH|AUTHORIZATION|(^|_)PAT)(_|$)(?!.*(FILE|PATH|DIR|URL)$)/i;
+const SECRET_NAME = /key|token|secret|passw|passphrase|credential|auth(?!or(?!iz))|^access$|(^|_)pat$/i;
+/** These say where a secret is, or what kind it is. */
+const NOT_SECRET_NAME = /(file|path|dir|url|sock|mode|field|tokens|instructions)$|^env_key$/i;
 /** Anything shorter is a placeholder such as `ollama`, and would be found in ordinary text. */
 const SHORTEST_SECRET = 8;
-
-/** Those of `env` that are set, and that `isWanted` accepts. */
-export const pick = (env: Variables, isWanted: (name: string) => boolean): Variables =>
-  Object.fromEntries(Object.entries(env).filter(([name, value]) => value && isWanted(name)));
+/** What local servers tell their users to give as a key. */
+const PLACEHOLDER = /^(lm-?studio|not-needed|placeholder)$/i;
 
 /** What every agent gets, besides `HOME` and `PATH`. */
 export const basicVariables = (env: Variables, passed: string[]): Variables =>
   Object.fromEntries(Object.entries(env).filter(([name]) => HARMLESS.test(name) || passed.includes(name)));
 
-/** The values of the variables that are named like secrets, the passwords in URLs, and `others`. */
-export function secretsAmong(env: Variables, others: string[] = []): string[] {
-  const named = Object.values(pick(env, (name) => SECRET_NAME.test(name)));
-  const passwords = Object.values(env).map((value) => URL.parse(value)?.password ?? "");
-  const all = [...named, ...passwords, ...others].map((secret) => secret.trim());
-  return [...new Set(all)].filter((secret) => secret.length >= SHORTEST_SECRET);
+/** The values, however deep, that are named like secrets, and the passwords in URLs. */
+export function secretsIn(...given: unknown[]): string[] {
+  const secrets = textsIn(given).flatMap(([name, text]) => {
+    if (/_HEADERS$/.test(name)) return secretsIn(text.split("\n").map(asHeader));
+    const isSecret = SECRET_NAME.test(name) && !NOT_SECRET_NAME.test(name);
+    return isSecret ? text.replace(/^(Bearer|Basic) /i, "").trim() : URL.parse(text)?.password ?? [];
+  });
+  return [...new Set(secrets)].filter((text) => text.length >= SHORTEST_SECRET && !PLACEHOLDER.test(text));
+}
+
+function asHeader(line: string): Variables {
+  const [name, ...value] = line.split(":");
+  return { [name]: value.join(":").trim() };
 }
