@@ -8,7 +8,7 @@ import type { Policy } from "./rule.ts";
 import { checkSpending } from "./spending.ts";
 import { whatStands } from "./timeline.ts";
 import type { Verdict } from "./verdict.ts";
-import { checkNotWithdrawn } from "./withdrawal.ts";
+import { checkNotWithdrawn, labelsNeeded } from "./withdrawal.ts";
 
 /** An event before the gate, with the facts that every check needs. */
 export interface Case {
@@ -50,7 +50,8 @@ export function decide(
   if (!isConfirmed(event)) return { kind: "refuse", reason: "missing-sender-id", rule };
   const withdrawn = checkNotWithdrawn(event, chosen, ledger.withdrawals, policy, known);
   if (typeof withdrawn === "string") return { kind: "refuse", reason: withdrawn, rule: chosen.rule };
-  return withdrawn ?? checkChanges(matter, chosen) ?? checkSpending(matter, event, chosen);
+  const verdict = withdrawn ?? checkChanges(matter, chosen) ?? checkSpending(matter, event, chosen);
+  return verdict.kind === "hold" ? { ...verdict, needsLabels: labelsNeeded(event, chosen) } : verdict;
 }
 
 /** The first match that these people may use, or else the refusal of the first. A spent rule gives way. */

@@ -40,5 +40,5 @@ export type Verdict =
   | Accept
   | Coalesce
   | Refuse
-  | { kind: "hold"; reason: Hold; rule?: Rule }
+  | { kind: "hold"; reason: Hold; rule?: Rule; needsLabels?: string[][] }
   | { kind: "duplicate"; of: Ending };

@@ -30,10 +30,11 @@ type Request = Pick<PastRequest, "at" | "kind" | "by" | "labels" | "askedAgain">
 /** An opening or a push may bring labels too, but does not rest on them. */
 const LABELLINGS: Kind[] = ["labeled", "updated"];
 
-/** An event that has no job yet. */
-export const asRequest = ({ at, kind, actor, added }: Event): Request => (
-  { at, kind, by: actor?.id, labels: added?.length && LABELLINGS.includes(kind) ? [added] : undefined }
-);
+/** An event that has no job yet. It rests on the labels that it added, and on those that its rule `needs`. */
+export function asRequest({ at, kind, actor, added }: Event, needs: string[][] = []): Request {
+  const labels = added?.length && LABELLINGS.includes(kind) ? [added, ...needs] : needs;
+  return { at, kind, by: actor?.id, labels };
+}
 
 /** A request that a label made stands while the item has a label from each of these lists. */
 export function labelsNeeded({ item }: Event, { rule, label }: Match): string[][] | undefined {
@@ -58,6 +59,9 @@ export function concerns(withdrawal: Event, request: Request): boolean {
   const closesWithComment = kind !== "opened" && KINDS[kind].text !== null && isOneAct(request, withdrawal);
   return kind !== "closed" && !closesWithComment;
 }
+
+export const mayComeAfter = ({ event, latest }: HeardWithdrawal, request: Request): boolean =>
+  latest >= request.at && concerns(event, request);
 
 /** Times are whole seconds, so within one second a withdrawal counts as the later only if it still stands. */
 export function comesAfter({ event, stands }: ConfirmedWithdrawal, request: Request): boolean {
@@ -107,13 +111,9 @@ export function checkNotWithdrawn(
   policy: Policy,
   facts: Facts,
 ): Refusal | Need | undefined {
-  const asked = asRequest(event);
-  let request: Request & Pick<PastRequest, "withdrawn"> = {
-    ...asked,
-    labels: [...asked.labels ?? [], ...labelsNeeded(event, match) ?? []],
-  };
+  let request: Request & Pick<PastRequest, "withdrawn"> = asRequest(event, labelsNeeded(event, match));
   for (const heard of heardOnItem) {
-    if (heard.latest < event.at || !concerns(heard.event, request)) continue;
+    if (!mayComeAfter(heard, request)) continue;
     const withdrawal = checkWithdrawal(heard, policy, facts);
     if (typeof withdrawal === "string") continue;
     if ("kind" in withdrawal) return withdrawal;

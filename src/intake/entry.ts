@@ -13,7 +13,7 @@ import type { Hold } from "../gate/reasons.ts";
 import type { UnwantedJob } from "../gate/withdrawal.ts";
 import type { Decision, Request } from "../history/decision.ts";
 import type { Counted } from "../jobs/daily-limit.ts";
-import type { Row } from "../store/store.ts";
+import type { Put, Row } from "../store/store.ts";
 import type { Waiting } from "./waits.ts";
 
 export type Entry = Undecided | Held | Accepted | Withdrawal | Cancelling;
@@ -49,6 +49,8 @@ export interface Undecided extends EntryBase {
 export interface Held extends EntryBase {
   state: "held";
   held: { reason: Hold; at: number; rule?: number; detail?: string };
+  /** It stands while the item has a label from each of these lists. */
+  needsLabels?: string[][];
   released?: Released;
 }
 
@@ -108,6 +110,16 @@ const identityOf = (event: Event): string =>
 export const inboxKey = (event: Event): string => `inbox:${identityOf(event)}`;
 export const withdrawalKey = (event: Event): string => `withdrawal:${identityOf(event)}`;
 export const endingKey = (event: Event): string => `ended:${identityOf(event)}`;
+
+/** An open entry is ranked by when it is `due` for its next try, and a held one by when it was held. */
+export function entryRow(key: string, value: Entry, due: number): Put {
+  const isHeld = value.state === "held";
+  return {
+    key,
+    value,
+    place: isHeld ? { shelf: "held", rank: value.held.at } : { shelf: "waiting", rank: due },
+  };
+}
 
 /** What a line of history says beyond the event itself. */
 export type Finish = Pick<Decision, "outcome"> & Partial<Decision>;

@@ -1,11 +1,12 @@
 import type { Door, Event } from "../gate/event.ts";
 import type { Journal } from "../history/journal.ts";
-import { type Put, shelved, type Store, type Version } from "../store/store.ts";
+import { shelved, type Store, type Version } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
 import {
   baseOf,
   describe,
   type Entry,
+  entryRow,
   type Finish,
   type Held,
   type InboxRow,
@@ -164,14 +165,4 @@ export class Inbox {
       if (done) return done;
     } while ((await this.read(row.key))?.version === row.version);
   }
-}
-
-/** An open entry is ranked by when it is `due` for its next try, and a held one by when it was held. */
-function entryRow(key: string, value: Entry, due: number): Put {
-  const isHeld = value.state === "held";
-  return {
-    key,
-    value,
-    place: isHeld ? { shelf: "held", rank: value.held.at } : { shelf: "waiting", rank: due },
-  };
 }

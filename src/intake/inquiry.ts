@@ -11,6 +11,7 @@ import type { ConfirmedWithdrawal, HeardWithdrawal } from "../gate/withdrawal.ts
 import { lessRefunds } from "../jobs/daily-limit.ts";
 import { readJob } from "../jobs/read.ts";
 import { isDead, isUnfinished } from "../jobs/record.ts";
+import { SECOND, wholeSecond } from "../system/clock.ts";
 import type { Arrival } from "./access-cache.ts";
 import { endingKey, inboxKey, type Undecided, type Withdrawal } from "./entry.ts";
 import { meterKey, readLedger } from "./ledger.ts";
@@ -154,7 +155,9 @@ export class Inquiry {
     { event, received }: HeardWithdrawal,
     entry: Undecided | Withdrawal,
   ): Promise<ConfirmedWithdrawal | null | Later> {
-    if (!event.partial) return { event, stands: false };
+    if (!event.partial && event.kind !== "merged") return { event, stands: false };
+    // Nothing can undo a merge, so it ends whatever was asked up to the end of its second.
+    if (!event.partial) return { event: { ...event, at: wholeSecond(event.at) + SECOND - 1 }, stands: true };
     const answer = await this.#ask(event, received);
     const confirmation = "notYet" in answer ? answer.provisional : answer;
     if (!confirmation) {

@@ -65,7 +65,11 @@ async function conclude(
   if (verdict.kind === "refuse") return await refuse(request, verdict, snapshot);
   if (verdict.kind === "hold") {
     const entry = verdict.reason === "changed" ? awaitingRelease(request.entry, facts) : request.entry;
-    return hold({ ...request, entry }, { reason: verdict.reason, rule: verdict.rule?.index });
+    return hold(
+      { ...request, entry },
+      { reason: verdict.reason, rule: verdict.rule?.index },
+      verdict.needsLabels,
+    );
   }
 
   const earlier = ahead(request.item, request.key, request.event.at);

@@ -1,18 +1,21 @@
 // A step from one state of an entry to the next. The functions here only describe it: `Inbox.commit` applies it.
 import type { Event } from "../gate/event.ts";
 import type { Later } from "../gate/judge.ts";
-import type { UnwantedJob } from "../gate/withdrawal.ts";
+import { asRequest, mayComeAfter, type UnwantedJob } from "../gate/withdrawal.ts";
 import type { Decision } from "../history/decision.ts";
-import type { Change } from "../store/store.ts";
+import type { Change, Put } from "../store/store.ts";
 import { DAY } from "../system/clock.ts";
 import {
   baseOf,
   describe,
   type Entry,
+  entryRow,
   type Finish,
   type Held,
   type OpenEntry,
   type Undecided,
+  type Withdrawal,
+  withdrawalKey,
 } from "./entry.ts";
 import { type ItemRecord, withHeld, withoutEntries, withPlaceMoved } from "./item.ts";
 import { nextWait, ruleFor } from "./waits.ts";
@@ -61,13 +64,18 @@ export function end(current: Current, finish?: Finish, change?: Change): Transit
 export const cancelling = ({ key, entry }: Current, jobs: UnwantedJob[]): Transition["to"] =>
   jobs.length ? { key, entry: { ...baseOf(entry), state: "cancelling", jobs } } : undefined;
 
-export function hold(current: Current<Undecided>, cause: Omit<Held["held"], "at">): Transition {
+export function hold(
+  current: Current<Undecided>,
+  cause: Omit<Held["held"], "at">,
+  needsLabels?: string[][],
+): Transition {
   const { key, entry, item, now } = current;
   const decision = lineAbout(current, { outcome: "held", inbox: key, ...cause });
   const held: Held = {
     ...baseOf(entry),
     state: "held",
     held: { ...cause, at: now },
+    needsLabels,
     released: entry.released,
     reported: { ...entry.reported, hasLine: true, heldAs: decision.request?.key },
   };
@@ -103,10 +111,24 @@ export function wait(current: Current, later: Later): Transition | undefined {
 
 /** For an entry about which the forge will not answer. */
 export function giveUp(current: Current, detail?: string): Transition {
-  const { entry } = current;
-  return entry.state === "undecided"
-    ? hold({ ...current, entry }, { reason: "lookup-failed", detail })
-    : end(current, { outcome: "ignored", reason: "withdrawal-unconfirmed", detail });
+  const { entry, item } = current;
+  if (entry.state !== "undecided") {
+    return end(current, { outcome: "ignored", reason: "withdrawal-unconfirmed", detail });
+  }
+
+  // The gate did not get as far as the item's withdrawals, so each that may end this request has its own try.
+  const withdrawals = item.withdrawals.filter((heard) => mayComeAfter(heard, asRequest(entry.event)));
+  const put = withdrawals.map(({ event, received }): Put => {
+    const value: Withdrawal = {
+      state: "withdrawal",
+      event,
+      received,
+      policy: entry.policy,
+      reported: { hasLine: true },
+    };
+    return { ...entryRow(withdrawalKey(event), value, current.now), ifAbsent: true };
+  });
+  return { ...hold({ ...current, entry }, { reason: "lookup-failed", detail }), change: { put } };
 }
 
 export function waitOrGiveUp(current: Current, later: Later): Transition {

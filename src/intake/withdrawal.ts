@@ -36,7 +36,9 @@ export const affectsAnything = ({ held, requests }: Affected): boolean => held.l
 export async function affectedBy(parts: IntakeParts, event: Event, item: ItemRecord): Promise<Affected> {
   const held: InboxRow<Held>[] = [];
   for await (const { key, value, version } of parts.inbox.each(item.held)) {
-    if (value.state === "held" && concerns(event, asRequest(value.event))) held.push({ key, value, version });
+    if (value.state === "held" && concerns(event, asRequest(value.event, value.needsLabels))) {
+      held.push({ key, value, version });
+    }
   }
 
   const isRetriedSince = ({ retries, queuedAt }: JobRecord): boolean =>
@@ -79,10 +81,10 @@ function takeBack(
 ): Transition {
   const { key, item, now } = current;
   const { event } = withdrawal;
-  const ended = affected.held.filter(({ value: { event: asked, received } }) => {
+  const ended = affected.held.filter(({ value: { event: asked, received, needsLabels } }) => {
     // A webhook that the forge has not named is dated by its item's last change, which may be an earlier close.
     const at = asked.id ? asked.at : Math.max(asked.at, lookups.onForge(asked, received));
-    const request = asRequest({ ...asked, at });
+    const request = asRequest({ ...asked, at }, needsLabels);
     return comesAfter(withdrawal, request) && afterWithdrawal(request, event).withdrawn;
   });
   const endedKeys = ended.map((row) => row.key);

@@ -358,3 +358,24 @@ test("a pull request is polled though the agent has closed it since it was opene
   await rig.poll(MINUTE);
   equal(await rig.queued(), ["review#1"]);
 });
+
+testEachDoor(
+  "a held request ends when another label that its rule needs is taken back",
+  { triggers: [rule({ type: "label", all: ["agent", "ready"], maxPerDay: 1 }, "fix")] },
+  async ({ rig, issue, other, see }) => {
+    for (const item of [other, issue]) for (const label of ["agent", "ready"]) await see(item.label(label));
+    equal(await heldFor(rig), ["daily-limit"]);
+    await see(issue.unlabel("agent"));
+    equal(await heldFor(rig), []);
+  },
+);
+
+test("a request that the forge never shows is not left held on an item that has closed", async () => {
+  await using rig = await Rig.start();
+  const { item } = rig.github.ago(HOUR, () => rig.repo.openPull());
+  await rig.deliver(rig.github.late(DAY, () => item.comment("@agent go")));
+  rig.clock.advance(MINUTE);
+  await rig.deliver(item.close());
+  for (let minutes = 0; minutes < 12; minutes++) await rig.retry(MINUTE);
+  equal([await heldFor(rig), (await rig.outcomes()).at(-1)], [[], "refused:item-closed"]);
+});

@@ -47,7 +47,7 @@ export const eventsFeed = (api: GitHubApi): Feed<GitHubRepoState> =>
     for (const { issue, event, created_at } of fresh) {
       if (event !== "closed" || !issue?.pull_request || issue.pull_request.merged_at) continue;
       watchClosedPull(repo.state, issue.number, created_at);
-      if (wantsHeads) events.push(...await readClosedPull(api, repo, issue.number));
+      if (wantsHeads) events.push(...await readClosedPull(api, repo, issue.number, created_at));
     }
     return { events: events.filter((event) => isWanted(event, topics)), ...result };
   });

@@ -71,11 +71,18 @@ async function readPulls(
 }
 
 /** The opening and the last push of a pull request that has left the list of open ones. */
-export async function readClosedPull(api: GitHubApi, repo: Polled, number: number): Promise<Event[]> {
+export async function readClosedPull(
+  api: GitHubApi,
+  repo: Polled,
+  number: number,
+  closedAt: number,
+): Promise<Event[]> {
   const cursor = repo.state.cursors.pulls;
   if (!cursor) return [];
+  // Its head has not moved since the close, whatever else has.
+  const asClosed = (pull: Pull): Pull => ({ ...pull, updated_at: Math.min(pull.updated_at, closedAt) });
   return await api.json(`/repositories/${repo.id}/pulls/${number}`, Pull, { paced: true })
-    .then((pull) => [...differences(api, repo, pull, cursor)], noneIfGone);
+    .then((pull) => [...differences(api, repo, asClosed(pull), cursor)], noneIfGone);
 }
 
 function* differences(api: GitHubApi, repo: Polled, pull: Pull, cursor: Cursor): Generator<Event> {
