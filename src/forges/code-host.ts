@@ -45,7 +45,7 @@ export interface Remark {
   body: string;
   /** When others could first see it. */
   at: number;
-  /** Its latest edit. `by` is absent where the forge does not say. */
+  /** Its latest edit. `by` is absent where it may have been anyone, with write access or without. */
   edited?: { at: number; by?: Actor | null };
   /** Set on a review's summary, such as `changes_requested`. */
   reviewState?: string;

@@ -9,6 +9,9 @@ import { findTeam, isInAny } from "./teams.ts";
 
 export interface ConnectionParts {
   api: Rest;
+  url: string;
+  /** For git. */
+  token: string;
   host: string;
   settings: Settings;
   /** The account's id, or 0 if the token is to be asked. */
@@ -17,7 +20,7 @@ export interface ConnectionParts {
   wanted?: Wanted;
 }
 
-export const connect = ({ api, host, settings, botId, wanted }: ConnectionParts): Connection => ({
+export const connect = ({ api, url, token, host, settings, botId, wanted }: ConnectionParts): Connection => ({
   forge: "forgejo",
   budget: api.budget,
   polling: wanted && {
@@ -29,6 +32,7 @@ export const connect = ({ api, host, settings, botId, wanted }: ConnectionParts)
   isInTeam: async (_, actor, team) => isInAny(api, [await findTeam(api, team)], actor),
   confirm: (event, _received, policy) => confirm(api, event, policy),
   account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
+  codeHost: async (repo) => (await import("./code-host/mod.ts")).forgejoCodeHost(api, url, token, repo),
   async feedback() {
     const { forgejoFeedback } = await import("./feedback.ts");
     const writer = api.forFeedback();

@@ -52,7 +52,7 @@ export const forgejo: ForgeKind = {
     if (!doors) return undefined;
     const { settings, rulebook, system } = context;
     const url = settings.url("FORGEJO_URL");
-    const authorization = `token ${settings.token("FORGEJO_TOKEN")}`;
+    const token = settings.token("FORGEJO_TOKEN") ?? "";
     const botId = settings.integer("FORGEJO_BOT_ID", 0);
     const secret = doors.webhook ? settings.secret("FORGEJO_WEBHOOK_SECRET") : undefined;
     const wanted = doors.poll
@@ -61,13 +61,13 @@ export const forgejo: ForgeKind = {
     if (!url) return undefined;
 
     const host = new URL(url).hostname;
-    const api = new Rest(system, `${url}/api/v1`, { authorization });
+    const api = new Rest(system, `${url}/api/v1`, { authorization: `token ${token}` });
     return {
       name: "forgejo",
       host,
       webUrl: url,
       receiver: secret ? hubReceiver([secret], webhookReader(host, api.budget, rulebook)) : undefined,
-      connections: [connect({ api, host, settings, botId, wanted })],
+      connections: [connect({ api, url, token, host, settings, botId, wanted })],
     };
   },
 };

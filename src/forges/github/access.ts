@@ -19,7 +19,9 @@ const MAY_WRITE = new Map([
 const Permission = v.object({ permission: v.string(), user: v.nullish(v.object({ id: Id })) });
 const Membership = v.object({ state: v.string() });
 
-export async function hasWrite(api: GitHubApi, event: Event, actor: Actor): Promise<boolean> {
+type Occasion = Pick<Event, "door" | "repo">;
+
+export async function hasWrite(api: GitHubApi, event: Occasion, actor: Actor): Promise<boolean> {
   const writes = await loginWrites(api, event, actor);
   if (writes !== undefined || actor.bot) return writes ?? false;
   // The login is not this account's any more: it has been renamed or deleted since the event.
@@ -50,7 +52,11 @@ export async function isInTeam(api: GitHubApi, event: Event, actor: Actor, team:
 }
 
 /** `undefined` when the login belongs to nobody, or to somebody else. */
-async function loginWrites(api: GitHubApi, event: Event, { id, login }: Actor): Promise<boolean | undefined> {
+async function loginWrites(
+  api: GitHubApi,
+  event: Occasion,
+  { id, login }: Actor,
+): Promise<boolean | undefined> {
   // By id, since another repository may have taken over the name.
   const path = `/repositories/${event.repo.id}/collaborators/${encodeURIComponent(login)}/permission`;
   const answer = await api.send(path, { paced: event.door === "poll", login });
@@ -67,7 +73,7 @@ async function loginWrites(api: GitHubApi, event: Event, { id, login }: Actor): 
 }
 
 /** `undefined` once it is deleted. */
-async function accountNow(api: GitHubApi, { door }: Event, { id }: Actor): Promise<Account | undefined> {
+async function accountNow(api: GitHubApi, { door }: Occasion, { id }: Actor): Promise<Account | undefined> {
   const answer = await api.send(`/user/${id}`, { paced: door === "poll" });
   return answer.status === 404 ? undefined : answer.json(Account);
 }

@@ -15,6 +15,8 @@ const AT_ONCE = { urgent: 48, paced: 16 };
 export interface Options extends RequestOptions {
   /** Signs as the App itself rather than as its installation. */
   asApp?: boolean;
+  /** In place of the credential, for a request that a token makes about itself. */
+  token?: string;
   timing?: Timing;
   /** In place of the credential's, for requests whose limit must pause no others. */
   limits?: Limits;
@@ -51,6 +53,10 @@ export class GitHubApi extends Client<Options> {
     this.#auth = credential.source === "app" ? new AppAuth(credential, this) : credential.token;
   }
 
+  get secrets(): string[] {
+    return this.#auth instanceof AppAuth ? this.#auth.secrets : [this.#auth];
+  }
+
   /** Asks for the repository that has this name now, or that had it last. */
   async repository(name: string, options?: Options): Promise<Answer> {
     const answer = await this.send(`/repos/${name}`, options);
@@ -81,9 +87,10 @@ export class GitHubApi extends Client<Options> {
 
   protected override async withCredential(
     send: (credential: HeaderValues) => Promise<Answer>,
-    { asApp = false }: Options = {},
+    { asApp = false, token }: Options = {},
   ): Promise<Answer> {
     const sendWith = (token: string): Promise<Answer> => send({ authorization: `Bearer ${token}` });
+    if (token) return await sendWith(token);
     if (this.#auth instanceof AppAuth) return await this.#auth.send(sendWith, asApp);
     if (asApp) throw new ForgeError("only an App can ask this", "never");
     return await sendWith(this.#auth);

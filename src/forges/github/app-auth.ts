@@ -27,6 +27,11 @@ export class AppAuth {
     this.#api = api;
   }
 
+  /** The App's key, and the installation's token if there is one by now. */
+  get secrets(): string[] {
+    return [this.#credential.privateKey, ...this.#latest ? [this.#latest.token] : []];
+  }
+
   /** Sends as the App itself, or as its installation. */
   async send(request: (token: string) => Promise<Answer>, asApp: boolean): Promise<Answer> {
     const ask = (): Promise<Answer> => asApp ? this.#sendSigned(request) : this.#sendWithToken(request);

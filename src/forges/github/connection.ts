@@ -5,6 +5,7 @@ import type { Confirmation, NotYet } from "../../gate/confirmation.ts";
 import type { Policy } from "../../gate/rule.ts";
 import type { Clock } from "../../system/clock.ts";
 import type { Budget } from "../budget.ts";
+import type { CodeHost, RepoName } from "../code-host.ts";
 import type { Examination, Finding } from "../doctor/finding.ts";
 import type { Feedback } from "../feedback.ts";
 import type { Connection, Identity } from "../forge.ts";
@@ -63,6 +64,11 @@ export class GitHubConnection implements Connection {
     return this.#feedback ??= import("./feedback.ts").then(({ GitHubFeedback }) =>
       new GitHubFeedback((request) => this.#apiFor(request), this.#shared.clock)
     );
+  }
+
+  async codeHost({ name, id }: RepoName): Promise<CodeHost> {
+    const api = id ? await this.#apiFor({ repo: { host: this.api.url.hostname, id, name } }) : this.api;
+    return new (await import("./code-host/mod.ts")).GitHubCodeHost(api, { name, id });
   }
 
   async account(): Promise<Account> {

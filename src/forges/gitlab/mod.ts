@@ -56,7 +56,8 @@ export const gitlab: ForgeKind = {
     const { settings, rulebook, system } = context;
     const url = settings.url("GITLAB_URL") ?? "https://gitlab.com";
     const host = new URL(url).hostname;
-    const api = new Rest(system, `${url}/api/v4`, { "private-token": settings.token("GITLAB_TOKEN") ?? "" });
+    const token = settings.token("GITLAB_TOKEN") ?? "";
+    const api = new Rest(system, `${url}/api/v4`, { "private-token": token });
     const verifier = doors.webhook ? readVerifier(settings, system.clock, api.budget) : undefined;
     const wanted = doors.poll
       ? readWanted(context, { forge: "gitlab", setting: SWITCHES.polls, nested: true })
@@ -83,6 +84,7 @@ export const gitlab: ForgeKind = {
         const writer = api.forFeedback();
         return gitlabFeedback(writer, (await writer.json("/user", User)).id);
       },
+      codeHost: async (repo) => (await import("./code-host/mod.ts")).gitlabCodeHost(api, url, token, repo),
       account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
       async *diagnose(examination) {
         const { diagnose } = await import("./diagnose.ts");
