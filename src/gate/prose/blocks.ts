@@ -3,6 +3,10 @@
 export interface Block {
   type: "text" | "html" | "code";
   quoted: boolean;
+  /** The index of its first line in the text. The others follow without a gap. */
+  start: number;
+  /** It is nested so deeply that its structure was not read. */
+  isTooDeep: boolean;
   lines: string[];
 }
 
@@ -24,8 +28,10 @@ export const BLOCK_TAGS = "address|article|aside|blockquote|body|caption|center|
   "figcaption|figure|footer|form|h[1-6]|head|header|hr|html|li|main|nav|ol|p|section|summary|table|tbody|" +
   "td|tfoot|th|thead|tr|ul";
 
-/** How each kind of HTML block starts, and the line that ends it. */
-const HTML_BLOCKS = [
+/** How a kind of HTML block starts, and the line that ends it. */
+export type HtmlBlock = [start: RegExp, end: RegExp];
+
+const HTML_BLOCKS: HtmlBlock[] = [
   [/^<(?:pre|script|style|textarea)(?:[ >]|$)/i, /<\/(?:pre|script|style|textarea)>/i],
   [/^<!--/, /-->/],
   [new RegExp(`^</?(?:${BLOCK_TAGS})(?:[ >]|/>|$)`, "i"), BLANK],
@@ -80,7 +86,7 @@ class Line {
   }
 }
 
-function expandTabs(line: string): string {
+export function expandTabs(line: string): string {
   let added = 0;
   return line.replaceAll("\t", (_, index) => {
     const width = 4 - (index + added) % 4;
@@ -96,8 +102,15 @@ class BlockReader {
   #open?: { block: Block; endsAt?: (line: Line) => boolean };
   /** GitLab quotes all that stands between two lines of `>>>`. */
   #inFencedQuote = false;
+  #htmlBlocks: HtmlBlock[];
+  #lineIndex = -1;
+
+  constructor(htmlBlocks: HtmlBlock[]) {
+    this.#htmlBlocks = htmlBlocks;
+  }
 
   read(line: Line): void {
+    this.#lineIndex++;
     let kept = 0;
     while (kept < this.#containers.length && line.continues(this.#containers[kept])) kept++;
     const keptAll = kept === this.#containers.length;
@@ -116,7 +129,7 @@ class BlockReader {
     const added = newContainers(line, DEEPEST - kept, keptAll && !!open);
     const paragraph = open && !open.endsAt && !added.length ? open : undefined;
     if (paragraph && keptAll && line.indent < CODE_INDENT && UNDERLINE.test(line.text)) return;
-    if (paragraph && !interruptsParagraph(line)) {
+    if (paragraph && !interruptsParagraph(line, this.#htmlBlocks)) {
       paragraph.block.lines.push(line.text);
       this.#open = paragraph;
       return;
@@ -132,7 +145,7 @@ class BlockReader {
     if (HEADING.test(text)) return void this.#add("text", text.replace(HEADING, ""));
 
     const fence = FENCE.exec(text)?.[0];
-    const htmlEnd = htmlBlockEnd(text) ?? (LONE_TAG.test(text) ? BLANK : undefined);
+    const htmlEnd = htmlBlockEnd(text, this.#htmlBlocks) ?? (LONE_TAG.test(text) ? BLANK : undefined);
     if (fence) {
       this.#open = { block: this.#add("code", text), endsAt: (next) => closesFence(next, fence) };
     } else if (htmlEnd) {
@@ -144,9 +157,9 @@ class BlockReader {
   }
 
   #add(type: Block["type"], line: string): Block {
-    const depth = this.#containers.length;
-    const quoted = this.#inFencedQuote || depth >= DEEPEST || this.#containers.includes("quote");
-    const block = { type, quoted, lines: [line] };
+    const isTooDeep = this.#containers.length >= DEEPEST;
+    const quoted = this.#inFencedQuote || isTooDeep || this.#containers.includes("quote");
+    const block = { type, quoted, start: this.#lineIndex, isTooDeep, lines: [line] };
     this.blocks.push(block);
     return block;
   }
@@ -162,20 +175,21 @@ function newContainers(line: Line, room: number, inParagraph: boolean): Containe
   return added;
 }
 
-const htmlBlockEnd = (text: string): RegExp | undefined =>
-  text[0] === "<" ? HTML_BLOCKS.find(([start]) => start.test(text))?.[1] : undefined;
+const htmlBlockEnd = (text: string, kinds: HtmlBlock[]): RegExp | undefined =>
+  text[0] === "<" ? kinds.find(([start]) => start.test(text))?.[1] : undefined;
 
-function interruptsParagraph({ indent, text }: Line): boolean {
+function interruptsParagraph({ indent, text }: Line, htmlBlocks: HtmlBlock[]): boolean {
   if (!text) return true;
   if (indent >= CODE_INDENT) return false;
-  return HEADING.test(text) || FENCE.test(text) || RULER.test(text) || !!htmlBlockEnd(text);
+  return HEADING.test(text) || FENCE.test(text) || RULER.test(text) || !!htmlBlockEnd(text, htmlBlocks);
 }
 
 const closesFence = ({ indent, text }: Line, fence: string): boolean =>
   indent < CODE_INDENT && text.startsWith(fence) && !text.replaceAll(fence[0], "");
 
-export function blocksOf(text: string): Block[] {
-  const reader = new BlockReader();
+/** `rareHtml` adds kinds of HTML block to those that people commonly write. */
+export function blocksOf(text: string, rareHtml: HtmlBlock[] = []): Block[] {
+  const reader = new BlockReader([...HTML_BLOCKS, ...rareHtml]);
   for (const line of text.split("\n")) reader.read(new Line(line));
   return reader.blocks;
 }
