@@ -163,6 +163,7 @@ Deno.test("every REST endpoint answers as GitHub's OpenAPI description says", as
   await checkHook("/app/hook", jwt, github.app.hook);
   const { token } = await check(`${installation}/access_tokens`, { token: jwt, method: "POST" });
   await check("/installation/repositories", { token });
+  await check("/installation/token", { token, method: "DELETE" });
   const { code } = await (await registerApp(github, { url: "https://app.example" })).json();
   await check(`/app-manifests/${code}/conversions`, { token: null, method: "POST" });
 

@@ -20,8 +20,8 @@ class Review {
     Object.assign(this, { item, author, sha, id: world.nextId("reviews"), createdAt: world.time });
   }
 
-  addLine({ path = "src/app.ts", line = 1, body }, by = this.author) {
-    const entry = this.item.record("code", by, { path, line, body, review: this });
+  addLine({ path = "src/app.ts", line = 1, side, hunk, body }, by = this.author) {
+    const entry = this.item.record("code", by, { path, line, side, hunk, body, review: this });
     this.lines.push(entry);
     return entry;
   }
@@ -38,8 +38,8 @@ class Review {
 
   /** An answer in one of its threads. It joins this review's line comments, and is announced as a comment. */
   reply(body, { by = this.item.world.writer } = {}) {
-    const [{ path, line }] = this.lines;
-    return this.addLine({ path, line, body }, by).deliver("created", by);
+    const [{ path, line, side, hunk }] = this.lines;
+    return this.addLine({ path, line, side, hunk, body }, by).deliver("created", by);
   }
 }
 

@@ -1,13 +1,16 @@
 import { accountRoutes } from "./account-routes.ts";
+import { codeRoutes } from "./code-routes.ts";
 import { itemRoutes } from "./item-routes.ts";
 import { json, notFound, refuse } from "./reply.ts";
 
 const PATTERNS = { repo: "[^/]+/[^/]+", login: "[^/]+" };
 
-const ROUTES = Object.entries({ ...itemRoutes, ...accountRoutes }).map(([endpoint, handle]) => {
-  const source = endpoint.replace(/\{(\w+)\}/g, (_, name) => `(?<${name}>${PATTERNS[name] ?? "\\d+"})`);
-  return { endpoint, handle, pattern: new RegExp(`^${source}$`) };
-});
+const ROUTES = Object.entries({ ...itemRoutes, ...accountRoutes, ...codeRoutes }).map(
+  ([endpoint, handle]) => {
+    const source = endpoint.replace(/\{(\w+)\}/g, (_, name) => `(?<${name}>${PATTERNS[name] ?? "\\d+"})`);
+    return { endpoint, handle, pattern: new RegExp(`^${source}$`) };
+  },
+);
 
 /** The `endpoint`'s name, and the function that answers a request for it. */
 export function route(method, path) {

@@ -18,6 +18,7 @@ export function repoRow(repo) {
     full_name: fullName,
     owner: userRow(owner),
     private: repo.private,
+    default_branch: "main",
     archived: false,
     created_at: iso(createdAt),
     has_issues: true,
@@ -66,7 +67,7 @@ export function pullRow(pull, now) {
     merged: pull.merged,
     head: pull.headRepo.deleted
       ? { ...head, ref: `refs/pull/${pull.number}/head`, repo_id: -1, repo: null }
-      : head,
+      : { ...head, ...pull.isBranchGone && { ref: `refs/pull/${pull.number}/head` } },
     base: branch(pull.base, "0".repeat(40), pull.repo),
   };
 }
@@ -107,6 +108,8 @@ export const lineRow = (line) => ({
   ...commentRow(line),
   pull_request_review_id: line.review.id,
   path: line.path,
-  position: line.line,
-  original_position: 0,
+  position: line.side === "old" ? 0 : line.line,
+  original_position: line.side === "old" ? line.line : 0,
+  diff_hunk: line.hunk ?? "",
+  resolver: line.resolved ? userRow(line.author) : null,
 });

@@ -86,8 +86,11 @@ export class MergeRequest extends Item {
    * sends a delivery for each. This returns the last, with all of them in `deliveries`.
    */
   review({ by = this.world.writer, state = "commented", body, comments = [] } = {}) {
-    const deliveries = comments.map(({ body, path, line }) =>
-      this.comment(body, { by, position: { path, line } })
+    const deliveries = comments.map(({ body, path, line, side }) =>
+      this.comment(body, {
+        by,
+        position: { path, line, side, base_sha: this.baseSha, head_sha: this.state.sha },
+      })
     );
     if (body) deliveries.push(this.comment(body, { by }));
     if (state === "approved") deliveries.push(this.approve({ by }));

@@ -1,4 +1,5 @@
 // The REST API under /api/v4. A handler gets the request and what its path names.
+import { codeRoutes } from "./code-routes.ts";
 import * as rows from "./rows.ts";
 
 const json = (body, status = 200, headers = {}) => Response.json(body, { status, headers });
@@ -36,8 +37,10 @@ function ordered({ url }, list, times) {
 
 function listItems(request, repos) {
   const after = Date.parse(request.url.searchParams.get("updated_after") ?? "1970");
+  const branch = request.url.searchParams.get("source_branch");
   const items = repos.flatMap((repo) => itemsOf(repo, request.type))
-    .filter((item) => seesItem(request, item) && stateOf(request, item).updatedAt >= after);
+    .filter((item) => seesItem(request, item) && stateOf(request, item).updatedAt >= after)
+    .filter((item) => !branch || (item.branch === branch && item.state.open));
   const sorted = ordered(request, items, (item) => ({ ...item, ...stateOf(request, item) }));
   return page(request, sorted, (item) => rows.itemRow(item, stateOf(request, item)));
 }
@@ -171,6 +174,7 @@ const ROUTES = {
     request.world.caused.push(request.note.edit(runQuickActions(request), { by: request.world.agent }));
     return json(rows.noteRow(request.note));
   },
+  ...codeRoutes({ page, shown }),
   ...awardRoutes(ITEM),
   ...awardRoutes(`${ITEM}/notes/{note}`),
 };

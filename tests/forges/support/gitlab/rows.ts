@@ -9,6 +9,7 @@ export const projectRow = (repo) => ({
   path_with_namespace: repo.fullName,
   web_url: `${repo.world.url}/${repo.fullName}`,
   namespace: { full_path: repo.owner.login, kind: repo.owner.type === "User" ? "user" : "group" },
+  default_branch: "main",
   created_at: iso(repo.createdAt),
   archived: repo.archived,
   issues_enabled: repo.hasIssues,
@@ -44,9 +45,15 @@ export const itemRow = (item, state) => ({
     : { issue_type: item.type.toLowerCase(), confidential: item.confidential },
 });
 
-export const positionRow = ({ path, line }) => (
-  { position_type: "text", old_path: path, new_path: path, old_line: null, new_line: line }
-);
+export const positionRow = ({ path, line, side, base_sha, head_sha }) => ({
+  position_type: "text",
+  base_sha,
+  head_sha,
+  old_path: path,
+  new_path: path,
+  old_line: side === "old" ? line : null,
+  new_line: side === "old" ? null : line,
+});
 
 export const noteRow = (note) => ({
   id: note.id,

@@ -147,6 +147,7 @@ function authoredNode(
     repository: () => repoNode(repo, context),
     lastEditedAt: () => timestamp(edits[0]?.at),
     editor: () => edits[0] && actorNode(edits[0].editor, view),
+    isMinimized: thing.minimized ?? false,
     includesCreatedEdit: edits.length > 0,
     userContentEdits: connection(() => edits, (edit) => ({
       id: `UCE_${thing.id}_${edits.length - edits.indexOf(edit)}`,
@@ -193,8 +194,23 @@ function pullFields(pull: Pull, state, context: Context) {
     headRepository: () => repoNode(pull.headRepo, context),
     baseRepository: () => repoNode(pull.repo, context),
     reviews: connection(() => present(pull.reviews, context.view), reviewNode),
+    reviewThreads: connection(() => threadsOf(pull, context.view), threadNode),
   };
 }
+
+function threadsOf(pull: Pull, view: View) {
+  const openingOf = (comment: LineComment) => comment.replyTo ? openingOf(comment.replyTo) : comment;
+  return [...Map.groupBy(present(pull.reviews.flatMap(({ comments }) => comments), view), openingOf)];
+}
+
+const threadNode = ([opening, comments], { view }: Context) => ({
+  path: opening.path,
+  line: opening.lineIn(view),
+  originalLine: opening.line,
+  diffSide: opening.side === "old" ? "LEFT" : "RIGHT",
+  isResolved: opening.resolved,
+  comments: connection(() => comments, lineCommentNode),
+});
 
 function commentNode(comment: Comment, context: Context) {
   const { item } = comment;
@@ -225,6 +241,7 @@ function lineCommentNode(comment: LineComment, context: Context) {
     path: comment.path,
     line: comment.lineIn(view),
     originalLine: comment.line,
+    diffHunk: comment.hunk,
     pullRequest: () => itemNode(comment.item, context),
     pullRequestReview: () => reviewNode(comment.review, context),
   });

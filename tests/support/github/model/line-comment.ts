@@ -8,7 +8,14 @@ import { Reactions } from "./reactions.ts";
 import type { Review } from "./review.ts";
 import { written } from "./text.ts";
 
-export type LineOptions = { body: string; path?: string; line?: number; replyTo?: LineComment };
+export type LineOptions = {
+  body: string;
+  path?: string;
+  line?: number;
+  side?: "old" | "new";
+  hunk?: string;
+  replyTo?: LineComment;
+};
 
 /** A comment on the diff. It has its id and `created_at` from its draft, and shows once its review does. */
 export class LineComment {
@@ -19,12 +26,19 @@ export class LineComment {
   createdAt: number;
   path: string;
   line: number;
+  side: string;
+  hunk: string;
+  /** Of the comment that opens a thread. */
+  resolved = false;
   sha: string;
   replyTo?: LineComment;
   reactions: Reactions;
   history;
 
-  constructor(public review: Review, { body, path = "src/app.ts", line = 1, replyTo }: LineOptions) {
+  constructor(
+    public review: Review,
+    { body, path = "src/app.ts", line = 1, side = "new", hunk = "@@ -1 +1 @@", replyTo }: LineOptions,
+  ) {
     const { item, author } = review;
     const { world } = item;
     this.id = world.nextId();
@@ -34,6 +48,8 @@ export class LineComment {
     this.createdAt = world.time;
     this.path = replyTo?.path ?? path;
     this.line = replyTo?.line ?? line;
+    this.side = replyTo?.side ?? side;
+    this.hunk = replyTo?.hunk ?? hunk;
     this.sha = item.state.sha;
     this.replyTo = replyTo;
     this.reactions = new Reactions(world);

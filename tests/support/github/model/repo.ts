@@ -33,6 +33,8 @@ export class Repo {
   activity: Activity[] = [];
   activityByRef = new Map<string, Activity[]>();
   hooks: Hook[] = [];
+  /** Its real branches, where a test has put git behind it. */
+  git?: { tip(branch: string): string | undefined; contains(base: string, head: string): boolean };
 
   #forks = new Map<Account, Repo>();
   #cache = new Map();

@@ -2,7 +2,7 @@ import { covers, type Installation } from "../model/app.ts";
 import { timestamp, type View } from "../model/history.ts";
 import { LINK, LONG_AGO } from "./filler.ts";
 import { page } from "./paging.ts";
-import { type Call, found, Refusal, type Routes } from "./reply.ts";
+import { type Call, found, parseBody, Refusal, type Routes } from "./reply.ts";
 import { repoRow, userRow } from "./rows.ts";
 
 export const appRoutes: Routes = {
@@ -20,14 +20,23 @@ export const appRoutes: Routes = {
   "POST /app/installations/{id}/access_tokens": (call) => {
     const installation = installationOf(call);
     if (installation.suspended) throw new Refusal(403, "This installation has been suspended");
-    const { token, expiresAt } = call.github.credentials.forInstallation(installation);
+    const limited = limitedAsAsked(call, installation);
+    const { token, expiresAt } = call.github.credentials.forInstallation(limited);
     const json = {
       token,
       expires_at: timestamp(expiresAt),
-      permissions: installation.permissions ?? call.github.app.permissions,
-      repository_selection: selection(installation),
+      permissions: limited.permissions ?? call.github.app.permissions,
+      repository_selection: selection(limited),
     };
     return { status: 201, json };
+  },
+
+  "DELETE /installation/token": ({ github, caller, token }) => {
+    if (!caller.installation) {
+      throw new Refusal(403, "You must authenticate with an installation access token");
+    }
+    github.credentials.revoke(token!);
+    return { status: 204 };
   },
 
   "GET /installation/repositories": (call) => {
@@ -64,6 +73,27 @@ export function appRow(view: View) {
     installations_count: app.installations.size,
     created_at: LONG_AGO,
     updated_at: LONG_AGO,
+  };
+}
+
+/** A token gets all that its installation has, unless the request names less. */
+function limitedAsAsked(call: Call, installation: Installation): Installation {
+  const { repository_ids: ids, permissions } = parseBody(call);
+  if (!ids && !permissions) return installation;
+  const repos = ids?.map((id: number) => call.github.repos.get(id));
+  if (repos?.some((repo) => !repo || !covers(installation, repo))) {
+    const message =
+      "There is at least one repository that does not exist or is not accessible to the parent installation.";
+    throw new Refusal(422, message);
+  }
+  const granted = installation.permissions ?? call.github.app.permissions;
+  if (Object.entries(permissions ?? {}).some(([name, level]) => ![level, "write"].includes(granted[name]))) {
+    throw new Refusal(422, "The permissions requested are not granted to this installation.");
+  }
+  return {
+    ...installation,
+    repos: repos ? new Set(repos) : installation.repos,
+    permissions: permissions ?? granted,
   };
 }
 

@@ -68,8 +68,22 @@ export const repoRoutes: Routes = {
     const isTaken = repo.items.some((item) =>
       item.isPull && item.state.open && headOf(item) === `${repo.owner.login}:${branch}`
     );
-    if (!title || !branch || !base || isTaken) throw new Refusal(422, "Validation Failed");
-    const opened = repo.openPull({ by: accountOf(caller, view), title, body, branch, base, draft });
+    const invalid = (error: object) =>
+      new Refusal(422, "Validation Failed", {
+        errors: [{ resource: "PullRequest", code: "custom", ...error }],
+      });
+    if (!title) throw invalid({ field: "title", code: "missing_field" });
+    for (const [field, name] of Object.entries({ base, head: branch })) {
+      if (!name || (repo.git && !repo.git.tip(name))) throw invalid({ field, code: "invalid" });
+    }
+    if (isTaken) {
+      throw invalid({ message: `A pull request already exists for ${repo.owner.login}:${branch}.` });
+    }
+    if (repo.git?.contains(base, branch)) {
+      throw invalid({ message: `No commits between ${base} and ${branch}` });
+    }
+    const sha = repo.git?.tip(branch);
+    const opened = repo.openPull({ by: accountOf(caller, view), title, body, branch, base, draft, sha });
     github.caused.push(opened);
     return { status: 201, json: rows.pullDetailRow(opened.item, github.snapshot()) };
   },
