@@ -4,7 +4,7 @@ import { messageOf, UsageError } from "../system/errors.ts";
 import { readUserFile, requireAccess } from "../system/files.ts";
 import type { Log } from "../system/log.ts";
 import { digest } from "../system/text.ts";
-import { parseRules } from "./rules.ts";
+import { parseRules, type Skipped, skippedEntries } from "./rules.ts";
 import type { Settings } from "./settings.ts";
 
 /** What the command line says about rules. */
@@ -69,6 +69,11 @@ export class Rulebook {
       maxJobsPerItem: settings.integer("POSTERN_MAX_JOBS_PER_ITEM", 10),
       maxAge: settings.integer("POSTERN_MAX_AGE_HOURS", 24, LONGEST_MAX_AGE_HOURS) * HOUR,
     };
+  }
+
+  /** The entries that are no live rules. Ask only while the rules are valid. */
+  get skipped(): Skipped[] {
+    return this.#text ? skippedEntries(this.#text) : [];
   }
 
   /** What the rules of one forge listen for. */

@@ -10,6 +10,7 @@ type Json = Record<string, unknown>;
 
 const isObject = (value: unknown): value is Json =>
   !!value && typeof value === "object" && !Array.isArray(value);
+const isWorkers = ({ type }: Json): boolean => type === "cron" || type === "watch";
 const expected = (what: string, got: unknown): string =>
   `expected ${what}, got ${JSON.stringify(got)?.slice(0, 80) ?? "nothing"}`;
 
@@ -39,6 +40,19 @@ export function parseRules(text: string, source: string, dialects: Dialect[]): R
   return rules;
 }
 
+/** An entry that is valid, and is no live rule. */
+export interface Skipped {
+  index: number;
+  reason: string;
+}
+
+/** Those in a text that `parseRules` has accepted. */
+export const skippedEntries = (text: string): Skipped[] =>
+  (JSON.parse(text).triggers as { on: Json }[]).flatMap(({ on }, index) => {
+    if (isWorkers(on)) return { index, reason: `only pi-dispatch's worker runs ${on.type} entries` };
+    return on.disarmed ? { index, reason: "it fires once, and on.disarmed says that it has" } : [];
+  });
+
 /** `JSON.parse` keeps the last of two equal keys, which may silently lift a limit. */
 function* repeatedKeys(node: ValueNode, place: string): Generator<Fault> {
   if (node.type === "Array") {
@@ -60,7 +74,7 @@ function readEntry(entry: unknown, index: number, dialects: Dialect[]): Rule | F
   if (!isObject(entry)) return [["", expected('{"on": …, "run": …}', entry)]];
   const { on, run, ...others } = entry;
   if (!isObject(on)) return [["on", expected("an object", on)]];
-  if (on.type === "cron" || on.type === "watch") return undefined;
+  if (isWorkers(on)) return undefined;
   if (!isObject(run)) return [["run", expected("an object", run)]];
 
   const dialect = dialects.find(({ name }) => name === run.kind);

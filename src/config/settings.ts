@@ -4,6 +4,11 @@ import { mayAccess, readUserFile } from "../system/files.ts";
 
 export type Values = Record<string, string | undefined>;
 
+interface Sources {
+  file: Values;
+  environment: Values;
+}
+
 export const ENV_FILE = ".env";
 
 export const parseEnvText = (text: string): Values =>
@@ -17,7 +22,7 @@ export const parseEnvText = (text: string): Values =>
 /** Flags, then the environment, then `./.env` where postern may read it. */
 export function loadSettings(fromFlags: Values = {}): Settings {
   const file = mayAccess("read", ENV_FILE) ? readUserFile(ENV_FILE) : undefined;
-  return new Settings({ ...parseEnvText(file ?? ""), ...Deno.env.toObject(), ...fromFlags });
+  return Settings.from(parseEnvText(file ?? ""), Deno.env.toObject()).with(fromFlags);
 }
 
 /** Checks one value from elsewhere, such as a flag or a prompt, as `read` would a setting. Throws its fault. */
@@ -38,15 +43,32 @@ export function readValue<T>(
  */
 export class Settings {
   #values: Values;
+  #sources: Sources;
   #mistakes = new Map<string, Mistake>();
 
-  constructor(values: Values) {
+  /** The environment comes before the file. */
+  static from(file: Values, environment: Values): Settings {
+    return new Settings({ ...file, ...environment }, { file, environment });
+  }
+
+  constructor(values: Values, sources: Sources = { file: {}, environment: {} }) {
     this.#values = values;
+    this.#sources = sources;
   }
 
   /** These settings behind `overrides`, with no faults noted yet. */
   with(overrides: Values): Settings {
-    return new Settings({ ...this.#values, ...overrides });
+    return new Settings({ ...this.#values, ...overrides }, this.#sources);
+  }
+
+  /** A setting and where its value comes from, such as "GITHUB_PAT in .env". */
+  locate(name: string): string {
+    const value = this.#values[name];
+    const [saved, exported] = [this.#sources.file[name], this.#sources.environment[name]];
+    if (!value || (value !== saved && value !== exported)) return name;
+    if (value !== exported) return `${name} in ${ENV_FILE}`;
+    if (value === saved) return `${name} in both the environment and ${ENV_FILE}`;
+    return `${name} in the environment${saved?.trim() ? `, which hides another in ${ENV_FILE}` : ""}`;
   }
 
   /** Without the quotes that `docker run --env-file` and others pass on. */

@@ -1,9 +1,10 @@
 // Finds rules that can never fire, by asking the gate's own matcher about the events that suit each one best.
+import type { Skipped } from "../config/rules.ts";
 import type { Actor, Event, Item, ItemType } from "../gate/event.ts";
 import { match } from "../gate/match.ts";
 import type { Policy, Rule, Topic } from "../gate/rule.ts";
 import { hasName } from "../system/text.ts";
-import { type Finding, warn } from "../forges/doctor/finding.ts";
+import { type Finding, note, warn } from "../forges/doctor/finding.ts";
 import { type Kind, KINDS } from "../gate/kinds.ts";
 import { covers } from "../gate/scope.ts";
 import { listed, quoted, ruleName } from "./words.ts";
@@ -15,6 +16,9 @@ const MOST_EXCLUDED = 8;
 
 export const noRules = (source: string): Finding =>
   warn("rules", `${source} has no live rule, so nothing can fire`, "Add one: postern init --label agent");
+
+export const skippedRules = (skipped: Skipped[]): Finding[] =>
+  skipped.map((entry) => note("rules", `postern skips ${ruleName(entry)}: ${entry.reason}`));
 
 export function deadRules(policy: Policy): Finding[] {
   return policy.rules.flatMap((rule) => {

@@ -7,7 +7,7 @@ import { UsageError } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
 import { plural } from "../system/text.ts";
 import { sandboxFinding } from "./agent.ts";
-import { deadRules, noRules } from "./dead-rules.ts";
+import { deadRules, noRules, skippedRules } from "./dead-rules.ts";
 import { checkForges, type DoctorContext } from "./forge.ts";
 import { checkStore, type Invocation, whatRuns } from "./store.ts";
 
@@ -72,10 +72,11 @@ function planFor(
 }
 
 async function* checkPlan(context: DoctorContext): AsyncGenerator<Finding> {
-  const { plan, plan: { rulebook: { source, policy } } } = context;
+  const { plan, plan: { rulebook: { source, policy, skipped } } } = context;
   yield policy.rules.length
     ? ok("rules", `${plural(policy.rules.length, "rule")} from ${source}`)
     : noRules(source);
+  yield* skippedRules(skipped);
   yield* deadRules(policy);
   for (const { message } of idleRules(plan)) yield warn("rules", message, "Set that, or remove the rules.");
   yield* checkForges(context);

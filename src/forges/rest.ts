@@ -1,8 +1,9 @@
 import * as v from "valibot";
-import { UsageError } from "../system/errors.ts";
+import type { UsageError } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
 import { digest } from "../system/text.ts";
 import { Client, type HeaderValues, type RequestOptions, type Schema } from "./client.ts";
+import type { ForgeError } from "./forge.ts";
 import type { Answer } from "./http.ts";
 import { Id } from "./payload.ts";
 import { RestLimits } from "./rest-limits.ts";
@@ -68,12 +69,16 @@ export class Rest extends Client<Call> {
     return String((await this.write("POST", path, body)).json(Created).id);
   }
 
-  /** The token's own account. An answer that waiting cannot mend is a `UsageError` that ends with `advice`. */
-  async account<T>(path: string, schema: Schema<T>, forge: string, advice: string): Promise<T> {
+  /** The token's own account. An answer that waiting cannot mend is thrown as `rejection` words it. */
+  async account<T>(
+    path: string,
+    schema: Schema<T>,
+    rejection: (error: ForgeError) => UsageError,
+  ): Promise<T> {
     const answer = await this.get(path);
     // A 203 or a redirect is a sign-in page, or the forge's real address.
     if (answer.status > 200 && answer.status <= 404) {
-      throw new UsageError(`${forge} rejected the credential (${answer.failure().message}): ${advice}`);
+      throw rejection(answer.failure());
     }
     return answer.json(schema);
   }

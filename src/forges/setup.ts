@@ -17,6 +17,8 @@ export interface Setup {
   nested?: boolean;
   /** What a token needs, and where to make one. */
   tokenHelp(site: string): string[];
+  /** Variables of other programs that may hold a token, and that `names.token` comes before. */
+  otherTokens?: string[];
   /** The settings under which `token` is the credential, whatever else is set. */
   withToken(token: string): Values;
   /** What `file` has to say for the next command to sign in as `settings` do. */

@@ -16,6 +16,8 @@ export class EnvFile implements SettingsFile {
   readonly path: string;
   /** What has been added or changed since the last `save`. */
   readonly added = new Map<string, string>();
+  /** What the file said before. */
+  readonly before: Settings;
   #text: string;
   #environment: Values;
   /** What the next `save` looks at: settings that the environment must not override, and files that git must ignore. */
@@ -25,13 +27,14 @@ export class EnvFile implements SettingsFile {
     requireAccess("write", path, "run it in a folder that it may write to");
     this.path = path;
     this.#text = readToEdit(path) ?? "";
+    this.before = this.own();
     this.#environment = environment;
   }
 
   /** A blank variable hides nothing here. */
   settings(): Settings {
     const given = Object.entries(this.#environment).filter(([, value]) => value?.trim());
-    return new Settings({ ...parseEnvText(this.#text), ...Object.fromEntries(given) });
+    return Settings.from(parseEnvText(this.#text), Object.fromEntries(given));
   }
 
   /** What the file alone says. */
@@ -43,6 +46,11 @@ export class EnvFile implements SettingsFile {
     return this.own().secret(name);
   }
 
+  /** What the environment alone says. */
+  exported(name: string): string | undefined {
+    return new Settings(this.#environment).text(name);
+  }
+
   add(name: string, value: string): void {
     if (this.get(name) === undefined) this.replace(name, value);
   }
@@ -51,7 +59,7 @@ export class EnvFile implements SettingsFile {
     for (const [name, value] of Object.entries(values)) if (value?.trim()) this.add(name, value);
   }
 
-  /** Only for a setting that postern keeps up itself. */
+  /** Only for a setting that postern keeps up itself, or a token that is dead. */
   replace(name: string, value: string): void {
     if (this.get(name) === value) return;
     const before = parseEnvText(this.#text);

@@ -285,3 +285,23 @@ test("postern check reports by exit code, keeps a payload's text inert, and make
   match(JSON.parse(invalid.stdout).faults[0], /triggers\[0\]\.on\.anny: unknown key/);
   equal([...Deno.readDirSync(stage.dir)].map(({ name }) => name).sort(), ["saved.json", "triggers.json"]);
 });
+
+test("check and doctor name each entry that postern skips", async () => {
+  const disarmed = closed({ number: 7, once: true, disarmed: { at: "2026-01-01" } });
+  const triggers = [{ on: { type: "cron" } }, label({ any: ["agent"] }), { on: { type: "watch" } }, disarmed];
+  await using stage = await Stage.start({ triggers });
+  for (const command of ["check", "doctor"]) {
+    const { code, stdout } = await stage.run([command]);
+    equal(code, 0, stdout);
+    match(
+      stdout,
+      /skips triggers\[0\]: .*cron[^]*skips triggers\[2\]: .*watch[^]*skips triggers\[3\]: it fires once/,
+    );
+  }
+  const { skipped } = JSON.parse((await stage.run(["check", "--json"])).stdout);
+  equal(skipped.map(({ index }) => index), [0, 2, 3]);
+  stage.setTriggers(triggers.slice(0, 1));
+  const alone = await stage.run(["check"]);
+  equal(alone.code, 1);
+  match(alone.stdout, /skips triggers\[0\][^]*no live rule/);
+});

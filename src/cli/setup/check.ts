@@ -1,7 +1,7 @@
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import type { Rulebook } from "../../config/rulebook.ts";
 import { loadSettings, type Settings } from "../../config/settings.ts";
-import { deadRules, noRules } from "../../doctor/dead-rules.ts";
+import { deadRules, noRules, skippedRules } from "../../doctor/dead-rules.ts";
 import { ok } from "../../forges/doctor/finding.ts";
 import { readSaved } from "../../doctor/payload/read.ts";
 import { ignored, type Rehearsal, rehearse } from "../../doctor/payload/rehearse.ts";
@@ -83,18 +83,22 @@ async function tryPayload(
 }
 
 /** Exits 1 if a rule can never fire, whatever becomes of the payload. */
-function report({ source, policy }: Rulebook, payload: PayloadResult | undefined, asJson: boolean): number {
+function report(
+  { source, policy, skipped }: Rulebook,
+  payload: PayloadResult | undefined,
+  asJson: boolean,
+): number {
   const findings = policy.rules.length ? deadRules(policy) : [noRules(source)];
   const rules = policy.rules.map((rule) => ({
     index: rule.index,
     when: condition(rule),
     starts: effect(rule),
   }));
-  if (asJson) printJson({ ok: !findings.length, source, rules, findings, payload });
+  if (asJson) printJson({ ok: !findings.length, source, rules, skipped, findings, payload });
   else {
     printFinding(ok("rules", `${source} is valid: ${plural(rules.length, "rule")}`));
     for (const rule of payload ? [] : rules) row(ruleName(rule), `${rule.when} → ${rule.starts}`);
-    findings.forEach(printFinding);
+    [...skippedRules(skipped), ...findings].forEach(printFinding);
     payload?.results.forEach((result) => printRehearsal(result, payload, rules));
   }
   return findings.length ? 1 : 0;

@@ -2,7 +2,7 @@ import { fingerprintOf } from "../../config/rulebook.ts";
 import { TokenFailure, Unavailable } from "../../forges/forge.ts";
 import type { Summary, Watch } from "../../forges/polling/watch.ts";
 import { HOUR } from "../../system/clock.ts";
-import { messageOf } from "../../system/errors.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
 import { digest } from "../../system/text.ts";
 import { Cycle } from "./cycle.ts";
 import { EventBatch, type Settling } from "./event-batch.ts";
@@ -40,6 +40,8 @@ export class Poller {
   #warnedAt = -Infinity;
   /** Whether the last cycle got as far as recording what was new to it. */
   #caughtUp = false;
+  /** Why the forge rejects the credential, for as long as it does. */
+  #rejection?: string;
 
   constructor(parts: PollParts, interval: number) {
     const { connection: { id, budget, polling }, source, system: { clock } } = parts;
@@ -141,7 +143,11 @@ export class Poller {
     const { obstacle, counts, delay, deferred, hintsRefused } = cycle;
     if (obstacle && !(obstacle instanceof Unavailable)) throw obstacle;
     const setback = obstacle ?? hintsRefused;
-    if (setback instanceof TokenFailure) log.warn("poll_token_failed", { reason: setback.message });
+    this.#rejection = setback instanceof TokenFailure
+      ? this.#rejection ?? await this.#askWhyRejected()
+      : undefined;
+    const reason = setback && (this.#rejection ?? messageOf(setback));
+    if (setback instanceof TokenFailure) log.warn("poll_token_failed", { reason });
     if (deferred.length) this.#warnOfShortage(deferred.length);
     const unlisted = this.#repoList.listings.find(({ listing }) => !listing.entry)?.failure;
     return {
@@ -150,8 +156,14 @@ export class Poller {
       delay,
       deferred: deferred.length,
       unread: deferred.filter((reason) => reason === "news" || reason === "unknown").length,
-      interrupted: setback ? messageOf(setback) : unlisted?.reason,
+      interrupted: reason ?? unlisted?.reason,
     };
+  }
+
+  /** Signing in names the setting that holds the credential. */
+  #askWhyRejected(): Promise<string | undefined> {
+    return this.#parts.connection.identify()
+      .then(() => undefined, (error) => error instanceof UsageError ? error.message : undefined);
   }
 
   /** At most hourly, since with very many repositories the sweep is always behind. */

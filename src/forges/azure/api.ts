@@ -1,7 +1,9 @@
 import * as v from "valibot";
+import type { Settings } from "../../config/settings.ts";
 import type { Actor, Event } from "../../gate/event.ts";
 import { SECOND } from "../../system/clock.ts";
 import type { System } from "../../system/system.ts";
+import { tokenRejection } from "../credential.ts";
 import { ForgeError, type Identity } from "../forge.ts";
 import { unlessStatus } from "../http.ts";
 import { Id } from "../payload.ts";
@@ -55,12 +57,16 @@ export function pullPath(about: Pick<Event, "extra">, number: number): string {
   return `/${projectId}/_apis/git/repositories/${repositoryId}/pullRequests/${number}`;
 }
 
+const TOKEN = { title: "Azure DevOps", token: "AZURE_TOKEN", address: "AZURE_ORG_URL" };
+
 /** One organisation of Azure DevOps, under a personal access token. */
 export class AzureApi {
   readonly org: Rest;
   #identities: Rest;
+  #settings: Settings;
 
-  constructor(system: System, url: string, token: string) {
+  constructor(system: System, url: string, token: string, settings: Settings) {
+    this.#settings = settings;
     const headers = {
       authorization: `Basic ${new TextEncoder().encode(`:${token}`).toBase64()}`,
       // Or else a bad token gets the sign-in page.
@@ -74,8 +80,7 @@ export class AzureApi {
     const { authenticatedUser: { id, properties, providerDisplayName } } = await this.org.account(
       "/_apis/connectionData?api-version=6.0-preview",
       ConnectionData,
-      "Azure DevOps",
-      "check AZURE_TOKEN and AZURE_ORG_URL",
+      (error) => tokenRejection(error, TOKEN, this.#settings),
     );
     return { ids: [id], login: properties?.Account?.$value ?? providerDisplayName ?? id, source: "token" };
   }

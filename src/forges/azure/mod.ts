@@ -50,7 +50,7 @@ export const azure: ForgeKind = {
     const verifier = doors.webhook ? readVerifier(settings) : undefined;
     if (!url) return undefined;
     const host = new URL(url).hostname;
-    const api = new AzureApi(system, url, token);
+    const api = new AzureApi(system, url, token, settings);
     const connection: Connection = {
       forge: "azure",
       budget: api.org.budget,

@@ -1,11 +1,21 @@
 import type { Settings } from "../../config/settings.ts";
-import type { Connection, Identity } from "../forge.ts";
+import type { UsageError } from "../../system/errors.ts";
+import { INIT_REPLACES, tokenRejection } from "../credential.ts";
+import type { Connection, ForgeError, Identity } from "../forge.ts";
 import type { Wanted } from "../polling/source.ts";
 import type { Rest } from "../rest.ts";
 import { hasWrite } from "./access.ts";
 import { confirm } from "./confirm.ts";
 import { Account } from "./rows.ts";
 import { findTeam, isInAny } from "./teams.ts";
+
+const TOKEN = {
+  title: "Forgejo",
+  token: "FORGEJO_TOKEN",
+  address: "FORGEJO_URL",
+  ifDead: INIT_REPLACES,
+  ifRefused: "a token without read:user needs FORGEJO_BOT_ID",
+};
 
 export interface ConnectionParts {
   api: Rest;
@@ -27,7 +37,7 @@ export const connect = ({ api, url, token, host, settings, botId, wanted }: Conn
     ...wanted,
     open: async () => (await import("./poll/source.ts")).forgejoSource(api, host),
   },
-  identify: () => identify(api, botId),
+  identify: () => identify(api, botId, settings),
   hasWrite: ({ repo }, actor) => hasWrite(api, repo, actor),
   isInTeam: async (_, actor, team) => isInAny(api, [await findTeam(api, team)], actor),
   confirm: (event, _received, policy) => confirm(api, event, policy),
@@ -36,7 +46,7 @@ export const connect = ({ api, url, token, host, settings, botId, wanted }: Conn
   async feedback() {
     const { forgejoFeedback } = await import("./feedback.ts");
     const writer = api.forFeedback();
-    return forgejoFeedback(writer, () => identify(writer, botId));
+    return forgejoFeedback(writer, () => identify(writer, botId, settings));
   },
   async *diagnose(examination) {
     const { diagnose } = await import("./diagnose.ts");
@@ -44,9 +54,14 @@ export const connect = ({ api, url, token, host, settings, botId, wanted }: Conn
   },
 });
 
-async function identify(api: Rest, botId: number): Promise<Identity> {
-  if (botId) return { ids: [botId], login: `user ${botId}`, source: "token" };
-  const advice = "check FORGEJO_TOKEN and FORGEJO_URL; a token without read:user needs FORGEJO_BOT_ID";
-  const { id, login } = await api.account("/user", Account, "Forgejo", advice);
-  return { ids: [id], login, source: "token" };
+async function identify(api: Rest, botId: number, settings: Settings): Promise<Identity> {
+  const rejection = (error: ForgeError): UsageError => tokenRejection(error, TOKEN, settings);
+  if (!botId) {
+    const { id, login } = await api.account("/user", Account, rejection);
+    return { ids: [id], login, source: "token" };
+  }
+  // A token that lacks read:user gets a 403, so this still shows a dead one.
+  const answer = await api.get("/user");
+  if (answer.status === 401) throw rejection(answer.failure());
+  return { ids: [botId], login: `user ${botId}`, source: "token" };
 }

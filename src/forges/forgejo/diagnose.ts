@@ -19,10 +19,6 @@ export async function* diagnose(
 ): AsyncGenerator<Finding> {
   if (botId) {
     const answer = await api.get("/user");
-    // FORGEJO_BOT_ID spares the sign-in, so this is the token's first use. A missing scope is a 403.
-    if (answer.status === 401) {
-      return yield fail(SUBJECT, "the token is rejected", "Put a working token in FORGEJO_TOKEN.");
-    }
     const own = answer.status === 200 && answer.json(Account);
     if (own && own.id !== botId) {
       const message = `FORGEJO_BOT_ID is ${botId}, but the token is that of ${own.login}, user ${own.id}`;

@@ -44,7 +44,7 @@ export class GitHubConnection implements Connection {
   }
 
   identify(): Promise<Identity> {
-    return identify(this.api);
+    return identify(this.api, this.#shared.settings);
   }
 
   async hasWrite(event: Event, actor: Actor): Promise<boolean> {

@@ -57,6 +57,12 @@ export function readCredentials(settings: Settings): Credential[] {
 /** The first, for whatever all of an App's installations can answer alike. */
 export const readCredential = (settings: Settings): Credential | undefined => readCredentials(settings)[0];
 
+/** The settings that hold a token. The first is the one in use. */
+export function settingsWithToken(settings: Settings): string[] {
+  const source = settings.text("GITHUB_AUTH_SOURCE")?.toLowerCase();
+  return tokenSettings(source, settings.text("GITHUB_PAT_VAR")).filter((name) => settings.text(name));
+}
+
 /** Where a token may be, first choice first. */
 function tokenSettings(source: string | undefined, variable: string | undefined): string[] {
   const common = ["GH_TOKEN", "GITHUB_TOKEN"];

@@ -4,7 +4,7 @@ import type { Clock } from "../../system/clock.ts";
 import { ForgeError, Unavailable } from "../forge.ts";
 import type { Answer } from "../http.ts";
 import type { GitHubApi, Options } from "./api.ts";
-import { identify } from "./identity.ts";
+import { ownAccount } from "./identity.ts";
 import { Limits } from "./limits.ts";
 
 /** Makes one credential's writes, on a budget of their own: a limit that they meet pauses no lookup. */
@@ -35,7 +35,7 @@ export class Writer {
     path: string,
     rows: v.GenericSchema<unknown, Row[]>,
   ): Promise<Row[]> {
-    const ownIds = this.#ownIds ??= (await identify(this.api)).ids;
+    const ownIds = this.#ownIds ??= [(await ownAccount(this.api)).id];
     const all = await this.#ask((options) => this.api.list(path, rows, options));
     return all.filter(({ user }) => user && ownIds.includes(user.id));
   }

@@ -1,4 +1,5 @@
 import type { Dialect } from "../../gate/rule.ts";
+import { INIT_REPLACES, tokenRejection } from "../credential.ts";
 import type { Connection, ForgeKind } from "../forge.ts";
 import { readWanted } from "../polling/settings.ts";
 import { Rest } from "../rest.ts";
@@ -16,6 +17,14 @@ const SWITCHES = {
   lookups: ["GITLAB_TOKEN"],
   webhooks: ["GITLAB_WEBHOOK_MODE", "GITLAB_WEBHOOK_SECRET"],
   polls: "GITLAB_POLL_REPOS",
+};
+
+const TOKEN = {
+  title: "GitLab",
+  token: "GITLAB_TOKEN",
+  address: "GITLAB_URL",
+  ifDead: INIT_REPLACES,
+  ifRefused: "the token needs the scope read_api",
 };
 
 const dialect: Dialect = {
@@ -70,8 +79,11 @@ export const gitlab: ForgeKind = {
         open: async () => (await import("./poll/source.ts")).gitlabSource(api, host),
       },
       async identify() {
-        const advice = "check GITLAB_TOKEN, which needs the scope read_api, and GITLAB_URL";
-        const { id, login } = await api.account("/user", User, "GitLab", advice);
+        const { id, login } = await api.account(
+          "/user",
+          User,
+          (error) => tokenRejection(error, TOKEN, settings),
+        );
         return { ids: [id], login, source: "token" };
       },
       hasWrite: ({ repo }, actor) => hasWrite(api, repo, actor),

@@ -1,7 +1,9 @@
 // The credential, and whose it is.
-import { readValue } from "../../config/settings.ts";
+import { ENV_FILE, readValue } from "../../config/settings.ts";
 import { checkSelf } from "../../doctor/people.ts";
 import type { Access, Session } from "../../forges/access.ts";
+import { DeadToken } from "../../forges/credential.ts";
+import { note } from "../../forges/doctor/finding.ts";
 import { UsageError } from "../../system/errors.ts";
 import { askUntil, type Dialogue, readUrl, splitList } from "../dialogue.ts";
 import type { EnvFile } from "../env-file.ts";
@@ -23,21 +25,86 @@ export async function tryToken(text: string, { access, env }: InitContext): Prom
 
 /** Signs in with the credential in the settings, or asks for a token. `undefined` if there is none to be had. */
 export async function signIn(context: InitContext): Promise<Session | undefined> {
-  const { access, access: { kind, setup }, env, dialogue } = context;
+  const { access, access: { setup }, env, dialogue } = context;
   const site = await chooseSite(context);
-  const [session] = await access.signIn(env.settings());
-  if (session) env.addAll(setup.credentialOf(env.settings(), env.own()));
-  if (session || !dialogue.ask) return session;
-
-  const question = { text: `${kind.title} token`, help: setup.tokenHelp(site), secret: true };
-  if (!setup.selfHosted) {
-    question.help.push("For another forge, run postern init --forge NAME. Ctrl-C stops this.");
+  let session: Session | undefined;
+  try {
+    [session] = await access.signIn(env.settings());
+  } catch (error) {
+    // A new line in the file would not help against a dead token in the environment.
+    if (!(error instanceof DeadToken) || env.exported(error.setting)) throw error;
+    return await replaceDeadToken(error, site, context);
   }
-  return await askUntil(dialogue, question, async (answer) => {
+  if (session) {
+    await replaceHiddenToken(context);
+    env.addAll(setup.credentialOf(env.settings(), env.own()));
+  }
+  if (session || !dialogue.ask) return session;
+  const more = setup.selfHosted
+    ? []
+    : ["For another forge, run postern init --forge NAME. Ctrl-C stops this."];
+  return await askToken(setup.names.token, [...setup.tokenHelp(site), ...more], context);
+}
+
+/** Saves the answer as `setting`. */
+function askToken(setting: string, help: string[], context: InitContext): Promise<Session> {
+  const question = { text: `${context.access.kind.title} token`, help, secret: true };
+  return askUntil(context.dialogue, question, async (answer) => {
     const session = await tryToken(answer, context);
-    env.add(setup.names.token, answer);
+    context.env.replace(setting, answer);
     return session;
   });
+}
+
+const unlessDead = (signingIn: Promise<Session>): Promise<Session | undefined> =>
+  signingIn.catch((error) => {
+    if (error instanceof DeadToken) return undefined;
+    throw error;
+  });
+
+/** Replaces the file's token with one that the environment has for other programs, or else with an answer. */
+async function replaceDeadToken(dead: DeadToken, site: string, context: InitContext): Promise<Session> {
+  const { access: { kind, setup }, env, dialogue } = context;
+  for (const name of setup.otherTokens ?? []) {
+    const token = env.exported(name);
+    const session = token && await unlessDead(tryToken(token, context));
+    if (!session) continue;
+    replaceToken(dead.setting, name, token, context);
+    return session;
+  }
+  const { problem } = dead.mistakes[0];
+  const saved = env.settings().locate(dead.setting);
+  if (dialogue.ask) {
+    return await askToken(
+      dead.setting,
+      [`${kind.title} rejects ${saved}.`, ...setup.tokenHelp(site)],
+      context,
+    );
+  }
+  const fix =
+    `to replace ${saved}, run this again in a terminal, or with a new ${dead.setting} in the environment`;
+  throw new UsageError({ problem, fix });
+}
+
+/** The environment's token works, and comes first. The file's would come back with the next terminal. */
+async function replaceHiddenToken(context: InitContext): Promise<void> {
+  const { access: { setup }, env } = context;
+  const name = setup.names.token;
+  const [saved, exported] = [env.own().text(name), env.exported(name)];
+  if (!saved || !exported || saved === exported) return;
+  // The file's token may be another server's, and must not be sent to this one.
+  if (setup.siteOf(env.own()) !== setup.siteOf(env.settings())) return;
+  const isDead = (token: string): Promise<boolean> =>
+    tryToken(token, context).then(() => false, (error) => error instanceof DeadToken);
+  if (await isDead(saved) && !await isDead(exported)) replaceToken(name, name, exported, context);
+}
+
+function replaceToken(setting: string, source: string, token: string, context: InitContext): void {
+  const { access: { kind }, env, dialogue } = context;
+  env.replace(setting, token);
+  const message =
+    `${kind.title} rejects ${setting} in ${ENV_FILE}, so the environment's ${source} takes its place`;
+  dialogue.report(note(kind.dialect.name, message));
 }
 
 async function chooseSite({ access: { kind, setup }, env, dialogue }: InitContext): Promise<string> {

@@ -1,5 +1,6 @@
 import { checkAccess } from "../../doctor/agent.ts";
 import { deadRules } from "../../doctor/dead-rules.ts";
+import { checkSelf } from "../../doctor/people.ts";
 import { type CheckedRepo, checkRepository, MOST_REPOS } from "../../doctor/repositories.ts";
 import { condition, effect } from "../../doctor/words.ts";
 import type { Session } from "../../forges/access.ts";
@@ -140,14 +141,22 @@ class Init {
   #personBehindToken(): string | undefined {
     const self = this.#context.env.settings().list("POSTERN_SELF");
     if (!self || !this.#session || this.#session.account.hooks.onApp) return undefined;
-    return hasName(self, this.#session.login) ? undefined : this.#session.login;
+    const { login } = this.#session;
+    // Under FORGEJO_BOT_ID it is only "user 5", which no rule can name.
+    return hasName(self, login) || login.includes(" ") ? undefined : login;
   }
 
   async #selfOfNewToken(): Promise<string | undefined> {
     const { access, env, dialogue } = this.#context;
     const session = this.#session;
-    const isNew = this.#isNew || env.added.has(access.setup.names.token);
-    if (session?.account.hooks.onApp || !isNew) return undefined;
+    const { token } = access.setup.names;
+    if (session?.account.hooks.onApp) return undefined;
+    if (!this.#isNew && !env.added.has(token)) return undefined;
+    // The token that this one replaces was taken for the agent's, and the agent must not come to trigger itself.
+    if (!this.#isNew && session && env.before.text(token)) {
+      this.#report(await gather("self", checkSelf(session, access.kind.title, "credential", true)));
+      return undefined;
+    }
     if (session && dialogue.ask) return await askSelf(this.#context, session);
 
     const login = session?.login ?? "the token's owner";

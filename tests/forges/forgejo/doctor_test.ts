@@ -1,7 +1,7 @@
 import { Settings } from "../../../src/config/settings.ts";
 import { checkRepository } from "../../../src/forges/forgejo/diagnose.ts";
 import { Rest } from "../../../src/forges/rest.ts";
-import { equal } from "../../support/assert.ts";
+import { equal, rejects } from "../../support/assert.ts";
 import { test } from "../../support/site.ts";
 import { startScene } from "../support/forgejo/scene.ts";
 
@@ -22,7 +22,7 @@ test("forgejo: doctor checks the token, and says what feedback would need", asyn
   forgejo.scopes = ["read:repository", "read:issue"];
   equal(await ofToken(scene), ["ok: people who ask get no feedback, which would need the scope write:issue"]);
   forgejo.token = "another";
-  equal(await ofToken(scene), ["fail: the token is rejected"]);
+  await rejects(scene.rig.plan.connections[0].identify(), /rejected the credential.*check FORGEJO_TOKEN/);
 });
 
 test("forgejo: doctor tries what postern will ask of a repository", async () => {

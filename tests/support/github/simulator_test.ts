@@ -57,10 +57,10 @@ function openApiValidator() {
   ajv.addSchema({ components: { schemas } }, "api");
   const shape = (path) => path.replace("/repos/{repo}", "/repos/{}/{}").replace(/\{\w+\}/g, "{}");
   const paths = new Map(Object.entries(description.paths).map(([path, item]) => [shape(path), item]));
-  return (endpoint, status, text) => {
+  return (endpoint, status, text, refusal?) => {
     const [method, path] = endpoint.split(" ");
     let response = paths.get(shape(path))[method.toLowerCase()].responses[status];
-    ok(status < 300 && response, `${endpoint} answered ${status}: ${text}`);
+    ok((refusal ? status === refusal : status < 300) && response, `${endpoint} answered ${status}: ${text}`);
     if (response.$ref) response = description.components.responses[response.$ref.split("/").pop()];
     if (!response.content) return equal(text, "");
     const schema = JSON.stringify(jsonSchema(response.content["application/json"].schema));
@@ -80,11 +80,11 @@ Deno.test("every REST endpoint answers as GitHub's OpenAPI description says", as
   const { github, repo, base, ask } = setUp({ app: true, send: () => new Response() });
   const validate = openApiValidator();
   const unchecked = new Set(restEndpoints);
-  async function check(path, options?) {
+  async function check(path, options?, refusal?) {
     const response = await ask(path, options);
     const text = await response.text();
     const { endpoint } = github.traffic.log.at(-1);
-    validate(endpoint, response.status, text);
+    validate(endpoint, response.status, text, refusal);
     unchecked.delete(endpoint);
     return text && JSON.parse(text);
   }
@@ -110,7 +110,7 @@ Deno.test("every REST endpoint answers as GitHub's OpenAPI description says", as
     await check(`${base}/${path}/reactions/${id}`, { method: "DELETE" });
   }
   await check(`${base}/pulls`, { method: "POST", body: { title: "Fix", head: "fix", base: "main" } });
-  await check(`${base}/git/refs`, { method: "POST", body: {} });
+  await check(`${base}/git/refs`, { method: "POST", body: {} }, 422);
   const posted = await check(`${base}/issues/1/comments`, { method: "POST", body: { body: "Queued" } });
   await check(`${base}/issues/comments/${posted.id}`, { method: "PATCH", body: { body: "Done" } });
   for (

@@ -4,6 +4,8 @@ import type { Setup } from "../../setup.ts";
 import { readCredential, readEndpoints } from "../settings.ts";
 import { FOR_AGENT, FOR_CHECKS, FOR_FEEDBACK, PERMISSIONS, siteOf } from "./site.ts";
 
+const OTHER_TOKENS = ["GH_TOKEN", "GITHUB_TOKEN"];
+
 export const setup = {
   names: {
     address: "GITHUB_API_URL",
@@ -24,6 +26,7 @@ export const setup = {
     `Make one at ${site}/settings/personal-access-tokens/new`,
     "For a GitHub App instead, run postern setup github.",
   ],
+  otherTokens: OTHER_TOKENS,
   withToken: (token) => ({ GITHUB_AUTH_SOURCE: "pat", GITHUB_PAT_VAR: "", GITHUB_PAT: token }),
   credentialOf,
 } satisfies Setup;
@@ -34,7 +37,7 @@ function credentialOf(settings: Settings, file: Settings): Values {
     // A token that the settings fetch from a named variable stays there.
     const named = settings.text("GITHUB_PAT_VAR") ||
       settings.text("GITHUB_AUTH_SOURCE")?.toLowerCase() === "gh";
-    const saved = ["GH_TOKEN", "GITHUB_TOKEN"].some((name) => file.text(name) === credential?.token);
+    const saved = OTHER_TOKENS.some((name) => file.text(name) === credential?.token);
     return named || saved ? {} : { GITHUB_PAT: credential?.token };
   }
   const names = ["GITHUB_APP_ID", "GITHUB_APP_INSTALLATION_ID", "GITHUB_APP_PRIVATE_KEY_PATH"];
