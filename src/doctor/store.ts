@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { locateRules, type RuleFlags } from "../config/rulebook.ts";
 import type { Settings, Values } from "../config/settings.ts";
 import { readStorage, type Storage, type ValkeyAddress } from "../config/storage.ts";
@@ -7,6 +8,7 @@ import { type Instance, liveInstances } from "../health/heartbeat.ts";
 import { AGENT_CHECK_KEY, type AgentCheck } from "../jobs/result.ts";
 import { readStatus, type Status } from "../reports/status.ts";
 import { duration } from "../reports/units.js";
+import { readPollSeconds } from "../service/plan.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
@@ -14,6 +16,7 @@ import { UsageError } from "../system/errors.ts";
 import { ifPresent, mayAccess } from "../system/files.ts";
 import type { System } from "../system/system.ts";
 import { listed, plural } from "../system/text.ts";
+import { tryWriting, valkeyShortage } from "./disk.ts";
 
 const PATIENCE = 2 * SECOND;
 
@@ -59,19 +62,25 @@ export async function whatRuns(settings: Settings, system: System): Promise<Stor
   }
 }
 
-function invocationOf({ mode, rules }: Instance, settings: Settings): Invocation {
+function invocationOf({ mode, rules, pollInterval }: Instance, settings: Settings): Invocation {
   const { flags = {}, file } = rules ?? {};
   // A postern on another machine may keep the same rules under another path.
   const isOther = file && file !== locateRules(settings).source && mayAccess("read", file) &&
     ifPresent(() => Deno.statSync(file));
+  const seconds = pollInterval && pollInterval / SECOND;
+  const hasOwnInterval = seconds && seconds !== readPollSeconds(settings.with({}));
   const words = [
     mode === "once" ? "postern poll --once" : `postern ${mode}`,
     ...flags.repos?.map((name) => `--repo ${name}`) ?? [],
     ...flags.labels?.map((name) => `--label ${name}`) ?? [],
     ...flags.flow ? [`--flow ${flags.flow}`] : [],
     ...isOther ? [`--triggers ${file}`] : [],
+    ...hasOwnInterval ? [`--interval ${seconds}`] : [],
   ];
-  const overrides = isOther ? { PI_TRIGGERS_FILE: file, POSTERN_TRIGGERS: "" } : {};
+  const overrides = {
+    ...isOther && { PI_TRIGGERS_FILE: file, POSTERN_TRIGGERS: "" },
+    ...hasOwnInterval && { POLL_INTERVAL_SECONDS: String(seconds) },
+  };
   return { mode, flags, overrides, commandLine: words.join(" ") };
 }
 
@@ -79,6 +88,8 @@ function invocationOf({ mode, rules }: Instance, settings: Settings): Invocation
 export async function* checkStore(storage: Storage, system: System): AsyncGenerator<Finding> {
   let store: Store | undefined;
   try {
+    const unwritable = storage.kind === "embedded" && foldersOf(storage).map(tryWriting).find(Boolean);
+    if (unwritable) return yield unwritable;
     if (storage.kind === "embedded" && isUnmade(storage)) {
       yield ok(
         "store",
@@ -103,6 +114,13 @@ export async function* checkStore(storage: Storage, system: System): AsyncGenera
   }
 }
 
+/** Where the database and the queue file are, or will be made. */
+const foldersOf = ({ database, queueFile }: Storage & { kind: "embedded" }): string[] => [
+  ...new Set(
+    [database, queueFile].map((file) => ifPresent(() => Deno.statSync(dirname(file))) ? dirname(file) : "."),
+  ),
+];
+
 async function checkPersistence(address: ValkeyAddress, system: System): Promise<Finding> {
   const { connectValkey } = await import("../store/valkey/connection.ts");
   const redis = await connectValkey(address, PATIENCE, system);
@@ -112,6 +130,8 @@ async function checkPersistence(address: ValkeyAddress, system: System): Promise
   if (/^role:slave/m.test(info)) {
     return fail("store", `${name} is a replica`, "Point VALKEY_URL at the primary.");
   }
+  const shortage = valkeyShortage(name, info);
+  if (shortage) return shortage;
   if (!/^aof_enabled:0/m.test(info)) return ok("store", name);
   return warn(
     "store",

@@ -1,7 +1,7 @@
 import { Rulebook } from "../config/rulebook.ts";
 import type { Settings } from "../config/settings.ts";
 import type { System } from "../system/system.ts";
-import type { Connection, Doors, ForgeKind } from "./forge.ts";
+import { type Connection, type Doors, ForgeError, type ForgeKind } from "./forge.ts";
 import type { Account, Hooks, Setup } from "./setup.ts";
 
 /** A connection whose credential has been accepted. */
@@ -13,6 +13,13 @@ export interface Session {
 
 /** The path that a forge's webhooks are sent to. */
 export const routeOf = ({ route, dialect }: ForgeKind): string => route ?? `/api/webhook/${dialect.name}`;
+
+/** For a command that ends on `error`: a request that failed says only its path, so this adds whose it was. */
+export function withNextStep(error: unknown, title: string, addressSetting: string): unknown {
+  if (!(error instanceof ForgeError)) return error;
+  const step = `check the network and ${addressSetting}, then run this again`;
+  return new Error(`a request to ${title} failed (${error.message}): ${step}`);
+}
 
 /** How set-up and the doctor reach one kind of forge, before it has rules or with a borrowed token. */
 export class Access {

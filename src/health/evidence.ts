@@ -14,6 +14,8 @@ export interface Evidence {
   startedAt: number;
   forges: ForgeEvidence[];
   rules: RulesEvidence;
+  /** Absent unless it polls. */
+  pollInterval?: number;
   /** The same in two posterns that have the same rules, scope and limits. */
   fingerprint: string;
   /** Since it started, because nothing read its output. */

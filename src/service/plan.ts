@@ -23,6 +23,9 @@ const SHORTEST_INTERVAL_SECONDS = 30;
 
 export const readPort = (settings: Settings): number => settings.integer("RECEIVER_PORT", 3000, 65535);
 
+export const readPollSeconds = (settings: Settings): number =>
+  Math.max(settings.integer("POLL_INTERVAL_SECONDS", USUAL_INTERVAL_SECONDS), SHORTEST_INTERVAL_SECONDS);
+
 /** Reads just the settings that `mode` uses, and notes their faults in `settings`. */
 export function readPlan(mode: Mode, settings: Settings, system: System, flags: RuleFlags = {}): Plan {
   const doors = { webhook: mode === "serve" || mode === "run", poll: mode !== "serve" };
@@ -36,9 +39,7 @@ export function readPlan(mode: Mode, settings: Settings, system: System, flags: 
       "set POLL_REPOS, GITLAB_POLL_REPOS or FORGEJO_POLL_REPOS, or use postern serve",
     );
   }
-  const pollSeconds = polls
-    ? settings.integer("POLL_INTERVAL_SECONDS", USUAL_INTERVAL_SECONDS)
-    : USUAL_INTERVAL_SECONDS;
+  const pollSeconds = polls ? readPollSeconds(settings) : USUAL_INTERVAL_SECONDS;
   return {
     ...deployment,
     mode,
@@ -46,7 +47,7 @@ export function readPlan(mode: Mode, settings: Settings, system: System, flags: 
     listen: listens
       ? { hostname: settings.text("RECEIVER_BIND") ?? "0.0.0.0", port: readPort(settings) }
       : undefined,
-    pollInterval: Math.max(pollSeconds, SHORTEST_INTERVAL_SECONDS) * SECOND,
+    pollInterval: pollSeconds * SECOND,
     identityPatience: Math.max(60, settings.integer("RECEIVER_IDENTITY_RETRY_SECONDS", 600)) * SECOND,
     feedback: readFeedbackMode(settings),
     historyLimit: settings.integer("POSTERN_HISTORY_LIMIT", 100_000),

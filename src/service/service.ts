@@ -155,6 +155,9 @@ export class Service {
         connections: connections.flatMap((connection) => this.monitors.get(connection)?.evidence() ?? []),
       })),
       rules: rulesEvidence(rulebook),
+      pollInterval: this.#plan.connections.some(({ polling }) => polling)
+        ? this.#plan.pollInterval
+        : undefined,
       fingerprint: fingerprintOf(rulebook.policy),
       feedback: this.feedback.evidence,
       droppedLogLines: droppedLogLines(),

@@ -25,6 +25,9 @@ export function saveFile(path: string, text: string, mode?: number): void {
       ifPresent(() => Deno.removeSync(draft));
     }
   } catch (error) {
-    throw new UsageError(`cannot write ${path}: ${messageOf(error)}`);
+    throw new UsageError({
+      problem: `cannot write ${path} (${messageOf(error)})`,
+      fix: "check the space on its disk and its folder's owner, then run this again",
+    });
   }
 }

@@ -1,10 +1,12 @@
 // postern setup github.
+import { Buffer } from "node:buffer";
 import { Registration } from "../../src/forges/github/setup/app/registration.ts";
 import { manifestOf } from "../../src/forges/github/setup/app/manifest.ts";
-import { setupSite } from "../../src/forges/github/setup/app/server.ts";
+import { lastPage, setupSite } from "../../src/forges/github/setup/app/server.ts";
 import { siteOf } from "../../src/forges/github/setup/site.ts";
 import { hookEvents } from "../../src/forges/github/webhook.ts";
 import { KINDS } from "../../src/gate/kinds.ts";
+import { HOUR } from "../../src/system/clock.ts";
 import { doesNotMatch, equal, match, ok, rejects, throws } from "../support/assert.ts";
 import { openBrowser } from "../support/browser.ts";
 import { freePort } from "../support/ports.ts";
@@ -244,6 +246,72 @@ test("setup github --resume takes the address at which the browser was stranded"
   const { id } = stage.github.app.install();
   await printed(setup, /installed on ada/);
   match(Deno.readTextFileSync(`${stage.dir}/.env`), new RegExp(`INSTALLATION_ID=${id}`));
+});
+
+test("a tab from an earlier run, or a second App, gets the way on", async () => {
+  const codes = [];
+  const created = (code) => Promise.resolve(`http://127.0.0.1:2/${codes.push(code)}`);
+  const site = setupSite({ name: "ours" }, "http://127.0.0.1:2", "right", { created });
+  const shown = async (path, on = site) =>
+    await (await on.request(`http://127.0.0.1:1${path}`, { headers: { host: "127.0.0.1:1" } })).text();
+  match(await shown("/created?code=a&state=earlier"), /earlier run[^]*--resume/);
+  await shown("/created?code=b&state=right");
+  for (const path of ["/created?code=c&state=right", "/created?code=c&state=earlier"]) {
+    for (const on of [site, lastPage()]) match(await shown(path, on), /has its App already[^]*delete that/);
+  }
+  equal(codes, ["b"]);
+});
+
+for (const skew of [-HOUR, HOUR]) {
+  test(`a good App is set up although this machine's clock is ${skew < 0 ? "ahead" : "behind"}`, async () => {
+    using desk = new Desk();
+    const { github } = desk;
+    await registration(desk).create(await confirm(desk));
+    let statesItsTime = true;
+    desk.system.fetch = async (url, options) => {
+      const { iat, exp } = JSON.parse(Buffer.from(options.headers.authorization.split(".")[1], "base64url"));
+      const now = Date.now() + skew;
+      const headers = statesItsTime ? { date: new Date(now).toUTCString() } : {};
+      if (iat * 1000 > now || exp * 1000 < now) {
+        const message = `'${skew < 0 ? "Issued at' claim ('iat" : "Expiration time' claim ('exp"}') must be…`;
+        return Response.json({ message }, { status: 401, headers });
+      }
+      github.app.faultInJwt = () => undefined;
+      return new Response((await github.fetch(url, options)).body, { headers });
+    };
+    match(await registration(desk).installUrl(), INSTALL);
+
+    statesItsTime = false;
+    for (const step of ["installUrl", "isInstalled"]) {
+      await rejects(
+        registration(desk)[step](),
+        /this machine's clock is wrong: set the clock, and run this again$/,
+      );
+    }
+  });
+}
+
+test("setup github stops waiting for an App that has been deleted, and says how to start again", async () => {
+  await using stage = await Stage.start({ env: NO_CREDENTIAL });
+  const address = `http://127.0.0.1:${freePort()}/created?code=${await confirm(stage)}`;
+  const setup = stage.spawn(["setup", "github", "--no-webhook", "--resume", address]);
+  await printed(setup, INSTALL);
+  stage.github.app.id++;
+  equal(await setup.exited, 2);
+  match(
+    setup.stderr,
+    /no such App.*GITHUB_APP_ID in \.env.*remove the GITHUB_APP_ settings and run postern setup github/,
+  );
+});
+
+test("setup github and init name the forge that does not answer, and the next step", async () => {
+  await using stage = await Stage.start({ env: { GITHUB_API_URL: `http://127.0.0.1:${freePort()}` } });
+  const resume = ["setup", "github", "--no-webhook", "--resume", "http://127.0.0.1:1/created?code=a"];
+  for (const command of [["init", "--yes"], resume]) {
+    const { code, stderr } = await stage.run(command);
+    equal(code, 1);
+    match(stderr, /a request to GitHub failed .*: check the network and GITHUB_API_URL, then run this again/);
+  }
 });
 
 test("setup github --add says so when the account is served already", async () => {

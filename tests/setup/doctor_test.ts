@@ -1,7 +1,9 @@
 import { Worker } from "bullmq";
+import { Redis } from "ioredis";
 import { readStorage } from "../../src/config/storage.ts";
 import { Settings } from "../../src/config/settings.ts";
 import { forecast } from "../../src/forges/github/poll/forecast.ts";
+import { valkeyShortage } from "../../src/doctor/disk.ts";
 import { checkStore } from "../../src/doctor/store.ts";
 import { exitCode } from "../../src/forges/doctor/finding.ts";
 import { HOUR, MINUTE, systemClock } from "../../src/system/clock.ts";
@@ -288,6 +290,38 @@ testEachStore("plain doctor checks what is running", async (store) => {
   );
   await postern.stop();
   equal((await stage.run(["doctor"])).code, 2);
+});
+
+test("doctor goes by the --interval of what is running, or by its own", async () => {
+  await using stage = await Stage.start();
+  await stage.serve(["run", "--interval", "30"]);
+  match((await stage.run(["doctor"])).stdout, /as it is running: postern run --interval 30[^]*within 30 s/);
+  match((await stage.run(["doctor", "--interval", "45"])).stdout, /within 45 s/);
+});
+
+for (const hasRun of [true, false]) {
+  test(`doctor names a full disk ${hasRun ? "under a store" : "before the first start"}`, async () => {
+    await using stage = await Stage.start();
+    if (hasRun) await stage.run(["poll", "--once"]);
+    // The folder's files move to a small disk of their own, which only this command sees.
+    const fill =
+      `mkdir disk && mount -t tmpfs -o size=4m tmpfs disk && cp -a triggers.json $(ls -d .postern) disk
+      cd disk && cat /dev/zero > filler; "$@"`;
+    stage.command = ["unshare", "--map-root-user", "--mount", "sh", "-c", fill, "sh", ...stage.command];
+    const { code, stdout, output } = await stage.run(["doctor"]);
+    equal(code, 2, output);
+    match(stdout.replace(/\s+/g, " "), /✗ disk the disk that holds \S+ is full.* Free some space/);
+    ok(!stdout.includes("✓ store"));
+  });
+}
+
+test("doctor names a Valkey that has no room", async () => {
+  await using rig = await Rig.start({ store: "valkey" });
+  const redis = new Redis({ host: "127.0.0.1", port: rig.valkey.port });
+  await redis.config("SET", "maxmemory", "1").finally(() => redis.disconnect());
+  const found = problems(await Array.fromAsync(checkStore(rig.plan.storage, rig.system)));
+  match(found[0], /^fail store: Valkey at .* has used all the memory/);
+  match(valkeyShortage("Valkey", "aof_last_write_status:err\r\n").message, /cannot write to its disk/);
 });
 
 test("doctor has every problem that status has", async () => {

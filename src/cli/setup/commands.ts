@@ -53,7 +53,12 @@ export const SETUP: Command[] = [
   {
     name: "doctor",
     summary: "Check the whole set-up, and say how to fix what is wrong",
-    flags: { ...RULE_FLAGS, all: { help: "Check every repository, however many" }, ...JSON_FLAG },
+    flags: {
+      ...RULE_FLAGS,
+      interval: { value: "SECONDS", setting: "POLL_INTERVAL_SECONDS", help: "As for postern run" },
+      all: { help: "Check every repository, however many" },
+      ...JSON_FLAG,
+    },
     load: async () => (await import("./doctor.ts")).doctor,
   },
   {

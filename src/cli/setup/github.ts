@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { ENV_FILE, readValue } from "../../config/settings.ts";
 import { readFeedbackMode } from "../../feedback/mode.ts";
-import { Access } from "../../forges/access.ts";
+import { Access, withNextStep } from "../../forges/access.ts";
 import { exitCode, ok } from "../../forges/doctor/finding.ts";
 import { github } from "../../forges/github/mod.ts";
 import { type Blueprint, isSpentCode } from "../../forges/github/setup/app/manifest.ts";
@@ -25,7 +25,10 @@ import { printNext, terminalDialogue } from "./terminal.ts";
 const ASK_EVERY = 3 * SECOND;
 const LONGEST_NAME = 34;
 
-export async function setUpGitHub(args: Args): Promise<number> {
+export const setUpGitHub = (args: Args): Promise<number> =>
+  run(args).catch((error) => Promise.reject(withNextStep(error, github.title, setup.names.address)));
+
+async function run(args: Args): Promise<number> {
   const env = new EnvFile(ENV_FILE, Deno.env.toObject());
   env.rememberSurroundings(setup.surroundings);
   const dialogue = terminalDialogue(true);
@@ -34,8 +37,10 @@ export async function setUpGitHub(args: Args): Promise<number> {
   const registration = new Registration(env, dialogue, QUIET, adding);
   const browser = new Browser(registration);
 
-  if (registration.isCreated) await browser.install(adding);
-  else {
+  if (registration.isCreated) {
+    if (args.has("resume")) note("postern has its App already, so --resume is not needed.");
+    await browser.install(adding);
+  } else {
     const port = readValue("--port", args.one("port"), (given, name) => given.integer(name, 0, 65535));
     const blueprint = await readBlueprint(args, env, dialogue);
     // GitHub hands out the key only once.

@@ -41,9 +41,12 @@ export const fail = (subject: string, message: string, fix: string): Trouble => 
 
 const TRY_AGAIN = "Check the network and the forge's address, or try again later.";
 
-export const outage = (subject: string, error: unknown, fix: string = TRY_AGAIN): Trouble => (
-  { ...fail(subject, messageOf(error), fix), outage: true }
-);
+export function outage(subject: string, error: unknown, fix: string = TRY_AGAIN): Trouble {
+  const message = error instanceof ForgeError
+    ? `a request to the forge failed: ${error.message}`
+    : messageOf(error);
+  return { ...fail(subject, message, fix), outage: true };
+}
 
 /** One failure for each mistake. `otherwise` is the advice for one that brings none. */
 export const failures = (subject: string, { mistakes }: UsageError, otherwise: string): Finding[] =>

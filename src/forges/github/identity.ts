@@ -61,6 +61,9 @@ export function appRejection(error: ForgeError, settings: Settings): UsageError 
         `remove ${ids}, and run postern setup github to install it`,
       );
   }
+  if (error.status === 403) {
+    return rejection("as it may not be used from here", "check the owner's IP allow list, and any proxy");
+  }
   const id = settings.locate("GITHUB_APP_ID");
   if (error.status === 404 || /Integration not found/i.test(error.message)) {
     const ifDeleted = "if the App was deleted, remove the GITHUB_APP_ settings and run postern setup github";

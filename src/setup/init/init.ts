@@ -3,7 +3,7 @@ import { deadRules } from "../../doctor/dead-rules.ts";
 import { checkSelf } from "../../doctor/people.ts";
 import { type CheckedRepo, checkRepository, MOST_REPOS } from "../../doctor/repositories.ts";
 import { condition, effect } from "../../doctor/words.ts";
-import type { Session } from "../../forges/access.ts";
+import { type Session, withNextStep } from "../../forges/access.ts";
 import { type Finding, gather, note, ok, warn } from "../../forges/doctor/finding.ts";
 import type { Policy, Rule } from "../../gate/rule.ts";
 import { readRulebook } from "../../service/deployment.ts";
@@ -47,7 +47,11 @@ export async function init(
   const access = await chooseForge(choices.forge, env.settings(), rules, system);
   env.rememberSurroundings(access.setup.surroundings);
   const context = { access, env, dialogue };
-  return await new Init(choices, context, rules, await signIn(context)).run();
+  try {
+    return await new Init(choices, context, rules, await signIn(context)).run();
+  } catch (error) {
+    throw withNextStep(error, access.kind.title, access.setup.names.address);
+  }
 }
 
 class Init {

@@ -60,3 +60,14 @@ export function startPage(blueprint: Blueprint, action: string, manifest: object
 export const expiredPage = (apps: string, start: string): Html => page("GitHub's code has expired", html`
   <p>It works once, within an hour, and the App's key cannot be had without it.</p>
   <p><a href="${apps}">Delete the unfinished App</a> to free its name, then <a href="${start}">start again</a>.</p>`);
+
+// deno-fmt-ignore
+export const oldTabPage = (): Html => page("This tab is from an earlier run", html`
+  <p>If you have just confirmed an App on GitHub, it exists, but this run of postern cannot take its key.</p>
+  <p>Within an hour, press Ctrl-C in your terminal, and run the same command again with
+    <code>--resume 'THE ADDRESS OF THIS PAGE'</code>.</p>`);
+
+// deno-fmt-ignore
+export const secondAppPage = (): Html => page("postern has its App already", html`
+  <p>If you have just confirmed another one, delete that in your settings on GitHub.</p>
+  <p>Then go on from the address in your terminal.</p>`);

@@ -3,10 +3,10 @@ import { messageOf, UsageError } from "../../../../system/errors.ts";
 import type { System } from "../../../../system/system.ts";
 import { sameName } from "../../../../system/text.ts";
 import { fail, type Finding, ok, warn } from "../../../doctor/finding.ts";
-import { ForgeError } from "../../../forge.ts";
 import { newSecret } from "../../../hooks.ts";
 import type { SettingsFile } from "../../../setup.ts";
 import { GitHubApi } from "../../api.ts";
+import { appRejection, isRejection } from "../../identity.ts";
 import { readCredential, readEndpoints } from "../../settings.ts";
 import { appHook } from "../hooks.ts";
 import { INSTALLATION_IDS, installationsOf } from "../installations.ts";
@@ -113,11 +113,18 @@ export class Registration {
     return `${appsUrl(this.site, type === "Organization" ? login : undefined)}/${slug}/advanced`;
   }
 
-  /** Looks for the awaited installation, and saves it. Anybody can install a public App, so no other counts. */
+  /**
+   * Looks for the awaited installation, and saves it. Anybody can install a public App, so no other counts.
+   * Throws if GitHub rejects the App itself, which no waiting mends.
+   */
   async isInstalled(): Promise<boolean> {
     if (!this.isCreated) return false;
     const found = await this.#findInstallation().catch((error) => {
-      if (!this.#warned) this.#report(warn("github", messageOf(error), "postern keeps asking."));
+      if (isRejection(error)) throw appRejection(error, this.#env.settings());
+      if (error instanceof UsageError) throw error;
+      if (!this.#warned) {
+        this.#report(warn("github", `GitHub did not answer (${messageOf(error)})`, "postern keeps asking."));
+      }
       this.#warned = true;
     });
     if (!found) return false;
@@ -138,10 +145,7 @@ export class Registration {
     try {
       return this.#app ??= await this.#signIn().json("/app", App, { asApp: true });
     } catch (error) {
-      if (!(error instanceof ForgeError && error.status && error.status < 500)) throw error;
-      throw new UsageError(
-        `GitHub does not know the App in ${this.#env.path} (${error.message}): remove its lines`,
-      );
+      throw isRejection(error) ? appRejection(error, this.#env.settings()) : error;
     }
   }
 
