@@ -15,7 +15,7 @@ import type { Answer } from "../../http.ts";
 import { Id } from "../../payload.ts";
 import { hasWrite } from "../access.ts";
 import type { GitHubApi } from "../api.ts";
-import { identify } from "../identity.ts";
+import { ownAccount } from "../identity.ts";
 import { siteOf } from "../setup/site.ts";
 import { readDiscussion } from "./discussion.ts";
 import { GitTokens } from "./git-tokens.ts";
@@ -71,7 +71,7 @@ export class GitHubCodeHost implements CodeHost {
   }
 
   async committer(): Promise<{ name: string; email: string }> {
-    const { ids: [id], login } = await identify(this.#api);
+    const { id, login } = await ownAccount(this.#api);
     return { name: login, email: `${id}+${login}@users.noreply.${new URL(this.#site).hostname}` };
   }
 
