@@ -107,6 +107,13 @@ const RUN = optional({
   maxCostUsd: v.nullable(expecting("an amount above 0 and up to 1000000, with at most 6 decimals", cost)),
 });
 
+const UNTIL_GREEN = optional({
+  untilGreen: expecting(
+    "a whole number from 1 to 10",
+    v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(10)),
+  ),
+});
+
 const limitsOf = (dialect: Dialect): Fields =>
   optional({
     repos: listOf(
@@ -171,6 +178,7 @@ export function ruleFields(dialect: Dialect, type: On["type"]): { on: Fields; ru
     run: {
       kind: v.literal(dialect.name),
       ...RUN,
+      ...dialect.checks && UNTIL_GREEN,
       ...needsRepository && { repository: matching("a repository's bare name", /^(?!\s)[^/]+(?<!\s)$/) },
     },
   };

@@ -14,6 +14,8 @@ export interface Dialect {
   teams?: boolean;
   /** Whether its events say which pull requests are drafts. */
   drafts?: boolean;
+  /** Whether postern can read a commit's checks, for `run.untilGreen`. */
+  checks?: boolean;
   /** Whether a `pull_request` rule's selectors test the labels present, need one just added, or are refused. */
   pullLabels: "present" | "added" | "refused";
   /** The words of `on.reviewState`, if the forge reports them. */
@@ -53,6 +55,7 @@ export interface Run {
   flow?: string;
   command?: string;
   replicas?: number;
+  untilGreen?: number;
   repository?: string;
   [field: string]: unknown;
 }

@@ -20,6 +20,8 @@ const faultsOf = (...triggers) => faultsIn(JSON.stringify({ triggers }));
 const placeOf = (fault) => fault.split(": ")[1];
 
 const BAD = [
+  ...[0, 11, 1.5, "3"].map((untilGreen) => ["run.untilGreen", rule(LABEL, "fix", { untilGreen })]),
+  ["run.untilGreen", rule(LABEL, "fix", { kind: "azure", repository: "web", untilGreen: 2 })],
   ["on.type", rule({ type: "push" }, "fix")],
   ["on.any", rule({ type: "label", none: ["wip"] }, "fix")],
   ["on.any[1]", rule({ type: "label", any: ["a", " "] }, "fix")],

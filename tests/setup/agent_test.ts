@@ -9,9 +9,9 @@ import { GitLab } from "../forges/support/gitlab/mod.ts";
 import { equal, match } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
-import { test } from "../support/site.ts";
+import { rule, test } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
-import { Desk } from "./desk.ts";
+import { Desk, findingsOn } from "./desk.ts";
 
 const READS = { metadata: "read", contents: "read", issues: "read", pull_requests: "read" };
 const PUSHES = { ...READS, contents: "write", pull_requests: "write" };
@@ -54,6 +54,59 @@ for (const [name, [grant, expected, app]] of Object.entries(GITHUB)) {
   });
 }
 
+const untilGreen = (kind) => [rule({ type: "label", any: ["agent"] }, "fix", { kind, untilGreen: 2 })];
+const refused = (pattern) => ({ github }) =>
+  github.intercept = ({ path }) => pattern.test(path) ? Response.json({}, { status: 403 }) : undefined;
+
+const CHECKS = {
+  "an App that may not": [
+    installed({ ...PUSHES, actions: "read" }),
+    /^fail .* read Commit statuses and Checks$/,
+    true,
+  ],
+  "an App that may": [
+    installed({ ...READS, actions: "write", statuses: "read", checks: "read" }),
+    /^ok [^\n]*$/,
+    true,
+  ],
+  "a classic token that may not": [classic("public_repo"), /^fail .* lacks the scope repo$/],
+  "a classic token that may": [classic("repo"), /^ok [^\n]*$/],
+  "a fine-grained token without Actions": [refused(/actions\/runs/), /^fail .* may not read Actions$/],
+  "a fine-grained token without statuses": [
+    refused(/commits\/main\/status/),
+    /^fail .* read Commit statuses$/,
+  ],
+  "a fine-grained token that may": [() => {}, /^ok .*\nnote .*not the checks of other Apps/],
+};
+
+for (const [name, [grant, expected, app]] of Object.entries(CHECKS)) {
+  test(`doctor tells whether run.untilGreen can read checks, with ${name}`, async () => {
+    await using rig = await Rig.start({ github: { app } });
+    grant(rig);
+    equal(said(await findingsOn(rig), "checks"), "");
+    rig.setTriggers(untilGreen("github"));
+    await rig.restart();
+    match(said(await findingsOn(rig), "checks"), expected);
+  });
+}
+
+test("doctor names a GitLab project whose pipelines run.untilGreen cannot see", async () => {
+  const gitlab = new GitLab({
+    intercept: ({ path }) => path.endsWith("/pipelines") && Response.json({}, { status: 403 }),
+  });
+  gitlab.createRepo("web");
+  using desk = new Desk();
+  const system = { ...desk.system, fetch: gitlab.fetch };
+  const env = {
+    GITLAB_URL: gitlab.url,
+    GITLAB_TOKEN: gitlab.token,
+    GITLAB_POLL_REPOS: "acme/web",
+    POSTERN_TRIGGERS: JSON.stringify({ triggers: untilGreen("gitlab") }),
+  };
+  const findings = await findingsOn({ plan: readPlan("run", new Settings(env), system), system, env });
+  match(said(findings, "checks"), /^fail run.untilGreen .* pipelines of acme\/web$/);
+});
+
 const OTHERS = {
   "gitlab, all well": [GitLab, () => {}, /^ok [^\n]*$/],
   "gitlab, read_api": [GitLab, (forge) => forge.scopes = ["read_api"], /^fail .* lacks the scope api$/],
@@ -93,15 +146,14 @@ test("doctor tries a token's permissions once, however many repositories it has"
   for (const name of ["api", "docs"]) rig.github.createRepo(name);
   let writes = 0;
   rig.github.intercept = ({ method, path }) => void (writes += method === "POST" && path !== "/graphql");
-  await Array.fromAsync(checkForges({ plan: rig.plan, system: rig.system, settings: new Settings(rig.env) }));
+  await findingsOn(rig);
   equal(writes, 2);
 });
 
 test("doctor does not take an outage for access", async () => {
   await using rig = await Rig.start();
   rig.github.intercept = faults.times(9, faults.serverError, "/git/refs");
-  const context = { plan: rig.plan, system: rig.system, settings: new Settings(rig.env) };
-  match(said(await Array.fromAsync(checkForges(context)), "agent"), /^fail .* 502/);
+  match(said(await findingsOn(rig), "agent"), /^fail .* 502/);
 });
 
 test("doctor passes on a worker's check, and only then fails for access that an agent needs", async () => {

@@ -36,6 +36,7 @@ export const forgejo: ForgeKind = {
     phrasePlaces: ["comment", "body", "review"],
     teams: true,
     drafts: true,
+    checks: true,
     pullLabels: "present",
     reviewStates: VERDICTS.map(({ state }) => state),
   },

@@ -31,6 +31,7 @@ export const github: ForgeKind = {
     phrasePlaces: ["comment", "body", "review"],
     teams: true,
     drafts: true,
+    checks: true,
     pullLabels: "present",
     reviewStates: ["approved", "changes_requested", "commented"],
   },

@@ -45,6 +45,7 @@ const dialect: Dialect = {
   phrasePlaces: ["comment", "body", "review"],
   teams: true,
   drafts: true,
+  checks: true,
   pullLabels: "added",
   firingReviewStates: ["approved"],
 };
