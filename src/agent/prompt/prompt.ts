@@ -142,7 +142,7 @@ function operatorInstructions({ flow, command, instructions }: Task): (string | 
   ];
 }
 
-function request({ task }: PromptInput, quoter: Quoter): string[] {
+function request({ task, failingChecks }: PromptInput, quoter: Quoter): string[] {
   const { comment, review } = task.trigger;
   const quote = (text: string | null | undefined, more: Attributes = {}): string => {
     const shown = prose(text, task, ROOM.request);
@@ -155,6 +155,9 @@ function request({ task }: PromptInput, quoter: Quoter): string[] {
     ({ path, line, body }) => quote(body, { path, line }),
   );
   const words = [quote((review ?? comment)?.body), ...lines.texts];
+  if (failingChecks?.length) {
+    return ["An agent has worked on this request already. Now make the failing checks pass.", ...words];
+  }
   if (!words.some(Boolean)) return [wordlessRequest(task)];
   const state = review?.state === "changes_requested" ? " that requests changes" : "";
   return [

@@ -28,15 +28,20 @@ export const BLOCK_TAGS = "address|article|aside|blockquote|body|caption|center|
   "figcaption|figure|footer|form|h[1-6]|head|header|hr|html|li|main|nav|ol|p|section|summary|table|tbody|" +
   "td|tfoot|th|thead|tr|ul";
 
-/** How a kind of HTML block starts, and the line that ends it. */
-export type HtmlBlock = [start: RegExp, end: RegExp];
+/** What opens a block of HTML. */
+export interface HtmlRules {
+  /** How each kind of block starts, and the line that ends it. */
+  blocks: [start: RegExp, end: RegExp][];
+  /** A line that opens one unless it follows a paragraph. */
+  loneTag: RegExp;
+}
 
-const HTML_BLOCKS: HtmlBlock[] = [
+export const HTML_BLOCKS: HtmlRules["blocks"] = [
   [/^<(?:pre|script|style|textarea)(?:[ >]|$)/i, /<\/(?:pre|script|style|textarea)>/i],
   [/^<!--/, /-->/],
   [new RegExp(`^</?(?:${BLOCK_TAGS})(?:[ >]|/>|$)`, "i"), BLANK],
 ];
-const LONE_TAG = /^<\/?[a-z][a-z\d-]*(?: [^<>]*)?\/?>$/i;
+const COMMON_HTML: HtmlRules = { blocks: HTML_BLOCKS, loneTag: /^<\/?[a-z][a-z\d-]*(?: [^<>]*)?\/?>$/i };
 
 /** What is left of a line, once the markers of its containers have been taken off. */
 class Line {
@@ -102,11 +107,11 @@ class BlockReader {
   #open?: { block: Block; endsAt?: (line: Line) => boolean };
   /** GitLab quotes all that stands between two lines of `>>>`. */
   #inFencedQuote = false;
-  #htmlBlocks: HtmlBlock[];
+  #html: HtmlRules;
   #lineIndex = -1;
 
-  constructor(htmlBlocks: HtmlBlock[]) {
-    this.#htmlBlocks = htmlBlocks;
+  constructor(html: HtmlRules) {
+    this.#html = html;
   }
 
   read(line: Line): void {
@@ -129,7 +134,7 @@ class BlockReader {
     const added = newContainers(line, DEEPEST - kept, keptAll && !!open);
     const paragraph = open && !open.endsAt && !added.length ? open : undefined;
     if (paragraph && keptAll && line.indent < CODE_INDENT && UNDERLINE.test(line.text)) return;
-    if (paragraph && !interruptsParagraph(line, this.#htmlBlocks)) {
+    if (paragraph && !interruptsParagraph(line, this.#html)) {
       paragraph.block.lines.push(line.text);
       this.#open = paragraph;
       return;
@@ -145,7 +150,7 @@ class BlockReader {
     if (HEADING.test(text)) return void this.#add("text", text.replace(HEADING, ""));
 
     const fence = FENCE.exec(text)?.[0];
-    const htmlEnd = htmlBlockEnd(text, this.#htmlBlocks) ?? (LONE_TAG.test(text) ? BLANK : undefined);
+    const htmlEnd = htmlBlockEnd(text, this.#html) ?? (this.#html.loneTag.test(text) ? BLANK : undefined);
     if (fence) {
       this.#open = { block: this.#add("code", text), endsAt: (next) => closesFence(next, fence) };
     } else if (htmlEnd) {
@@ -175,21 +180,20 @@ function newContainers(line: Line, room: number, inParagraph: boolean): Containe
   return added;
 }
 
-const htmlBlockEnd = (text: string, kinds: HtmlBlock[]): RegExp | undefined =>
-  text[0] === "<" ? kinds.find(([start]) => start.test(text))?.[1] : undefined;
+const htmlBlockEnd = (text: string, html: HtmlRules): RegExp | undefined =>
+  text[0] === "<" ? html.blocks.find(([start]) => start.test(text))?.[1] : undefined;
 
-function interruptsParagraph({ indent, text }: Line, htmlBlocks: HtmlBlock[]): boolean {
+function interruptsParagraph({ indent, text }: Line, html: HtmlRules): boolean {
   if (!text) return true;
   if (indent >= CODE_INDENT) return false;
-  return HEADING.test(text) || FENCE.test(text) || RULER.test(text) || !!htmlBlockEnd(text, htmlBlocks);
+  return HEADING.test(text) || FENCE.test(text) || RULER.test(text) || !!htmlBlockEnd(text, html);
 }
 
 const closesFence = ({ indent, text }: Line, fence: string): boolean =>
   indent < CODE_INDENT && text.startsWith(fence) && !text.replaceAll(fence[0], "");
 
-/** `rareHtml` adds kinds of HTML block to those that people commonly write. */
-export function blocksOf(text: string, rareHtml: HtmlBlock[] = []): Block[] {
-  const reader = new BlockReader([...HTML_BLOCKS, ...rareHtml]);
+export function blocksOf(text: string, html: HtmlRules = COMMON_HTML): Block[] {
+  const reader = new BlockReader(html);
   for (const line of text.split("\n")) reader.read(new Line(line));
   return reader.blocks;
 }

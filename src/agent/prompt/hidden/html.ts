@@ -1,6 +1,10 @@
 // What HTML hides. A comment or an element that one block opens may hide the blocks after it.
 import { BLOCK_TAGS } from "../../../gate/prose/blocks.ts";
 
+const ATTRIBUTE = /\s+[a-z_:][\w:.-]*(?:\s*=\s*(?:[^ \n"'=<>`]+|'[^']*'|"[^"]*"))?/.source;
+/** A tag as Markdown takes it. */
+export const TAG = new RegExp(`<[a-z][a-z\\d-]*(?:${ATTRIBUTE})*\\s*/?>|</[a-z][a-z\\d-]*\\s*>`, "iy");
+
 const names = (list: string): RegExp => new RegExp(`^(?:${list})$`);
 
 /** A forge drops any other tag, and its name could be a word. */
@@ -12,7 +16,7 @@ const VOID = names("area|base|br|col|embed|hr|img|input|link|meta|param|source|t
 const RAW = "script|style|title|textarea|iframe|xmp|noembed|noframes|plaintext";
 const IS_RAW = names(RAW);
 const HIDES_CONTENT = names(
-  `${RAW}|template|noscript|nostyle|object|svg|math|video|audio|canvas|select|datalist|dialog|frameset|rp`,
+  `${RAW}|template|noscript|nostyle|object|svg|math|video|audio|frameset|rp`,
 );
 const HIDING_ATTRIBUTE =
   /[\s"'/]hidden(?![\w-])|display\s*:\s*none|visibility\s*:|(?:opacity|font-size)\s*:\s*0(?!\.\d*[1-9])|color\s*:\s*transparent/i;
@@ -21,7 +25,7 @@ const QUOTED_VALUE = /(?<!style\s?)=\s?(?:"[^"]*"|'[^']*')/gi;
 /** Follows the HTML of one text from block to block. */
 export class HtmlState {
   /** What ends the comment or the attribute that an earlier block left open. */
-  awaited?: string;
+  awaited?: RegExp;
   #element?: { name: string; depth: number };
   #closedRawTags: Set<string>;
   #showsRawTags: boolean;

@@ -1,7 +1,7 @@
 // Removes what is hidden inside one paragraph, table cell or block of HTML.
 import { hasInvisible, withoutInvisible } from "./characters.ts";
-import { endOfTag, type HtmlState } from "./html.ts";
-import { labelKey, matchAt, readTarget, REFERENCE } from "./links.ts";
+import { endOfTag, type HtmlState, TAG } from "./html.ts";
+import { labelKey, matchAt, readTarget, REFERENCE, type Target } from "./links.ts";
 
 /** What the blocks of one text share. */
 export interface Page {
@@ -19,8 +19,6 @@ const IN_MARKDOWN = new RegExp(
   "gi",
 );
 
-const ATTRIBUTE = /\s+[a-z_:][\w:.-]*(?:\s*=\s*(?:[^ \n"'=<>`]+|'[^']*'|"[^"]*"))?/.source;
-const TAG = new RegExp(`<[a-z][a-z\\d-]*(?:${ATTRIBUTE})*\\s*/?>|</[a-z][a-z\\d-]*\\s*>`, "iy");
 const AUTOLINK = /<(?:[a-z][a-z\d+.-]{1,31}:[^ \n<>]*|[\w.!#$%&'*+/=?^`{|}~-]+@[a-z\d.-]+)>/iy;
 const WORD = /[^ \n<]*/y;
 /** What a reader sees by pointing at a link. */
@@ -29,13 +27,14 @@ const PLAIN_ADDRESS = /^[^\s<>`"]{1,300}$/;
 const IMAGE_ATTRIBUTES = /\{[^{}\n]*\}/y;
 const LONGEST_CODE_MARK = 80;
 
-/** How comments, and the other things that a browser skips, start and end. */
+/** How comments, and the other things that a browser skips, start and end in Markdown. */
 const SKIPPED: [RegExp, string][] = [[/<!--/y, "-->"], [/<\?/y, "?>"], [/<!\[CDATA\[/y, "]]>"], [
   /<![a-z]/iy,
   ">",
 ]];
-/** Stands for the end of something that hides all the rest. No text has it, as tabs are expanded. */
-const NEVER = "\t";
+const COMMENT_END = /--!?>/g;
+/** Where an open attribute ends depends on the HTML that the forge writes, so it hides all the rest. */
+const NEVER = /(?!)/g;
 
 interface Bracket {
   /** Where its text starts in the source, and where the bracket is among the pieces. */
@@ -85,7 +84,7 @@ export class InlineReader {
 
   #readMark(mark: string): void {
     const end = this.#at + mark.length;
-    if (mark[0] === "<") return this.#readAngle();
+    if (mark[0] === "<") return this.#isHtml ? this.#readHtml() : this.#readAngle();
     if (mark[0] === "`") return this.#readCode(mark);
     if (mark === "]") return this.#readLinkEnd();
     if (mark[0] === "&") return this.#replace(end, isInvisibleEntity(mark) ? "" : mark);
@@ -112,18 +111,26 @@ export class InlineReader {
     this.#keepUpTo(end);
   }
 
+  /** What starts with `<` in HTML, as a browser reads it. */
+  #readHtml(): void {
+    const [source, at, { html }] = [this.#source, this.#at, this.#page];
+    if (source.startsWith("<!--", at)) return this.#skipPast(COMMENT_END, at + 2);
+    if (!matchAt(/<\/?[a-z]/iy, source, at)) return this.#skipPast(/>/g, at + 2);
+    const { end, isInQuotes } = endOfTag(source, at);
+    this.#replace(end, html.readTag(source.slice(at, end)));
+    if (isInQuotes) html.awaited = NEVER;
+  }
+
+  /** What starts with `<` in Markdown, which takes it for HTML only if it is whole. */
   #readAngle(): void {
     const [source, at, { html }] = [this.#source, this.#at, this.#page];
     const closer = SKIPPED.find(([opener]) => matchAt(opener, source, at))?.[1];
-    if (this.#isHtml) {
-      if (closer || !matchAt(/<\/?[a-z]/iy, source, at)) return this.#skipPast(closer ?? ">", at + 2);
-      const { end, isInQuotes } = endOfTag(source, at);
-      this.#replace(end, html.readTag(source.slice(at, end)));
-      if (isInQuotes) html.awaited = NEVER;
-      return;
-    }
     if (closer && this.#lastClosers.getOrInsertComputed(closer, () => source.lastIndexOf(closer)) >= at + 2) {
-      return this.#skipPast(closer, at + 2);
+      const end = source.indexOf(closer, at + 2) + closer.length;
+      // A browser may end it sooner, and find in the rest something that hides what follows.
+      new InlineReader(source.slice(at, end), this.#page, true).read();
+      this.#at = html.awaited ? source.length : end;
+      return;
     }
     const tag = matchAt(TAG, source, at)?.[0];
     if (tag) this.#replace(at + tag.length, html.readTag(tag));
@@ -135,6 +142,11 @@ export class InlineReader {
     const mayLink = opener && (opener.isImage || opener.from > this.#lastLink);
     const target = mayLink && (readTarget(this.#source, this.#at + 1) ?? this.#readReference(opener));
     if (!target) return this.#keepUpTo(this.#at + 1);
+    if (target === "disputed") {
+      this.#dropFrom((this.#brackets[0] ?? opener).piece);
+      this.#at = this.#source.length;
+      return;
+    }
     if (!opener.isImage) this.#lastLink = opener.from;
     if (opener.isImage) {
       this.#dropFrom(opener.piece);
@@ -149,7 +161,7 @@ export class InlineReader {
   }
 
   /** As in `[text][label]`, `[label][]` and `[label]`. */
-  #readReference({ from }: Bracket): { address: string; end: number } | undefined {
+  #readReference({ from }: Bracket): Target | undefined {
     const { labels, footnotes, html } = this.#page;
     const text = from === this.#lastBracket ? this.#source.slice(from, this.#at) : "";
     const second = matchAt(REFERENCE, this.#source, this.#at + 1);
@@ -170,10 +182,10 @@ export class InlineReader {
     this.#trustsCode = false;
   }
 
-  #skipPast(closer: string, from: number): void {
-    const found = this.#source.indexOf(closer, from);
-    this.#page.html.awaited = found < 0 ? closer : undefined;
-    this.#at = found < 0 ? this.#source.length : found + closer.length;
+  #skipPast(closer: RegExp, from: number): void {
+    const found = matchAt(closer, this.#source, from);
+    this.#page.html.awaited = found ? undefined : closer;
+    this.#at = found ? found.index + found[0].length : this.#source.length;
   }
 
   #dropFrom(piece: number): void {

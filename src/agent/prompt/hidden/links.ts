@@ -35,18 +35,25 @@ export function definitionsIn(paragraph: string): { labels: string[]; end: numbe
   return { labels, end };
 }
 
-/** Reads the `(address "title")` at `start`, if there is one. */
-export function readTarget(text: string, start: number): { address: string; end: number } | undefined {
+export interface Target {
+  address: string;
+  end: number;
+}
+
+/** Reads the `(address "title")` at `start`, if there is one. It is `disputed` if only some forges see one. */
+export function readTarget(text: string, start: number): Target | "disputed" | undefined {
   const opening = matchAt(TARGET_START, text, start);
   if (!opening) return undefined;
   const from = start + opening[0].length;
   let at = from;
-  for (let depth = 0; !opening[1] && at < text.length && !" \n".includes(text[at]); at++) {
+  let depth = 0;
+  for (; !opening[1] && at < text.length && !" \n".includes(text[at]); at++) {
     if (text[at] === "\\" && /[()\\]/.test(text[at + 1] ?? "")) at++;
-    else if (text[at] === "(" && ++depth > DEEPEST) return { address: "", end: text.length };
+    else if (text[at] === "(" && ++depth > DEEPEST) return "disputed";
     else if (text[at] === ")" && --depth < 0) break;
   }
   const closing = matchAt(TARGET_END, text, at);
   if (!closing) return undefined;
+  if (depth > 0) return "disputed";
   return { address: opening[1]?.slice(1, -1) ?? text.slice(from, at), end: at + closing[0].length };
 }

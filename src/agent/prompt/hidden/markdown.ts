@@ -1,21 +1,24 @@
 // Markdown without what its rendered page does not show, in linear time. Where forges may differ on whether
 // something shows, it is removed.
-import { type Block, blocksOf, expandTabs, type HtmlBlock } from "../../../gate/prose/blocks.ts";
+import { type Block, blocksOf, expandTabs, HTML_BLOCKS, type HtmlRules } from "../../../gate/prose/blocks.ts";
 import { withoutInvisible } from "./characters.ts";
-import { HtmlState } from "./html.ts";
+import { HtmlState, TAG } from "./html.ts";
 import { InlineReader, type Page } from "./inline.ts";
 import { definitionsIn, labelKey } from "./links.ts";
 
 const RARE_TAGS = "base|basefont|col|colgroup|dialog|dir|fieldset|frame|frameset|iframe|legend|link|menu|" +
   "menuitem|noframes|optgroup|option|param|search|source|title|track";
-const RARE_HTML: HtmlBlock[] = [
-  [/^<\?/, /\?>/],
-  [/^<!\[CDATA\[/, /\]\]>/],
-  [/^<![a-z]/i, />/],
-  [new RegExp(`^</?(?:${RARE_TAGS})(?:[ >]|/>|$)`, "i"), /^$/],
-];
-/** A line with one whole tag opens a block of HTML, also if a quoted value has angle brackets. */
-const ANGLES_IN_VALUE = /=\s?(?:"[^"\n]*"|'[^'\n]*')/g;
+/** All of CommonMark's, as what is code depends on them. */
+const HTML_RULES: HtmlRules = {
+  blocks: [
+    ...HTML_BLOCKS,
+    [/^<\?/, /\?>/],
+    [/^<!\[CDATA\[/, /\]\]>/],
+    [/^<![a-z]/i, />/],
+    [new RegExp(`^</?(?:${RARE_TAGS})(?:[ >]|/>|$)`, "i"), /^$/],
+  ],
+  loneTag: new RegExp(`^(?:${TAG.source})$`, "i"),
+};
 
 /** To Markdown these are letters, though JavaScript trims them. */
 const ODD_SPACE = /[^\S \t\n]/g;
@@ -66,23 +69,21 @@ export function visibleMarkdown(markdown: string, forge: string): string {
   for (const passage of passages) {
     if (passage.footnote) rewrite(passage, passage.footnote.isFirst && referred.has(passage.footnote.label));
   }
+  if (page.html.isHiding) lines.push("[The rest is hidden by HTML that is never closed.]");
   return withoutInvisible(lines.filter((line) => line !== undefined).join("\n")).replace(/^\n+/, "")
     .trimEnd();
 }
 
 function passagesOf(text: string): Passage[] {
   const source = text.split("\n");
-  // Both replacements keep every length, so the blocks' lines can be found again in the source.
-  const plain = text.replace(ODD_SPACE, "x").replace(
-    /^[ \t>*+\d.)-]*<[a-z].*/gim,
-    (line) => line.replace(ANGLES_IN_VALUE, (value) => value.replace(/[<>]/g, "x")),
-  );
+  // This keeps every length, so the blocks' lines can be found again in the source.
+  const plain = text.replace(ODD_SPACE, "x");
   const plainLines = plain.split("\n");
   const passages: Passage[] = [];
   const defined = new Set<string>();
   let footnote: Passage["footnote"];
 
-  for (const { type, start, lines, isTooDeep: isUnread } of blocksOf(plain, RARE_HTML)) {
+  for (const { type, start, lines, isTooDeep: isUnread } of blocksOf(plain, HTML_RULES)) {
     if (!/^(?: {4}| *\t)/.test(source[start])) footnote = undefined;
     // What is indented under a footnote is its next paragraph, not code.
     if (type === "code" && !footnote) {
