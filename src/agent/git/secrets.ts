@@ -1,0 +1,16 @@
+import { Buffer } from "node:buffer";
+import { GitFailure } from "./failure.ts";
+
+/** Gives a function that takes data piece by piece, and throws once it has seen a secret. */
+export function secretCheck(secrets: string[], place: string): (piece: Uint8Array) => void {
+  const sought = secrets.filter(Boolean).map((secret) => Buffer.from(secret));
+  const overlap = Math.max(0, ...sought.map(({ length }) => length));
+  let tail = Buffer.alloc(0);
+  return (piece) => {
+    const data = Buffer.concat([tail, piece]);
+    if (sought.some((secret) => data.includes(secret))) {
+      throw new GitFailure("secret", `the agent's work holds a secret, in ${place}`);
+    }
+    tail = data.subarray(Math.max(0, data.length - overlap));
+  };
+}
