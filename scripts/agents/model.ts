@@ -1,4 +1,5 @@
 // A model on loopback. It streams Anthropic's messages, and OpenAI's chat completions and Responses.
+import { zstdDecompressSync } from "node:zlib";
 
 /** What the model does next. */
 export interface Script {
@@ -48,9 +49,11 @@ export class Model implements AsyncDisposable {
 
   async #reply(request: Request): Promise<Response> {
     const { pathname } = new URL(request.url);
+    // codex tries a WebSocket first, and only this status makes it fall back at once.
+    if (request.headers.has("upgrade")) return new Response(null, { status: 426 });
     const stream = Object.entries(STREAMS).find(([path]) => pathname.endsWith(path))?.[1];
     if (!stream || request.method !== "POST") return refusal(404, "not_found_error", "No such path");
-    const body = await request.text();
+    const body = await bodyOf(request);
     const { commands, answer, status } = this.script;
     if (status) return refusal(status, "authentication_error", "Invalid API key");
 
@@ -68,6 +71,12 @@ export class Model implements AsyncDisposable {
     if (stream === chatCompletion) lines.push("data: [DONE]\n\n");
     return new Response(lines.join(""), { headers: { "content-type": "text/event-stream" } });
   }
+}
+
+/** codex compresses what it sends under a subscription. */
+async function bodyOf(request: Request): Promise<string> {
+  if (request.headers.get("content-encoding") !== "zstd") return await request.text();
+  return zstdDecompressSync(await request.bytes()).toString();
 }
 
 const refusal = (status: number, type: string, message: string): Response =>
@@ -135,3 +144,9 @@ const STREAMS = {
   "/chat/completions": chatCompletion,
   "/responses": response,
 };
+
+/** A URL on loopback at which nothing listens. */
+export function closedPort(): string {
+  using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+  return `http://127.0.0.1:${listener.addr.port}`;
+}

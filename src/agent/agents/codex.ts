@@ -38,7 +38,7 @@ interface Access {
   mistake?: Mistake;
 }
 
-function plan({ env, args, limits, isSandboxed }: Wish): Plan {
+function plan({ env, args, limits, home, isSandboxed }: Wish): Plan {
   const folder = env.CODEX_HOME || inHome(env, ".codex");
   const [profile, others] = takeOption(args, "--profile", "-p");
   const [model, rest] = takeOption(others, "--model", "-m");
@@ -64,8 +64,10 @@ function plan({ env, args, limits, isSandboxed }: Wish): Plan {
   return {
     // With no prompt among its arguments, it reads its input.
     args: ["exec", "--json", "--ephemeral", ...option("--model", limits.model ?? model), ...rest],
-    env: access.env ?? {},
+    // It goes without helpers such as apply_patch if its home lies inside the temporary folder.
+    env: { ...access.env, TMPDIR: join(home, "tmp") },
     files: {
+      "tmp/.keep": "",
       ".codex/config.toml": stringify(settings),
       ...access.login && { ".codex/auth.json": JSON.stringify(access.login) },
     },

@@ -24,7 +24,7 @@ export const contentOf = (message: unknown): string =>
 
 export function addCost(report: AgentReport, costUsd: number | undefined): void {
   // A model without a price costs 0 by the agent's count, which is not the same as being free.
-  if (costUsd) report.costUsd = (report.costUsd ?? 0) + costUsd;
+  if (costUsd) report.costUsd = Number(((report.costUsd ?? 0) + costUsd).toFixed(9));
 }
 
 export function readEvents(

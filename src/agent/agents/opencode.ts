@@ -72,7 +72,11 @@ function plan(wish: Wish): Plan {
       OPENCODE_DISABLE_MODELS_FETCH: "1",
       OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
     },
-    files: { ".local/share/opencode/auth.json": JSON.stringify(logins) },
+    files: {
+      ".local/share/opencode/auth.json": JSON.stringify(logins),
+      // At each start it would download its library for plugins into this folder.
+      ".config/opencode/.npmrc": "offline=true\n",
+    },
     copied: [logins, settings],
     urls: providers.flatMap(({ urls }) => urls),
     cannotEnforce: [

@@ -30,10 +30,11 @@ const PROVIDERS: Catalogue = {
 
 /** pi has no option for this, so an extension ends it before the turn that would be one too many. */
 const turnLimit = (most: number): string =>
-  `let turns = 0;
+  `import { writeSync } from "node:fs";
+let turns = 0;
 export default (pi) => pi.on("before_provider_request", () => {
   if (++turns <= ${most}) return;
-  console.error("Reached maximum number of turns (${most})");
+  writeSync(1, '{"type":"turn_limit","error":"Reached maximum number of turns (${most})"}\\n');
   process.exit(1);
 });
 `;
@@ -104,6 +105,9 @@ function readEvent(event: Fields, report: AgentReport): AgentNews {
       return progress(toolCall(textAt(event, "toolName"), fieldsAt(event, "args")));
     case "tool_execution_end":
       return progress(contentOf(event.result));
+    case "turn_limit":
+      report.error = textAt(event, "error");
+      return { text: report.error, isProgress: false };
     case "message_end":
       return textAt(event, "message.role") === "assistant" ? readReply(event.message, report) : NO_NEWS;
     default:
