@@ -13,11 +13,11 @@ async function main(argv: string[]): Promise<number | void> {
   if (argv.length && !options.includes("--help") && !options.includes("-h")) {
     return await (await import("./cli/work/work.ts")).runWorker(argv);
   }
-  const [{ commandHelp }, { WORK }] = await Promise.all([
+  const [{ commandHelp }, { USAGE, WORK }] = await Promise.all([
     import("./cli/help.ts"),
     import("./cli/work/options.ts"),
   ]);
-  const help = commandHelp(WORK, "postern-work [OPTIONS] -- PROGRAM [ARGS…]");
+  const help = commandHelp(WORK, USAGE);
   if (argv.length) return console.log(help);
   console.error(help);
   return 2;

@@ -28,6 +28,8 @@ export interface ForgeKind {
   savedPayloads: SavedPayloads;
   /** For `postern init`, and loaded only then. */
   setup?(): Promise<Setup>;
+  /** Set if `postern-work --agent` cannot run its jobs. */
+  lacksCodeHost?: true;
   /** The path its webhooks arrive on. The one kind without a route gets every other path. */
   route?: string;
   /** The settings that hold its credential, of which one is enough. */

@@ -60,6 +60,8 @@ export interface Ledger {
   ending?: Ending;
   onItem: PastRequest[];
   withdrawals: HeardWithdrawal[];
+  /** The event only reports what `postern-work --agent` has pushed or opened. */
+  isAgentsWork?: boolean;
   /** The ids of the `once` rules that have fired. */
   spent: string[];
 }

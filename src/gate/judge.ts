@@ -70,8 +70,8 @@ export async function judge(
     const later = await learn(step, event, facts, sources);
     if (later) return later;
     if (step.fact !== "confirmation" || !facts.confirmation) continue;
-    // Under another identity it may have ended already.
-    if (facts.confirmation.event.id !== event.id) facts.ledger = undefined;
+    // It may have another identity now, or a head.
+    facts.ledger = undefined;
     event = facts.confirmation.event;
     matches = match(event, policy);
   }

@@ -32,7 +32,12 @@ export function unlessWriter<T>(
   return writes ? undefined : otherwise;
 }
 
-function checkSelf({ policy: { self }, facts: { ownIds } }: Case, { opens }: Match, actor: Actor): Objection {
+function checkSelf(
+  { policy: { self }, facts: { ownIds, ledger } }: Case,
+  { opens }: Match,
+  actor: Actor,
+): Objection {
+  if (ledger.isAgentsWork && ownIds.includes(actor.id)) return "self";
   if (Array.isArray(self)) return hasName(self, actor.login) ? "self" : undefined;
   if (!ownIds.includes(actor.id)) return undefined;
   if (self === "credential") return "self";

@@ -91,7 +91,7 @@ export class Arrivals {
     const event = withoutTexts(base.event);
     const key = withdrawalKey(event);
     const entry: Withdrawal = { ...base, event, state: "withdrawal" };
-    const latest = event.partial ? Math.max(event.at, lookups.onForge(event, received)) + ONE_ACT : event.at;
+    const latest = Math.max(event.at, event.partial ? lookups.onForge(event, received) : 0) + ONE_ACT;
     using turn = this.#turns.join(itemKey(event));
     await turn.comes;
     if (!policies.has(policy)) await policies.save(policy);

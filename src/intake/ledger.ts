@@ -6,15 +6,17 @@ import { rulesOf } from "../gate/match.ts";
 import type { Policy, Rule } from "../gate/rule.ts";
 import { FUSE_WINDOW } from "../gate/spending.ts";
 import type { Accept } from "../gate/verdict.ts";
+import { type AgentBranch, agentBranchKey, agentCommitKey } from "../jobs/agents-work.ts";
 import { dailyKey, withJobs } from "../jobs/daily-limit.ts";
 import type { Put } from "../store/store.ts";
-import { DAY } from "../system/clock.ts";
+import { DAY, SECOND } from "../system/clock.ts";
 import { endingKey } from "./entry.ts";
 import type { ItemRecord } from "./item.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 /** An item keeps its latest requests however old, as their jobs may still be waiting, and never more than the most. */
 const PER_ITEM = { least: 20, most: 500 };
+const WITH_OPENING = 20 * SECOND;
 
 export const meterKey = ({ forge, repo }: Event, meter: Meter): string =>
   meter === "self" ? `spent:${forge}:${repo.host}:self` : dailyKey(meter.rule);
@@ -24,7 +26,7 @@ export const endingRow = (event: Event, now: number, jobs?: string[]): Put => (
   { key: endingKey(event), value: { door: event.door, jobs } satisfies Ending, expires: now + REMEMBERED }
 );
 
-export async function readLedger(snapshot: Snapshot, event: Event, { rules }: Policy): Promise<Ledger> {
+export async function readLedger(snapshot: Snapshot, event: Event, { rules, self }: Policy): Promise<Ledger> {
   const once = rules.filter(({ on }) => on.once && on.number === event.item.number);
   const [ending, { requests, withdrawals }, ...fired] = await Promise.all([
     snapshot.read<Ending>(endingKey(event)),
@@ -32,7 +34,22 @@ export async function readLedger(snapshot: Snapshot, event: Event, { rules }: Po
     ...once.map((rule) => snapshot.read(onceKey(rule))),
   ]);
   const spent = once.filter((_, i) => fired[i]).map((rule) => rule.id);
-  return { ending, onItem: requests, withdrawals, spent };
+  // Otherwise nothing that the credential's account does is a request anyway.
+  const isAgentsWork = self !== "credential" && await reportsAgentsWork(snapshot, event);
+  return { ending, onItem: requests, withdrawals, spent, isAgentsWork };
+}
+
+async function reportsAgentsWork(
+  snapshot: Snapshot,
+  { forge, repo, kind, at, item: { head } }: Event,
+): Promise<boolean> {
+  if (!head) return false;
+  const place = { forge, repo: repo.name };
+  if (kind === "pushed") return !!head.sha && !!await snapshot.read(agentCommitKey(place, head.sha));
+  if (kind !== "opened" && kind !== "reviewRequested") return false;
+  const branch = await snapshot.read<AgentBranch>(agentBranchKey(place, head.ref));
+  // A forge asks a new pull request's code owners for a review, in the name of whoever opened it.
+  return !!branch && (kind === "opened" || Math.abs(at - branch.madeAt) < WITH_OPENING);
 }
 
 /** Anything older is held as stale, unless an operator is releasing old events right now. */

@@ -2,6 +2,7 @@ import { delimiter, join } from "node:path";
 import { readValue, type Settings } from "../../config/settings.ts";
 import { inherited } from "../../jobs/worker/environment.ts";
 import { ownProgram } from "../../jobs/worker/own-program.ts";
+import type { Runner } from "../../jobs/worker/runner.ts";
 import type { WorkPlan } from "../../jobs/worker/worker.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -10,8 +11,19 @@ import { Args, type Syntax } from "../command.ts";
 export const WORK: Syntax = {
   program: "postern-work",
   name: "",
-  summary: "Run a program for each of postern's jobs, with the job as a line of JSON on its standard input",
+  summary: "Run a coding agent in a sandbox for each of postern's jobs, or else a program of your own",
   flags: {
+    "agent": {
+      value: "NAME",
+      help: "claude, codex, pi, opencode, or any program that reads a prompt and prints its answer",
+    },
+    "allow-host": {
+      value: "HOST",
+      many: true,
+      help: "Let the agent reach this host, such as *.npmjs.org, or * for any public one",
+    },
+    "no-sandbox": { help: "Run the agent without a sandbox, with all that this user may read and do" },
+    "check": { help: "Only check that the agent, its sandbox and git can run here" },
     "concurrency": { value: "N", help: "How many jobs to run at once (default: 1)" },
     "timeout": { value: "SPAN", help: "When to end an attempt, such as 90s, 30m or 2h (default: 1h)" },
     "attempts": { value: "N", help: "How often to try a job (default: 2)" },
@@ -23,18 +35,38 @@ export const WORK: Syntax = {
     "pass-env": {
       value: "NAME",
       many: true,
-      help: "Give the program this variable, though postern may use it",
+      help: "Give the agent this variable, or the program one that postern may use",
     },
   },
 };
 
 const SPANS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, min: MINUTE, h: HOUR, d: DAY };
 
-/** `argv` is `[OPTIONS] -- PROGRAM [ARGS…]`. */
-export function readPlan(argv: string[], settings: Settings): WorkPlan {
-  const divide = argv.indexOf("--");
-  const command = divide < 0 ? [] : argv.slice(divide + 1);
-  if (!command[0]) throw new UsageError("name the program after --, as in: postern-work -- ./run-job");
+export const USAGE =
+  "postern-work --agent NAME [OPTIONS] [-- ARGS…]\n       postern-work [OPTIONS] -- PROGRAM [ARGS…]";
+
+export interface AgentOptions {
+  name: string;
+  args: string[];
+  passed: string[];
+  hosts: string[];
+  isSandboxed: boolean;
+  onlyCheck: boolean;
+}
+
+export interface WorkOptions extends Omit<WorkPlan, "runner"> {
+  /** An agent, or how to run the operator's own program. */
+  runs: AgentOptions | Runner;
+}
+
+export function readOptions(argv: string[], settings: Settings): WorkOptions {
+  const divide = argv.includes("--") ? argv.indexOf("--") : argv.length;
+  const rest = argv.slice(divide + 1);
+  if (!rest[0] && !argv.some((word) => /^--agent(=|$)/.test(word))) {
+    throw new UsageError(
+      "name an agent, as in postern-work --agent claude, or name the program after --, as in postern-work -- ./run-job",
+    );
+  }
   const args = new Args(WORK, argv.slice(0, divide));
   const count = (flag: string, otherwise: number): number =>
     readValue(`--${flag}`, args.one(flag), (given, name) => given.integer(name, otherwise, 1000));
@@ -49,19 +81,28 @@ export function readPlan(argv: string[], settings: Settings): WorkPlan {
     );
   }
   const plan = {
-    runner: ownProgram(
-      command,
-      inherited(Deno.env.toObject(), settings.list("GITHUB_PAT_VAR") ?? [], passed),
-      passed,
-    ),
     concurrency: count("concurrency", 1),
     attempts: count("attempts", 2),
     timeout: readSpan("timeout", args.one("timeout") ?? "1h", 1),
     backoff: readSpan("backoff", args.one("backoff") ?? "1m", 0),
     flows: names("flow")?.map((flow) => flow.toLowerCase()),
   };
-  requireProgram(command[0]);
-  return plan;
+  const name = args.one("agent");
+  if (name) {
+    const [isSandboxed, onlyCheck] = [!args.has("no-sandbox"), args.has("check")];
+    return {
+      ...plan,
+      runs: { name, args: rest, passed, hosts: names("allow-host") ?? [], isSandboxed, onlyCheck },
+    };
+  }
+
+  const misplaced = ["allow-host", "no-sandbox", "check"].find((flag) => args.has(flag));
+  if (misplaced) {
+    throw new UsageError(`--${misplaced} needs --agent: a program of your own runs without a sandbox`);
+  }
+  requireProgram(rest[0]);
+  const env = inherited(Deno.env.toObject(), settings.list("GITHUB_PAT_VAR") ?? [], passed);
+  return { ...plan, runs: ownProgram(rest, env, passed) };
 }
 
 /** A bare number is seconds. */

@@ -38,6 +38,7 @@ export const azure: ForgeKind = {
   title: "Azure DevOps",
   addresses,
   savedPayloads,
+  lacksCodeHost: true,
   route: "/azure",
   needs: needsOf(SWITCHES),
 

@@ -1,0 +1,71 @@
+// Taking the agent's changes out of its checkout, as data that git can safely read outside the sandbox.
+import { harmlessCommitMessage } from "../../forges/harmless.ts";
+import { formsOf } from "../../jobs/worker/secrets.ts";
+import { enclose } from "../enclosure.ts";
+import { Failed } from "../failed.ts";
+import { GitFailure, type InSandbox, removeFolder, type Work } from "../git/mod.ts";
+import type { AgentJob } from "../job.ts";
+import { linesOf } from "../lines.ts";
+import { titleOf } from "../pull-request-text.ts";
+
+const MOST_PRINTED = 16 * 1024 * 1024;
+
+/** `undefined` if the agent changed nothing. */
+export async function collect(job: AgentJob): Promise<Work | undefined> {
+  const { progress } = job;
+  const { work, host, pushed } = progress.saved;
+  const isHere = work ? !!pushed || await progress.fetchWork(work) : !!progress.checkoutHere;
+  if (!isHere) {
+    const detail =
+      `the agent's work is in ${progress.folders.all} on ${host}, so only a worker there can deliver it`;
+    throw new Failed({ reason: "step-failed", detail });
+  }
+  if (work) return work;
+
+  const collected = await collectFromCheckout(job).catch((error) => {
+    // Somebody can mend the checkout, and then retry.
+    if (error instanceof GitFailure) {
+      error.message += ` (the checkout is kept in ${progress.folders.checkout})`;
+    }
+    throw error;
+  });
+  if (!collected) return undefined;
+  for (const note of collected.notes ?? []) job.attempt.output.note(note);
+  await progress.saveWork(collected);
+  await removeFolder(progress.folders.checkout);
+  return collected;
+}
+
+async function collectFromCheckout(job: AgentJob): Promise<Work | undefined> {
+  const { attempt, progress, mirror, host } = job;
+  await using enclosure = await enclose(job);
+  const { PATH, HOME } = enclosure.agent.env;
+  const inSandbox: InSandbox = async (command, { cwd, env }) => {
+    const printed = { stdout: "", stderr: "" };
+    const { code, failure } = await attempt.run({
+      ...await enclosure.sandbox.wrap({ command, cwd, env: { PATH, HOME, ...env } }),
+      input: "",
+      read: async (stream, from, ended) => {
+        for await (const line of linesOf(stream, ended)) {
+          if (printed[from].length < MOST_PRINTED) printed[from] += `${line}\n`;
+        }
+      },
+      timeout: attempt.timeout,
+      stop: attempt.stop,
+    });
+    if (code === undefined) throw new Failed(failure!);
+    return { code, ...printed };
+  };
+
+  // On a branch of the repository's own, a fork's workflows would run with the repository's secrets.
+  const ending = progress.saved.destination?.hasForkCode ? "\n\n[skip ci]" : "";
+  await removeFolder(progress.folders.work);
+  Deno.mkdirSync(progress.folders.work, { mode: 0o700 });
+  return await mirror.collect(progress.saved.checkout!, {
+    folder: progress.folders.work,
+    inSandbox,
+    message: titleOf(job),
+    cleanMessage: (text) => harmlessCommitMessage(text).trimEnd() + ending,
+    secrets: formsOf([...job.agentSecrets, ...host.secrets()]),
+  });
+}

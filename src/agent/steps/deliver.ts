@@ -1,0 +1,94 @@
+// Pushing the work, and opening its pull request.
+import { harmlessCommitMessage } from "../../forges/harmless.ts";
+import { type AgentBranch, agentBranchKey, agentCommitKey, agentRow } from "../../jobs/agents-work.ts";
+import type { Put } from "../../store/store.ts";
+import { freeBranchName, GitFailure, type Work } from "../git/mod.ts";
+import { type AgentJob, placeOf } from "../job.ts";
+import { descriptionOf, titleOf } from "../pull-request-text.ts";
+
+const LONGEST_REMEMBERED = 20_000;
+const MOST_ANSWERS = 10;
+
+/** Either the pull request that has new commits, or a new branch that needs one. */
+export type Pushed = { url: string } | { branch: string };
+
+export function wantedBranch({ task: { target }, attempt: { job } }: AgentJob): string {
+  const replica = job.replicas ? `-r${job.replicas.indexOf(job.id) + 1}` : "";
+  return `agent/${target.type === "issue" ? "issue" : "pr"}-${target.number}${replica}`;
+}
+
+export async function push(job: AgentJob, work: Work): Promise<Pushed> {
+  const { progress, attempt: { clock } } = job;
+  const { branch, pushed } = progress.saved;
+  if (branch && pushed) return { branch };
+  // Before the push, whose webhook may come at once.
+  await progress.save({}, {
+    put: [agentRow(agentCommitKey(placeOf(job), work.commit), { start: work.start }, clock.now())],
+  });
+  const url = branch ? undefined : await pushOntoPullRequest(job, work);
+  return url ? { url } : { branch: await pushNewBranch(job, work) };
+}
+
+/** Gives the pull request's address, or `undefined` if the work cannot be added to it. */
+async function pushOntoPullRequest(job: AgentJob, work: Work): Promise<string | undefined> {
+  const { task, host, mirror, progress, attempt } = job;
+  const onto = progress.saved.destination?.onto;
+  if (!onto) return undefined;
+  const { state, url, head } = await host.pullRequest(task.target.number);
+  if (progress.saved.pushed || head.sha === work.commit) return url;
+  if (state !== "open") {
+    return void attempt.output.note(`The pull request is ${state} by now, so the work gets a new one.`);
+  }
+  try {
+    const pushed = await mirror.push(work, progress.folders.work, onto);
+    await progress.save({ pushed }, { put: await withAnswer(job, onto) });
+    return url;
+  } catch (error) {
+    if (!(error instanceof GitFailure && error.kind === "branch-moved")) throw error;
+    attempt.output.note(`${onto} has moved on, so the work gets a pull request of its own.`);
+  }
+}
+
+async function pushNewBranch(job: AgentJob, work: Work): Promise<string> {
+  const { task, mirror, progress, attempt } = job;
+  const branches = await mirror.remoteBranches();
+  const chosen = progress.saved.branch;
+  const isStillOurs = chosen && (branches.get(chosen) ?? work.commit) === work.commit;
+  const branch = isStillOurs ? chosen : freeBranchName(wantedBranch(job), branches.keys());
+
+  const { target: { title, body }, trigger: { comment, review } } = task;
+  const request = [title, body, comment?.body, review?.body].filter(Boolean).join("\n\n");
+  const now = attempt.clock.now();
+  const record: AgentBranch = { madeAt: now, request: shortened(request), answers: answersWith(job, []) };
+  await progress.save({ branch }, { put: [agentRow(agentBranchKey(placeOf(job), branch), record, now)] });
+  await progress.save({ pushed: await mirror.push(work, progress.folders.work, branch) });
+  return branch;
+}
+
+/** Resolves to its address. */
+export async function openPullRequest(job: AgentJob, { branch }: { branch: string }): Promise<string> {
+  const { host, mirror, progress, repository } = job;
+  const { into = [] } = progress.saved.destination ?? {};
+  const [first] = into;
+  const branches = first === repository.defaultBranch ? undefined : await mirror.remoteBranches();
+  const base = into.find((name) => !branches || branches.has(name)) ?? repository.defaultBranch;
+  // A squash makes the title a commit's message.
+  const title = harmlessCommitMessage(titleOf(job));
+  return (await host.openPullRequest({ head: branch, base, title, body: descriptionOf(job) })).url;
+}
+
+/** The row of a branch that the agent made, with this job's answer added for whichever job comes next. */
+async function withAnswer(job: AgentJob, branch: string): Promise<Put[]> {
+  const key = agentBranchKey(placeOf(job), branch);
+  const row = await job.attempt.store.read<AgentBranch>(key);
+  if (!row) return [];
+  return [
+    agentRow(key, { ...row.value, answers: answersWith(job, row.value.answers) }, job.attempt.clock.now()),
+  ];
+}
+
+function answersWith({ progress: { saved: { answer } } }: AgentJob, earlier: string[]): string[] {
+  return answer ? [...earlier, shortened(answer)].slice(-MOST_ANSWERS) : earlier;
+}
+
+const shortened = (text: string): string => text.slice(0, LONGEST_REMEMBERED).toWellFormed();
