@@ -1,9 +1,13 @@
 // The sandbox that an agent runs in. docs/reference/sandbox.md says what it guarantees.
+import { SECOND } from "../../system/clock.ts";
 import { messageOf, type Mistake, UsageError } from "../../system/errors.ts";
-import { bubblewrapFix, findBubblewrap } from "./linux/bubblewrap.ts";
 import type { OpenSandbox } from "./sandbox.ts";
+import type { SandboxSystem } from "./system.ts";
 
 export { readHostPatterns } from "./hosts.ts";
+
+const LONGEST_TRIAL = 30 * SECOND;
+const PIPES = { stdin: "null", stdout: "piped", stderr: "piped" } as const;
 
 /** For `--no-sandbox`: the agent can do whatever the worker can. */
 export const noSandbox: OpenSandbox = () =>
@@ -17,17 +21,26 @@ const refusal = ({ problem, fix }: Mistake): UsageError =>
  * `hidden` are postern's files, where the settings put any outside the working directory.
  */
 export async function findSandbox(hidden: string[] = []): Promise<OpenSandbox> {
-  const found = Deno.build.os === "linux"
-    ? findBubblewrap(hidden)
-    : { problem: `There is no sandbox for agents on ${Deno.build.os}`, fix: "run the worker on Linux" };
-  if ("problem" in found) throw refusal(found);
-  await tryOut(found).catch((error) => {
+  const system = await loadSystem();
+  const missing = system.missing();
+  if (missing) throw refusal(missing);
+  const open: OpenSandbox = (rules) => system.open(rules, hidden);
+  await tryOut(open).catch((error) => {
     throw refusal({
       problem: `The agent's sandbox does not work here (${messageOf(error)})`,
-      fix: bubblewrapFix(),
+      fix: system.fix(),
     });
   });
-  return found;
+  return open;
+}
+
+async function loadSystem(): Promise<SandboxSystem> {
+  if (Deno.build.os === "linux") return (await import("./linux/bubblewrap.ts")).bubblewrap;
+  if (Deno.build.os === "darwin") return (await import("./macos.ts")).seatbelt;
+  throw refusal({
+    problem: `There is no sandbox for agents on ${Deno.build.os}`,
+    fix: "run the worker on Linux, macOS or WSL 2",
+  });
 }
 
 /** Throws unless a program starts inside, can write its own folder, and cannot see the file next to that. */
@@ -46,7 +59,11 @@ async function tryOut(open: OpenSandbox): Promise<void> {
     env: {},
     cwd,
   });
-  const result = await new Deno.Command(program, { args, ...rest, clearEnv: true, detached: true }).output();
+  const child = new Deno.Command(program, { args, ...rest, ...PIPES, clearEnv: true, detached: true })
+    .spawn();
+  const deadline = setTimeout(() => child.kill("SIGKILL"), LONGEST_TRIAL);
+  const result = await child.output().finally(() => clearTimeout(deadline));
+  if (result.signal === "SIGKILL") throw new Error(`it did not start in ${LONGEST_TRIAL / SECOND} s`);
   const [stdout, stderr] = [result.stdout, result.stderr].map((bytes) =>
     new TextDecoder().decode(bytes).trim()
   );

@@ -27,12 +27,28 @@ export interface PathRule {
   access: "write" | "read" | "none";
 }
 
-/** In the order in which they apply, each over those before it: a folder comes before what is in it. */
-export function pathRules(paths: { readable: string[]; writable: string[]; hidden: string[] }): PathRule[] {
+export interface Paths {
+  system: string[];
+  readable: string[];
+  writable: string[];
+  hidden: string[];
+}
+
+export const accessTo = (path: string, rules: PathRule[]): PathRule["access"] =>
+  rules.findLast((rule) => isWithin(path, rule.path))?.access ?? "none";
+
+/** With nothing shown at first, each rule applies over those before it: a folder comes before what is in it. */
+export function pathRules({ system, readable, writable, hidden }: Paths): PathRule[] {
+  // A worker may be started in a folder such as /usr/local, and the programs there must stay.
+  const programFolders = [...system, "/usr/local"];
   const rules: PathRule[] = [
-    ...realPaths(paths.readable).map((path) => ({ path, access: "read" as const })),
-    ...paths.hidden.map((path) => ({ path, access: "none" as const })),
-    ...paths.writable.map((path) => ({ path: Deno.realPathSync(path), access: "write" as const })),
-  ];
-  return rules.sort((a, b) => a.path.length - b.path.length);
+    ...realPaths([...system, ...readable]).map((path) => ({ path, access: "read" as const })),
+    ...hidden.filter((path) => !programFolders.includes(path)).map((path) => ({
+      path,
+      access: "none" as const,
+    })),
+    ...writable.map((path) => ({ path: Deno.realPathSync(path), access: "write" as const })),
+  ].sort((a, b) => a.path.length - b.path.length);
+  // A rule may change nothing, such as one that hides what was never shown.
+  return rules.filter(({ path, access }, n) => access !== accessTo(path, rules.slice(0, n)));
 }

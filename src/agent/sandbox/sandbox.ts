@@ -21,7 +21,11 @@ export interface Command {
 
 /** One job's sandbox. Disposing of it closes its way to the network. */
 export interface Sandbox extends AsyncDisposable {
-  /** What to start so that `command` runs inside. When that ends or is killed, nothing inside outlives it. */
+  /**
+   * What to start so that `command` runs inside. When that ends or is killed, nothing inside outlives it.
+   * Start it in a new session, so that it has no terminal. When the worker is root, this gives the writable files to
+   * another user.
+   */
   wrap(command: Command): Promise<Command>;
 }
 

@@ -3,6 +3,10 @@
 export const quote = (...words: string[]): string =>
   words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");
 
+/** A line of Bash. A file that the worker was started with open would otherwise stay open inside, wherever it is. */
+export const CLOSE_OTHER_FILES =
+  'for fd in /dev/fd/*; do fd=${fd##*/}; [ "$fd" -le 2 ] || eval "exec $fd>&-"; done';
+
 /** Where the scripts find the system's programs. */
 export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin:/run/current-system/sw/bin";
 
@@ -16,6 +20,6 @@ export function carry(env: Record<string, string>): { env: Record<string, string
   const exports = carried.map(([name]) => `export "$${name}"; unset ${name}`);
   return {
     env: { PATH: SYSTEM_PATH, ...Object.fromEntries(carried) },
-    restore: ["unset PATH PWD OLDPWD SHLVL", ...exports].join("; "),
+    restore: ["unset PATH PWD OLDPWD SHLVL _", ...exports].join("; "),
   };
 }

@@ -7,7 +7,6 @@ export const PROXY_SOCKET = "/run/postern/proxy.sock";
 const PROXY_PORT = 31280;
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 const FIRST_UNPRIVILEGED_PORT = 1024;
-const MOST_CHECKS = 2000;
 
 export interface Bridge {
   /** Lines of shell to run inside. They end once every port listens. */
@@ -38,11 +37,12 @@ export function bridge(socat: string, hosts: string[]): Bridge {
       target,
     ];
     // In a session of its own it is spared the SIGTERM, after which the agent may still need the network.
-    return `(setsid ${quote(...command)} </dev/null >/dev/null 2>&1 &)`;
+    return `pids="$pids $(setsid ${quote(...command)} </dev/null >/dev/null 2>&1 & echo $!)"`;
   });
-  const wait = `checks=0
-until [ "$(grep -c ' 00000000:0000 0A ' /proc/net/tcp)" = ${routes.size} ]; do
-  [ $((checks += 1)) -lt ${MOST_CHECKS} ] || { echo 'socat did not start in the sandbox' >&2; exit 125; }
+  const wait = `until [ "$(grep -c ' 00000000:0000 0A ' /proc/net/tcp)" = ${routes.size} ]; do
+  for pid in $pids; do
+    kill -0 $pid 2>/dev/null || { echo 'socat did not start in the sandbox' >&2; exit 125; }
+  done
   sleep 0.001
 done`;
   const direct = forwarded.length === local.length ? ["localhost", "127.0.0.1", "::1"] : [];

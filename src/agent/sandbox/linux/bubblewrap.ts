@@ -2,18 +2,20 @@
 import { existsSync } from "node:fs";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 import type { Mistake } from "../../../system/errors.ts";
-import { privatePaths } from "../paths.ts";
+import { realPaths } from "../paths.ts";
 import { startProxy } from "../proxy.ts";
-import type { Command, OpenSandbox, Sandbox, SandboxRules } from "../sandbox.ts";
-import { carry, quote, SYSTEM_PATH } from "../shell.ts";
+import type { Command, Sandbox, SandboxRules } from "../sandbox.ts";
+import { carry, CLOSE_OTHER_FILES, quote, SYSTEM_PATH } from "../shell.ts";
+import type { SandboxSystem } from "../system.ts";
 import { bridge, PROXY_SOCKET } from "./bridge.ts";
 import { mountArguments } from "./mounts.ts";
 import { BECOME_NOBODY, CAPABILITIES, copyPrivate, GIVE_PIPES_TO_NOBODY, giveToNobody } from "./root.ts";
 
-interface Programs {
-  bwrap: string;
-  socat: string;
-}
+export const bubblewrap: SandboxSystem = { missing, open, fix };
+
+const PACKAGES = { bwrap: "bubblewrap", socat: "socat" };
+const BASH = ["/bin/bash", "--norc"];
+const SH = ["/bin/sh"];
 
 /** With the processes in a namespace of their own, all of them end when bubblewrap or the worker does. */
 const ISOLATION = [
@@ -27,22 +29,24 @@ const ISOLATION = [
 ];
 
 function findProgram(name: string): string | undefined {
-  const folders = `${Deno.env.get("PATH") ?? ""}:${SYSTEM_PATH}`.split(delimiter).filter(isAbsolute);
-  const found = folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
-  return found && Deno.realPathSync(found);
+  const folders = (Deno.env.get("PATH") ?? SYSTEM_PATH).split(delimiter).filter(isAbsolute);
+  return realPaths(folders.map((folder) => join(folder, name)))[0];
 }
 
-export function findBubblewrap(hidden: string[]): OpenSandbox | Mistake {
-  const [bwrap, socat] = ["bwrap", "socat"].map(findProgram);
-  if (bwrap && socat) return (rules) => open({ bwrap, socat }, hidden, rules);
-  const missing = [!bwrap && "bubblewrap", !socat && "socat"].filter(Boolean);
+function missing(): Mistake | undefined {
+  const packages = Object.entries(PACKAGES).filter(([program]) => !findProgram(program)).map(([, name]) =>
+    name
+  );
+  if (!packages.length) return;
   return {
-    problem: `The agent's sandbox needs ${missing.join(" and ")}`,
-    fix: `run \`sudo apt install ${missing.join(" ")}\` or the like`,
+    problem: `The agent's sandbox needs ${packages.join(" and ")}`,
+    fix: `run \`sudo apt install ${packages.join(" ")}\` or the like`,
   };
 }
 
-async function open({ bwrap, socat }: Programs, hidden: string[], rules: SandboxRules): Promise<Sandbox> {
+async function open(rules: SandboxRules, hidden: string[]): Promise<Sandbox> {
+  const [bwrap, socat] = Object.keys(PACKAGES).map(findProgram);
+  if (!bwrap || !socat) throw new Error(missing()?.problem);
   await using opened = new AsyncDisposableStack();
   const asRoot = Deno.uid() === 0;
   // Not in TMPDIR, whose path may be too long for a socket.
@@ -57,30 +61,30 @@ async function open({ bwrap, socat }: Programs, hidden: string[], rules: Sandbox
   const socatFiles = [socat, join(socat, "..", "..", "libexec", basename(socat))];
   const readable = [...rules.readable, ...socatFiles];
   const copies = asRoot ? await copyPrivate(readable, folder) : new Map();
-  const options = [
+  const enter = [
+    bwrap,
     ...ISOLATION,
     ...asRoot ? CAPABILITIES : ["--unshare-user"],
-    ...mountArguments({ readable, writable: rules.writable, hidden: privatePaths(hidden), copies }),
+    ...mountArguments({ readable, writable: rules.writable, hidden, copies }),
     ...["--dir", join(PROXY_SOCKET, ".."), "--ro-bind", socket, PROXY_SOCKET],
-    ...["--remount-ro", "/", "--chdir", "/"],
+    ...["--remount-ro", "/", "--chdir", "/", "--"],
+    ...asRoot ? BECOME_NOBODY : [],
   ];
 
   async function wrap({ command, env, cwd }: Command): Promise<Command> {
     if (asRoot) await giveToNobody(rules.writable);
     const carried = carry({ ...env, ...network.env });
-    // A SIGTERM to the group would end bubblewrap, and with it the program at once. So only the program heeds it.
-    const outside = ["trap '' TERM", ...asRoot ? [GIVE_PIPES_TO_NOBODY] : [], 'exec "$@"'];
-    const start = [`cd ${quote(cwd)} || exit 125`, carried.restore, 'exec "$@"'];
+    const outside = [
+      // A SIGTERM to the group would end bubblewrap, and with it the program at once. So only the program heeds it.
+      "trap '' TERM",
+      CLOSE_OTHER_FILES,
+      ...asRoot ? [GIVE_PIPES_TO_NOBODY] : [],
+      'exec "$@"',
+    ];
     const inside = [network.script, 'exec env --default-signal=TERM "$@"'];
+    const start = [`cd ${quote(cwd)} || exit 125`, carried.restore, 'exec "$@"'];
     return {
-      command: [
-        ...shell(outside),
-        ...[bwrap, ...options, "--"],
-        ...asRoot ? BECOME_NOBODY : [],
-        ...shell(inside),
-        ...shell(start),
-        ...command,
-      ],
+      command: [...script(BASH, outside), ...enter, ...script(SH, inside), ...script(SH, start), ...command],
       env: carried.env,
       cwd: "/",
     };
@@ -91,10 +95,9 @@ async function open({ bwrap, socat }: Programs, hidden: string[], rules: Sandbox
 }
 
 /** Runs `lines`, with the words that follow as "$@". */
-const shell = (lines: string[]): string[] => ["/bin/sh", "-c", lines.join("\n"), "sandbox"];
+const script = (shell: string[], lines: string[]): string[] => [...shell, "-c", lines.join("\n"), "sandbox"];
 
-/** What to change when bubblewrap is installed and fails. */
-export function bubblewrapFix(): string {
+function fix(): string {
   const restriction = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
   if (Deno.uid() !== 0 && existsSync(restriction) && Deno.readTextFileSync(restriction).trim() === "1") {
     return "AppArmor keeps bubblewrap from making namespaces here, as on Ubuntu 24.04. Allow it with " +

@@ -1,7 +1,7 @@
 // The files that a Linux sandbox has, as bubblewrap's arguments. It starts with none.
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { isWithin, type PathRule, pathRules, realPaths } from "../paths.ts";
+import { accessTo, isWithin, type PathRule, pathRules, privatePaths } from "../paths.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 /** Where software that was installed by hand keeps its settings and data. */
@@ -49,11 +49,8 @@ export interface Files {
 }
 
 export function mountArguments(files: Files): string[] {
-  const readable = [...systemPaths(), ...files.readable].filter((path) => existsSync(path));
-  // A worker may be started in a folder such as /usr/local, and the programs there must stay.
-  const hidden = [...files.hidden, ...realPaths(LOCAL_DATA)]
-    .filter((path) => ![...SYSTEM, "/usr/local"].includes(path));
-  const mounts = needed(pathRules({ readable, writable: files.writable, hidden }));
+  const system = systemPaths();
+  const mounts = pathRules({ ...files, system, hidden: privatePaths([...files.hidden, ...LOCAL_DATA]) });
   const isEmptied = ({ path, access }: PathRule): boolean =>
     access === "none" && Deno.statSync(path).isDirectory;
 
@@ -67,21 +64,14 @@ export function mountArguments(files: Files): string[] {
       const source = files.copies.get(path) ?? path;
       return ["--dir", dirname(path), access === "write" ? "--bind" : "--ro-bind", source, path];
     }),
-    ...links([...readable, ...files.writable], mounts),
+    ...links([...system, ...files.readable, ...files.writable], mounts),
     ...mounts.filter(isEmptied).flatMap(({ path }) => ["--remount-ro", path]),
   ];
 }
 
-const accessTo = (path: string, rules: PathRule[]): PathRule["access"] =>
-  rules.findLast((rule) => isWithin(path, rule.path))?.access ?? "none";
-
-/** Leaves out the rules that change nothing, such as one that hides what was never shown. */
-const needed = (rules: PathRule[]): PathRule[] =>
-  rules.filter(({ path, access }, n) => access !== accessTo(path, rules.slice(0, n)));
-
 /** Files are mounted at their real paths. These links make the paths that were given lead there too. */
 function links(given: string[], mounts: PathRule[]): string[] {
-  const paths = [...new Set(given.map((path) => resolve(path)))];
+  const paths = [...new Set(given.map((path) => resolve(path)))].filter((path) => existsSync(path));
   const linked = paths.filter((path) =>
     Deno.realPathSync(path) !== path && accessTo(path, mounts) === "none"
   );
