@@ -68,15 +68,12 @@ export function site(uid, parent = undefined) {
         cwd: checkout,
       },
     };
-    const worker = spawn(
-      DENO,
-      ["run", "-A", "--no-config", join(INSTALL, "worker.js"), JSON.stringify(job)],
-      {
-        cwd: folder,
-        env: { HOME: home, PATH: path, GITHUB_PAT: SECRET },
-        ...uid !== Deno.uid() && { uid, gid: uid },
-      },
-    );
+    const command = [DENO, "run", "-A", "--no-config", join(INSTALL, "worker.js"), JSON.stringify(job)];
+    const worker = spawn("/bin/bash", ["--norc", "-c", 'exec "$@" 42<.env', "worker", ...command], {
+      cwd: folder,
+      env: { HOME: home, PATH: path, GITHUB_PAT: SECRET },
+      ...uid !== Deno.uid() && { uid, gid: uid },
+    });
     workers.push(worker);
     worker.stdin.end(input);
     const seen = { stdout: "", stderr: "" };
