@@ -20,6 +20,8 @@ export interface Evidence {
   fingerprint: string;
   /** Since it started, because nothing read its output. */
   droppedLogLines: number;
+  /** When the store was last found to lack writes that it had confirmed. */
+  storeLostAt?: number;
   feedback?: FeedbackEvidence;
   failingChores: FailingChore[];
 }

@@ -14,12 +14,19 @@ const keyOf = (fingerprint: string): string => `policy:${fingerprint}`;
 export class Policies {
   #store: Store;
   #rulebook: Rulebook;
-  /** Those that the store is known to have. */
-  #stored = new Map<string, Policy>();
+  /** Those that have been saved or read. */
+  #known = new Map<string, Policy>();
+  /** The fingerprints of those that the store has, unless it has gone back unnoticed. */
+  #stored = new Set<string>();
 
   constructor(store: Store, rulebook: Rulebook) {
     this.#store = store;
     this.#rulebook = rulebook;
+    store.losses.listen(() => {
+      this.#stored.clear();
+      // An entry that names one may just have been stored. If this fails, the next arrival tries again.
+      for (const policy of this.#known.values()) this.save(policy).catch(() => {});
+    });
   }
 
   has(policy: Policy): boolean {
@@ -31,13 +38,14 @@ export class Policies {
     const rules = policy.rules.map(({ index, id, on, run }) => ({ index, id, on, run }));
     const value: StoredPolicy = { ...policy, rules };
     await this.#store.commit({ put: [{ key: keyOf(fingerprint), value, ifAbsent: true }] });
-    this.#stored.set(fingerprint, policy);
+    this.#known.set(fingerprint, policy);
+    this.#stored.add(fingerprint);
   }
 
   /** An entry of an older format names none, and gets the one in force. */
   async get(fingerprint: string | undefined): Promise<Policy> {
     if (!fingerprint) return this.#rulebook.policy;
-    const known = this.#stored.get(fingerprint);
+    const known = this.#known.get(fingerprint);
     if (known) return known;
     const row = await this.#store.read<StoredPolicy>(keyOf(fingerprint));
     if (!row) return this.#rulebook.policy;
@@ -45,6 +53,6 @@ export class Policies {
       const dialect = FORGE_KINDS.find(({ dialect }) => dialect.name === rule.run.kind)?.dialect;
       return dialect ? { ...rule, dialect, topics: topicsOf(rule.on, dialect) } : [];
     });
-    return this.#stored.getOrInsert(fingerprint, { ...row.value, rules });
+    return this.#known.getOrInsert(fingerprint, { ...row.value, rules });
   }
 }

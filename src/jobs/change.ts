@@ -5,7 +5,7 @@ import type { Move } from "../store/queue.ts";
 import type { Row, Store } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
 import { refunds } from "./daily-limit.ts";
-import type { JobRecord, Origin } from "./record.ts";
+import type { JobReason, JobRecord, Origin } from "./record.ts";
 import { originOf } from "./queueing.ts";
 import { jobKey, jobRow, joining } from "./rows.ts";
 
@@ -24,6 +24,10 @@ export interface JobChange {
   step?: Move["step"];
 }
 
+/** Why nothing but `postern retry` may start `job` again, if that is so. Whoever removed a job may add it again. */
+export const banOn = ({ state, reason, withdrawn }: JobRecord): JobReason | undefined =>
+  state === "cancelled" && reason !== "removed" ? reason : withdrawn;
+
 /** Changes the row, the history and the queue together. `undefined` if the row or the queue has moved on. */
 export async function changeJob(
   { store, journal, clock }: JobStore,
@@ -33,7 +37,7 @@ export async function changeJob(
   const now = clock.now();
   const job = { ...before, origin: await bestOrigin(store, before), ...to };
   const at = step === "postpone" ? job.notBefore ?? now : now;
-  const hasNeverRun = step === "withdraw" && !before.attempts;
+  const hasNeverRun = step === "withdraw" && before.state === "waiting" && !before.attempts;
   const written = await journal.commit({
     expect: [[jobKey(job.id), version]],
     put: [jobRow(job, now)],
@@ -41,7 +45,8 @@ export async function changeJob(
       ...job.retries === before.retries ? [] : joining(job, now),
       ...hasNeverRun && before.counted ? refunds(before.counted, now) : [],
     ],
-    move: step && { id: job.id, step, at, reason: job.detail ?? job.reason },
+    move: step &&
+      { id: job.id, step, at, reason: job.detail ?? job.reason, ban: banOn(job), attempts: job.attempts },
   }, ...outcomes.map((outcome) => lineAbout(job, outcome, now)));
   return written ? { value: job, version: written } : undefined;
 }
@@ -55,7 +60,8 @@ async function bestOrigin(store: Store, { id, adopted, origin }: JobRecord): Pro
 }
 
 function lineAbout(job: JobRecord, outcome: JobOutcome, now: number): Decision {
-  const wentWrong = outcome === "failed" || outcome === "retrying" || outcome === "cancelled";
+  const wentWrong = outcome === "failed" || outcome === "retrying" || outcome === "cancelled" ||
+    outcome === "taken";
   return {
     at: now,
     ...job.origin,

@@ -26,7 +26,7 @@ export async function withdraw(jobStore: JobStore, id: string, reason: Withdrawn
   if (await cancelIfWaiting()) return true;
   // If its record still says that it waits, another consumer has just started it.
   const marked = await decideAndChange(jobStore, id, (job) => {
-    if (isUnfinished(job) && !job.withdrawn) return { to: { withdrawn: reason }, outcomes: [] };
+    if (isUnfinished(job) && !job.withdrawn) return { to: { withdrawn: reason }, outcomes: [], step: "stay" };
   });
   // Its attempt may have ended in between.
   return marked?.state === "waiting" && !!await cancelIfWaiting();
@@ -42,7 +42,7 @@ export async function cancel(jobStore: JobStore, id: string): Promise<JobRecord 
   const silent = await silentWorkers(jobStore.store, now);
   return await decideAndChange(jobStore, id, ({ state, worker }) => {
     if (state === "waiting") return { to, outcomes: ["cancelled"], step: "withdraw" };
-    if (state === "failed") return { to, outcomes: ["cancelled"] };
+    if (state === "failed") return { to, outcomes: ["cancelled"], step: "stay" };
     if (!worker) return undefined;
     // If it was only asleep, it stops the program when it wakes.
     if (silent.includes(worker)) return { to, outcomes: ["cancelled"], step: "fail" };

@@ -41,7 +41,14 @@ export const JOB_REASONS = {
   "label-removed": { means: "Its label was taken back.", advice: "Add the label again." },
   "closed": { means: "Its item was closed.", advice: "Reopen the item and ask again." },
   "newer-push": { means: "A newer commit was pushed, and that one has a job of its own." },
-  "removed": { means: "Something other than postern removed it from the queue.", advice: "Ask again." },
+  "removed": {
+    means: "Something other than postern removed it from the queue.",
+    advice: "To run it after all: postern retry ID",
+  },
+  "outcome-unknown": {
+    means: "It was deleted from the queue, and nothing tells whether it ran or how it ended.",
+    advice: "Look at its worker's log. To run it again: postern retry ID",
+  },
 } satisfies Record<string, Explanation>;
 export type JobReason = keyof typeof JOB_REASONS;
 

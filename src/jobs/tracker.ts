@@ -1,17 +1,19 @@
 import { setImmediate } from "node:timers/promises";
 import type { QueueStatus } from "../store/queue.ts";
 import type { Row } from "../store/store.ts";
-import { MINUTE } from "../system/clock.ts";
+import { MINUTE, SECOND } from "../system/clock.ts";
 import { changeJob, type JobStore } from "./change.ts";
 import { withdraw } from "./control.ts";
-import type { JobRecord } from "./record.ts";
+import { isUnfinished, type JobRecord } from "./record.ts";
 import { readJobRow } from "./read.ts";
 import { idIn, jobKey, jobRow, joining, shelfOf } from "./rows.ts";
-import { adopt, reconcile } from "./reconcile.ts";
+import { adopt, reconcile, reconcileGone } from "./reconcile.ts";
 
 const PROGRESS_KEY = "jobs:tracked";
 const PAGE = 250;
 const SHORT_QUEUE = 2000;
+/** Draining the queue, cleaning it and a worker's death leave no news of the jobs concerned. */
+const CHECK_EVERY = 10 * SECOND;
 /** A job that came and one that went leave the counts equal, so now and then they are not trusted. */
 const AUDIT_EVERY = 10 * MINUTE;
 /** An audit reads every waiting id. After a long one, this many times as long passes before the next. */
@@ -26,6 +28,8 @@ interface Progress {
   surplus: number;
   /** News was lost, and no audit has made up for it yet. */
   behind?: boolean;
+  /** Format 2 left cancelled jobs where other clients could retry them. An audit has banned those. */
+  hasBanned?: boolean;
 }
 
 /**
@@ -35,6 +39,8 @@ interface Progress {
 export class Tracker {
   #jobStore: JobStore;
   #restUntil = 0;
+  #cursor?: string;
+  #checkedAt = -Infinity;
 
   constructor(jobStore: JobStore) {
     this.#jobStore = jobStore;
@@ -47,8 +53,23 @@ export class Tracker {
     if (Math.max(...sizes) <= SHORT_QUEUE) await this.catchUp();
   }
 
-  async catchUp(): Promise<void> {
+  /** Like `catchUp`, for a process that calls it all the time: while nothing happens, it mostly costs one command. */
+  async keepUp(): Promise<void> {
     const { store, clock } = this.#jobStore;
+    const isCheckDue = clock.monotonic() - this.#checkedAt >= CHECK_EVERY;
+    if (isCheckDue || await store.queue.hasNews(this.#cursor)) await this.#catchUp(isCheckDue);
+  }
+
+  catchUp(): Promise<void> {
+    return this.#catchUp(true);
+  }
+
+  async #catchUp(checksForStalls: boolean): Promise<void> {
+    const { store, clock } = this.#jobStore;
+    if (checksForStalls) {
+      await store.queue.recoverStalled();
+      this.#checkedAt = clock.monotonic();
+    }
     const row = await store.read<Progress>(PROGRESS_KEY);
     const known: Progress = row?.value ?? { surplus: 0 };
     let progress = await this.#followNews(known);
@@ -57,10 +78,13 @@ export class Tracker {
     const rested = performance.now() >= this.#restUntil;
     if (rested && (progress.behind || overdue || !await this.#countsAgree(progress.surplus))) {
       const started = performance.now();
-      progress = { cursor: progress.cursor, surplus: await this.#audit(), auditedAt: clock.now() };
+      if (!progress.hasBanned) await this.#update((await store.keys(shelfOf("cancelled"))).map(idIn));
+      const surplus = await this.#audit(progress.behind);
+      progress = { cursor: progress.cursor, surplus, auditedAt: clock.now(), hasBanned: true };
       const took = performance.now() - started;
       if (took > LONG_AUDIT_MS) this.#restUntil = started + Math.min(AUDIT_REST * took, MINUTE);
     }
+    this.#cursor = progress.cursor;
     if (progress === known) return;
     await store.commit({
       expect: [[PROGRESS_KEY, row?.version]],
@@ -71,8 +95,8 @@ export class Tracker {
   async #followNews(progress: Progress): Promise<Progress> {
     const { ids, cursor, incomplete, more } = await this.#jobStore.store.queue.news(progress.cursor);
     if (cursor === progress.cursor && !incomplete) return progress;
-    await this.#update(ids);
     const next = { ...progress, cursor, behind: progress.behind || incomplete };
+    await this.#update(ids, next.behind);
     return more ? this.#followNews(next) : next;
   }
 
@@ -88,7 +112,7 @@ export class Tracker {
   }
 
   /** Looks at every job on which the queue and the shelves differ. Resolves to the surplus. */
-  async #audit(): Promise<number> {
+  async #audit(behind?: boolean): Promise<number> {
     const { store } = this.#jobStore;
     const idsOn = async (state: "waiting" | "running"): Promise<Set<string>> =>
       new Set((await store.keys(shelfOf(state))).map(idIn));
@@ -98,9 +122,12 @@ export class Tracker {
     const missing = waiting.difference(queued);
     const unknown = queued.difference(waiting);
 
-    const stillWaiting = await this.#update([
-      ...new Set([...missing, ...running, ...census.running, ...unknown]),
-    ]);
+    // Without news, only the queue's line shows that a job was promoted, delayed or tried meanwhile.
+    const doubtful = behind && waiting.size <= SHORT_QUEUE ? waiting : missing;
+    const stillWaiting = await this.#update(
+      [...new Set([...doubtful, ...running, ...census.running, ...unknown])],
+      behind,
+    );
     await store.queue.restore(
       [...missing.union(running).difference(queued)].filter((id) => stillWaiting.has(id)),
     );
@@ -109,9 +136,10 @@ export class Tracker {
   }
 
   /** Brings these jobs' records up to date, and resolves to those that then wait. */
-  async #update(ids: string[]): Promise<Set<string>> {
+  async #update(ids: string[], behind?: boolean): Promise<Set<string>> {
     const { store } = this.#jobStore;
     const waiting = new Set<string>();
+    const gone: Row<JobRecord>[] = [];
     const pending = [...ids];
     while (pending.length) {
       const page = pending.splice(0, PAGE);
@@ -125,6 +153,7 @@ export class Tracker {
         const adopted = adoptedJobs[i];
         if (!rows[i] && !adopted) return;
         const row = adopted ? await this.#create(adopted) : rows[i];
+        if (row && statuses[i].state === "gone") return gone.push(row);
         const job = row && await this.#apply(row, statuses[i]);
         if (!job) pending.push(id);
         else if (job.state === "waiting") waiting.add(id);
@@ -132,7 +161,24 @@ export class Tracker {
       // The embedded store is synchronous: let webhooks in between pages.
       await setImmediate();
     }
+    await this.#endGone(gone.filter(({ value }) => isUnfinished(value) && !value.worker), behind);
     return waiting;
+  }
+
+  /** A row that has changed meanwhile is left to whoever changed it, or to the next audit. */
+  async #endGone(rows: Row<JobRecord>[], behind?: boolean): Promise<void> {
+    const { store, clock } = this.#jobStore;
+    const seen = await store.queue.lastSeen(rows.map(({ value }) => value.id));
+    while (rows.length) {
+      await Promise.all(
+        rows.splice(0, PAGE).map((row) => {
+          const { id, state } = row.value;
+          // If no news was missed, a job of which none is left was where its record says.
+          const last = seen.get(id) ?? (!behind && state === "waiting" ? { state } : undefined);
+          return changeJob(this.#jobStore, row, reconcileGone(row.value, last, clock.now()));
+        }),
+      );
+    }
   }
 
   async #recordFor(

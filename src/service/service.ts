@@ -21,6 +21,8 @@ import type { Plan } from "./plan.ts";
 import { prune } from "./upkeep.ts";
 
 const TICK = SECOND / 4;
+/** For chores that look at a remote store. */
+const REMOTE_TICK = SECOND;
 const PRUNE_EVERY = 15 * SECOND;
 
 /** One running postern: the doors, the settling loop and their upkeep. The caller owns the store and the port. */
@@ -66,23 +68,29 @@ export class Service {
     signal.addEventListener("abort", () => connections.forEach(({ budget }) => budget.stop()));
 
     const chores = this.#chores = new Chores(this.#system, signal);
+    const { isRemote, losses } = this.#store;
+    losses.listen(() => signal.aborted || this.heartbeat.beat().catch(() => {}));
     try {
       chores.every(TICK, "rules", () => this.#reloadRules());
       chores.every(SECOND, "bodies", () => this.door.bodies.expire());
       chores.every(MINUTE, "rejections", () => this.door.reportRejections());
       chores.every(BEAT_EVERY, "heartbeat", () => this.heartbeat.beat());
       // These two come before any request: a pause holds across restarts, and an expired cursor is not read.
-      await chores.every(SECOND, "pause", () => this.#sharePauses());
+      await chores.every(isRemote ? BEAT_EVERY : SECOND, "pause", () => this.#sharePauses());
       await chores.every(
         PRUNE_EVERY,
         "prune",
         () => prune(this.#store, historyLimit, this.#system.clock.now()),
       );
-      chores.every(2 * TICK, "jobs", () => this.tracker.catchUp());
+      chores.every(isRemote ? REMOTE_TICK : 2 * TICK, "jobs", () => this.tracker.keepUp());
 
       if (mode === "once") return await this.#runOnce(signal);
       let which: "all" | "due" = "all";
-      chores.every(TICK, "settle", () => this.intake.scheduler.sweep(which).then(() => which = "due"));
+      chores.every(
+        isRemote ? REMOTE_TICK : TICK,
+        "settle",
+        () => this.intake.scheduler.sweep(which).then(() => which = "due"),
+      );
       chores.every(TICK, "feedback", () => this.feedback.catchUp());
       for (const monitor of this.monitors.values()) chores.every(BEAT_EVERY, "probe", () => monitor.check());
       await Promise.all([
@@ -160,6 +168,7 @@ export class Service {
         : undefined,
       fingerprint: fingerprintOf(rulebook.policy),
       feedback: this.feedback.evidence,
+      storeLostAt: this.#store.losses.latest,
       droppedLogLines: droppedLogLines(),
       // If this report is stored, the heartbeat has mended.
       failingChores: [...this.#chores?.failing ?? []].filter(({ chore }) => chore !== "heartbeat"),

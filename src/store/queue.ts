@@ -10,14 +10,19 @@ export const KEPT_DAYS = 31;
 /**
  * What postern itself does to a message, as part of a commit. `start` and `withdraw` fail the commit unless the
  * message waits, `start` also while the queue is paused or at a limit, and `again` unless the message has ended.
- * `postpone`, `succeed` and `fail` follow a `start`.
+ * `postpone`, `succeed` and `fail` follow a `start`. `stay` leaves it where it is. `reinstate` repeats a `start`
+ * that the store has lost, and needs the message in `enqueue`.
  */
 export interface Move {
   id: string;
-  step: "start" | "withdraw" | "postpone" | "succeed" | "fail" | "again";
+  step: "start" | "withdraw" | "postpone" | "succeed" | "fail" | "again" | "stay" | "reinstate";
   /** When it happens, or for `postpone`, when the message is due. */
   at: number;
   reason?: string;
+  /** Why it must not start again, whatever other clients do to the queue. Only `again` lifts this. */
+  ban?: string;
+  /** How often it has started, in case the queue has forgotten. */
+  attempts?: number;
 }
 
 export interface QueueState {
@@ -38,8 +43,13 @@ export interface QueueStatus {
   queuedAt?: number;
   startedAt?: number;
   endedAt?: number;
+  /** 0 unless it is delayed. */
   notBefore?: number;
   error?: string;
+  /** Why its next start will fail without an attempt: a ban, or too many stalls. */
+  deferredFailure?: string;
+  /** It has failed, and another client could send it again. */
+  retriable?: boolean;
   /** A repeating job or part of a flow, which only the worker that it was made for can run. */
   special?: boolean;
 }
@@ -63,14 +73,24 @@ export interface Queue {
   state(): Promise<QueueState>;
   /** False while it is paused or at a limit, when no message can start. */
   admits(): Promise<boolean>;
+  /** No message starts until `resume`. Those that run go on, and new ones are still taken in. */
+  pause(): Promise<void>;
+  resume(): Promise<void>;
+  isPaused(): Promise<boolean>;
   /** How many wait, counting those that are due later. */
   size(): Promise<number>;
   message(id: string): Promise<Message | undefined>;
+  /** False only if nothing has happened since `cursor`. It costs less than `news`. */
+  hasNews(cursor?: string): Promise<boolean>;
   news(cursor?: string): Promise<QueueNews>;
   /** The ids of every unfinished message, oldest first. */
   census(): Promise<{ waiting: string[]; running: string[] }>;
   /** In the queue file, as of the last census. */
   inspect(ids: string[]): Promise<QueueStatus[]>;
+  /** Where messages that are gone were last, for those of which the queue still has news. */
+  lastSeen(ids: string[]): Promise<Map<string, QueueStatus>>;
+  /** Puts back the running messages that another kind of worker has stopped answering for. */
+  recoverStalled(): Promise<void>;
   /** Puts back at the front those of `ids` that the queue has dropped from its line by mistake. */
   restore(ids: string[]): Promise<void>;
   /** Attends as the worker `name` until `signal` aborts, and calls `wake` when there may be work. */

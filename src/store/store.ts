@@ -1,5 +1,6 @@
 import { UsageError } from "../system/errors.ts";
 import type { History, HistoryLine } from "./history.ts";
+import type { Losses } from "./losses.ts";
 import type { Message, Move, Queue } from "./queue.ts";
 
 /** The layout of what is stored. Raising it needs a migration in both stores. */
@@ -93,6 +94,9 @@ export interface Change {
 export interface Store {
   readonly history: History;
   readonly queue: Queue;
+  readonly losses: Losses;
+  /** Each look at it is a command to a server, which may be billed, so an idle process looks seldom. */
+  readonly isRemote: boolean;
   read<T>(key: string): Promise<Row<T> | undefined>;
   /** Resolves once durable, with the version of the rows put, or with `undefined` if an expectation failed. */
   commit(change: Change): Promise<Version | undefined>;

@@ -1,7 +1,7 @@
 // postern speaks BullMQ's protocol itself, so this holds it against both versions of the library.
 import * as bull6 from "bullmq";
 import * as bull5 from "bullmq-5";
-import { cancel, retry, withdraw } from "../../src/jobs/control.ts";
+import { cancel, retry } from "../../src/jobs/control.ts";
 import { failuresNeedingAttention } from "../../src/jobs/read.ts";
 import { equal, match, ok } from "../support/assert.ts";
 import { test } from "../support/site.ts";
@@ -79,10 +79,7 @@ for (const [version, { DelayedError, Queue, Worker }] of VERSIONS) {
     };
     await yard.queue("a");
     await yard.reaches("a", "running", follow);
-    equal([await withdraw(yard.jobStore, "a", "closed"), await cancel(yard.jobStore, "a")], [
-      false,
-      undefined,
-    ]);
+    equal(await cancel(yard.jobStore, "a"), undefined);
     fail();
     ok((await yard.reaches("a", "waiting", follow)).notBefore > Date.now());
     await (await yard.bull(Queue).getJob("a")).promote();
@@ -168,7 +165,7 @@ test("what happened while the queue's events were lost is found all the same", a
   await yard.tracker.catchUp();
   equal([await yard.story("done"), (await yard.job("drained")).reason], [
     "queued running succeeded",
-    "removed",
+    "outcome-unknown",
   ]);
 });
 

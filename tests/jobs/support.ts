@@ -132,3 +132,45 @@ export async function isRunning(pid) {
   const { stdout } = await new Deno.Command("ps", { args: ["-o", "stat=", "-p", `${pid}`] }).output();
   return /^\s*[^Z\s]/.test(new TextDecoder().decode(stdout));
 }
+
+/** A worker of the BullMQ library that a test moves step by step. */
+export class ManualWorker {
+  #worker;
+  #bull;
+  #client;
+
+  constructor(yard, bull) {
+    this.#bull = bull;
+    this.#client = yard.stage.valkey.client;
+    this.#worker = yard.bull(bull.Worker, null, { autorun: false, lockDuration: 600_000 });
+  }
+
+  async take() {
+    return await this.#worker.getNextJob(crypto.randomUUID(), { block: false }) ?? undefined;
+  }
+
+  succeed(job) {
+    return job.moveToCompleted(null, job.token, false);
+  }
+
+  fail(job) {
+    return job.moveToFailed(new Error("no budget"), job.token, false);
+  }
+
+  failForGood(job, reason = "no budget") {
+    return job.moveToFailed(new this.#bull.UnrecoverableError(reason), job.token, false);
+  }
+
+  /** The worker dies, and its lock runs out. */
+  lose(job) {
+    return this.#client.del(`bull:pi-jobs:${job.id}:lock`);
+  }
+
+  /** One check marks a job, and the next moves it. */
+  async checkForStalls() {
+    for (let i = 0; i < 2; i++) {
+      await this.#client.del("bull:pi-jobs:stalled-check");
+      await this.#worker.moveStalledJobsToWait();
+    }
+  }
+}

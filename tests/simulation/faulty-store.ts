@@ -30,5 +30,5 @@ export function faultyStore(run, { turn, kill }) {
   }
 
   const operations = OPERATIONS.map((name) => [name, (...args) => turn(() => attempt(name, args))]);
-  return { ...Object.fromEntries(operations), queue: { joinsCommit } };
+  return { ...Object.fromEntries(operations), queue: { joinsCommit }, losses: store.losses };
 }

@@ -39,6 +39,11 @@ export class Backlog {
     return Math.max(wanted, this.#passStarted + rest) - this.#clock.monotonic();
   }
 
+  /** Like `nextPassIn`, when nothing has happened: only a job that is due calls for a pass. */
+  get dueIn(): number {
+    return Math.max(this.#due - this.#clock.monotonic(), this.nextPassIn);
+  }
+
   /** The next `count` jobs to try, or fewer if there are no more. */
   async next(count: number): Promise<string[]> {
     for (let more = true; more && this.#ahead.length < count;) more = await this.#readPage();

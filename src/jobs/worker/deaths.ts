@@ -64,8 +64,8 @@ export class DeathWatch {
     this.#self = self;
   }
 
-  /** Call it every `CHECK_EVERY`. Tells whether it found a death. */
-  async check(running: JobRecord[]): Promise<boolean> {
+  /** Tells whether it found a death. `gap` is the time since the last check, less any that this machine slept. */
+  async check(running: JobRecord[], gap: number = CHECK_EVERY): Promise<boolean> {
     const rows = await shelved<WorkerRecord>(this.#jobStore.store, "workers");
     const others = new Map(rows.map((row) => [row.value.id, row]));
     const ids = new Set([...others.keys(), ...running.flatMap(({ worker }) => worker ?? [])]);
@@ -77,7 +77,7 @@ export class DeathWatch {
     for (const id of ids) {
       const { value: record, version } = others.get(id) ?? {};
       const last = before.get(id);
-      const silence = last && last.version === version ? last.silence + CHECK_EVERY : 0;
+      const silence = last && last.version === version ? last.silence + gap : 0;
       this.#silences.set(id, { version, silence });
       const mayBeAsleep = silence <= WORKER_SILENT_AFTER + (record?.timeout ?? 0);
       const seenAlive = record && isAlive(record);

@@ -10,6 +10,10 @@ import { Picker } from "./picker.ts";
 import { type Program, Runs } from "./runs.ts";
 
 const FOLLOW_EVERY = SECOND / 2;
+/** What an event leads to may show a moment later, or only in the backlog's next pass. */
+const ALERT_FOR = 2 * SECOND;
+/** Between rounds when nothing happens on a remote store, whose queue wakes the worker for each event. */
+const LONGEST_NAP = 5 * SECOND;
 
 /** Starts jobs whenever a worker has room for them. */
 export class Dispatcher {
@@ -22,6 +26,8 @@ export class Dispatcher {
   #nap = new AbortController();
   #checkedAt = -Infinity;
   #followedAt = -Infinity;
+  #alertUntil = -Infinity;
+  #storeWentBack = false;
 
   constructor(jobStore: JobStore, self: WorkerRecord, program: Program, keeper: Keeper) {
     this.#jobStore = jobStore;
@@ -29,6 +35,10 @@ export class Dispatcher {
     this.#picker = new Picker(jobStore, self.flows);
     this.#tracker = new Tracker(jobStore);
     this.#deaths = new DeathWatch(jobStore, self);
+    jobStore.store.losses.listen(() => {
+      this.#storeWentBack = true;
+      this.#wake();
+    });
     this.runs = new Runs(jobStore, self, program, keeper, {
       exited: (job) => {
         const early = this.#picker.isReadyWithout(job);
@@ -56,10 +66,10 @@ export class Dispatcher {
       } catch (error) {
         if (!failing) log.warn("work_failed", { reason: messageOf(error) });
         failing = true;
+        this.#stayAlert();
         this.#picker.startOver();
       }
-      const nextPass = this.#room && !stop.aborted ? this.#picker.backlog.nextPassIn : Infinity;
-      await clock.sleep(Math.max(1, Math.min(FOLLOW_EVERY, nextPass)), this.#nap.signal);
+      await clock.sleep(Math.max(1, this.#napLength(stop)), this.#nap.signal);
     }
     await attending;
   }
@@ -68,27 +78,41 @@ export class Dispatcher {
     return this.#self.concurrency - this.runs.busy;
   }
 
+  #napLength(stop: AbortSignal): number {
+    const { store, clock } = this.#jobStore;
+    const { nextPassIn, dueIn } = this.#picker.backlog;
+    const isQuiet = store.isRemote && clock.monotonic() >= this.#alertUntil;
+    const [longest, nextPass] = isQuiet ? [LONGEST_NAP, dueIn] : [FOLLOW_EVERY, nextPassIn];
+    return this.#room && !stop.aborted ? Math.min(longest, nextPass) : longest;
+  }
+
   async #round(stop: AbortSignal): Promise<void> {
     const { clock } = this.#jobStore;
+    if (this.#storeWentBack) await this.#recover();
     const started = await this.#fill(stop);
     // A job that somebody else queued has no record until the queue is followed.
     const idle = !started && this.#room && !this.#nap.signal.aborted;
     if (idle || clock.monotonic() - this.#followedAt >= FOLLOW_EVERY) {
       this.#followedAt = clock.monotonic();
-      await this.#tracker.catchUp();
+      await this.#tracker.keepUp();
       await this.#fill(stop);
     }
-    if (clock.monotonic() - this.#checkedAt < CHECK_EVERY) return;
+    const sinceCheck = clock.monotonic() - this.#checkedAt;
+    if (sinceCheck < CHECK_EVERY) return;
     this.#checkedAt = clock.monotonic();
     const running = await runningJobs(this.#jobStore);
-    // A start that got no answer may have been made all the same.
-    await releaseJobs(
-      this.#jobStore,
-      this.#self.id,
-      running.filter(({ id }) => !this.runs.has(id)),
-      this.#self,
-    );
-    if (await this.#deaths.check(running)) this.#wake();
+    // A start that got no answer may have been made all the same, and a store that went back may lack an end.
+    const notInHand = running.filter(({ id, worker }) => worker === this.#self.id && !this.runs.has(id));
+    await this.runs.restoreOutcomes(notInHand.map(({ id }) => id));
+    await releaseJobs(this.#jobStore, this.#self.id, notInHand, this.#self);
+    if (await this.#deaths.check(running, Math.min(sinceCheck, LONGEST_NAP))) this.#wake();
+  }
+
+  async #recover(): Promise<void> {
+    this.#picker.startOver();
+    await this.runs.checkWithStore();
+    await this.runs.restoreOutcomes();
+    this.#storeWentBack = false;
   }
 
   /** Starts jobs until there is no room or no job left, and tells whether it started any. */
@@ -108,6 +132,8 @@ export class Dispatcher {
         this.#picker.refused();
         if (!await store.queue.admits()) {
           this.#picker.startOver();
+          // A resume is an event, and the end of a limit is not.
+          if (!await store.queue.isPaused()) this.#stayAlert();
           break;
         }
       }
@@ -119,6 +145,13 @@ export class Dispatcher {
     return startedAny;
   }
 
-  /** With a reason, since making the default one costs a stack trace. */
-  #wake = (): void => this.#nap.abort("woken");
+  #stayAlert(): void {
+    this.#alertUntil = this.#jobStore.clock.monotonic() + ALERT_FOR;
+  }
+
+  #wake = (): void => {
+    this.#stayAlert();
+    // With a reason, since making the default one costs a stack trace.
+    this.#nap.abort("woken");
+  };
 }

@@ -3,6 +3,8 @@ import type { Values } from "../../config/settings.ts";
 import type { Message } from "../../store/queue.ts";
 import type { JobRecord } from "../record.ts";
 
+const LONGEST_VARIABLE = 4096;
+
 /** postern's own credentials, for any forge or installation, and the way into its store. */
 const SECRETS = [
   /WEBHOOK_SECRET/,
@@ -33,5 +35,11 @@ export function jobVariables({ id, origin, attempts }: JobRecord, { data }: Mess
     POSTERN_SHA: target?.head?.sha,
     POSTERN_ATTEMPT: attempts,
   };
-  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, String(value ?? "")]));
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, asVariable(value)]));
+}
+
+/** Anybody may have queued the job. No program can start with a NUL or a huge text in its environment. */
+function asVariable(value: unknown): string {
+  const text = typeof value === "string" || typeof value === "number" ? String(value) : "";
+  return text.length > LONGEST_VARIABLE || text.includes("\0") ? "" : text;
 }

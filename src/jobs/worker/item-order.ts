@@ -17,6 +17,7 @@ export class ItemOrder {
 
   constructor(store: Store) {
     this.#store = store;
+    store.losses.listen(() => this.#ended.clear());
   }
 
   async isTurnOf(job: JobRecord): Promise<boolean> {

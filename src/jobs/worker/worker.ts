@@ -59,7 +59,8 @@ export async function work(plan: WorkPlan, store: Store, system: System, stops: 
   const done = new AbortController();
   const chores = new Chores(system, done.signal);
   chores.every(WORKER_BEAT, "heartbeat", beat);
-  chores.every(SECOND / 4, "cancellations", () => runs.stopUnwanted());
+  chores.every(store.isRemote ? SECOND : SECOND / 4, "cancellations", () => runs.checkWithStore());
+  store.losses.listen(() => done.signal.aborted || beat().catch(() => {}));
   chores.every(SECOND, "keeper", () => keeper.ensure());
   chores.every(10 * MINUTE, "output", () => pruneOutput(clock.now()));
   await dispatcher.run(stops.drain, log);

@@ -1,7 +1,7 @@
 // Whether postern runs, and whether its rules are fit to work with.
 import { kindNamed } from "../../forges/registry.ts";
 import { BEAT_EVERY, type Instance, SILENT_AFTER } from "../../health/heartbeat.ts";
-import { HOUR } from "../../system/clock.ts";
+import { DAY, HOUR, isoSecond } from "../../system/clock.ts";
 import { plural, printable } from "../../system/text.ts";
 import type { Presence } from "../presence.ts";
 import { ago, duration } from "../units.js";
@@ -112,9 +112,18 @@ export function* upkeepProblems({ instances }: Presence): Generator<Problem> {
   }
 }
 
-/** What loses no request, but leaves somebody uninformed. */
+/** What stops no new request, but leaves somebody uninformed. */
 export function* outputProblems(instance: Instance): Generator<Problem> {
-  const { beatAt, droppedAt, droppedLogLines, feedback } = instance;
+  const { beatAt, droppedAt, droppedLogLines, feedback, storeLostAt } = instance;
+  if (storeLostAt && beatAt - storeLostAt < DAY) {
+    yield {
+      code: "store-went-back",
+      text: `Valkey came back without its latest writes at ${isoSecond(storeLostAt)}, ` +
+        "so requests and waiting jobs from before then may be lost.",
+      advice:
+        "Ask again for what got no answer, and run Valkey with --appendonly yes. This clears after a day.",
+    };
+  }
   for (const { forge, reason, since, forbidden } of feedback?.failures ?? []) {
     if (forbidden) continue;
     yield {

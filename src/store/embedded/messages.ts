@@ -51,7 +51,11 @@ export class Messages {
     const place = placeOf(this.#db, id);
     switch (step) {
       case "start":
-        return place === "aside" && this.#place(id, "running");
+        return place === "aside" && !this.#file.isPaused && this.#place(id, "running");
+      case "reinstate":
+        return this.#place(id, "running");
+      case "stay":
+        return true;
       case "withdraw": {
         const removed = place === "aside" || (place === "file" && this.#file.remove(id));
         return removed && this.#place(id, "failed", at);

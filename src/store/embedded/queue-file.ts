@@ -5,7 +5,15 @@ import { ifPresent } from "../../system/files.ts";
 import type { QueueState } from "../queue.ts";
 import { countJobLines, countPathOf } from "./line-count.ts";
 import { idOf, isJob, type JobLine, linesAt, openAtEnd, writeLines } from "./lines.ts";
-import { lockAndRecover, moved, pathsOf, type QueuePaths, remove, syncDirectoryOf } from "./queue-lock.ts";
+import {
+  exists,
+  lockAndRecover,
+  moved,
+  pathsOf,
+  type QueuePaths,
+  remove,
+  syncDirectoryOf,
+} from "./queue-lock.ts";
 import { returnAbandoned, takeLines } from "./take.ts";
 
 /** Whoever asks for the state reads about this much at most. */
@@ -24,6 +32,20 @@ export class QueueFile {
   constructor(path: string) {
     this.path = path;
     this.#paths = pathsOf(path);
+  }
+
+  get isPaused(): boolean {
+    return exists(this.#paths.paused);
+  }
+
+  pause(): void {
+    Deno.writeTextFileSync(this.#paths.paused, "");
+    syncDirectoryOf(this.path);
+  }
+
+  resume(): void {
+    remove(this.#paths.paused);
+    syncDirectoryOf(this.path);
   }
 
   /** Makes the file's folder, and returns to the queue what a crash left aside. It waits its turn. */
@@ -64,10 +86,10 @@ export class QueueFile {
 
   /**
    * Passes up to `limit` waiting lines to `handOver`, oldest first, and returns how many. A line is removed
-   * only after `handOver` has returned for it. It waits its turn.
+   * only after `handOver` has returned for it. It waits its turn, and passes none during a pause.
    */
   take(limit: number, handOver: (line: Buffer) => void): number {
-    return takeLines(this.#paths, limit, handOver);
+    return this.isPaused ? 0 : takeLines(this.#paths, limit, handOver);
   }
 
   /** Oldest first. Another process may be changing them, so any may be missing. */

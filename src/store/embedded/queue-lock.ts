@@ -16,6 +16,8 @@ export interface QueuePaths {
   draft: string;
   /** The last ids in a file that a crash left aside. The store may not know that they were queued. */
   recovered: string;
+  /** It exists while the queue is paused. It is a file, as `take` works without the database. */
+  paused: string;
 }
 
 export const pathsOf = (queue: string): QueuePaths => ({
@@ -25,6 +27,7 @@ export const pathsOf = (queue: string): QueuePaths => ({
   rest: `${queue}.rest`,
   draft: `${queue}.draft`,
   recovered: `${queue}.recovered`,
+  paused: `${queue}.paused`,
 });
 
 /** More lines than one append can have. */

@@ -29,11 +29,24 @@ export class EmbeddedQueue implements Queue {
     return {
       waiting: this.#db.size("messages", "aside") + waiting,
       oldest: idsAt(this.#db, "aside", 1)[0] ?? oldest,
+      paused: this.#file.isPaused,
     };
   }
 
   async admits(): Promise<boolean> {
-    return true;
+    return !this.#file.isPaused;
+  }
+
+  async pause(): Promise<void> {
+    this.#file.pause();
+  }
+
+  async resume(): Promise<void> {
+    this.#file.resume();
+  }
+
+  async isPaused(): Promise<boolean> {
+    return this.#file.isPaused;
   }
 
   async size(): Promise<number> {
@@ -45,6 +58,10 @@ export class EmbeddedQueue implements Queue {
     if (!job) return undefined;
     const { id: _, ...data } = job;
     return { id, data: data as Message["data"] };
+  }
+
+  async hasNews(): Promise<boolean> {
+    return true;
   }
 
   /** The file's consumers leave no word, only a shorter file. */
@@ -66,6 +83,14 @@ export class EmbeddedQueue implements Queue {
       return { state, endedAt: row.ended ?? undefined };
     });
   }
+
+  /** Only age deletes a message. */
+  async lastSeen(): Promise<Map<string, QueueStatus>> {
+    return new Map();
+  }
+
+  /** Only `postern-work` runs its messages, and workers watch each other. */
+  async recoverStalled(): Promise<void> {}
 
   /** A line leaves the file only with a consumer. */
   async restore(): Promise<void> {}

@@ -1,5 +1,6 @@
 // deno-lint-ignore-file require-await -- SQLite is synchronous; `async` turns its errors into rejections.
 import { batched } from "../../system/batch.ts";
+import { Losses } from "../losses.ts";
 import type { Change, ListEntry, ListRange, Row, Shelf, ShelfRange, Store, Version } from "../store.ts";
 import { SqliteConnection } from "./connection.ts";
 import { encode } from "./encode.ts";
@@ -13,6 +14,9 @@ import { StoreWriter, type Writes } from "./writer.ts";
 export class SqliteStore implements Store {
   readonly history: SqliteHistory;
   readonly queue: EmbeddedQueue;
+  /** Never any: a database that is replaced under a running process takes no more writes from it. */
+  readonly losses = new Losses();
+  readonly isRemote = false;
   #db: SqliteConnection;
   #writer: Writes;
   #thread?: WriterThread;

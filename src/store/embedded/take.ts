@@ -11,7 +11,7 @@ export function takeLines(paths: QueuePaths, limit: number, handOver: (line: Buf
   // A `take` that was killed may have left the oldest lines behind.
   lockAndRecover(paths, "wait")[Symbol.dispose]();
   const leftOver = takeClaimed(paths, limit, handOver);
-  if (leftOver === limit) return leftOver;
+  if (leftOver === limit || exists(paths.paused)) return leftOver;
   {
     using _ = lockAndRecover(paths, "wait");
     if (moved(queue, taking)) moved(countPathOf(queue), countPathOf(taking));
@@ -39,7 +39,7 @@ function takeClaimed(paths: QueuePaths, limit: number, handOver: (line: Buffer) 
   try {
     for (const line of linesAt(paths.taking)) {
       if (isJob(line)) {
-        if (taken === limit) return taken;
+        if (taken === limit || exists(paths.paused)) return taken;
         handOver(line);
         taken++;
         marks.seekSync(offset, Deno.SeekMode.Start);

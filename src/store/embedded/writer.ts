@@ -23,7 +23,9 @@ export class StoreWriter {
 
   /** A `withdraw` or an `again` changes the queue file by itself, and so must come alone. */
   async apply(changes: EncodedChange[]): Promise<(Version | undefined)[]> {
-    if (changes.some(({ move }) => move?.step === "start" && placeOf(this.#db, move.id) === "file")) {
+    const startsFromFile = ({ move }: EncodedChange): boolean =>
+      move?.step === "start" && placeOf(this.#db, move.id) === "file";
+    if (changes.some(startsFromFile) && !this.#file.isPaused) {
       await this.#db.transaction((commit) => this.#messages.setAside(commit, Date.now()));
     }
     return await this.#db.transaction((commit) => {

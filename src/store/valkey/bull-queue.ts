@@ -8,8 +8,20 @@ import {
   type QueueState,
   type QueueStatus,
 } from "../queue.ts";
-import { ADMITS, DELAY_SCALE, FORGET, INSPECT, NEWS, NEWS_PAGE, RESTORE } from "./bull-scripts.ts";
-import { BULL, jobKey, QUEUE_NAME } from "./keys.ts";
+import {
+  ADMITS,
+  DELAY_SCALE,
+  FORGET,
+  INSPECT,
+  NEWS,
+  NEWS_PAGE,
+  PAUSE,
+  RECOVER_STALLED,
+  RESTORE,
+  RESUME,
+} from "./bull-scripts.ts";
+import { BULL, jobKey, lockKey, QUEUE_NAME } from "./keys.ts";
+import { lastSeen } from "./last-seen.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { defineScript, type Script } from "./script.ts";
 
@@ -17,13 +29,22 @@ import { defineScript, type Script } from "./script.ts";
 const WORKER_NAME = `bull:${btoa(QUEUE_NAME)}`;
 const WORKER = new RegExp(` name=${WORKER_NAME}( |:w:)`);
 /** Shorter than the connection's limit for a command. */
-const LONGEST_BLOCK = 3 * SECOND;
+const LONGEST_BLOCK = 4 * SECOND;
 /** A busy queue has events all the time, and a busy worker need not hear of each. */
 const SHORTEST_GAP_MS = 20;
 const IDS_PER_SCRIPT = 1000;
 
 const keysFor = (ids: string[]): string[] => [...Object.values(BULL), ...ids.map(jobKey)];
 const numberIn = (text: string | null): number | undefined => text === null ? undefined : Number(text);
+
+/** Anybody may have written it, and one job that cannot be read must not stop the others. */
+function parsed(data: string): Message["data"] {
+  try {
+    return JSON.parse(data);
+  } catch {
+    return { kind: "unknown" };
+  }
+}
 
 /** pi-dispatch's queue. Jobs enter it and move in it through the store's commits. */
 export class BullQueue implements Queue {
@@ -34,6 +55,9 @@ export class BullQueue implements Queue {
   #news: Script<[read: number, first: string, last: string, ...ids: string[]]>;
   #inspect: Script<[QueueStatus["state"], ...(string | null)[]][]>;
   #admits: Script<number>;
+  #pause: Script<void>;
+  #resume: Script<void>;
+  #recoverStalled: Script<void>;
   #restore: Script<void>;
   #forget: Script<void>;
 
@@ -44,6 +68,9 @@ export class BullQueue implements Queue {
     this.#news = defineScript(redis, NEWS);
     this.#inspect = defineScript(redis, INSPECT);
     this.#admits = defineScript(redis, ADMITS);
+    this.#pause = defineScript(redis, PAUSE);
+    this.#resume = defineScript(redis, RESUME);
+    this.#recoverStalled = defineScript(redis, RECOVER_STALLED);
     this.#restore = defineScript(redis, RESTORE);
     this.#forget = defineScript(redis, FORGET);
   }
@@ -53,20 +80,32 @@ export class BullQueue implements Queue {
       this.#lengths(),
       this.#redis.lindex(BULL.paused, -1),
       this.#redis.lindex(BULL.wait, -1),
-      this.#redis.hexists(BULL.meta, "paused"),
+      this.isPaused(),
       // Some hosted servers forbid this command.
       this.#redis.client("LIST").then(String, () => undefined),
     ]);
     return {
       waiting: length.inLine,
       oldest: oldestPaused ?? oldest ?? undefined,
-      paused: paused === 1,
+      paused,
       workers: clients?.split("\n").filter((client) => WORKER.test(client)).length,
     };
   }
 
   async admits(): Promise<boolean> {
-    return await this.#admits([BULL.meta, BULL.active, BULL.limiter], []) === 1;
+    return await this.#admits([BULL.meta, BULL.active, BULL.limiter, BULL.recovering], []) === 1;
+  }
+
+  async pause(): Promise<void> {
+    await this.#pause(keysFor([]), []);
+  }
+
+  async resume(): Promise<void> {
+    await this.#resume(keysFor([]), []);
+  }
+
+  async isPaused(): Promise<boolean> {
+    return await this.#redis.hexists(BULL.meta, "paused") === 1;
   }
 
   async size(): Promise<number> {
@@ -76,7 +115,12 @@ export class BullQueue implements Queue {
 
   async message(id: string): Promise<Message | undefined> {
     const data = await this.#pipeline<string | null>("hget", jobKey(id), "data");
-    return data === null ? undefined : { id, data: JSON.parse(data) };
+    return data === null ? undefined : { id, data: parsed(data) };
+  }
+
+  async hasNews(cursor?: string): Promise<boolean> {
+    const [newest] = await this.#redis.xrevrange(BULL.events, "+", "-", "COUNT", 1);
+    return newest?.[0] !== cursor;
   }
 
   async news(cursor?: string): Promise<QueueNews> {
@@ -100,8 +144,9 @@ export class BullQueue implements Queue {
 
   async inspect(ids: string[]): Promise<QueueStatus[]> {
     const rows = await this.#inspect(keysFor(ids), ids);
-    return rows.map(([state, delay, children, ...fields]) => {
-      const [attempts, finished, queuedAt, startedAt, endedAt, error, repeats, parent] = fields;
+    return rows.map(([state, delay, failedAt, children, ...fields]) => {
+      const [attempts, finished, queuedAt, startedAt, endedAt, error, repeats, parent, deferredFailure] =
+        fields;
       return {
         state,
         attempts: Number(attempts),
@@ -109,11 +154,25 @@ export class BullQueue implements Queue {
         queuedAt: numberIn(queuedAt),
         startedAt: numberIn(startedAt),
         endedAt: numberIn(endedAt),
-        notBefore: delay === null ? undefined : Math.floor(Number(delay) / DELAY_SCALE),
+        notBefore: Math.floor(Number(delay) / DELAY_SCALE),
         error: error ?? undefined,
+        deferredFailure: deferredFailure ?? undefined,
+        retriable: failedAt !== null,
         special: Boolean(repeats || parent || children),
       };
     });
+  }
+
+  lastSeen(ids: string[]): Promise<Map<string, QueueStatus>> {
+    return lastSeen(this.#redis, ids);
+  }
+
+  async recoverStalled(): Promise<void> {
+    const active = await this.#redis.lrange(BULL.active, 0, -1);
+    while (active.length) {
+      const some = active.splice(0, IDS_PER_SCRIPT);
+      await this.#recoverStalled([...keysFor(some), ...some.map(lockKey)], some);
+    }
   }
 
   async restore(ids: string[]): Promise<void> {
@@ -134,7 +193,8 @@ export class BullQueue implements Queue {
       try {
         const [newest] = await listener.xrevrange(BULL.events, "+", "-", "COUNT", 1);
         wake();
-        await listener.xread("COUNT", 1, "BLOCK", LONGEST_BLOCK, "STREAMS", BULL.events, newest?.[0] ?? "0");
+        const after = newest?.[0] ?? "0";
+        while (!await listener.xread("COUNT", 1, "BLOCK", LONGEST_BLOCK, "STREAMS", BULL.events, after));
         wake();
         await systemClock.sleep(SHORTEST_GAP_MS, signal);
       } catch {

@@ -1,12 +1,25 @@
 // The script that applies a batch of changes, and its arguments.
+import { DAY, SECOND } from "../../system/clock.ts";
+import { KEPT_DAYS } from "../queue.ts";
 import { type Change, FORMAT, type Shelf, SHELVES, type Version } from "../store.ts";
 import { QUEUE_FUNCTIONS } from "./bull-scripts.ts";
-import { BULL, jobKey, KEYS, lockKey } from "./keys.ts";
+import { BULL, copyKey, jobKey, KEYS, lockKey } from "./keys.ts";
 
 /** Each shelf has its own band of scores in one sorted set, so a row is never on two. */
 const BAND = 1e13;
 export const score = (shelf: Shelf, rank: number): number =>
   SHELVES.indexOf(shelf) * BAND + Math.min(rank, BAND - 1);
+
+/** After a loss, each worker has this long to learn of it and to write again what it is running. */
+const RECOVERY = 6 * SECOND;
+/** A job is kept from its end, and its copy from its beginning. */
+const COPY_KEPT = (KEPT_DAYS + 4) * DAY;
+
+/** A process, and how many batches the server last said that it had committed. */
+export interface Writer {
+  id: string;
+  batches: number;
+}
 
 export const touchesQueue = ({ enqueue, move }: Change): boolean => Boolean(enqueue?.length || move);
 
@@ -14,8 +27,12 @@ export const touchesQueue = ({ enqueue, move }: Change): boolean => Boolean(enqu
 const wellFormed = (text: string): string => text.toWellFormed();
 
 /** Rows, history and jobs go as lines beside the outline, as JSON inside JSON is slow to escape. */
-export function encode(changes: Change[], versions: Version[]): { keys: string[]; values: string[] } {
-  const keys = Object.values(KEYS);
+export function encode(
+  changes: Change[],
+  versions: Version[],
+  writer: Writer,
+): { keys: string[]; values: string[] } {
+  const keys = [...Object.values(KEYS), BULL.recovering];
   if (changes.some(touchesQueue)) keys.push(...Object.values(BULL));
   let lines = "";
   const outline = changes.map((change, i) => {
@@ -39,19 +56,37 @@ export function encode(changes: Change[], versions: Version[]): { keys: string[]
       count,
       append.map(({ list, member, expires }) => [wellFormed(list), wellFormed(member), `${expires}`]),
       enqueue.map(({ id, data }) => [id, data.kind]),
-      move ? [move.id, move.step, `${Math.ceil(move.at)}`, wellFormed(move.reason ?? "")] : [],
+      move
+        ? [
+          move.id,
+          move.step,
+          `${Math.ceil(move.at)}`,
+          wellFormed(move.reason ?? ""),
+          move.ban ?? "",
+          `${move.attempts ?? 0}`,
+        ]
+        : [],
     ];
   });
-  return { keys, values: [JSON.stringify(outline), lines, `${Date.now()}`] };
+  return { keys, values: [JSON.stringify(outline), lines, `${Date.now()}`, writer.id, `${writer.batches}`] };
 }
 
 /**
- * Answers which changes were applied. Every call from Lua is costly, so the writes are gathered first. The script
- * begins with a write, so that a full or read-only server refuses all of it or nothing.
+ * Answers the writer's count of batches, the time of the latest loss, and which changes were applied. Every call
+ * from Lua is costly, so the writes are gathered first. The script begins with a write, so that a full or
+ * read-only server refuses all of it or nothing.
  */
 export const COMMIT = `
-redis.call("SET", "${KEYS.format}", ${FORMAT}, "NX")
-local usesQueue = #KEYS > ${Object.keys(KEYS).length}
+local batches = redis.call("HINCRBY", "${KEYS.writers}", ARGV[4], 1)
+local wentBack = batches <= tonumber(ARGV[5])
+if wentBack then
+  redis.call("HSET", "${KEYS.writers}", "lost", ARGV[3])
+  redis.call("SET", "${BULL.recovering}", 1, "PX", ${RECOVERY})
+end
+if (wentBack or batches == 1) and tonumber(redis.call("GET", "${KEYS.format}") or 0) < ${FORMAT} then
+  redis.call("SET", "${KEYS.format}", ${FORMAT})
+end
+local usesQueue = #KEYS > ${Object.keys(KEYS).length + 1}
 ${QUEUE_FUNCTIONS}
 local function callWith(command, key, arguments)
   for i = 1, #arguments, 1000 do
@@ -103,7 +138,10 @@ for i, change in ipairs(cjson.decode(ARGV[1])) do
   end
   for _, message in ipairs(messages) do
     local data = nextLine()
-    if yes then add(message[1], message[2], data, ARGV[3]) end
+    if yes and add(message[1], message[2], data, ARGV[3]) then
+      local expires = string.format("%.0f", ARGV[3] + ${COPY_KEPT})
+      written["${copyKey("")}" .. message[1]] = {"", expires, "", row = message[2] .. " " .. data}
+    end
   end
 end
 if usesQueue then trimEvents() end
@@ -145,4 +183,4 @@ if #recorded > 0 then
   callWith("ZADD", "${KEYS.terms}", terms)
 end
 for name, sum in pairs(sums) do redis.call("HINCRBY", "${KEYS.counters}", name, string.format("%d", sum)) end
-return applied`;
+return {batches, tonumber(redis.call("HGET", "${KEYS.writers}", "lost") or 0), applied}`;

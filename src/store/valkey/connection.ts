@@ -21,6 +21,11 @@ const ADVICE: [RegExp, string][] = [
 /** Servers on which the promise cannot be kept, by what `INFO` says. */
 const UNSUITABLE: [RegExp, (found: string) => string][] = [
   [
+    /^redis_version:((?:[1-5]|6\.[01])\.\S+)/m,
+    (version) =>
+      `is Redis ${version}, which lacks commands that postern needs: use Valkey, or Redis 6.2 or later`,
+  ],
+  [
     /^maxmemory_policy:(allkeys\S*)/m,
     (policy) => `has maxmemory-policy ${policy}, which silently drops events and jobs: set it to noeviction`,
   ],

@@ -1,8 +1,10 @@
 import type { Row } from "../store.ts";
 
-/** Every key postern keeps in Valkey. None has a TTL, so no `volatile-*` policy can evict one. */
+/** The keys of postern's state in Valkey. None has a TTL, so no `volatile-*` policy can evict one. */
 export const KEYS = {
   format: "postern:format",
+  /** Hash: how many batches each process has committed, and under `lost`, when some were last found missing. */
+  writers: "postern:writers",
   /** Hash: key to `<version> <JSON>`. */
   rows: "postern:rows",
   /** Sorted set: the keys of rows and the entries of lists, by expiry time. */
@@ -40,7 +42,12 @@ export const BULL = {
   events: jobKey("events"),
   /** Ours. Sorted set, by time: the jobs that postern ended, and so must delete one day. */
   ended: "postern:ended-jobs",
+  /** Ours. It exists for a few seconds after the store has gone back, and no job starts meanwhile. */
+  recovering: "postern:recovering",
 };
+
+/** The key of a row that holds `<name> <data>`, so that a job can be sent again after another client deleted it. */
+export const copyKey = (id: string): string => `job-copy:${id}`;
 
 export const SEQ_DIGITS = 16;
 export const padded = (seq: number): string => String(seq).padStart(SEQ_DIGITS, "0");

@@ -3,6 +3,7 @@ import type { ValkeyAddress } from "../../config/storage.ts";
 import { batched } from "../../system/batch.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
+import { Losses } from "../losses.ts";
 import {
   type Change,
   checkFormat,
@@ -17,7 +18,7 @@ import {
   type Version,
 } from "../store.ts";
 import { BullQueue } from "./bull-queue.ts";
-import { COMMIT, encode, score, touchesQueue } from "./commit.ts";
+import { COMMIT, encode, score, touchesQueue, type Writer } from "./commit.ts";
 import { connectValkey } from "./connection.ts";
 import { ValkeyHistory } from "./history.ts";
 import { KEYS, padded, SEQ_DIGITS, unpack } from "./keys.ts";
@@ -48,10 +49,13 @@ const isRefusal = (error: unknown): boolean => error instanceof Error && error.n
 export class ValkeyStore implements Store {
   readonly history: ValkeyHistory;
   readonly queue: BullQueue;
+  readonly losses = new Losses();
+  readonly isRemote = true;
+  #writer: Writer = { id: crypto.randomUUID().slice(-12), batches: 0 };
   #redis: Redis;
   #label: string;
   #pipeline: Pipeline;
-  #commitScript: Script<number[]>;
+  #commitScript: Script<[batches: number, lostAt: number, applied: number[]]>;
   #claimScript: Script<string[]>;
   #expireScript: Script<number>;
 
@@ -88,6 +92,8 @@ export class ValkeyStore implements Store {
     this.#expireScript = defineScript(redis, EXPIRE);
     this.history = new ValkeyHistory(redis);
     this.queue = new BullQueue(redis, this.#pipeline, label);
+    // A commit finds out whether the server that has come back still has everything.
+    redis.on("ready", () => this.#writer.batches && this.commit({}).catch(() => {}));
   }
 
   async read<T>(key: string): Promise<Row<T> | undefined> {
@@ -101,9 +107,12 @@ export class ValkeyStore implements Store {
     return outcome;
   }
 
-  claim(by: number, until: number, limit: number): Promise<string[]> {
+  async claim(by: number, until: number, limit: number): Promise<string[]> {
     const scores = [0, by, until].map((rank) => score("waiting", rank));
-    return this.#claimScript([KEYS.shelves], [...scores, limit]).catch(this.#explain);
+    // Usually nothing is due, and a script counts as two commands.
+    const due = await this.#range(KEYS.shelves, scores[0], scores[1], "BYSCORE", "LIMIT", 0, 1);
+    if (!due.length) return [];
+    return await this.#claimScript([KEYS.shelves], [...scores, limit]).catch(this.#explain);
   }
 
   keys(shelf: Shelf, limit: number = -1): Promise<string[]> {
@@ -145,6 +154,7 @@ export class ValkeyStore implements Store {
   async verify(): Promise<void> {}
 
   close(): Promise<void> {
+    if (this.#writer.batches) this.#redis.hdel(KEYS.writers, this.#writer.id).catch(() => {});
     return Promise.resolve(this.#redis.disconnect());
   }
 
@@ -166,8 +176,10 @@ export class ValkeyStore implements Store {
 
   async #apply(changes: Change[]): Promise<(Version | undefined)[]> {
     const versions = changes.map(nextVersion);
-    const { keys, values } = encode(changes, versions);
-    const applied = await this.#commitScript(keys, values);
+    const { keys, values } = encode(changes, versions, this.#writer);
+    const [batches, lostAt, applied] = await this.#commitScript(keys, values);
+    this.#writer.batches = batches;
+    if (lostAt) this.losses.note(lostAt);
     return applied.map((yes, i) => yes ? versions[i] : undefined);
   }
 
