@@ -9,6 +9,7 @@ import index from "./page/index.html" with { type: "text" };
 import jobs from "./page/jobs.js" with { type: "text" };
 import main from "./page/main.js" with { type: "text" };
 import overview from "./page/overview.js" with { type: "text" };
+import result from "./page/result.js" with { type: "text" };
 import rows from "./page/rows.js" with { type: "text" };
 import style from "./page/style.css" with { type: "text" };
 
@@ -26,5 +27,6 @@ export const FILES: [path: string, type: string, text: string][] = [
   ["/dashboard/page/rows.js", SCRIPT, rows],
   ["/dashboard/page/held.js", SCRIPT, held],
   ["/dashboard/page/jobs.js", SCRIPT, jobs],
+  ["/dashboard/page/result.js", SCRIPT, result],
   ["/reports/units.js", SCRIPT, units],
 ];

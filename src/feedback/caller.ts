@@ -7,45 +7,33 @@ import type { Change, Put, Store, Version } from "../store/store.ts";
 import { type Clock, DAY } from "../system/clock.ts";
 import { messageOf } from "../system/errors.ts";
 import type { System } from "../system/system.ts";
-import { Outbox, type OutboxEntry, type StoredOutbox } from "./outbox.ts";
+import { Outbox, type StoredOutbox } from "./outbox.ts";
 import { afterRest, paceAt, type WritePace } from "./pace.ts";
 import { Denials } from "./denials.ts";
-import type { Channel, FeedbackStep } from "./steps.ts";
-
-export interface ClaimedCall {
-  entry: OutboxEntry;
-  request: Request;
-  channel: Channel;
-  /** The row that says what the forge shows. */
-  key: string;
-  step: FeedbackStep<object>;
-}
+import type { Call } from "./next-call.ts";
 
 export type RowKeys = Record<"outbox" | "pace", string>;
 
-/** `denied` is the credential's lack of access, and `gone` a deleted item or comment. Neither is tried again. */
+/** `denied` is the credential's lack of access, and `gone` an item that is deleted or locked. Neither is tried again. */
 type CallResult = "done" | "denied" | "gone" | "rest" | "failed";
 
 /** Longer than a job can be retried, so that its comment is still known then. */
 const SHOWN_KEPT = 90 * DAY;
 /** What is missing at first may only be trailing its webhook. */
 const TRIES_WHEN_MISSING = 3;
+/** It was moved or deleted, or takes no more comments. */
+const ABOUT_THE_ITEM = [301, 404, 410, 422];
 
 export const putShown = (key: string, value: object, clock: Clock): Put => (
   { key, value, expires: clock.now() + SHOWN_KEPT }
 );
 
-function resultOf(error: unknown, { failures = 0 }: OutboxEntry): CallResult {
-  if (error instanceof Unavailable) return "rest";
-  if (!(error instanceof ForgeError)) return "failed";
-  if (error.outlook === "never") return "denied";
-  return error.outlook === "missing" && failures + 1 >= TRIES_WHEN_MISSING ? "gone" : "failed";
-}
-
 export class Caller {
   readonly denials: Denials;
   /** Set while every call since has failed. */
   failure?: FeedbackEvidence["failures"][number];
+  /** How many calls have ended. */
+  ended = 0;
   #connection: Connection;
   #keys: RowKeys;
   #store: Store;
@@ -66,15 +54,18 @@ export class Caller {
   }
 
   /** `claim` is the version of the commit that claimed it. If the store fails, the claim runs out. */
-  start(call: ClaimedCall, claim: Version): void {
+  start(call: Call, claim: Version): void {
     const work = this.#make(call, claim)
       .catch((error) => this.#noteFailure(error, false))
-      .finally(() => this.#underWay.delete(work));
+      .finally(() => {
+        this.#underWay.delete(work);
+        this.ended++;
+      });
     this.#underWay.add(work);
   }
 
-  async #make(call: ClaimedCall, claim: Version): Promise<void> {
-    const { entry, request, channel, step } = call;
+  async #make(call: Call, claim: Version): Promise<void> {
+    const { request, channel, step } = call;
     let result: CallResult = "done";
     let shown: object | undefined;
     try {
@@ -83,7 +74,7 @@ export class Caller {
       this.denials.clear(request, channel);
       this.failure = undefined;
     } catch (error) {
-      result = resultOf(error, entry);
+      result = await this.#resultOf(error, call);
       shown = step.ifFails?.(error);
       if (result === "denied") this.denials.note(request, channel);
       if (result === "gone") this.failure = undefined;
@@ -93,9 +84,25 @@ export class Caller {
     while (!isRecorded) isRecorded = await this.#record(call, claim, result, shown);
   }
 
+  async #resultOf(error: unknown, { entry, request, channel }: Call): Promise<CallResult> {
+    if (error instanceof Unavailable) return "rest";
+    if (!(error instanceof ForgeError) || error.outlook === "transient") return "failed";
+    if (error.outlook === "missing") {
+      return (entry.failures ?? 0) + 1 >= TRIES_WHEN_MISSING ? "gone" : "failed";
+    }
+    if (await this.#isOnlyThisItem(error, request)) return "gone";
+    // A message is kept until the credential is mended.
+    return channel === "message" ? "failed" : "denied";
+  }
+
+  /** A locked item is refused with the same status as a credential that may only read. */
+  async #isOnlyThisItem({ status = 0 }: ForgeError, request: Request): Promise<boolean> {
+    return ABOUT_THE_ITEM.includes(status) || !!await this.#forge?.isLocked(request).catch(() => false);
+  }
+
   /** False if another commit came between. */
-  async #record(call: ClaimedCall, claim: Version, result: CallResult, shown?: object): Promise<boolean> {
-    const { entry, channel, key } = call;
+  async #record(call: Call, claim: Version, result: CallResult, shown?: object): Promise<boolean> {
+    const { entry, key } = call;
     const keys = this.#keys;
     const [outboxRow, paceRow, shownRow] = await Promise.all([
       this.#store.read<StoredOutbox>(keys.outbox),
@@ -106,7 +113,7 @@ export class Caller {
     const now = this.#connection.budget.now();
     const outbox = new Outbox(outboxRow.value);
     if (result === "rest" || result === "failed") outbox.postpone(entry, now);
-    else outbox.release(entry, result === "done" ? undefined : channel);
+    else outbox.release(entry, result === "done" ? undefined : key);
 
     const put: Put[] = [{ key: keys.outbox, value: outbox.stored }];
     if (result === "rest") {

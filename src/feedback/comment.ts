@@ -1,34 +1,37 @@
-// The one comment that a request gets. Its words are postern's own: never a user's text, or a job's output.
+// The status comment of a request. Its words are postern's own: never a user's text, or a job's output.
+import { breakUpPhrases } from "../forges/harmless.ts";
 import { type Explanation, HOLDS, REFUSALS } from "../gate/reasons.ts";
 import type { Request } from "../history/decision.ts";
 import { JOB_REASONS } from "../jobs/record.ts";
 import { digest } from "../system/text.ts";
 import type { RequestStatus } from "./request-status.ts";
 
-const WORD_JOINER = "\u2060";
-
 /** Lets postern find its comment again, when it cannot know whether a post arrived. */
 export const markerOf = (request: Request): string => digest(`feedback:${request.key}`);
 
 /** All of it is a quote, which no rule hears, not even one that is added later. */
 export function commentFor(status: RequestStatus, phrases: string[]): string {
-  const quote = paragraphs(status).filter(Boolean).map((text) => `> ${text.trimEnd()}`).join("\n>\n");
-  return `${phrases.reduce(breakUp, quote)}\n\n<!-- ${markerOf(status.request)} -->`;
+  return withMarker(breakUpPhrases(asQuote(paragraphs(status)), phrases), markerOf(status.request));
 }
 
-/** Puts an invisible character into each `phrase`, for the sake of other programs that look for it. */
-function breakUp(text: string, phrase: string): string {
-  const [first = "", ...rest] = phrase.trim().split(/\s+/).join(" ");
-  const start = new RegExp(`${RegExp.escape(first)}(?=${RegExp.escape(rest.join(""))})`, "giu");
-  return rest.length ? text.replace(start, `$&${WORD_JOINER}`) : text;
-}
+export const asQuote = (paragraphs: string[]): string =>
+  paragraphs.filter(Boolean).map((text) => `> ${text.trimEnd()}`).join("\n>\n");
 
-const nameJobs = (ids: string[]): string =>
+export const withMarker = (text: string, marker: string): string => `${text}\n\n<!-- ${marker} -->`;
+
+/** Some forges allow more in a name than is safe in a code span or a shell. */
+const itemIn = (request?: Request): string =>
+  request && /^[\w./-]+$/.test(request.repo.name) ? `${request.repo.name}#${request.number}` : "ITEM";
+
+export const adviceAfterFailure = (request: Request | undefined, job: string): string =>
+  `Ask again for a new job. Whoever runs postern can see more with \`postern why ${itemIn(request)}\`, ` +
+  `and run it again with \`postern retry ${job}\`.`;
+
+export const nameJobs = (ids: string[]): string =>
   `${ids.length > 1 ? "Jobs" : "Job"} ${ids.map((id) => `\`${id}\``).join(", ")}`;
 
 function paragraphs({ request, state, reason = "", jobs, servedBy = [] }: RequestStatus): string[] {
-  // Some forges allow more in a name than is safe in a code span or a shell.
-  const item = /^[\w./-]+$/.test(request.repo.name) ? `${request.repo.name}#${request.number}` : "ITEM";
+  const item = itemIn(request);
   const alike = jobs.filter((job) => job.state === state);
   const share = jobs.length > 1 ? ` (${alike.length} of ${jobs.length} replicas)` : "";
   const footer = nameJobs(alike.map(({ id }) => id));
@@ -46,8 +49,7 @@ function paragraphs({ request, state, reason = "", jobs, servedBy = [] }: Reques
     case "failed":
       return [
         `😕 **Failed**${share}. ${means(JOB_REASONS)}`,
-        `Ask again for a new job. Whoever runs postern can see more with \`postern why ${item}\`, ` +
-        `and run it again with \`postern retry ${alike[0].id}\`.`,
+        adviceAfterFailure(request, alike[0].id),
       ];
     case "cancelled":
       return [`**Cancelled**${share}. ${means(JOB_REASONS)}`, "Ask again if the work is still wanted."];

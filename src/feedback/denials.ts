@@ -2,7 +2,7 @@ import type { Request } from "../history/decision.ts";
 import { type Clock, MINUTE, stopwatch } from "../system/clock.ts";
 import type { Channel } from "./steps.ts";
 
-/** One denial may be a locked item. On this many items in a row, it is the credential. */
+/** One denial may be peculiar to its item. On this many items in a row, it is the credential. */
 const CONVINCING = 3;
 const SILENCE = 10 * MINUTE;
 

@@ -8,26 +8,29 @@ const PAGE = 100;
 export class HistorySnapshot {
   /** The `seq` of the newest line. */
   readonly end: number;
+  /** Differs once there is a new line, even if the store went back and used the same `seq` again. */
+  readonly fingerprint: string;
   #store: Store;
   #pages = new Map<number, Promise<Recorded[]>>();
 
   static async read(store: Store): Promise<HistorySnapshot> {
     const [newest] = await readHistory(store, { limit: 1 });
-    return new HistorySnapshot(store, newest?.seq ?? 0);
+    return new HistorySnapshot(store, newest);
   }
 
-  constructor(store: Store, end: number) {
+  constructor(store: Store, newest?: Recorded) {
     this.#store = store;
-    this.end = end;
+    this.end = newest?.seq ?? 0;
+    this.fingerprint = JSON.stringify(newest ?? null);
   }
 
   /** The next few lines about writers' requests, oldest first. The many others are never read. */
-  after(seq: number): Promise<Recorded[]> {
-    if (seq >= this.end) return Promise.resolve([]);
-    return this.#pages.getOrInsertComputed(
+  async after(seq: number): Promise<{ lines: Recorded[]; isLast: boolean }> {
+    const lines = seq >= this.end ? [] : await this.#pages.getOrInsertComputed(
       seq,
       () => readHistory(this.#store, { term: REQUEST_TERM, after: seq, limit: PAGE }),
     );
+    return { lines, isLast: lines.length < PAGE };
   }
 
   /** The `seq` of the last line about a request from before `time`. */

@@ -10,10 +10,15 @@ import { GAP } from "./pace.ts";
 const LONGEST_DRAIN = 30 * SECOND;
 const LONGEST_STOP = 2 * SECOND;
 const MOST_TURNS = 20;
+/** Each look at the history is a command, and hosted Valkey bills by the command. */
+const IDLE_LOOK_EVERY = SECOND;
+/** Fewer answers than this are given within seconds. */
+const SHORTEST_BACKLOG = 10;
 
 export class FeedbackLoop {
   #parts: FeedbackParts;
   #senders: FeedbackSender[];
+  #lastTick = { activity: 0, nextAt: -Infinity };
 
   /** On a store that has had no feedback yet, it answers what is recorded from now on. */
   constructor(parts: FeedbackParts) {
@@ -28,11 +33,24 @@ export class FeedbackLoop {
 
   get evidence(): FeedbackEvidence {
     const failures = this.#senders.flatMap(({ caller }) => caller.failure ?? []);
-    return { mode: this.#parts.mode, failures };
+    const backlogs = this.#senders.filter(({ owed }) => owed >= SHORTEST_BACKLOG)
+      .map(({ forge, owed }) => ({ forge, requests: owed }));
+    return { mode: this.#parts.mode, failures, ...backlogs.length ? { backlogs } : {} };
+  }
+
+  /** Call it a few times a second. It reads the store once a second, unless this process has news or a call is due. */
+  async tick(): Promise<void> {
+    const { journal, system: { clock } } = this.#parts;
+    const callsEnded = this.#senders.reduce((sum, { caller }) => sum + caller.ended, 0);
+    const activity = callsEnded + (journal?.linesAboutRequests ?? 0);
+    const now = clock.monotonic();
+    if (activity === this.#lastTick.activity && now < this.#lastTick.nextAt) return;
+    const wait = await this.catchUp();
+    this.#lastTick = { activity, nextAt: now + Math.min(wait, IDLE_LOOK_EVERY) };
   }
 
   /**
-   * Starts the calls that are due, without waiting for the forge. Call it a few times a second.
+   * Starts the calls that are due, without waiting for the forge.
    * Gives the time until another could start, or `Infinity`.
    */
   async catchUp(): Promise<number> {

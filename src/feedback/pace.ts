@@ -4,8 +4,9 @@ import { MINUTE, SECOND } from "../system/clock.ts";
 
 export const GAP = SECOND;
 /** 150 at once and 300 an hour after that, so never more than 450 in an hour. */
-const COST = 12 * SECOND;
-const CREDIT = 150 * COST;
+export const CREDIT_WRITES = 150;
+export const WRITE_COST = 12 * SECOND;
+const CREDIT = CREDIT_WRITES * WRITE_COST;
 const REST = MINUTE;
 
 export interface WritePace {
@@ -22,12 +23,12 @@ export function paceAt(now: number, stored: WritePace = { nextAt: 0, earnedAt: 0
   };
 }
 
-/** Calls that have failed before get only half of the credit, so that they cannot starve the others. */
-export const writableAt = ({ nextAt, earnedAt }: WritePace, isRetry: boolean): number =>
-  Math.max(nextAt, earnedAt + COST - (isRetry ? CREDIT / 2 : CREDIT));
+/** Calls that keep failing get only half of the credit, so that they cannot starve the others. */
+export const writableAt = ({ nextAt, earnedAt }: WritePace, keepsFailing: boolean): number =>
+  Math.max(nextAt, earnedAt + WRITE_COST - (keepsFailing ? CREDIT / 2 : CREDIT));
 
 export const afterWrite = ({ earnedAt }: WritePace, now: number): WritePace => (
-  { nextAt: now + GAP, earnedAt: earnedAt + COST }
+  { nextAt: now + GAP, earnedAt: earnedAt + WRITE_COST }
 );
 
 export const afterRest = ({ earnedAt }: WritePace, now: number): WritePace => ({

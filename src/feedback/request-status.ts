@@ -2,9 +2,10 @@
 import type { Kind } from "../gate/kinds.ts";
 import type { Refusal } from "../gate/reasons.ts";
 import type { Rule } from "../gate/rule.ts";
-import type { Outcome, Recorded, Request } from "../history/decision.ts";
+import { itemTerm, type Outcome, type Recorded, type Request } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
+import { placeOf } from "./steps.ts";
 
 /** Replicas share one answer: the first of these that any of them is in. */
 const JOB_STATES = ["running", "queued", "failed", "succeeded", "taken", "cancelled"] as const;
@@ -20,7 +21,10 @@ export interface RequestStatus {
   /** Each of its own jobs, once it has any. */
   jobs: { id: string; state: JobState; reason?: string }[];
   servedBy?: string[];
-  /** Of the latest line that changed it. */
+  /** The index of the rule that it asked for. */
+  rule?: number;
+  /** Of its first line, and of the latest that changed it. */
+  firstSeq: number;
   seq: number;
 }
 
@@ -58,6 +62,9 @@ const MOST_LINES = 500;
 export const affectsStatus = ({ outcome }: Recorded): boolean =>
   outcome in JOB_STATE_AFTER || outcome in STATE_AFTER;
 
+/** Whether a job in this state, or after this outcome, may have a result. */
+export const hasEnded = (state: JobState | Outcome): boolean => state === "succeeded" || state === "failed";
+
 /** `undefined` when there is nothing to tell. */
 export async function readRequestStatus(
   store: Store,
@@ -65,10 +72,29 @@ export async function readRequestStatus(
   rules: Rule[],
 ): Promise<RequestStatus | undefined> {
   const lines = await readHistory(store, { term: delivery, limit: MOST_LINES });
+  return statusAfter(lines.filter(({ request }) => request?.key === key), rules);
+}
+
+/** `own`, and every other request whose reactions go in the same place. */
+export async function readStatusesBeside(
+  store: Store,
+  own: RequestStatus,
+  rules: Rule[],
+): Promise<RequestStatus[]> {
+  const { repo, number, anchor } = own.request;
+  if (anchor !== undefined) return [own];
+  const lines = await readHistory(store, { term: itemTerm(repo.name, number), limit: MOST_LINES });
+  const beside = lines.filter(({ request }) => request && placeOf(request) === placeOf(own.request));
+  const arrivals = Map.groupBy(beside, ({ request, delivery }) => `${request?.key} ${delivery}`);
+  const statuses = [own, ...arrivals.values().flatMap((ofOne) => [statusAfter(ofOne, rules) ?? []].flat())];
+  const oldestFirst = statuses.sort((a, b) => a.seq - b.seq);
+  return [...new Map(oldestFirst.map((status) => [status.request.key, status])).values()];
+}
+
+function statusAfter(newestFirst: Recorded[], rules: Rule[]): RequestStatus | undefined {
   let status: RequestStatus | undefined;
-  for (const line of lines.toReversed()) {
-    if (line.request?.key !== key) continue;
-    if (status || opensAnswer(line, rules)) status = after(status, line, line.request);
+  for (const line of newestFirst.toReversed()) {
+    if (line.request && (status || opensAnswer(line, rules))) status = after(status, line, line.request);
   }
   return status;
 }
@@ -90,6 +116,7 @@ function after(
   request: Request,
 ): RequestStatus | undefined {
   const { outcome, reason, seq } = line;
+  const known = { request, rule: line.rule ?? before?.rule, firstSeq: before?.firstSeq ?? seq, seq };
   const jobState = JOB_STATE_AFTER[outcome];
   if (jobState) {
     const jobs = new Map(before?.jobs.map((job) => [job.id, job]));
@@ -97,11 +124,11 @@ function after(
     for (const id of line.jobs ?? []) jobs.set(id, { id, state: jobState, reason });
     const all = [...jobs.values()];
     const [leading] = JOB_STATES.flatMap((state) => all.filter((job) => job.state === state));
-    return leading && { request, state: leading.state, reason: leading.reason, jobs: all, seq };
+    return leading && { ...known, state: leading.state, reason: leading.reason, jobs: all };
   }
   const state = outcome === "refused" && isUnforeseen(reason) ? "refused" : STATE_AFTER[outcome];
   if (!state || before?.jobs.length) return before;
   // It may be a duplicate of a request that got no job either.
-  if (state === "served" && !line.jobs) return { request, state: "dropped", jobs: [], seq };
-  return { request, state, reason, jobs: [], servedBy: line.jobs, seq };
+  if (state === "served" && !line.jobs) return { ...known, state: "dropped", jobs: [] };
+  return { ...known, state, reason, jobs: [], servedBy: line.jobs };
 }

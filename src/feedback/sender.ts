@@ -1,47 +1,55 @@
 // Answers the requests on one connection. Any number of instances may: each call is claimed in the store first.
+// How far it has read is in the store alone, so a store that goes back in time takes that position with it.
 import { type Connection, connectionFor, type Forge, nameOf } from "../forges/forge.ts";
 import type { Policy } from "../gate/rule.ts";
 import { inScope } from "../gate/scope.ts";
 import type { Recorded, Request } from "../history/decision.ts";
-import type { Change, Store, Version } from "../store/store.ts";
+import type { Journal } from "../history/journal.ts";
+import type { Change, Store } from "../store/store.ts";
+import { SECOND } from "../system/clock.ts";
 import type { System } from "../system/system.ts";
 import { digest } from "../system/text.ts";
-import { Caller, type ClaimedCall, putShown, type RowKeys } from "./caller.ts";
-import { commentFor } from "./comment.ts";
+import { balanceBacklog } from "./backlog.ts";
+import { Caller, putShown, type RowKeys } from "./caller.ts";
+import { HistorySnapshot } from "./history-snapshot.ts";
+import { readMessages } from "./messages.ts";
 import type { FeedbackMode } from "./mode.ts";
-import type { HistorySnapshot } from "./history-snapshot.ts";
-import { Outbox, type OutboxEntry, type StoredOutbox, TOO_OLD } from "./outbox.ts";
+import { type Call, nextCall } from "./next-call.ts";
+import { keepsFailing, Outbox, type StoredOutbox, worthTellingFor } from "./outbox.ts";
 import { afterWrite, paceAt, writableAt, type WritePace } from "./pace.ts";
-import { affectsStatus, readRequestStatus } from "./request-status.ts";
-import {
-  type Channel,
-  commentStep,
-  reactionStep,
-  type ShownComment,
-  shownKey,
-  type ShownReactions,
-} from "./steps.ts";
+import { affectsStatus, hasEnded } from "./request-status.ts";
+import type { Channel } from "./steps.ts";
 
 export interface FeedbackParts {
   mode: FeedbackMode;
   forges: Forge[];
   rulebook: { readonly policy: Policy };
   store: Store;
+  /** This process's own. */
+  journal?: Pick<Journal, "linesAboutRequests">;
   system: System;
 }
 
-/** Lines that affect no status are read again after a restart, up to this many, which saves a write for each. */
-const MOST_UNSAVED = 1000;
+/** While answers are owed, it looks this often at least, as another instance may have given them. */
+const LONGEST_REST = 10 * SECOND;
+
+/** What the latest look at the outbox rested on, and when the next is due even if none of that changes. */
+interface Look {
+  basis: string;
+  /** Both on the monotonic clock. */
+  callAt: number;
+  againAt: number;
+}
 
 export class FeedbackSender {
   readonly caller: Caller;
+  /** How many requests may be owed an answer. */
+  owed = 0;
   #connection: Connection;
   #parts: FeedbackParts;
   #startedAt: number;
   #keys: RowKeys;
-  /** How far this instance has read, which may be past the stored cursor. */
-  #read = 0;
-  #isIdle = false;
+  #lastLook?: Look;
 
   constructor(connection: Connection, host: string | undefined, parts: FeedbackParts) {
     this.#connection = connection;
@@ -54,106 +62,117 @@ export class FeedbackSender {
     this.caller = new Caller(connection, this.#keys, parts.store, parts.system);
   }
 
+  get forge(): string {
+    return this.#connection.forge;
+  }
+
   /** Reads new lines, and starts at most one call. Gives the time until it could do more, or `Infinity`. */
   async advance(snapshot: HistorySnapshot): Promise<number> {
-    if (this.#isIdle && this.#read >= snapshot.end) return Infinity;
-    const { store } = this.#parts;
-    const row = await store.read<StoredOutbox>(this.#keys.outbox);
-    const saved = row?.value ?? { cursor: await snapshot.lastBefore(this.#startedAt), entries: [] };
-    const outbox = new Outbox({ ...saved, cursor: Math.max(saved.cursor, this.#read) });
-    await this.#takeIn(snapshot, outbox);
-    const { call, change = {}, wait = Infinity } = await this.#claimCall(outbox);
+    const now = this.#parts.system.clock.monotonic();
+    const basis = `${snapshot.fingerprint} ${this.caller.ended} ${this.owed > 0 && this.#mayCall()}`;
+    const last = this.#lastLook;
+    if (last?.basis === basis && now < last.againAt) return last.callAt - now;
 
-    if (!row || outbox.changed || outbox.cursor - saved.cursor >= MOST_UNSAVED) {
+    const wait = await this.#look(snapshot);
+    const rest = Math.min(wait, this.owed ? LONGEST_REST : Infinity);
+    this.#lastLook = { basis, callAt: now + wait, againAt: now + rest };
+    return wait;
+  }
+
+  async #look(snapshot: HistorySnapshot): Promise<number> {
+    const { store } = this.#parts;
+    const { budget } = this.#connection;
+    const row = await store.read<StoredOutbox>(this.#keys.outbox);
+    const outbox = new Outbox(
+      row?.value ?? { cursor: await snapshot.lastBefore(this.#startedAt), entries: [] },
+    );
+    const hasReadAll = await this.#takeIn(snapshot, outbox);
+    const backlog = await balanceBacklog(store, this.#keys.outbox, outbox, budget.now());
+    const { call, change = {}, wait } = await this.#claimCall(outbox);
+
+    if (!row || outbox.changed) {
       const committed = await store.commit({
         expect: [[this.#keys.outbox, row?.version], ...change.expect ?? []],
-        put: [{ key: this.#keys.outbox, value: outbox.stored }, ...change.put ?? []],
+        put: [{ key: this.#keys.outbox, value: outbox.stored }, ...backlog.put, ...change.put ?? []],
+        remove: backlog.remove,
       });
       if (!committed) return 0;
       if (call) this.caller.start(call, committed);
     }
-    this.#read = outbox.cursor;
-    this.#isIdle = outbox.isEmpty;
+    this.owed = outbox.size;
     // Another instance may have made the call that failed here.
-    if (outbox.isEmpty && !this.caller.failure?.forbidden) this.caller.failure = undefined;
-    return outbox.hasRoom && outbox.cursor < snapshot.end ? 0 : wait;
+    if (!this.owed && !this.caller.failure?.forbidden) this.caller.failure = undefined;
+    return hasReadAll && !outbox.wantsPage(budget.now()) ? wait : 0;
   }
 
-  async #takeIn(snapshot: HistorySnapshot, outbox: Outbox): Promise<void> {
-    if (!outbox.hasRoom) return;
-    const lines = await snapshot.after(outbox.cursor);
-    if (!lines.length) outbox.cursor = Math.max(outbox.cursor, snapshot.end);
-    for (const line of lines) {
-      if (line.request && this.#concerns(line, line.request)) {
-        if (!outbox.hasRoom) return;
-        outbox.add(line, line.request, this.#connection.budget.now());
-      }
-      outbox.cursor = line.seq;
+  /** Whether that was the last of the new lines. */
+  async #takeIn(snapshot: HistorySnapshot, outbox: Outbox): Promise<boolean> {
+    const { store, system } = this.#parts;
+    // Either another instance has read further, or the store lost lines while this cursor was being written.
+    if (outbox.cursor > snapshot.end && outbox.cursor > (await HistorySnapshot.read(store)).end) {
+      outbox.moveCursor(await snapshot.lastBefore(this.#startedAt));
     }
+    const { lines, isLast } = await snapshot.after(outbox.cursor);
+    for (const line of lines) {
+      outbox.moveCursor(line.seq);
+      if (!line.request || !this.#concerns(line, line.request)) continue;
+      const hasMessage = hasEnded(line.outcome) && (await readMessages(store, line.jobs ?? [])).length > 0;
+      if (system.clock.now() - line.at >= worthTellingFor(hasMessage)) continue;
+      outbox.add(line, line.request, hasMessage, this.#connection.budget.now());
+    }
+    return isLast;
   }
 
   #concerns(line: Recorded, request: Request): boolean {
-    const { forges, rulebook, system } = this.#parts;
-    return affectsStatus(line) && system.clock.now() - line.at < TOO_OLD &&
-      connectionFor(forges, request) === this.#connection && inScope(rulebook.policy.repos, request.repo) &&
-      this.#channels(request).length > 0;
+    const { forges, rulebook } = this.#parts;
+    return affectsStatus(line) && connectionFor(forges, request) === this.#connection &&
+      inScope(rulebook.policy.repos, request.repo);
   }
 
-  #channels(request: Request): Channel[] {
-    const wanted: Channel[] = this.#parts.mode === "comments" ? ["reactions", "comment"] : ["reactions"];
-    return wanted.filter((channel) => !this.caller.denials.rulesOut(request, channel));
+  #isOpen(request: Request, channel: Channel): boolean {
+    if (channel === "comment" && this.#parts.mode !== "comments") return false;
+    return channel === "message" || !this.caller.denials.rulesOut(request, channel);
+  }
+
+  #mayCall(): boolean {
+    const { budget } = this.#connection;
+    // The gate's lookups come first. And a claim by postern's own clock may look run out to other instances,
+    // which would repeat its call.
+    return !budget.paused && budget.aboveReserve && budget.hasAnswered;
   }
 
   /** Drops the entries that need nothing, up to the first that needs a call, and claims that if it is time. */
-  async #claimCall(outbox: Outbox): Promise<{ call?: ClaimedCall; change?: Change; wait?: number }> {
+  async #claimCall(outbox: Outbox): Promise<{ call?: Call; change?: Change; wait: number }> {
+    if (!this.#mayCall()) return { wait: Infinity };
+    const { store, rulebook, system } = this.#parts;
     const { budget } = this.#connection;
-    // The gate's lookups come first.
-    if (outbox.isEmpty || budget.paused || !budget.aboveReserve) return {};
-    // A claim by postern's own clock may look run out to other instances, which would repeat its call.
-    if (!budget.hasAnswered) return {};
     for (const entry of outbox.due(budget.now())) {
-      const next = await this.#nextCall(entry);
-      if (!next) {
+      const call = await nextCall(entry, {
+        store,
+        rules: rulebook.policy.rules,
+        isOpen: (request, channel) => this.#isOpen(request, channel),
+        now: () => budget.now(),
+      });
+      if (!call) {
         outbox.remove(entry);
         continue;
       }
-      const paceRow = await this.#parts.store.read<WritePace>(this.#keys.pace);
+      const paceRow = await store.read<WritePace>(this.#keys.pace);
       const now = budget.now();
       const pace = paceAt(now, paceRow?.value);
-      const wait = writableAt(pace, !!entry.failures) - now;
+      const wait = writableAt(pace, keepsFailing(entry)) - now;
       if (wait > 0) return { wait };
 
-      const { call, version } = next;
       outbox.claim(entry, now);
       const change: Change = {
-        expect: [[this.#keys.pace, paceRow?.version], [call.key, version]],
+        expect: [[this.#keys.pace, paceRow?.version], [call.key, call.version]],
         put: [
           { key: this.#keys.pace, value: afterWrite(pace, now) },
-          putShown(call.key, call.step.during, this.#parts.system.clock),
+          putShown(call.key, call.step.during, system.clock),
         ],
       };
       return { call, change, wait: 0 };
     }
-    return {};
-  }
-
-  /** Goes by where the request stands now, so states that have passed meanwhile cost nothing. */
-  async #nextCall(entry: OutboxEntry): Promise<{ call: ClaimedCall; version?: Version } | undefined> {
-    const { store, rulebook } = this.#parts;
-    const status = await readRequestStatus(store, entry, rulebook.policy.rules);
-    if (!status) return undefined;
-    const { request } = status;
-    const phrases = rulebook.policy.rules.flatMap(({ on }) => on.phrase ?? []);
-    const now = (): number => this.#connection.budget.now();
-    for (const channel of this.#channels(request)) {
-      if (entry.denied?.includes(channel)) continue;
-      const key = shownKey(channel, request);
-      const row = await store.read<ShownComment & ShownReactions>(key);
-      const step = channel === "comment"
-        ? commentStep(status, commentFor(status, phrases), now, row?.value)
-        : reactionStep(status, row?.value);
-      if (step) return { call: { entry, request, channel, key, step }, version: row?.version };
-    }
-    return undefined;
+    return { wait: outbox.nextDueIn(budget.now()) };
   }
 }

@@ -1,11 +1,12 @@
 // The next call that brings the forge closer to showing where a request stands.
 import type { Feedback, Reaction } from "../forges/feedback.ts";
-import { ForgeError } from "../forges/forge.ts";
+import { ForgeError, Unavailable } from "../forges/forge.ts";
 import type { Request } from "../history/decision.ts";
 import { DAY, MINUTE } from "../system/clock.ts";
 import { digest } from "../system/text.ts";
 import { markerOf } from "./comment.ts";
-import type { RequestState, RequestStatus } from "./request-status.ts";
+import type { WantedReactions } from "./reactions.ts";
+import type { RequestStatus } from "./request-status.ts";
 
 /** One call to the forge. What it may have done is stored first, so that a crash at any point is safe. */
 export interface FeedbackStep<Shown> {
@@ -20,7 +21,7 @@ export interface FeedbackStep<Shown> {
 export interface ShownReactions {
   /** `unsure` while a call is adding or removing it. */
   reactions: Partial<Record<Reaction, "there" | "unsure">>;
-  /** The status that they show. Requests by label share their item, and there the latest status wins. */
+  /** Of the latest line that they show. An older view of the history changes nothing. */
   seq: number;
 }
 
@@ -30,43 +31,27 @@ export interface ShownComment {
   postedAt?: number;
   /** Of its text, when that is known. */
   digest?: string;
+  /** Of the status that it shows. */
+  seq?: number;
 }
 
 export const itemKey = ({ forge, repo, type, number }: Request): string =>
   `${forge}:${repo.host}:${repo.id}:${type}:${number}`;
 
-export type Channel = "reactions" | "comment";
+/** Where the reactions of a request go. */
+export const placeOf = (request: Request): string =>
+  itemKey(request) + JSON.stringify(request.anchor ?? null);
 
-/** The row that says what the forge shows. */
-export function shownKey(channel: Channel, request: Request): string {
-  const place = channel === "comment"
-    ? request.key
-    : itemKey(request) + JSON.stringify(request.anchor ?? null);
-  return `feedback:${channel}:${digest(place)}`;
-}
-
-/** 👀 stays beside an outcome, since taking it back would cost a write. */
-const REACTIONS: Record<RequestState, { add?: Reaction; remove: Reaction[] }> = {
-  queued: { add: "eyes", remove: ["confused", "rocket"] },
-  running: { add: "eyes", remove: ["confused", "rocket"] },
-  taken: { add: "eyes", remove: ["confused", "rocket"] },
-  succeeded: { add: "rocket", remove: ["confused"] },
-  failed: { add: "confused", remove: ["rocket"] },
-  held: { add: "confused", remove: ["rocket"] },
-  refused: { add: "confused", remove: [] },
-  cancelled: { remove: ["eyes", "confused"] },
-  released: { remove: ["confused"] },
-  served: { remove: ["confused"] },
-  dropped: { remove: ["confused"] },
-};
+/** `comment` is the status comment, which is edited in place. */
+export type Channel = "reactions" | "message" | "comment";
 
 export function reactionStep(
-  { request, state, seq }: RequestStatus,
+  request: Request,
+  { add, remove, seq }: WantedReactions,
   shown: ShownReactions = { reactions: {}, seq: 0 },
 ): FeedbackStep<ShownReactions> | undefined {
   if (shown.seq > seq) return undefined;
-  const { add, remove } = REACTIONS[state];
-  const missing = add && shown.reactions[add] !== "there" ? add : undefined;
+  const missing = add.find((name) => shown.reactions[name] !== "there");
   const reaction = missing ?? remove.find((name) => shown.reactions[name]);
   if (!reaction) return undefined;
   const marked = (mark?: "there" | "unsure"): ShownReactions => (
@@ -89,40 +74,72 @@ const POST_SETTLES = 5 * MINUTE;
 function wasTurnedDown(error: unknown): boolean {
   if (!(error instanceof ForgeError)) return false;
   const { outlook, status = 0 } = error;
-  return outlook === "never" || (status >= 400 && status < 500);
+  return error instanceof Unavailable || outlook === "never" || (status >= 400 && status < 500);
 }
 
 export function commentStep(
-  { request, state }: RequestStatus,
+  { request, state, seq }: RequestStatus,
   text: string,
   now: () => number,
   shown: ShownComment = {},
 ): FeedbackStep<ShownComment> | undefined {
   const { id, postedAt } = shown;
-  const wanted = digest(text);
+  const wanted = { digest: digest(text), seq };
   if (id !== undefined) {
-    if (shown.digest === wanted) return undefined;
+    if (shown.digest === wanted.digest || (shown.seq ?? 0) > seq) return undefined;
     return {
       during: { id },
-      take: (forge) => forge.edit(request, id, text).then(() => ({ id, digest: wanted })),
+      take: (forge) => forge.edit(request, id, text).then(() => ({ id, ...wanted })),
     };
   }
-  if (postedAt !== undefined) {
-    return {
-      during: shown,
-      async take(forge) {
-        // The poster may not have learnt the forge's time yet.
-        const found = await forge.find(request, markerOf(request), Math.min(postedAt, now()) - DAY);
-        if (found !== undefined) return { id: found, digest: shown.digest };
-        if (Math.abs(now() - postedAt) >= POST_SETTLES) return {};
-        throw new ForgeError("a comment that got no answer has not appeared yet");
-      },
-    };
-  }
+  if (postedAt !== undefined) return findStep(request, markerOf(request), now, { ...shown, postedAt });
   if (state === "released" || state === "dropped") return undefined;
   return {
-    during: { postedAt: now(), digest: wanted },
-    take: async (forge) => ({ id: await forge.post(request, text), digest: wanted }),
+    during: { postedAt: now(), ...wanted },
+    take: async (forge) => ({ id: await forge.post(request, text), ...wanted }),
     ifFails: (error) => wasTurnedDown(error) ? {} : undefined,
+  };
+}
+
+export function messageStep(
+  request: Request,
+  marker: string,
+  write: () => string,
+  now: () => number,
+  { id, postedAt }: ShownComment = {},
+): FeedbackStep<ShownComment> | undefined {
+  if (id !== undefined) return undefined;
+  if (postedAt !== undefined) return findStep(request, marker, now, { postedAt });
+  let isPosting = false;
+  return {
+    during: { postedAt: now() },
+    async take(forge) {
+      // A store that came back from a snapshot has forgotten the posts since then.
+      const found = await forge.find(request, marker, now() - DAY);
+      if (found !== undefined) return { id: found };
+      isPosting = true;
+      return { id: await forge.reply(request, write()) };
+    },
+    ifFails: (error) => !isPosting || wasTurnedDown(error) ? {} : undefined,
+  };
+}
+
+/** Learns what became of a post that got no answer. */
+function findStep(
+  request: Request,
+  marker: string,
+  now: () => number,
+  shown: ShownComment & { postedAt: number },
+): FeedbackStep<ShownComment> {
+  const { postedAt, ...known } = shown;
+  return {
+    during: shown,
+    async take(forge) {
+      // The poster may not have learnt the forge's time yet.
+      const found = await forge.find(request, marker, Math.min(postedAt, now()) - DAY);
+      if (found !== undefined) return { ...known, id: found };
+      if (Math.abs(now() - postedAt) >= POST_SETTLES) return {};
+      throw new ForgeError("a comment that got no answer has not appeared yet");
+    },
   };
 }

@@ -94,6 +94,8 @@ export interface FeedbackEvidence {
   mode: string;
   /** `forbidden` means that the credential may not write there, which is how a read-only one is meant to be. */
   failures: (Outage & { forge: string; forbidden: boolean })[];
+  /** The connections on which many requests may be owed an answer. */
+  backlogs?: { forge: string; requests: number }[];
 }
 
 /** Ties a connection to the `Watch` that its poller publishes, whichever instance that is. */

@@ -10,6 +10,8 @@ const MOST_UNWRITTEN = 50_000;
 
 /** Puts decisions in the history and in the log. */
 export class Journal {
+  /** How many it has recorded, so that feedback need not ask the store whether there is news. */
+  linesAboutRequests = 0;
   #store: Store;
   #log: Log;
   #notes: Decision[] = [];
@@ -25,7 +27,9 @@ export class Journal {
   /** Commits `change` with `decisions`, and logs them if it was applied. Earlier notes go too, to keep their place. */
   async commit(change: Change, ...decisions: Decision[]): Promise<Version | undefined> {
     const version = await (decisions.length ? this.#write(change, decisions) : this.#store.commit(change));
-    if (version) decisions.forEach((decision) => this.#announce(decision));
+    if (!version) return undefined;
+    decisions.forEach((decision) => this.#announce(decision));
+    this.linesAboutRequests += decisions.filter(({ request }) => request).length;
     return version;
   }
 

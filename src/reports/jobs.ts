@@ -7,12 +7,15 @@ import type { QueueState } from "../store/queue.ts";
 import type { Store } from "../store/store.ts";
 import { printable } from "../system/text.ts";
 import { type Background, itemUrl } from "./background.ts";
+import { tellResult, type ToldResult } from "./result.ts";
 import { adviceFor, explainReason, shellWord } from "./sentences.ts";
 import { itemName } from "./subject.ts";
 
 const MOST_LISTED = 20;
 const MOST_OF_A_STATE = 8;
 const MOST_ENDED = 3;
+/** The page fetches the status every few seconds. `why` has the whole answer. */
+const LONGEST_ANSWER = 1000;
 
 type JobProgress = Pick<
   JobRecord,
@@ -25,6 +28,9 @@ export interface ToldJob extends JobProgress, Explanation {
   item?: string;
   url?: string;
   flow?: string;
+  /** The step at which `--agent` failed. */
+  step?: JobRecord["step"];
+  result?: ToldResult;
   /** What an operator would do with it next, if anything. */
   command?: string;
 }
@@ -36,7 +42,8 @@ const NEXT_COMMAND: Partial<Record<JobState, string>> = {
   cancelled: "retry",
 };
 
-export function tellJob(job: JobRecord, background: Background): ToldJob {
+/** An answer past `longestAnswer` characters is cut. */
+export function tellJob(job: JobRecord, background: Background, longestAnswer?: number): ToldJob {
   const { id, state, attempts, queuedAt, startedAt, endedAt, reason, output, origin } = job;
   const course = { id, state, attempts, queuedAt, startedAt, endedAt, reason, output };
   const { means = "", advice } = reason ? explainReason(job) : {};
@@ -47,6 +54,7 @@ export function tellJob(job: JobRecord, background: Background): ToldJob {
     item: itemName(origin),
     url: itemUrl(origin, background),
     flow: origin.flow,
+    ...tellResult(job, longestAnswer),
     means: printable(means),
     advice: adviceFor(id, advice),
     command: verb && `postern ${verb} ${shellWord(id)}`,
@@ -96,7 +104,7 @@ export async function readWork(store: Store, background: Background, now: number
   const wasWorkedLast = jobs.some(({ state, startedAt }) =>
     state !== "taken" && startedAt && startedAt >= (lastStartedAt ?? 0)
   );
-  const told = (job: JobRecord): ToldJob => tellJob(job, background);
+  const told = (job: JobRecord): ToldJob => tellJob(job, background, LONGEST_ANSWER);
   return {
     queue: {
       destination: store.queue.destination,

@@ -14,6 +14,7 @@ import {
   type Presence,
   readPresence,
 } from "./presence.ts";
+import { feedbackBacklog } from "./problems/feedback.ts";
 import { outputProblems } from "./problems/instances.ts";
 import { obstaclesOf, withoutRepeats } from "./problems/obstacles.ts";
 import { gapProblems, repoProblems } from "./problems/polling.ts";
@@ -78,6 +79,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     ...missedWebhooks(figures, presence, queued),
     ...workProblems(figures),
     ...presence.instances.flatMap((instance) => [...outputProblems(instance)]),
+    ...feedbackBacklog(presence),
   ]);
   const health = healthOf(presence, problems);
   return {

@@ -32,6 +32,27 @@ export const isTimeField = (name) => /^(at|since)$|(At|Since|Until)$/.test(name)
  */
 export const wasSeenLate = ({ at, doneAt = at }) => at - doneAt >= 300_000;
 
+/** @type {(amount: number) => string} */
+export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`;
+
+const DELIVERED = {
+  "pull-request": "opened a pull request",
+  "commits": "added commits",
+  "no-changes": "no changes",
+};
+
+/**
+ * What a job's result says apart from its answer and its link, as clauses.
+ * @type {(job: { step?: string, result?: { delivered?: keyof typeof DELIVERED, costUsd?: number } }) => string}
+ */
+export function describeResult({ step, result: { delivered, costUsd } = {} }) {
+  return [
+    step && `failed at the step “${step}”`,
+    delivered && DELIVERED[delivered],
+    costUsd !== undefined && `cost ${dollars(costUsd)}`,
+  ].filter(Boolean).join(", ");
+}
+
 /**
  * The attempts and times of a job, as clauses.
  * @type {(job: { state: string, attempts: number, queuedAt: number, startedAt?: number, endedAt?: number }, now: number) => string}

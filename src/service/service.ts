@@ -49,7 +49,14 @@ export class Service {
     this.#startedAt = clock.now();
     this.intake = new Intake(store, rulebook, forges, system);
     this.tracker = new Tracker({ store, journal: this.intake.journal, clock });
-    this.feedback = new FeedbackLoop({ mode: plan.feedback, forges, rulebook, store, system });
+    this.feedback = new FeedbackLoop({
+      mode: plan.feedback,
+      forges,
+      rulebook,
+      store,
+      journal: this.intake.journal,
+      system,
+    });
     this.heartbeat = new Heartbeat(store, clock, () => this.#evidence());
     this.door = new WebhookDoor(forges, this.intake, () => this.heartbeat.isReady(), system);
     this.monitors = new Map(
@@ -91,7 +98,7 @@ export class Service {
         "settle",
         () => this.intake.scheduler.sweep(which).then(() => which = "due"),
       );
-      chores.every(TICK, "feedback", () => this.feedback.catchUp());
+      chores.every(TICK, "feedback", () => this.feedback.tick());
       for (const monitor of this.monitors.values()) chores.every(BEAT_EVERY, "probe", () => monitor.check());
       await Promise.all([
         ...connections.map((connection) => this.#serve(connection, signal)),

@@ -5,6 +5,7 @@ import { readJobRow } from "../../src/jobs/read.ts";
 import { Azure } from "../forges/support/azure.ts";
 import { Forgejo } from "../forges/support/forgejo.ts";
 import { GitLab } from "../forges/support/gitlab.ts";
+import { endJob } from "../feedback/scene.ts";
 import { holdOne, line, ONE_JOB, settleIn } from "../reports/scenes.ts";
 import { doesNotMatch, equal, match, ok } from "../support/assert.ts";
 import { Rig } from "../support/rig.ts";
@@ -268,4 +269,27 @@ testEachStore("the page follows a job through its states", async (store) => {
   match(await page.innerText("#health"), /Needs attention[^]*exit code 3/);
   await shows("#decisions .failed");
   equal(await page.locator("#decisions .badge").allInnerTexts(), ["failed", "running", "queued"]);
+});
+
+test("a result is shown as text, stays open, and is whole when its item is chosen", async () => {
+  await using rig = await Rig.start();
+  await settleIn(rig);
+  await rig.deliver(rig.repo.openIssue().item.label("agent"));
+  const answer = `<img src=x> **bold**\n${"word ".repeat(300)}end`;
+  const url = "https://example.com/pull/9";
+  await endJob(rig, (await rig.jobs())[0].id, {
+    result: { answer, url, costUsd: 1.5, delivered: "commits" },
+  });
+  await using tab = await visit(rig);
+  const { page, shows } = tab;
+  await shows("#jobs .job-result:has-text('added commits, cost $1.50')");
+  equal(await page.getAttribute("#jobs .job-result a", "href"), url);
+  await page.click("#jobs summary");
+  await rig.deliver(rig.repo.openIssue().item.label("agent"));
+  await shows("#jobs .badge.waiting");
+  equal(await page.textContent("#jobs details[open] pre"), answer.slice(0, 1000));
+  await page.fill("#search", "acme/web#1");
+  await shows("#answer pre");
+  equal(await page.textContent("#answer pre"), answer);
+  await page.screenshot({ path: "/tmp/fb-shot.png", fullPage: true });
 });

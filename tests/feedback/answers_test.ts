@@ -239,3 +239,27 @@ test("the comment holds no phrase and starts nothing, even under POSTERN_SELF=no
   ok(texts.length === 2 && texts.every((text) => !/postern|queued|it starts|gh-poll/i.test(text)));
   equal(texts.flatMap((text) => hear(text, ["Failed", "worker", "Job"]).mentions), []);
 });
+
+const TWO_LABELS = ["fix", "docs"].map((label) => rule({ type: "label", any: [label] }, label));
+
+for (
+  const [endings, shown] of [
+    [{ fix: "failed", docs: "succeeded" }, ["confused", "eyes", "rocket"]],
+    [{ docs: "succeeded", fix: "failed" }, ["confused", "eyes", "rocket"]],
+    [{ fix: "failed", docs: "running" }, ["confused", "eyes"]],
+    [{ fix: "running", docs: "cancelled" }, ["eyes"]],
+    [{ fix: "failed", docs: "cancelled" }, ["confused"]],
+    [{ fix: "cancelled", docs: "cancelled" }, []],
+  ]
+) {
+  test(`an item shows the truth about both of its labels: ${JSON.stringify(endings)}`, async () => {
+    await using rig = await scene({ mode: "reactions", triggers: TWO_LABELS });
+    const then = { fix: await rig.ask(rig.issue.label("fix")), docs: await rig.ask(rig.issue.label("docs")) };
+    await rig.tell();
+    for (const [label, outcome] of Object.entries(endings)) {
+      await then[label](outcome);
+      await rig.tell();
+    }
+    equal(rig.issue.reactions.contents.toSorted(), shown);
+  });
+}

@@ -218,3 +218,25 @@ test("an instance stops reporting a failure once another has given that answer",
   await rig.tell(1);
   equal([rig.issue.reactions.contents, rig.loop.evidence.failures], [["eyes"], []]);
 });
+
+test("locked issues go without reactions, and no other does", async () => {
+  await using rig = await scene({ mode: "reactions", issues: 5 });
+  const [open, ...locked] = rig.issues;
+  for (const issue of locked) {
+    issue.locked = true;
+    await rig.ask(issue.label("agent"));
+  }
+  await rig.tell();
+  equal(rig.loop.evidence.failures, []);
+  await rig.ask(open.label("agent"));
+  await rig.tell();
+  equal([open.reactions.contents, rig.writes().length], [["eyes"], 5]);
+});
+
+test("no answer is lost in an outage, however many are owed", async () => {
+  await using rig = await scene({ mode: "reactions", issues: 210 });
+  for (const issue of rig.issues) await rig.deliver(issue.label("agent"));
+  rig.github.intercept = faults.times(250, faults.serverError, "reactions");
+  await rig.tell(3 * HOUR / SECOND, [rig.loop], 15 * SECOND);
+  ok(rig.issues.every(({ reactions }) => reactions.contents.length === 1));
+});

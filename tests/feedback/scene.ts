@@ -1,5 +1,7 @@
 import { FeedbackLoop } from "../../src/feedback/loop.ts";
 import { recording } from "../../src/history/history.ts";
+import { changeJob } from "../../src/jobs/change.ts";
+import { readJobRow } from "../../src/jobs/read.ts";
 import { Rig } from "../support/rig.ts";
 import { HOUR, SECOND } from "../support/story.ts";
 
@@ -26,6 +28,11 @@ export async function scene({ mode = "comments", issues: count = 2, ...options }
         clock.advance(step);
       }
     },
+    /** Delivers a request, and gives the ids of its jobs. */
+    async queue(delivery) {
+      await rig.deliver(delivery);
+      return (await rig.history()).findLast(({ outcome }) => outcome === "queued").jobs;
+    },
     /** Delivers a request, and gives a function that records the next line in its job's progress. */
     async ask(delivery) {
       await rig.deliver(delivery);
@@ -35,6 +42,15 @@ export async function scene({ mode = "comments", issues: count = 2, ...options }
         return rig.store.commit(recording([{ ...line, ...more }]));
       };
     },
+  });
+}
+
+/** Ends a job as a worker does. It succeeds unless `to` says otherwise. */
+export async function endJob({ store, intake: { journal }, clock }, id, to = {}) {
+  const ending = { state: "succeeded", attempts: 1, endedAt: clock.now(), ...to };
+  await changeJob({ store, journal, clock }, await readJobRow(store, id), {
+    to: ending,
+    outcomes: [ending.state],
   });
 }
 

@@ -1,12 +1,14 @@
 import { readValue } from "../../config/settings.ts";
 import { isUnfinished, JOB_REASONS, JOB_STATES, type JobRecord, type JobState } from "../../jobs/record.ts";
 import { countJobs, jobsIn } from "../../jobs/read.ts";
+import { tellResult } from "../../reports/result.ts";
 import { itemName } from "../../reports/subject.ts";
-import { ago, duration, fromNow, grouped } from "../../reports/units.js";
+import { ago, describeResult, duration, fromNow, grouped } from "../../reports/units.js";
 import type { Store } from "../../store/store.ts";
 import type { Args } from "../command.ts";
 import { withJobStore } from "../existing-store.ts";
 import { print, printJson, table } from "../print.ts";
+import { answerLines } from "../reports/terminal.ts";
 import { findJobs } from "./find.ts";
 
 const DEFAULT_LIMIT = 30;
@@ -72,6 +74,7 @@ function forMachines(job: JobRecord): object {
     detail,
     worker,
     output,
+    ...tellResult(job),
   };
 }
 
@@ -88,7 +91,9 @@ function rows(jobs: JobRecord[], now: number): string[] {
         origin.flow ?? "",
         `${attempts}`,
         ago(since, now),
-        note(job, now),
+        [note(job, now), describeResult(tellResult(job)), tellResult(job).result?.url].filter(Boolean).join(
+          "; ",
+        ),
       ];
     }),
   ]);
@@ -110,6 +115,7 @@ function detailLines(job: JobRecord, now: number): string[] {
   const when = (time?: number): string | undefined =>
     time ? `${new Date(time).toISOString()} (${ago(time, now)})` : undefined;
   const explanation: { means?: string; advice?: string } = reason ? JOB_REASONS[reason] : {};
+  const told = tellResult(job);
   const facts = {
     "Job": id,
     "State": job.cancelling ? "running, and being stopped" : state,
@@ -121,8 +127,12 @@ function detailLines(job: JobRecord, now: number): string[] {
     "Ended": when(job.endedAt),
     "Next attempt": job.notBefore ? fromNow(job.notBefore, now) : undefined,
     "Reason": explanation.means && (detail ? `${explanation.means} (${detail})` : explanation.means),
+    "Result": describeResult(told),
+    "Link": told.result?.url,
     "Output": output,
     "Advice": isUnfinished(job) ? undefined : explanation.advice?.replaceAll(" ID", ` ${id}`),
   };
-  return table(Object.entries(facts).flatMap(([name, value]) => value ? [[name, value]] : []));
+  const lines = table(Object.entries(facts).flatMap(([name, value]) => value ? [[name, value]] : []));
+  const answer = answerLines(told.result?.answer);
+  return answer.length ? [...lines, "Answer", ...answer] : lines;
 }

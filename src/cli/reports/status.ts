@@ -96,6 +96,9 @@ function facts(report: Status): Record<string, unknown[]> {
     ],
     Feedback: [
       feedback?.mode,
+      ...feedback?.backlogs?.map(({ forge, requests }) =>
+        `up to ${grouped(requests)} answers owed on ${report.titles[forge]}`
+      ) ?? [],
       ...feedback?.failures.map(({ forge, forbidden }) =>
         forbidden && `the credential may not write on ${report.titles[forge]}`
       ) ?? [],

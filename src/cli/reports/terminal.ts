@@ -3,7 +3,7 @@ import type { Note } from "../../reports/circumstances.ts";
 import type { ToldJob } from "../../reports/jobs.ts";
 import { DOORS } from "../../reports/sentences.ts";
 import type { Story } from "../../reports/stories.ts";
-import { ago, describeProgress, wasSeenLate } from "../../reports/units.js";
+import { ago, describeProgress, describeResult, wasSeenLate } from "../../reports/units.js";
 import type { Outcome } from "../../history/decision.ts";
 import { paint, type Style } from "../../system/stdio.ts";
 import { printable } from "../../system/text.ts";
@@ -65,7 +65,7 @@ export function storyLines(story: Story & { title?: string }, now: number, subje
   ];
 }
 
-/** Leaves out the item where it is the `subject` of the whole report. */
+/** Leaves out the item where it is the `subject` of the whole report. Only such a report has its answer. */
 export function jobLines(job: ToldJob, now: number, subject?: string): string[] {
   const { id, state, item, flow, means, output } = job;
   const indent = OUTCOME_WIDTH + 3;
@@ -73,8 +73,20 @@ export function jobLines(job: ToldJob, now: number, subject?: string): string[] 
   const more = [means, state === "failed" && output && `Its output is in ${output}`].filter(Boolean).join(
     " ",
   );
+  const course = [describeProgress(job, now), describeResult(job)].filter(Boolean).join(", ");
+  const margin = " ".repeat(indent);
   return [
-    ...hanging(`  ${outcomeCell(state)} `, indent, `${what}: ${describeProgress(job, now)}`),
-    ...more ? hanging(" ".repeat(indent), indent, more) : [],
+    ...hanging(`  ${outcomeCell(state)} `, indent, `${what}: ${course}`),
+    ...more ? hanging(margin, indent, more) : [],
+    ...job.result?.url ? [margin + job.result.url] : [],
+    ...subject ? answerLines(job.result?.answer, margin) : [],
   ];
 }
+
+/** Every line is behind a bar, so that none can pass for postern's own. */
+export const answerLines = (answer: string | undefined, margin: string = ""): string[] =>
+  answer?.trim()
+    ? answer.trimEnd().split(/\r?\n/).map((line) =>
+      `${margin}${paint("dim", "│")} ${line.split("\t").map(printable).join("\t")}`
+    )
+    : [];

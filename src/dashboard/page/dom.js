@@ -73,6 +73,8 @@ function copyNode(target, source) {
     target.nodeValue = source.nodeValue;
     return;
   }
+  // What the reader has opened stays open.
+  if (target.hasAttribute("open")) source.toggleAttribute("open", true);
   for (const name of target.getAttributeNames()) if (!source.hasAttribute(name)) target.removeAttribute(name);
   for (const { name, value } of source.attributes) {
     // The page's policy refuses a style that is set as an attribute.

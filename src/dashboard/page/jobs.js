@@ -2,6 +2,7 @@
 // Jobs by state: the failures that need attention, then what runs, waits and has ended.
 import { describeProgress, grouped } from "../../reports/units.js";
 import { byId, command, h, itemLink, keyed, show } from "./dom.js";
+import { resultPart } from "./result.js";
 
 /** @typedef {import("../../reports/status.ts").Status} Status */
 
@@ -35,6 +36,7 @@ function jobItem(job, now, needsAttention) {
       itemLink(job),
       h("span.name.quiet", [flow, id].filter(Boolean).join(" · ")),
       h("span.course.quiet", describeProgress(job, now)),
+      resultPart(job),
       needsAttention && h("div.trouble", explanation, job.command && command(job.command)),
     ),
   );

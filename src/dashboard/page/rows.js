@@ -1,7 +1,8 @@
 // @ts-check
 // One decision as a row that opens, and what `why` says above the rows.
 import { duration } from "../../reports/units.js";
-import { age, h, itemLink, noteItem } from "./dom.js";
+import { age, h, itemLink, keyed, noteItem } from "./dom.js";
+import { resultPart } from "./result.js";
 
 /** @typedef {import("../decisions.ts").Decisions} Decisions */
 
@@ -55,10 +56,15 @@ export function row(line) {
  * It tells the latest event itself, since the chosen outcome may hide that row.
  * @type {(answer: NonNullable<Decisions["answer"]>) => HTMLElement[]}
  */
-export function answerParts({ summary, notes, events, advice }) {
+export function answerParts({ summary, notes, events, jobRecords, advice }) {
   const latest = events.slice(-1).map(({ deed, steps }) => ({
     text: `${deed}. ${steps[steps.length - 1].means}`,
   }));
   const others = notes.map((note) => note.advice === advice ? { text: note.text } : note);
-  return [h("b", summary), h("ul", ...[...others, ...latest].map(noteItem), h("li", `→ ${advice}`))];
+  const results = jobRecords.filter(({ result, step }) => result || step)
+    .map((job) => keyed(job.id, h("li", job.id, resultPart(job))));
+  return [
+    h("b", summary),
+    h("ul", ...[...others, ...latest].map(noteItem), ...results, h("li", `→ ${advice}`)),
+  ];
 }

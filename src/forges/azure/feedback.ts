@@ -1,7 +1,8 @@
 // Azure takes reactions on comments only: six kinds on a work item's, and a like on a pull request's.
 import * as v from "valibot";
 import type { Request } from "../../history/decision.ts";
-import type { Feedback, Reaction } from "../feedback.ts";
+import { endsWithMarker, type Feedback, type Reaction } from "../feedback.ts";
+import { unlessStatus } from "../http.ts";
 import { Id } from "../payload.ts";
 import type { Rest } from "../rest.ts";
 import { coordinatesOf, pullPath, versioned } from "./api.ts";
@@ -19,31 +20,56 @@ const Threads = listOf(v.object({
   comments: v.nullish(v.array(v.object({ content: v.nullish(v.string(), ""), author: MaybePerson })), []),
 }));
 
-/** A work item's comments are HTML, and lose HTML comments, so the marker becomes small print. */
+const escaped = (text: string): string => text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`);
+
+/**
+ * A work item's comments are HTML, and lose HTML comments, so the marker becomes small print. What follows the
+ * opening quote is shown as it was written.
+ */
 function asHtml(markdown: string): string {
-  const escaped = (text: string): string => text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`);
-  return markdown.split("\n").map((line) => {
-    const marker = /^<!-- (.*) -->$/.exec(line)?.[1];
-    if (marker) return `<div><small>${escaped(marker)}</small></div>`;
-    const html = escaped(line.replace(/^> ?/, "")).replace(/`([^`]+)`/g, "<code>$1</code>");
-    return html && `<blockquote>${html}</blockquote>`;
-  }).join("");
+  const lines = markdown.split("\n");
+  const marker = /^<!-- (.*) -->$/.exec(lines[lines.length - 1])?.[1];
+  if (marker) lines.pop();
+  const quoteEnd = lines.findIndex((line) => !line.startsWith(">"));
+  const rest = quoteEnd < 0 ? "" : lines.splice(quoteEnd).join("\n").trim();
+  return [
+    ...lines.map(quoteAsHtml),
+    rest && `<pre>${escaped(rest)}</pre>`,
+    marker ? `<div><small>${escaped(marker)}</small></div>` : "",
+  ].join("");
 }
+
+function quoteAsHtml(line: string): string {
+  const [, words = "", link] = /^> ?(.*?)(?:<(https?:[^\s<>"]*)>)?$/.exec(line) ?? [];
+  const html = escaped(words).replace(/`([^`]+)`/g, "<code>$1</code>").replace(
+    /\*\*(\w[^*]*)\*\*/g,
+    "<b>$1</b>",
+  );
+  const anchor = link ? `<a href="${escaped(link)}">${escaped(link)}</a>` : "";
+  return html && `<blockquote>${html}${anchor}</blockquote>`;
+}
+
+/** An agent's words may come before the small print, but hold no tag. */
+const smallPrintOf = (html: string): string => html.slice(html.lastIndexOf("<small"));
 
 /** `self` is the id of the token's account. */
 export function azureFeedback(api: Rest, self: string): Feedback {
   const [workItems, pulls] = [onWorkItems(api, self), onPulls(api, self)];
-  const on = ({ type }: Request): Feedback => type === "issue" ? workItems : pulls;
+  const on = ({ type }: Request): OnItems => type === "issue" ? workItems : pulls;
   return {
     react: (request, reaction) => on(request).react(request, reaction),
     unreact: (request, reaction) => on(request).unreact(request, reaction),
     post: (request, text) => on(request).post(request, text),
+    reply: (request, text) => on(request).reply(request, text),
     edit: (request, comment, text) => on(request).edit(request, comment, text),
     find: (request, marker, since) => on(request).find(request, marker, since),
+    isLocked: () => Promise.resolve(false),
   };
 }
 
-function onWorkItems(api: Rest, self: string): Feedback {
+type OnItems = Omit<Feedback, "isLocked">;
+
+function onWorkItems(api: Rest, self: string): OnItems {
   const commentsOf = (request: Request): string =>
     `/${coordinatesOf(request).projectId}/_apis/wit/workItems/${request.number}/comments`;
   const reacting = (method: string): Feedback["react"] => async (request, reaction) => {
@@ -52,11 +78,13 @@ function onWorkItems(api: Rest, self: string): Feedback {
     const path = `${commentsOf(request)}/${anchor.comment}/reactions/${REACTIONS[reaction]}`;
     await api.change(method, versioned(path, REACTIONS_VERSION));
   };
+  const post: Feedback["post"] = (request, text) =>
+    api.create(versioned(commentsOf(request), COMMENTS_VERSION), { text: asHtml(text) });
   return {
     react: reacting("PUT"),
     unreact: reacting("DELETE"),
-    post: (request, text) =>
-      api.create(versioned(commentsOf(request), COMMENTS_VERSION), { text: asHtml(text) }),
+    post,
+    reply: post,
     edit(request, comment, text) {
       const path = versioned(`${commentsOf(request)}/${comment}`, COMMENTS_VERSION);
       return api.change("PATCH", path, { text: asHtml(text) });
@@ -64,14 +92,21 @@ function onWorkItems(api: Rest, self: string): Feedback {
     async find(request, marker) {
       const newest = versioned(commentsOf(request), { ...COMMENTS_VERSION, order: "desc", $top: "200" });
       const { comments } = await api.json(newest, Comments);
-      return comments.find(({ text, createdBy }) => createdBy?.id === self && text.includes(marker))?.id
+      return comments.find(({ text, createdBy }) =>
+        createdBy?.id === self && smallPrintOf(text).includes(marker)
+      )?.id
         .toString();
     },
   };
 }
 
-function onPulls(api: Rest, self: string): Feedback {
+function onPulls(api: Rest, self: string): OnItems {
   const threadsOf = (request: Request): string => `${pullPath(request, request.number)}/threads`;
+  const post: Feedback["post"] = (request, content) => {
+    // An open thread would block the merge under a policy on comments.
+    const thread = { status: "closed", comments: [{ content, commentType: "text" }] };
+    return api.create(versioned(threadsOf(request)), thread);
+  };
   return {
     async react(request, reaction) {
       const anchor = request.anchor as Anchor | undefined;
@@ -81,17 +116,20 @@ function onPulls(api: Rest, self: string): Feedback {
     },
     // With nothing to put in its place, the like stays.
     unreact: () => Promise.resolve(),
-    post(request, content) {
-      // An open thread would block the merge under a policy on comments.
-      const thread = { status: "closed", comments: [{ content, commentType: "text" }] };
-      return api.create(versioned(threadsOf(request)), thread);
+    post,
+    async reply(request, content) {
+      const anchor = request.anchor as Anchor | undefined;
+      if (!anchor) return await post(request, content);
+      const path = versioned(`${threadsOf(request)}/${anchor.thread}/comments`);
+      const comment = { content, commentType: "text", parentCommentId: anchor.comment };
+      return await unlessStatus(api.create(path, comment), 400, 404) ?? await post(request, content);
     },
     edit: (request, thread, content) =>
       api.change("PATCH", versioned(`${threadsOf(request)}/${thread}/comments/1`), { content }),
     async find(request, marker) {
       const threads = await api.json(versioned(threadsOf(request)), Threads);
-      const own = threads.find(({ comments: [first] }) =>
-        first?.author?.id === self && first.content.includes(marker)
+      const own = threads.find(({ comments }) =>
+        comments.some(({ author, content }) => author?.id === self && endsWithMarker(content, marker))
       );
       return own?.id.toString();
     },

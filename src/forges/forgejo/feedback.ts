@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Request } from "../../history/decision.ts";
 import { isoSecond } from "../../system/clock.ts";
-import type { Feedback } from "../feedback.ts";
+import { endsWithMarker, type Feedback } from "../feedback.ts";
 import type { Identity } from "../forge.ts";
 import type { Answer } from "../http.ts";
 import { Id } from "../payload.ts";
@@ -23,6 +23,11 @@ export function forgejoFeedback(api: Rest, identify: () => Promise<Identity>): F
     return answer;
   }
 
+  async function post(request: Request, body: string): Promise<string> {
+    const answer = await send(request, "POST", `/issues/${request.number}/comments`, { body });
+    return String(answer.json(v.object({ id: Id })).id);
+  }
+
   return {
     async react(request, content) {
       await send(request, "POST", reactionsPath(request), { content });
@@ -30,10 +35,9 @@ export function forgejoFeedback(api: Rest, identify: () => Promise<Identity>): F
     async unreact(request, content) {
       await send(request, "DELETE", reactionsPath(request), { content });
     },
-    async post(request, body) {
-      const answer = await send(request, "POST", `/issues/${request.number}/comments`, { body });
-      return String(answer.json(v.object({ id: Id })).id);
-    },
+    post,
+    // Its API has no reply to a line comment.
+    reply: post,
     async edit(request, comment, body) {
       await send(request, "PATCH", `/issues/comments/${encodeURIComponent(comment)}`, { body });
     },
@@ -45,8 +49,12 @@ export function forgejoFeedback(api: Rest, identify: () => Promise<Identity>): F
       );
       const own = await identify();
       const found = answer.json(v.array(Comment))
-        .find(({ user, body }) => user && own.ids.includes(user.id) && body.includes(marker));
+        .find(({ user, body }) => user && own.ids.includes(user.id) && endsWithMarker(body, marker));
       return found && String(found.id);
+    },
+    async isLocked(request) {
+      const answer = await send(request, "GET", `/issues/${request.number}`);
+      return answer.json(v.object({ is_locked: v.boolean() })).is_locked;
     },
   };
 }

@@ -19,10 +19,16 @@ export interface Timing {
   took?: number;
 }
 
+/** GraphQL names a `type`, and REST a `code`. REST may also give a plain string. */
+const Complaint = v.object({
+  type: v.optional(v.string()),
+  code: v.optional(v.string()),
+  message: v.optional(v.string()),
+});
 const Errors = v.pipe(
   v.string(),
   v.parseJson(),
-  v.object({ errors: v.array(v.object({ type: v.optional(v.string()) })) }),
+  v.object({ errors: v.array(v.fallback(Complaint, {})) }),
 );
 
 /** GitHub's primary and secondary rate limits. The quota and the pause that it inherits are the REST API's. */
@@ -126,10 +132,19 @@ export class Limits extends Budget {
 
 const refusesByStatus = (answer: Answer, headersSaySo: boolean): boolean =>
   answer.status === 429 ||
-  (answer.status === 403 && (headersSaySo || /rate limit|abuse/i.test(answer.message)));
+  (answer.status === 403 && (headersSaySo || /rate limit|abuse/i.test(answer.message))) ||
+  (answer.status === 422 && complaintsIn(answer).some(isThrottling));
 
-function refusesInBody({ text }: Answer, namesWait: boolean): boolean {
-  if (!namesWait && !text.includes("RATE_LIMIT")) return false;
-  const body = v.safeParse(Errors, text);
-  return body.success && body.output.errors.some(({ type }) => namesWait || type?.startsWith("RATE_LIMIT"));
+function refusesInBody(answer: Answer, namesWait: boolean): boolean {
+  if (!namesWait && !/RATE_LIMIT|too quickly/.test(answer.text)) return false;
+  return complaintsIn(answer).some((complaint) => namesWait || isThrottling(complaint));
 }
+
+function complaintsIn({ text }: Answer): v.InferOutput<typeof Complaint>[] {
+  const body = v.safeParse(Errors, text);
+  return body.success ? body.output.errors : [];
+}
+
+/** Content that comes too fast is refused as if it were invalid. */
+const isThrottling = ({ type = "", code, message = "" }: v.InferOutput<typeof Complaint>): boolean =>
+  type.startsWith("RATE_LIMIT") || code === "abuse" || message.includes("submitted too quickly");

@@ -26,6 +26,10 @@ export class Writer {
     });
   }
 
+  async read<T>(path: string, row: v.GenericSchema<unknown, T>): Promise<T> {
+    return await this.#ask(async (options) => (await this.api.send(path, options)).json(row));
+  }
+
   async mutate<T>(mutation: string, variables: object, data: v.GenericSchema<unknown, T>): Promise<T> {
     return await this.#ask((options) => this.api.graphql(mutation, variables, data, options));
   }

@@ -1,22 +1,43 @@
 import * as v from "valibot";
 import type { Actor } from "../../gate/event.ts";
 import type { Request } from "../../history/decision.ts";
-import type { Feedback } from "../feedback.ts";
+import { endsWithMarker, type Feedback } from "../feedback.ts";
+import { piecesOf } from "../harmless-code.ts";
+import { unlessStatus } from "../http.ts";
 import { Id } from "../payload.ts";
 import type { Rest } from "../rest.ts";
 import { itemPath, Note, User } from "./rows.ts";
 import type { Anchor } from "./timeline/events.ts";
 
 const Awards = v.array(v.object({ id: Id, name: v.string(), user: User }));
+const Discussions = v.array(
+  v.object({ id: v.string(), individual_note: v.boolean(), notes: v.array(v.object({ id: Id })) }),
+);
+const Lockable = v.object({ discussion_locked: v.nullish(v.boolean()) });
 
-/** GitLab runs a line that opens with a slash as a quick action. An escaped slash reads the same. */
-const inert = (text: string): string => text.replace(/^(\s*)\//gm, "$1\\/");
+/** GitLab runs a line that opens with a slash as a quick action, except in code. An escaped slash reads the same. */
+const inert = (markdown: string): string =>
+  piecesOf(markdown).map(({ type, text }, i, pieces) => {
+    const slashes = pieces[i - 1]?.type === "span" ? /(?<=\n)\//g : /^\//gm;
+    return type === "prose" ? text.replace(slashes, "\\/") : text;
+  }).join("");
 
 const notesOf = (request: Request): string => `${itemPath(request.repo.id, request)}/notes`;
 
 function awardsOf(request: Request): string {
   const anchor = request.anchor as Anchor | undefined;
   return `${anchor ? `${notesOf(request)}/${anchor.note}` : itemPath(request.repo.id, request)}/award_emoji`;
+}
+
+/** The path of the thread that holds the request's note. A reply to a lone comment would make it a thread to resolve. */
+async function threadOf(api: Rest, request: Request): Promise<string | undefined> {
+  const anchor = request.anchor as Anchor | undefined;
+  if (!anchor) return undefined;
+  const path = `${itemPath(request.repo.id, request)}/discussions`;
+  for await (const { rows } of api.pages(`${path}?per_page=100`, Discussions)) {
+    const thread = rows.find(({ notes }) => notes.some(({ id }) => id === anchor.note));
+    if (thread) return thread.individual_note ? undefined : `${path}/${encodeURIComponent(thread.id)}`;
+  }
 }
 
 /** `self` is the id of the token's account. */
@@ -36,14 +57,24 @@ export const gitlabFeedback = (api: Rest, self: Actor["id"]): Feedback => ({
 
   post: (request, text) => api.create(notesOf(request), { body: inert(text) }),
 
+  async reply(request, text) {
+    const note = { body: inert(text) };
+    const thread = await threadOf(api, request);
+    const id = thread && await unlessStatus(api.create(`${thread}/notes`, note), 400, 404);
+    return id ?? await api.create(notesOf(request), note);
+  },
+
   edit: (request, comment, text) =>
     api.change("PUT", `${notesOf(request)}/${comment}`, { body: inert(text) }),
 
   async find(request, marker, since) {
     for await (const { rows } of api.pages(`${notesOf(request)}?sort=desc&per_page=100`, v.array(Note))) {
       const recent = rows.filter(({ created_at }) => created_at >= since);
-      const own = recent.find(({ author, body }) => author?.id === self && body.includes(marker));
+      const own = recent.find(({ author, body }) => author?.id === self && endsWithMarker(body, marker));
       if (own || recent.length < rows.length) return own && String(own.id);
     }
   },
+
+  isLocked: async (request) =>
+    !!(await api.json(itemPath(request.repo.id, request), Lockable)).discussion_locked,
 });

@@ -235,7 +235,8 @@ export class Azure extends SimulatedForge {
       const text = body.text.replace(/<!--.*?-->/g, "");
       if (id) this.comments[id - 1].text = text;
       else this.comments.push({ id: this.comments.length + 1, text, createdBy: this.agent });
-    } else if (id) Object.assign(this.threads[id - 1].comments[0], body);
+    } else if (id && method === "POST") this.threads[id - 1].comments.push({ ...body, author: this.agent });
+    else if (id) Object.assign(this.threads[id - 1].comments[0], body);
     else {
       const comments = [{ ...body.comments[0], author: this.agent }];
       this.threads.push({ ...body, id: this.threads.length + 1, comments });

@@ -13,6 +13,13 @@ export const faults = {
       headers: retryAfter === null ? {} : { "retry-after": String(retryAfter) },
     }),
 
+  /** What a comment gets when comments come too fast. No header says so. */
+  tooFast: () =>
+    Response.json({
+      message: "Validation Failed",
+      errors: [{ resource: "PullRequestReview", code: "abuse", field: "base" }],
+    }, { status: 422 }),
+
   /** Ends when the request's signal aborts. */
   hang: () => new Promise<never>(() => {}),
 

@@ -53,12 +53,23 @@ const memberRow = (account, level, awaiting) => (
   { ...rows.userRow(account), access_level: level, membership_state: awaiting ? "awaiting" : "active" }
 );
 
-/** Each line that opens with a slash is a quick action, which GitLab runs and takes out. */
+/** Each line that opens with a slash, outside fenced code, is a quick action, which GitLab runs and takes out. */
 function runQuickActions({ world, body }) {
-  const command = /^\/\w+.*$/gm;
-  world.quickActions.push(...body.body.match(command) ?? []);
-  return body.body.replace(command, "");
+  return body.body.replace(/^```[^]+?\n```$|^(\/\w+.*)$/gm, (code, command) => {
+    if (command) world.quickActions.push(command);
+    return command ? "" : code;
+  });
 }
+
+/** Every note is in a discussion, if only of its own. */
+const discussionsOf = (request) =>
+  [...Map.groupBy(shown(request, request.item.notes), (note) => note.replyTo ?? note)].map((
+    [first, notes],
+  ) => ({
+    id: first.id.toString(16).padStart(40, "d"),
+    individual_note: !first.position && notes.length === 1,
+    notes,
+  }));
 
 const hookRoutes = (path, ownerOf) => {
   const guarded = (handle) => (request) =>
@@ -167,6 +178,20 @@ const ROUTES = {
   [`POST ${ITEM}/notes`]: (request) => {
     const { world, item } = request;
     const sent = item.comment(runQuickActions(request), { by: world.agent });
+    world.caused.push(sent);
+    return json(rows.noteRow(sent.comment), 201);
+  },
+  [`GET ${ITEM}/discussions`]: (request) =>
+    page(request, discussionsOf(request), (one) => ({ ...one, notes: one.notes.map(rows.noteRow) })),
+  [`POST ${ITEM}/discussions/{discussion}/notes`]: (request) => {
+    const { world, item, discussion } = request;
+    const replyTo = discussionsOf(request).find(({ id }) => id === discussion)?.notes[0];
+    if (!replyTo) return notFound("Discussion");
+    const sent = item.comment(runQuickActions(request), {
+      by: world.agent,
+      replyTo,
+      position: replyTo.position,
+    });
     world.caused.push(sent);
     return json(rows.noteRow(sent.comment), 201);
   },

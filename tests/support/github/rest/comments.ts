@@ -49,6 +49,19 @@ export const commentRoutes: Routes = {
     json: lineCommentRow(commentOf(call, "PRRC"), call.view),
   }),
 
+  /** A reply is a review of its own, without a summary. */
+  "POST /repos/{repo}/pulls/{number}/comments/{id}/replies": (call) => {
+    const [pull, replyTo] = [pullOf(call), commentOf(call, "PRRC")];
+    const by = writer(call, pull, "comment");
+    const isDrafting = pull.reviews.some(({ author, history }) =>
+      author === by && history.latest.state === "pending"
+    );
+    if (replyTo.replyTo || isDrafting) throw new Refusal(422, "Validation Failed");
+    const submitted = pull.commentOnLine(bodyOf(call), { by, replyTo });
+    call.github.caused.push(submitted, ...submitted.lineComments);
+    return { status: 201, json: lineCommentRow(submitted.review.comments[0], call.github.snapshot()) };
+  },
+
   "GET /repos/{repo}/pulls/{number}/comments": (call) => {
     const { repo, view, query, github } = call;
     const pull = pullOf(call);
