@@ -291,5 +291,4 @@ test("a result is shown as text, stays open, and is whole when its item is chose
   await page.fill("#search", "acme/web#1");
   await shows("#answer pre");
   equal(await page.textContent("#answer pre"), answer);
-  await page.screenshot({ path: "/tmp/fb-shot.png", fullPage: true });
 });

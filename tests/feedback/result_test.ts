@@ -5,7 +5,7 @@ import { GitLab } from "../forges/support/gitlab.ts";
 import { doesNotMatch, equal, match, ok } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { rule, test, testEachStore } from "../support/site.ts";
-import { DAY, MINUTE, SECOND } from "../support/story.ts";
+import { DAY, MINUTE, SECOND } from "../../src/system/clock.ts";
 import { answers, endJob, scene } from "./scene.ts";
 
 const mode = "reactions";
