@@ -10,8 +10,11 @@ export interface Piece {
 const OPENING_FENCE = /^( {0,16}(?:[-+*] |\d{1,9}[.)] )?)(`{3,}(?!`)(?=[^`]*$)|~{3,})/;
 const CODE_INDENT = 4;
 const TABLE_RULE = /^[\s>|:]*-[\s|:-]*$/;
-/** Maths, a wiki link, a link with a title, and a URL can each swallow the backtick that would open a span. */
-const SWALLOWS_BACKTICK = /\$|\[\[|\]\((?![^\s()<]*\))/;
+/** Maths, a wiki link and a link's title: begun in prose and ended in a span, each swallows its first backtick. */
+const BRACKETS: [opening: RegExp, closing: string][] = [[/\$/, "$"], [/\[\[/, "]"], [
+  /\]\((?![^\s()<]*\))/,
+  ")",
+]];
 const URL_START = /:\/\/|www\./i;
 
 /** Joined, the pieces are `markdown` with each fenced block closed and evenly indented. */
@@ -57,10 +60,14 @@ function fenced(opening: string, code: string[], fence: string, indent: number):
 function paragraph(lines: string[]): Piece[] {
   const pieces = lines.flatMap((line, i) => i ? [prose("\n"), ...spansOf(line)] : spansOf(line));
   const inTable = lines.some((line) => TABLE_RULE.test(line));
-  const unclear = pieces.some(({ type, text }, i) => {
+  const isSwallowed = BRACKETS.some(([opening, closing]) =>
+    pieces.some(({ type, text }) => type === "prose" && opening.test(text)) &&
+    pieces.some(({ type, text }) => type === "span" && text.includes(closing))
+  );
+  const unclear = isSwallowed || pieces.some(({ type, text }, i) => {
     if (type === "span") return inTable && text.includes("|");
     const touchesSpan = pieces[i + 1]?.type === "span" && URL_START.test(text.split(/[ \t]/).at(-1) ?? "");
-    return touchesSpan || text.includes("`") || SWALLOWS_BACKTICK.test(text);
+    return touchesSpan || text.includes("`");
   });
   return unclear ? [prose(lines.join("\n"))] : pieces;
 }

@@ -18,11 +18,15 @@ const QUICK_ACTION = /^\/[a-z_]+(?!\S)/gim;
 
 const KEYWORD = /clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|(?:implement|reopen)(?:s|ed|ing)?/;
 const GAP = /[*_~`\]]{0,8}[\s:][\s:*_~`[(<\\]*(?:issues?[\s:]+)?(?:[^\]\n]{0,200}\]\()?/;
-const ITEM =
-  /[\w./-]{0,255}\\?[#!]\d|[a-z]\w{1,30}-\d|\S{0,300}\/(?:issues|pulls?|work_items|merge_requests)\/\S/;
+/** Such as `#7`, `acme/web!7`, `GH-7`, a tracker's `WEB-7`, or an item's address. */
+const ITEM = [
+  String.raw`[\w./-]{0,255}\\?[#!]\d`,
+  String.raw`(?:gh|(?-i:[A-Z][A-Z\d_]{1,30}))-\d`,
+  String.raw`\S{0,300}/(?:issues|pulls?|work_items|merge_requests)/\S`,
+].join("|");
 /** The first letter of a keyword. GitLab, and any squashed merge, reads these in code too. */
 const CLOSING = new RegExp(
-  `(?<![a-z\\d])(?=(?:${KEYWORD.source})${GAP.source}(?:${ITEM.source}))[a-z]`,
+  `(?<![a-z\\d])(?=(?:${KEYWORD.source})${GAP.source}(?:${ITEM}))[a-z]`,
   "gi",
 );
 

@@ -11,6 +11,7 @@ import { answers, endJob, scene } from "./scene.ts";
 const mode = "reactions";
 const URL = "https://example.com/acme/web/pull/9";
 const isPost = ({ method, endpoint }) => method === "POST" && endpoint.endsWith("/comments");
+const timesQueued = async (rig) => (await rig.outcomes()).filter((outcome) => outcome === "queued").length;
 
 testEachStore("three instances post a result once, and its answer is in no log or history", async (store) => {
   await using rig = await scene({ store, mode });
@@ -46,7 +47,7 @@ test("a failure names its step and holds no output, and a retry's result is post
   const failure = { reason: "step-failed", step: "pushing", detail: "ghp_leak", result: { answer: "Half" } };
   await endJob(rig, id, { ...failure, state: "failed" });
   await rig.tell();
-  await endJob(rig, id, { retries: 1, result: { delivered: "no-changes", url: "javascript:alert(1)" } });
+  await endJob(rig, id, { result: { delivered: "no-changes", url: "javascript:alert(1)" } });
   await rig.tell();
   const [failed, done, ...more] = answers(rig.issue);
   match(failed, /Failed\*\* while pushing the work\.[^]*postern retry/);
@@ -164,7 +165,7 @@ test("a reply goes under a thread's first comment, and starts nothing under POST
   doesNotMatch(reply.history.latest.body, /@\w|Fixes/);
   await rig.deliver(...rig.github.caused);
   await rig.poll(MINUTE);
-  equal((await rig.jobs()).length, 1);
+  equal(await timesQueued(rig), 1);
 });
 
 test("a result goes on the pull request when its thread takes no reply", async () => {
@@ -204,7 +205,7 @@ test("gitlab: a result goes on the item or in its thread, runs no quick action a
     asked.comment.id,
   ]]);
   await gitlab.play(...gitlab.model.caused);
-  equal([gitlab.model.quickActions, (await rig.jobs()).length], [[], 2]);
+  equal([gitlab.model.quickActions, await timesQueued(rig)], [[], 2]);
 });
 
 test("forgejo: a result is a comment on the item", async () => {

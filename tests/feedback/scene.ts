@@ -1,6 +1,7 @@
 import { FeedbackLoop } from "../../src/feedback/loop.ts";
 import { recording } from "../../src/history/history.ts";
 import { changeJob } from "../../src/jobs/change.ts";
+import { retry } from "../../src/jobs/control.ts";
 import { readJobRow } from "../../src/jobs/read.ts";
 import { Rig } from "../support/rig.ts";
 import { HOUR, SECOND } from "../support/story.ts";
@@ -45,13 +46,15 @@ export async function scene({ mode = "comments", issues: count = 2, ...options }
   });
 }
 
-/** Ends a job as a worker does. It succeeds unless `to` says otherwise. */
+/** Runs a job as a worker does. It succeeds unless `to` says otherwise. One that has ended is retried first. */
 export async function endJob({ store, intake: { journal }, clock }, id, to = {}) {
-  const ending = { state: "succeeded", attempts: 1, endedAt: clock.now(), ...to };
-  await changeJob({ store, journal, clock }, await readJobRow(store, id), {
-    to: ending,
-    outcomes: [ending.state],
-  });
+  const jobStore = { store, journal, clock };
+  await retry(jobStore, id);
+  const start = { to: { state: "running", attempts: 1 }, outcomes: ["running"], step: "start" };
+  const running = await changeJob(jobStore, await readJobRow(store, id), start);
+  const ending = { state: "succeeded", endedAt: clock.now(), ...to };
+  const step = ending.state === "failed" ? "fail" : "succeed";
+  await changeJob(jobStore, running, { to: ending, outcomes: [ending.state], step });
 }
 
 export const isWrite = ({ method, endpoint }) => method !== "GET" && /reactions|comments/.test(endpoint);

@@ -29,6 +29,8 @@ for (
     "/close\n/merge now",
     "please /agent and @agent, Hey  Bot",
     "| a | b |\n|-|-|\n| `x | @alice` |",
+    '[a](b " `") @alice `',
+    "Fixes GH-1 and closes PROJ-2, @alice",
     "www.example.com/`x @alice `",
     "$a `b$ @alice `",
     `<div>\n${MARKER}\n<!-- hidden`,
@@ -46,6 +48,7 @@ for (
 
 for (
   const text of [
+    "fix: utf-8 costs $5 with `@cache`",
     "Install `@types/node`, then write to me@example.com about deno@2.",
     "```java\n@Override\n/agent\n/usr/bin/env\n<!-- note --> &#64;\n```",
     '1. Add this:\n   ```py\n   @cache\n   def f(): close("#1")\n   ```\n2. Run `/agent` in /usr/bin.',

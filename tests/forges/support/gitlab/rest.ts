@@ -61,16 +61,6 @@ function runQuickActions({ world, body }) {
   });
 }
 
-/** Every note is in a discussion, if only of its own. */
-const discussionsOf = (request) =>
-  [...Map.groupBy(shown(request, request.item.notes), (note) => note.replyTo ?? note)].map((
-    [first, notes],
-  ) => ({
-    id: first.id.toString(16).padStart(40, "d"),
-    individual_note: !first.position && notes.length === 1,
-    notes,
-  }));
-
 const hookRoutes = (path, ownerOf) => {
   const guarded = (handle) => (request) =>
     (request.repo?.levelOf(request.world.agent) ?? 50) < 40
@@ -181,11 +171,9 @@ const ROUTES = {
     world.caused.push(sent);
     return json(rows.noteRow(sent.comment), 201);
   },
-  [`GET ${ITEM}/discussions`]: (request) =>
-    page(request, discussionsOf(request), (one) => ({ ...one, notes: one.notes.map(rows.noteRow) })),
   [`POST ${ITEM}/discussions/{discussion}/notes`]: (request) => {
     const { world, item, discussion } = request;
-    const replyTo = discussionsOf(request).find(({ id }) => id === discussion)?.notes[0];
+    const replyTo = item.notes.find(({ id, replyTo }) => !replyTo && id === parseInt(discussion, 16));
     if (!replyTo) return notFound("Discussion");
     const sent = item.comment(runQuickActions(request), {
       by: world.agent,
