@@ -1,6 +1,7 @@
 // Runs a real Gitea and real posterns on loopback, acts through Gitea's API, and checks what becomes of it.
 // The program is `gitea` on the PATH, or the one that GITEA names. Arguments choose among the stories.
 import { approvals } from "./gitea/approvals.ts";
+import { deleted } from "./gitea/deleted.ts";
 import { init } from "./gitea/init.ts";
 import { outage } from "./gitea/outage.ts";
 import { polling } from "./gitea/polling.ts";
@@ -10,7 +11,7 @@ import { teams } from "./gitea/teams.ts";
 import { webhooks } from "./gitea/webhooks.ts";
 import { work } from "./gitea/work.ts";
 
-const STORIES = Object.entries({ init, webhooks, polling, outage, teams, approvals, work });
+const STORIES = Object.entries({ init, webhooks, polling, outage, teams, approvals, deleted, work });
 const chosen = STORIES.filter(([name]) => !Deno.args.length || Deno.args.includes(name));
 if (chosen.length < Deno.args.length) {
   console.error(`usage: deno task gitea ${STORIES.map(([name]) => `[${name}]`).join(" ")}`);

@@ -1,5 +1,5 @@
 import type { Kind } from "../gate/kinds.ts";
-import { ownLabels, type Rule } from "../gate/rule.ts";
+import { hasActionFor, ownLabels, type Rule } from "../gate/rule.ts";
 
 /** A place inside the entry, such as `on.action`, and what is wrong there. */
 export type Fault = [place: string, problem: string];
@@ -15,15 +15,12 @@ export function* conflicts(rule: Rule): Generator<Fault> {
   yield* runConflicts(rule);
 }
 
-function* onConflicts({ on, dialect, run }: Rule): Generator<Fault> {
-  const { type, action = [] } = on;
-  const meanings = type === "issue" || type === "pull_request"
-    ? action.map((word) => dialect.actions[type][word])
-    : [];
-  const lists = (kind: Kind): boolean => meanings.some((kinds) => kinds.every((other) => other === kind));
+function* onConflicts(rule: Rule): Generator<Fault> {
+  const { on, run } = rule;
+  const lists = (kind: Kind): boolean => hasActionFor(kind, rule);
   const closes = lists("closed");
 
-  if ((type === "label" || lists("labeled")) && !ownLabels(on).length) {
+  if ((on.type === "label" || lists("labeled")) && !ownLabels(on).length) {
     yield ["on.any", "expected at least one label in on.any or on.all"];
   }
   for (const [field, kind] of [["reviewers", "reviewRequested"], ["assignees", "assigned"]] as const) {

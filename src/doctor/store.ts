@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { locateRules, type RuleFlags } from "../config/rulebook.ts";
 import type { Settings, Values } from "../config/settings.ts";
 import { readStorage, type Storage, type ValkeyAddress } from "../config/storage.ts";
+import { askToRetry } from "../doors/poll/failure.ts";
 import { fail, failures, type Finding, ok, outage, warn } from "../forges/doctor/finding.ts";
 import type { FeedbackEvidence } from "../health/evidence.ts";
 import { type Instance, liveInstances } from "../health/heartbeat.ts";
@@ -103,6 +104,7 @@ export async function* checkStore(storage: Storage, system: System): AsyncGenera
       ? await checkPersistence(storage.address, system)
       : ok("store", `SQLite in ${storage.database}`);
     yield* checkWork(store, system.clock.now());
+    await askToRetry(store, system.clock.now());
   } catch (error) {
     if (error instanceof UsageError) return yield* failures("store", error, "Correct that, and check again.");
     const fix = storage.kind === "valkey"

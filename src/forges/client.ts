@@ -4,9 +4,12 @@ import type * as v from "valibot";
 import type { System } from "../system/system.ts";
 import { ForgeError } from "./forge.ts";
 import { type Answer, request } from "./http.ts";
+import { type OddRow, sortRows } from "./odd-rows.ts";
 import type { Page } from "./polling/cursor.ts";
 
 export type Schema<T> = v.GenericSchema<unknown, T>;
+/** With `eachRow`, a page keeps its odd rows apart from the others. */
+export type ListSchema<Row> = Schema<(Row | OddRow)[]>;
 export type HeaderValues = Record<string, string>;
 
 /** What a caller may say about a request, on any forge. */
@@ -70,7 +73,7 @@ export abstract class Client<Options extends RequestOptions> {
   }
 
   /** Every page of a list, for as long as the caller reads on. There is none if `options.etag` is current. */
-  async *pages<Row>(target: string, rows: Schema<Row[]>, options?: Options): AsyncGenerator<Page<Row>> {
+  async *pages<Row>(target: string, rows: ListSchema<Row>, options?: Options): AsyncGenerator<Page<Row>> {
     // The ETag is the first page's.
     const readLater = (next: string): Promise<Page<Row> | undefined> =>
       this.#page(next, rows, options && { ...options, etag: undefined });
@@ -85,7 +88,7 @@ export abstract class Client<Options extends RequestOptions> {
     }
   }
 
-  async list<Row>(target: string, rows: Schema<Row[]>, options?: Options): Promise<Row[]> {
+  async list<Row>(target: string, rows: ListSchema<Row>, options?: Options): Promise<Row[]> {
     return (await Array.fromAsync(this.pages(target, rows, options))).flatMap((page) => page.rows);
   }
 
@@ -123,9 +126,14 @@ export abstract class Client<Options extends RequestOptions> {
     });
   }
 
-  async #page<Row>(target: string, rows: Schema<Row[]>, options?: Options): Promise<Page<Row> | undefined> {
+  async #page<Row>(target: string, rows: ListSchema<Row>, options?: Options): Promise<Page<Row> | undefined> {
     const answer = await this.send(target, options);
     if (options?.etag && answer.status === 304) return undefined;
-    return { rows: answer.json(rows), ...this.readPageHeaders(answer, target) };
+    const page = sortRows<Row>(answer.json(rows));
+    // To pass over a list whose whole shape is unknown would lose everything in it.
+    if (!page.rows.length && page.odd.filter(({ isNull }) => !isNull).length > 1) {
+      throw answer.unexpected("list");
+    }
+    return { ...page, ...this.readPageHeaders(answer, target) };
   }
 }

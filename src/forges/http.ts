@@ -65,8 +65,11 @@ export class Answer {
     if (this.status >= 300) throw this.failure();
     const body = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), this.text, { abortEarly: true });
     if (body.success) return body.output;
-    const place = v.getDotPath(body.issues[0]) ?? "body";
-    throw new ForgeError(describe(this.#url, this.#outgoing, `gave an unexpected ${place}`));
+    throw this.unexpected(v.getDotPath(body.issues[0]) ?? "body");
+  }
+
+  unexpected(part: string): ForgeError {
+    return new ForgeError(describe(this.#url, this.#outgoing, `gave an unexpected ${part}`));
   }
 
   failure(outlook: Outlook | undefined = OUTLOOKS[this.status]): ForgeError {

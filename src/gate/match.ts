@@ -4,7 +4,7 @@ import type { Actor, Event } from "./event.ts";
 import { KINDS } from "./kinds.ts";
 import { type Heard, listen } from "./listen.ts";
 import type { Refusal } from "./reasons.ts";
-import { type On, ownLabels, type Policy, type Rule, topicOf } from "./rule.ts";
+import { hasActionFor, type On, ownLabels, type Policy, type Rule, topicOf } from "./rule.ts";
 import { mayBeJoined } from "./run.ts";
 import { appliesTo, covers, inScope } from "./scope.ts";
 
@@ -95,7 +95,10 @@ function tryRule(rule: Rule, event: Event, policy: Policy, heard: Heard): Trial 
   if (labels && !labelsSatisfy(on, labels)) return undefined;
 
   const own = ownLabels(on);
-  const byLabel = own.length > 0 && (event.kind === "labeled" || dialect.pullLabels === "added");
+  // A push adds no label, so in a rule for pushes alone the labels only filter.
+  const mustAdd = dialect.pullLabels === "added" &&
+    !(event.kind === "pushed" && hasActionFor("pushed", rule));
+  const byLabel = own.length > 0 && (event.kind === "labeled" || mustAdd);
   if (byLabel && event.added && !event.added.some((label) => hasName(own, label))) return undefined;
   const label = byLabel ? own.find((label) => hasName(labels ?? own, label)) : undefined;
   return reviewMisfit(rule, event, heard) ?? inviteMisfit(on, event) ?? pullMisfit(on, event) ??

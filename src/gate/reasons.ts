@@ -121,8 +121,10 @@ export const HOLDS = {
     advice: "Read the item as it is now before you release it.",
   },
   "unverifiable": {
-    means: "The forge cannot show who changed the text or the head commit after the approval.",
-    advice: "Read the item as it is now before you release it. The token needs Contents: read.",
+    means: "The forge cannot show who changed the text or the head commit after the approval, " +
+      "or part of the item's history, such as whose review was asked for.",
+    advice:
+      "Read the item as it is now before you release it. If postern doctor passes, the token is not the cause.",
   },
   "stale": {
     means: "It is older than POSTERN_MAX_AGE_HOURS, and an old approval is not a standing order.",

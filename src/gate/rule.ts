@@ -91,6 +91,12 @@ export const topicOf = (type: ItemType, kind: Kind): Topic => `${type}.${kind}`;
 /** The labels that ask for a rule's job, as opposed to those that forbid it. */
 export const ownLabels = ({ any = [], all = [] }: On): string[] => [...any, ...all];
 
+/** Whether one of the rule's actions stands for `kind` and nothing else. */
+export function hasActionFor(kind: Kind, { on: { type, action = [] }, dialect }: Rule): boolean {
+  if (type !== "issue" && type !== "pull_request") return false;
+  return action.some((word) => dialect.actions[type][word].every((other) => other === kind));
+}
+
 export function topicsOf(on: On, dialect: Dialect): Topic[] {
   switch (on.type) {
     case "label":

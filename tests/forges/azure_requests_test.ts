@@ -152,6 +152,52 @@ test("azure: drafts, publishing and review requests", async () => {
   ]);
 });
 
+const ASKING = [
+  ["none is named", (azure) => azure.open(), 0, "queued"],
+  ["another is named", (azure) => azure.open(), 1, "queued"],
+  [
+    "it may have been one before",
+    (azure) => azure.open({ reviewers: [azure.writer] }),
+    0,
+    "held:unverifiable",
+  ],
+];
+for (const [how, open, named, outcome] of ASKING) {
+  test(`azure: the agent is one of several reviewers added at once, and ${how}`, async () => {
+    const azure = new Azure();
+    const { agent, colleague, stranger } = azure;
+    const on = { type: "pull_request", action: ["review_requested"], reviewers: [agent.uniqueName] };
+    await using rig = await azure.start({ triggers: [azure.rule(on, "asked")] });
+    open(azure);
+    await azure.play(azure.addReviewers([colleague, agent], { named }));
+    rig.clock.advance(MINUTE);
+    await azure.play(azure.addReviewers([stranger]));
+    const outcomes = await rig.outcomes();
+    equal(outcomes.filter((one) => /^(queued|held)/.test(one)), [outcome]);
+  });
+}
+
+for (
+  const [what, odd, outcome] of [
+    [
+      "from before a request is passed over",
+      { publishedDate: "2020-01-01T00:00:00Z", properties: 7 },
+      "queued",
+    ],
+    ["that may be later holds the request", null, "held:unverifiable"],
+  ]
+) {
+  test(`azure: an odd thread ${what}`, async () => {
+    const azure = new Azure();
+    const triggers = [azure.rule({ type: "pull_request", action: ["ready_for_review"] }, "ready")];
+    await using rig = await azure.start({ triggers });
+    azure.open({ isDraft: true });
+    azure.threads.push(odd);
+    await azure.play(azure.publish());
+    equal((await rig.outcomes()).filter((one) => /^(queued|held|waiting)/.test(one)), [outcome]);
+  });
+}
+
 test("azure: on.actors takes a team, and only narrows the write check", async () => {
   const azure = new Azure();
   const on = { type: "comment", phrase: "@agent", actors: ["Shop/Deployers"] };

@@ -92,7 +92,20 @@ testEachDoor(
   WEBHOOK,
 );
 
-for (const forkActivity of ["missing", "empty"]) {
+const REFUSED = { ...ASKED, github: { quirks: { forksRefused: true, forkActivity: "forbidden" } } };
+
+testEachDoor("a fork that GraphQL refuses does not keep a request waiting", REFUSED, async (story) => {
+  const { rig, forked, see, door } = story;
+  await see(forked.label("agent"), forked.comment("@agent go"));
+  // Only polling has seen the head before the comment.
+  const expected = door === "poll"
+    ? [[forked.state.sha, forked.state.sha], []]
+    : [[forked.state.sha], ["unverifiable"]];
+  equal([await heads(rig), await heldFor(rig)], expected);
+  equal(await rig.store.count("waiting"), 0);
+});
+
+for (const forkActivity of ["missing", "forbidden", "empty"]) {
   const options = { ...ASKED, github: { quirks: { forkActivity } } };
 
   testEachDoor(`requests on a fork whose activity is ${forkActivity} are jobs`, options, async (story) => {

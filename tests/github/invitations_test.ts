@@ -2,7 +2,7 @@
 import { equal, match } from "../support/assert.ts";
 import { rule } from "../support/site.ts";
 import { MINUTE, SECOND, testEachDoor } from "../support/story.ts";
-import { heldFor } from "./helpers.ts";
+import { heldFor, releaseAll } from "./helpers.ts";
 
 const only = (on) => ({ triggers: [rule(on, "fix")] });
 const ASSIGNED = only({ type: "issue", action: ["assigned"], assignees: ["walter"] });
@@ -43,6 +43,28 @@ testEachDoor("a review is requested of a login or a team, by a writer", REQUESTE
   const others = [forked.requestReview(team, { by: github.stranger }), pull.requestReview(github.admin)];
   await expectJobs(story, [pull.requestReview(github.otherWriter), forked.requestReview(team)], others);
 });
+
+const HIDDEN = { ...REQUESTED, github: { quirks: { teamsHidden: true } } };
+
+testEachDoor(
+  "a team that the timeline hides holds the request, until that is mended",
+  HIDDEN,
+  async (story) => {
+    const { rig, github, pull, see } = story;
+    const asked = pull.requestReview(github.createTeam("core"));
+    await see(asked);
+    equal(await heldFor(rig), ["lookup-failed"]);
+    match((await rig.history()).at(-1).detail, /Members: read/);
+    github.quirks.teamsHidden = false;
+    await releaseAll(rig);
+    await expectJobs(story, [asked], []);
+  },
+  ["poll"],
+);
+
+testEachDoor("a webhook that names a hidden team is enough", HIDDEN, async (story) => {
+  await expectJobs(story, [story.pull.requestReview(story.github.createTeam("core"))], []);
+}, ["webhook"]);
 
 testEachDoor("a review that is requested again is a new request", REQUESTED, async (story) => {
   const { rig, github, pull } = story;

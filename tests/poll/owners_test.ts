@@ -54,6 +54,30 @@ test("a user's owner/* has the private repositories that the token can reach", a
   equal(namesIn(await rig.poll()), [`${login}/closed`, `${login}/open`]);
 });
 
+for (const owner of ["acme", "walter"]) {
+  test(`${owner}/* with a workflow's token is that workflow's repository`, async () => {
+    await using rig = await Rig.start();
+    const own = rig.github.createRepo(`${owner}/own`, { private: true });
+    rig.github.createRepo(`${owner}/other`);
+    Object.assign(rig.env, { POLL_REPOS: `${owner}/*`, GITHUB_PAT: rig.github.credentials.forActions(own) });
+    await rig.restart();
+    equal(namesIn(await rig.poll()), [`${owner}/own`]);
+  });
+}
+
+test("owner/* leaves out what the token can only read, and names it once", async () => {
+  await using rig = await watching({ env: { POLL_REPOS: "acme/*" } }, ({ github }) => {
+    const docs = github.createRepo("docs");
+    docs.grant(github.agent, "read");
+    return docs;
+  });
+  rig.made.openIssue({ labels: ["agent"] });
+  equal(namesIn(await cycles(rig, 11)), ["acme/web"]);
+  equal(logged(rig, "poll_repo_left_out").map(({ repo }) => repo), ["acme/docs"]);
+  equal(namesIn({ repos: await listPolled(rig.parts.connection.polling) }), ["acme/web"]);
+  equal(await rig.store.count("waiting"), 0);
+});
+
 for (const restart of [false, true]) {
   test(`a repository made later is watched from its first second${restart ? ", across a restart" : ""}`, async () => {
     await using rig = await watching({ env: { POLL_REPOS: "acme/*" } });

@@ -22,6 +22,14 @@ export interface PollParts {
   wantedSince?: number;
 }
 
+export interface KeptPosition {
+  key: string;
+  /** How often its row had been saved. */
+  saves: number;
+  /** As JSON, so that later reads do not move it. */
+  state: string;
+}
+
 /** What all the repositories of one poller share. Every time that it gives or keeps is on the forge's clock. */
 export interface PollContext {
   forge: string;
@@ -43,6 +51,10 @@ export interface PollContext {
   /** What the rules listen for, and the names of the feeds that carry it. */
   topics: Set<Topic>;
   feeds: Set<string>;
+  /** A failure of another round is tried again at once. A start and a passing `doctor` each begin one. */
+  round: string;
+  /** By repository id, the position that this process last read or saved, in case the store goes back. */
+  positions: Map<string, KeptPosition>;
   /** Where anything newly watched starts from. */
   floor(): number;
 }
@@ -66,6 +78,8 @@ export function pollContextFor(parts: PollParts, interval: number, floor: () => 
     rulesFile: rulebook.file && `file:${digest(resolve(rulebook.file))}`,
     topics: new Set(),
     feeds: new Set(),
+    round: "",
+    positions: new Map(),
     floor,
   };
 }

@@ -6,6 +6,7 @@ import { messageOf, UsageError } from "../../system/errors.ts";
 import { digest } from "../../system/text.ts";
 import { Cycle } from "./cycle.ts";
 import { EventBatch, type Settling } from "./event-batch.ts";
+import { lastAskToRetry } from "./failure.ts";
 import { RepoList } from "./repo-list.ts";
 import { HintScheduler } from "./hint-scheduler.ts";
 import { TimeBudget } from "./time-budget.ts";
@@ -29,6 +30,7 @@ type CycleResult = Pick<Watch, "repos" | "absent" | "deferred" | "unread" | "del
 export class Poller {
   /** Names the set of repositories. */
   #set: string;
+  #id = crypto.randomUUID().slice(0, 8);
   #parts: PollParts;
   #context: PollContext;
   #repoList: RepoList;
@@ -100,7 +102,9 @@ export class Poller {
   standBy(alive: boolean): void {
     this.#repoList.forget();
     this.#caughtUp = false;
-    if (alive) this.#wantedSince = this.#parts.system.clock.monotonic();
+    if (!alive) return;
+    this.#wantedSince = this.#parts.system.clock.monotonic();
+    this.#context.positions.clear();
   }
 
   /** Call it at least `every` ms, so that a list which an edit of the rules adds is read from the edit on. */
@@ -125,6 +129,7 @@ export class Poller {
   async #read(batch: EventBatch, elapsed: number, { signal, unhurried }: CycleOptions): Promise<CycleResult> {
     const { source, system: { clock, log } } = this.#parts;
     const hintTime = unhurried ? Infinity : this.#timeBudget.begin(elapsed);
+    this.#context.round = `${this.#id} ${await lastAskToRetry(this.#parts.store) ?? ""}`;
     await this.#repoList.update();
     this.#caughtUp = true;
     const cycle = new Cycle(this.#context, this.#repoList.repos, batch, clock, signal);

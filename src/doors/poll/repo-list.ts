@@ -27,6 +27,8 @@ export interface ListingState {
   repos?: ListedRepo[];
   failure?: Failure;
   cyclesLeft: number;
+  /** Its row as last read, in case the store loses that. */
+  row?: ListingRow;
 }
 
 /** The repositories to poll: those named, and those that the forge lists. It keeps them between cycles. */
@@ -39,6 +41,8 @@ export class RepoList {
   #wanted: Wanted;
   #named: Listed[];
   #loaded = false;
+  /** The names that the log has given as left out. */
+  #leftOut = new Set<string>();
 
   constructor(context: PollContext, wanted: Wanted) {
     const { named, listings } = unfold(wanted, context.source);
@@ -75,8 +79,9 @@ export class RepoList {
     const { listing } = state;
     const key = `${prefix}:listing:${digest(listing.id)}`;
     const row = await store.read<ListingRow>(key);
-    const { wantedSince, listedAt } = row?.value ?? { wantedSince: this.#context.floor() };
-    if (!row) await store.commit({ put: [expiringRow(this.#context, key, { wantedSince })] });
+    state.row = row?.value ?? state.row ?? { wantedSince: this.#context.floor() };
+    const { wantedSince, listedAt } = state.row;
+    if (!row) await store.commit({ put: [expiringRow(this.#context, key, state.row)] });
 
     const askedAt = budget.now();
     const found = await this.#ask(state);
@@ -101,7 +106,13 @@ export class RepoList {
   async #ask(state: ListingState): Promise<Listed[] | undefined> {
     const { entry, list } = state.listing;
     try {
-      return await list();
+      const listed = await list();
+      for (const { name, leftOut: reason } of listed) {
+        if (!reason || this.#leftOut.has(name)) continue;
+        this.#leftOut.add(name);
+        this.#context.log.warn("poll_repo_left_out", { repo: name, of: entry, reason });
+      }
+      return listed.filter(({ leftOut }) => !leftOut);
     } catch (error) {
       this.#context.log.warn("poll_discovery_failed", { of: entry, reason: messageOf(error) });
       if (!entry && !state.repos) throw error;

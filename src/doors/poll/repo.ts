@@ -12,6 +12,7 @@ import type { RepoRecord } from "./record.ts";
 import type { PollContext } from "./context.ts";
 
 const GAP = "the forge does not list as far back as the last read, so older requests here were missed";
+const SKIPPED = "the forge listed a row that postern cannot read; if it was a request, ask again";
 
 /** What decides a repository's reasons to be read in one cycle. */
 export interface VisitOptions {
@@ -159,6 +160,13 @@ export class PolledRepo {
       if (result.gap) {
         watched.state.gapAt = this.#context.budget.now();
         this.#context.log.warn("poll_events_gap", { repo: this.name, endpoint: feed.name, message: GAP });
+      }
+      if (result.skipped) {
+        this.#context.log.warn("poll_row_skipped", {
+          repo: this.name,
+          endpoint: feed.name,
+          message: SKIPPED,
+        });
       }
       if (result.error) throw result.error;
       this.hints.hasRead(feed.name);

@@ -8,7 +8,7 @@ import { ForgeError, type Identity } from "../forge.ts";
 import { unlessStatus } from "../http.ts";
 import { Id } from "../payload.ts";
 import { Rest } from "../rest.ts";
-import { type Coordinates, Guid, listOf } from "./rows.ts";
+import { type Coordinates, Guid, listOf, sortedListOf } from "./rows.ts";
 
 /** The security namespace of Git repositories, and its bit for the permission Contribute. */
 const GIT_REPOSITORIES = "2e9eb7ed-3c0a-47d4-87c1-0ffdd275fd87";
@@ -28,7 +28,7 @@ const ConnectionData = v.object({
 const Identities = listOf(
   v.nullable(v.object({ descriptor: v.string(), isActive: v.optional(v.boolean()) })),
 );
-const Members = listOf(v.object({ identity: v.object({ id: Guid }) }));
+const Members = sortedListOf(v.object({ identity: v.object({ id: Guid }) }));
 // A mask of 0 is left out.
 const Mask = v.optional(Id, 0);
 const Acls = listOf(v.object({
@@ -95,14 +95,18 @@ export class AzureApi {
   /** `team` is `project/team`. Those who are in it only through a group do not count. */
   async isInTeam({ id }: Actor, team: string): Promise<boolean> {
     const [project, name] = team.split("/").map(encodeURIComponent);
+    let isUnsure = false;
     for (let skip = 0;; skip += MEMBERS_PER_PAGE) {
       const query = { $top: `${MEMBERS_PER_PAGE}`, $skip: `${skip}` };
-      const members = await this.org.json(
+      const { rows: members, odd } = await this.org.json(
         versioned(`/_apis/projects/${project}/teams/${name}/members`, query),
         Members,
       );
       if (members.some(({ identity }) => identity.id === id)) return true;
-      if (members.length < MEMBERS_PER_PAGE) return false;
+      isUnsure ||= odd.length > 0;
+      if (members.length + odd.length >= MEMBERS_PER_PAGE) continue;
+      if (isUnsure) throw new ForgeError(`Azure DevOps does not show every member of ${team}`, "never");
+      return false;
     }
   }
 

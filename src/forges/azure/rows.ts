@@ -1,6 +1,7 @@
 // The parts of Azure's objects that are the same in webhooks and in the API.
 import * as v from "valibot";
 import type { Actor } from "../../gate/event.ts";
+import { type SortedRows, sortedRows } from "../odd-rows.ts";
 
 /** Safe in a path, and in one letter case so that ids compare. */
 export const Guid = v.pipe(v.string(), v.uuid(), v.toLowerCase());
@@ -17,6 +18,10 @@ export const Repository = v.object({
   name: v.string(),
   project: v.object({ id: Guid, name: v.string() }),
 });
+
+/** As `listOf`, where one odd row must not block the rest. */
+export const sortedListOf = <T>(row: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, SortedRows<T>> =>
+  v.pipe(v.object({ value: sortedRows(row) }), v.transform((list) => list.value));
 
 export const listOf = <T>(row: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, T[]> =>
   v.pipe(v.object({ value: v.array(row) }), v.transform((list) => list.value));

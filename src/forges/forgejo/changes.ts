@@ -4,6 +4,7 @@ import type { Confirmation, Doubt } from "../../gate/confirmation.ts";
 import { match, rulesOf } from "../../gate/match.ts";
 import type { Policy } from "../../gate/rule.ts";
 import { changesIn } from "../../gate/timeline.ts";
+import type { OddRow } from "../odd-rows.ts";
 import type { Rest } from "../rest.ts";
 import { hasWrite } from "./access.ts";
 import { type Clues, fingerprintOf } from "./clues.ts";
@@ -17,6 +18,7 @@ type Evidence = Required<Pick<Confirmation, "changes" | "unverifiable">> & { dou
 export interface Snapshot {
   row: Issue | Pull;
   entries: Entry[];
+  odd: OddRow[];
   /** Those after the approval. */
   later: Entry[];
 }

@@ -4,6 +4,7 @@ import { type Confirmation, type NotYet, provisionalIf } from "../../gate/confir
 import type { Policy } from "../../gate/rule.ts";
 import { labelsAfter } from "../../gate/timeline.ts";
 import { headsBefore } from "../heads.ts";
+import { mayBeSince } from "../odd-rows.ts";
 import type { Rest } from "../rest.ts";
 import { LONGEST_ACT, stepsAfter } from "./acts.ts";
 import { headChanges, type Snapshot, textChanges } from "./changes.ts";
@@ -37,7 +38,7 @@ export async function confirm(api: Rest, partial: Event, policy: Policy): Promis
     event,
     later,
     changes: [...text.changes, ...head.changes],
-    unverifiable: text.unverifiable || head.unverifiable,
+    unverifiable: text.unverifiable || head.unverifiable || mayBeSince(event.at, snapshot.odd),
   });
 }
 
@@ -48,6 +49,6 @@ async function readItem(api: Rest, { kind, repo, item, at }: Event, entry: numbe
     : (await inRepo(api, repo, `/pulls/${item.number}`)).json(Pull);
   // The push that explains a head may be of any age, and so may the one before a push.
   const since = kind === "pushed" || hasForeignHead(row, repo) ? 0 : at - LONGEST_ACT;
-  const entries = await readWholeTimeline(api, repo, row, since);
-  return { row, entries, later: entries.filter(({ id }) => id > entry) };
+  const { entries, odd } = await readWholeTimeline(api, repo, row, since);
+  return { row, entries, odd, later: entries.filter(({ id }) => id > entry) };
 }

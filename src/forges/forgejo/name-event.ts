@@ -5,6 +5,7 @@ import type { Policy } from "../../gate/rule.ts";
 import { labelsAfter } from "../../gate/timeline.ts";
 import { sameName } from "../../system/text.ts";
 import { headsBefore } from "../heads.ts";
+import { mayBeSince } from "../odd-rows.ts";
 import type { Rest } from "../rest.ts";
 import { type Act, labelActs, labelChanges, LONGEST_ACT, plainAct, stepsAfter } from "./acts.ts";
 import { mayBeEditedByOthers } from "./changes.ts";
@@ -12,14 +13,14 @@ import type { Clues } from "./clues.ts";
 import { inRepo } from "./repos.ts";
 import { readLines, Review, reviewAct } from "./reviews.ts";
 import { Labels } from "./rows.ts";
-import { type Entry, headsIn, readTimeline, readWholeTimeline } from "./timeline.ts";
+import { type Entry, headsIn, readTimeline, readWholeTimeline, type Timeline } from "./timeline.ts";
 
 /** The payload is the approved state, so nothing else is read into the event. */
 export async function nameEvent(api: Rest, delivered: Event, policy: Policy): Promise<Confirmation | NotYet> {
   const { kind, repo, at } = delivered;
   if (kind === "labeled" || kind === "unlabeled") return await nameLabelChange(api, delivered);
   if (kind === "pushed") return await placePush(api, delivered);
-  const entries = await readAround(api, delivered);
+  const { entries } = await readAround(api, delivered);
   const own = entries.filter((entry) => isLike(entry, delivered));
   // Of two that are as near, the later comes first.
   const nearest = own.reverse().sort((a, b) => Math.abs(a.at - at) - Math.abs(b.at - at));
@@ -33,7 +34,7 @@ export async function nameEvent(api: Rest, delivered: Event, policy: Policy): Pr
   return { notYet: "event-missing" };
 }
 
-const readAround = (api: Rest, { repo, item: { number }, at }: Event): Promise<Entry[]> =>
+const readAround = (api: Rest, { repo, item: { number }, at }: Event): Promise<Timeline> =>
   readWholeTimeline(api, repo, { number, updated_at: at }, at - LONGEST_ACT);
 
 function isLike({ kind, at, actor, invitee }: Entry, delivered: Event): boolean {
@@ -44,13 +45,14 @@ function isLike({ kind, at, actor, invitee }: Entry, delivered: Event): boolean 
   return invitee?.id === undefined || invitee.id === (delivered.clues as Clues | undefined)?.reviewer;
 }
 
-async function nameLabelChange(api: Rest, delivered: Event): Promise<Confirmation> {
+async function nameLabelChange(api: Rest, delivered: Event): Promise<Confirmation | NotYet> {
   const { kind, repo, item, actor, at } = delivered;
   // After a change that both adds and removes, even the payload's list of labels is wrong.
   const today = (await inRepo(api, repo, `/issues/${item.number}/labels`)).json(Labels);
-  const entries = await readAround(api, delivered);
+  const { entries, odd } = await readAround(api, delivered);
   const [change] = labelChanges(entries.filter((entry) => entry.actor?.id === actor?.id && entry.at <= at));
   const act = change && labelActs(change).find((act) => act.kind === kind);
+  if (!act && !delivered.presumed && mayBeSince(at - LONGEST_ACT, odd)) return { notYet: "event-missing" };
   if (!act) return { event: delivered, lapsed: "no-label-change" };
   const later = entries.filter(({ id }) => id > act.entry);
   const labels = labelsAfter({ ...delivered, at: act.at }, later, today);

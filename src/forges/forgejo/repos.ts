@@ -1,8 +1,9 @@
 // Requests about one repository. Its routes go by name, and a name can change.
-import * as v from "valibot";
+import type * as v from "valibot";
 import type { Repo } from "../../gate/event.ts";
 import { ForgeError } from "../forge.ts";
 import type { Answer } from "../http.ts";
+import { readableRows, sortedRows } from "../odd-rows.ts";
 import type { Call, Rest } from "../rest.ts";
 import { Repository } from "./rows.ts";
 
@@ -33,12 +34,12 @@ export async function readCounted<Row extends { id: number }>(
 ): Promise<Row[]> {
   const first = await ask(`limit=${PAGE_SIZE}`);
   const total = Number(first.headers.get("x-total-count"));
-  const rows = new Map(first.json(v.array(schema)).map((row) => [row.id, row]));
+  const rows = new Map(first.json(readableRows(schema)).map((row) => [row.id, row]));
   for (let page = 2; rows.size < total; page++) {
     if (page > MOST_PAGES) throw new ForgeError(`a list has more than ${MOST_PAGES} pages`, "never");
-    const found = (await ask(`limit=${PAGE_SIZE}&page=${page}`)).json(v.array(schema));
+    const { rows: found, odd } = (await ask(`limit=${PAGE_SIZE}&page=${page}`)).json(sortedRows(schema));
     // The count includes rows that are hidden, such as other people's pending reviews.
-    if (!found.length) break;
+    if (!found.length && !odd.length) break;
     for (const row of found) rows.set(row.id, row);
   }
   return [...rows.values()];

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import type { Event } from "../../gate/event.ts";
+import { readableRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
 import type { Call, Rest } from "../rest.ts";
 import { type Act, actOf } from "./acts.ts";
@@ -40,7 +41,7 @@ export async function readLines(
   call?: Call,
 ): Promise<Line[]> {
   const answer = await inRepo(api, repo, `/pulls/${number}/reviews/${review}/comments`, call);
-  return answer.json(v.array(Line)).sort((a, b) => a.id - b.id);
+  return answer.json(readableRows(Line)).sort((a, b) => a.id - b.id);
 }
 
 export const isPartOf = (submission: Entry, line: Line): boolean =>

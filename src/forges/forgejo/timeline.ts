@@ -4,6 +4,7 @@ import type { Actor } from "../../gate/event.ts";
 import type { TimelineStep } from "../../gate/timeline.ts";
 import { isoSecond } from "../../system/clock.ts";
 import { ForgeError } from "../forge.ts";
+import { type OddRow, sortedRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
 import type { Call, Rest } from "../rest.ts";
 import { inRepo, MOST_PAGES, PAGE_SIZE, type RepoRef } from "./repos.ts";
@@ -85,11 +86,16 @@ function entryOf(row: Row): Entry {
 }
 
 // An empty page is `null`.
-const Entries = v.nullable(v.array(v.pipe(Row, v.transform(entryOf))), []);
+const Entries = v.nullable(sortedRows(v.pipe(Row, v.transform(entryOf))), []);
 
 export interface Timeline {
   /** Oldest first. */
   entries: Entry[];
+  /**
+   * Rows that could be of anything. A `null` is not among them: it stands for an entry that points to something
+   * deleted, such as a mention in a comment, and never for a new title, base or head.
+   */
+  odd: OddRow[];
   /** It goes on beyond what one reading takes. */
   cut?: boolean;
 }
@@ -111,35 +117,38 @@ export async function readTimeline(
   call?: Call,
 ): Promise<Timeline> {
   const path = `/issues/${item.number}/timeline?since=${isoSecond(since)}&limit=${PAGE_SIZE}`;
-  const read = async (paging: string): Promise<Entry[]> =>
-    (await inRepo(api, repo, path + paging, call)).json(Entries);
-  // Unless a page is named, older servers give all of it at once.
-  const entries = await read("");
-  if (entries.length > PAGE_SIZE) return { entries };
-
-  const known = new Set(entries.map(({ id }) => id));
-  let pages = 1;
-  async function add(page: number): Promise<Entry[]> {
-    const found = await read(`&page=${page}`);
-    entries.push(...found.filter(({ id }) => !known.has(id)));
-    for (const { id } of found) known.add(id);
-    return found;
+  const found = new Map<number, Entry>();
+  const odd: OddRow[] = [];
+  const entries = (): Entry[] => [...found.values()].sort((a, b) => a.at - b.at || a.id - b.id);
+  /** Gives the number of rows, odd ones included. */
+  async function read(paging: string): Promise<number> {
+    const page = (await inRepo(api, repo, path + paging, call)).json(Entries);
+    for (const entry of page.rows) found.getOrInsert(entry.id, entry);
+    odd.push(...page.odd.filter(({ isNull }) => !isNull));
+    return page.rows.length + page.odd.length;
   }
 
-  for (let emptyPages = 0; emptyPages < MOST_EMPTY_PAGES && !(emptyPages && accountsFor(entries, item));) {
-    if (pages === MOST_PAGES) return { entries, cut: true };
-    emptyPages = (await add(++pages)).length ? 0 : emptyPages + 1;
+  // Unless a page is named, older servers give all of it at once.
+  let rows = await read("");
+  if (rows > PAGE_SIZE) return { entries: entries(), odd };
+
+  let pages = 1;
+  for (let emptyPages = 0; emptyPages < MOST_EMPTY_PAGES && !(emptyPages && accountsFor(entries(), item));) {
+    if (pages === MOST_PAGES) return { entries: entries(), odd, cut: true };
+    const more = await read(`&page=${++pages}`);
+    emptyPages = more ? 0 : emptyPages + 1;
+    rows += more;
   }
   // A comment that is deleted meanwhile pulls another up into a page that has been read.
-  if (entries.length >= PAGE_SIZE) {
-    for (let page = pages - 1; page >= 1; page--) await add(page);
+  if (rows >= PAGE_SIZE) {
+    for (let page = pages - 1; page >= 1; page--) await read(`&page=${page}`);
   }
-  return { entries: entries.sort((a, b) => a.at - b.at || a.id - b.id) };
+  return { entries: entries(), odd };
 }
 
 /** As `readTimeline`, for a decision that must miss nothing. */
-export async function readWholeTimeline(...what: Parameters<typeof readTimeline>): Promise<Entry[]> {
-  const { entries, cut } = await readTimeline(...what);
-  if (cut) throw new ForgeError("the item's timeline has too many pages since this event", "never");
-  return entries;
+export async function readWholeTimeline(...what: Parameters<typeof readTimeline>): Promise<Timeline> {
+  const timeline = await readTimeline(...what);
+  if (timeline.cut) throw new ForgeError("the item's timeline has too many pages since this event", "never");
+  return timeline;
 }

@@ -20,11 +20,17 @@ export interface Options extends RequestOptions {
   timing?: Timing;
   /** In place of the credential's, for requests whose limit must pause no others. */
   limits?: Limits;
+  /** The GraphQL fields that the caller can do without, wholly or in part, if GitHub refuses them. */
+  mayLack?: string[];
 }
 
-const GraphqlErrors = v.object({
-  errors: v.optional(v.array(v.object({ type: v.optional(v.string()), message: v.string() })), []),
+const GraphqlError = v.object({
+  type: v.optional(v.string(), ""),
+  message: v.string(),
+  path: v.nullish(v.array(v.unknown()), []),
 });
+const GraphqlErrors = v.object({ errors: v.optional(v.array(GraphqlError), []) });
+const REFUSALS = ["FORBIDDEN", "INSUFFICIENT_SCOPES"];
 
 const NAMES_IN_PATH = /\/(repos\/[^/]+|collaborators|users|memberships)\/[^/]+/g;
 
@@ -69,7 +75,7 @@ export class GitHubApi extends Client<Options> {
     return this.send(this.#endpoints.graphql, { ...options, method: "POST", body: { query, variables } });
   }
 
-  /** What was not found comes back as `null`. Any other error is thrown. */
+  /** What was not found comes back as `null`, as does a refused field that it `mayLack`. Any other error is thrown. */
   async graphql<T>(
     query: string,
     variables: object,
@@ -77,9 +83,12 @@ export class GitHubApi extends Client<Options> {
     options?: Options,
   ): Promise<T> {
     const answer = await this.query(query, variables, options);
-    const error = answer.json(GraphqlErrors).errors.find(({ type }) => type !== "NOT_FOUND");
+    const error = answer.json(GraphqlErrors).errors.find(({ type, path }) => {
+      const isSpared = REFUSALS.includes(type) && options?.mayLack?.some((field) => path.includes(field));
+      return type !== "NOT_FOUND" && !isSpared;
+    });
     if (error) {
-      const status = ["FORBIDDEN", "INSUFFICIENT_SCOPES"].includes(error.type ?? "") ? 403 : undefined;
+      const status = REFUSALS.includes(error.type) ? 403 : undefined;
       throw new ForgeError(`GraphQL failed: ${error.message.slice(0, 200)}`, "transient", status);
     }
     return answer.json(v.object({ data })).data as T;

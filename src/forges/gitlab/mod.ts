@@ -35,6 +35,7 @@ const dialect: Dialect = {
     pull_request: {
       open: ["opened"],
       update: ["pushed", "updated"],
+      synchronize: ["pushed"],
       reopen: ["reopened"],
       ready_for_review: ["ready"],
       review_requested: ["reviewRequested"],

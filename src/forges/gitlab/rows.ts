@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import type { Actor, ItemType, LineComment } from "../../gate/event.ts";
 import { MINUTE } from "../../system/clock.ts";
+import { readableRows } from "../odd-rows.ts";
 import { Body, Id, Time } from "../payload.ts";
 
 /** A label or a note does not move an item's `updated_at` if that is less than this old. */
@@ -31,6 +32,8 @@ export const ItemRow = v.object({
   updated_at: Time,
   closed_at: v.nullish(Time),
   // Of a merge request.
+  prepared_at: v.nullish(Time),
+  reviewers: v.nullish(readableRows(User), []),
   merged_at: v.nullish(Time),
   draft: v.optional(v.boolean()),
   sha: v.nullish(v.string()),

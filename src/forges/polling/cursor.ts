@@ -2,6 +2,7 @@
 import type { Topic } from "../../gate/rule.ts";
 import { SECOND } from "../../system/clock.ts";
 import { ForgeError, READ_LAG } from "../forge.ts";
+import { mayBeSince, type OddRow } from "../odd-rows.ts";
 import type { Feed, FeedResult, RepoState, Watched } from "./source.ts";
 
 /** A row may appear this much later than newer ones. */
@@ -61,6 +62,7 @@ export function listFeed<State extends RepoState>(
 
 export interface Page<Row> {
   rows: Row[];
+  odd?: OddRow[];
   next?: string;
   etag?: string;
 }
@@ -90,6 +92,8 @@ export interface ListRead<Row> {
   ended?: boolean;
   /** The forge would not go back as far as the cursor. */
   gap?: boolean;
+  /** A row that may be new could not be read. */
+  skipped?: boolean;
   notModified?: boolean;
   /** What cut the read short, after at least one page. */
   error?: unknown;
@@ -105,7 +109,7 @@ export async function readList<Row>(
   cursor: Cursor,
   started: number,
 ): Promise<ListRead<Row>> {
-  const { rows, pages, etag, stop, at, error } = await fetchRows(list, cursor);
+  const { rows, pages, etag, stop, at, error, skipped } = await fetchRows(list, cursor);
   if (!pages) return { rows, fresh: [], cursor: { ...cursor, readAt: started }, notModified: true };
 
   const seen = { ...cursor.seen };
@@ -116,7 +120,7 @@ export async function readList<Row>(
     seen[id] = time;
     return time >= from;
   });
-  const reading = { rows, fresh, ended: stop === "end", gap: stop === "gap", error };
+  const reading = { rows, fresh, ended: stop === "end", gap: stop === "gap", error, skipped };
   // The last page is read again on resuming, in case deleted rows have pulled others up into it.
   if (!stop) {
     return { ...reading, cursor: { ...cursor, seen, resume: at, etag: undefined, unfinished: true } };
@@ -155,6 +159,7 @@ interface Fetched<Row> {
   at: string;
   /** Absent if the pass is unfinished. */
   stop?: "cursor" | "end" | "gap";
+  skipped?: boolean;
   error?: unknown;
 }
 
@@ -168,6 +173,7 @@ async function fetchRows<Row>(list: List<Row>, cursor: Cursor): Promise<Fetched<
       fetched.pages++;
       for (const row of page.rows) text += list.size?.(row) ?? 0;
       fetched.rows.push(...page.rows);
+      if (mayBeSince(cursor.since, page.odd)) fetched.skipped = true;
       fetched.at = target;
       const oldest = page.rows.at(-1);
       const reached = !list.whole && oldest !== undefined && list.time(oldest) < cursor.since;

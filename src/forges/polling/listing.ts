@@ -59,5 +59,5 @@ export function distinct<Repo extends Listed>(repos: Repo[]): Repo[] {
 export async function listPolled(polling: Polling): Promise<Listed[]> {
   const { named, listings } = unfold(polling, await polling.open());
   const listed = await Promise.all(listings.map((listing) => listing.list()));
-  return distinct([...named, ...listed.flat()]);
+  return distinct([...named, ...listed.flat().filter(({ leftOut }) => !leftOut)]);
 }

@@ -63,6 +63,8 @@ export interface Listed {
   ids?: RepoIds;
   /** A repository made since the last listing is watched from this time on. */
   createdAt?: number;
+  /** Why `owner/*` does not stand for it after all. */
+  leftOut?: string;
 }
 
 export interface Hint {
@@ -80,6 +82,8 @@ export interface Failure {
   retryAt: number;
   /** How long before `retryAt` it failed. */
   backoff?: number;
+  /** As in the poller that it failed in. A start and a passing `doctor` each begin a new one. */
+  round?: string;
   /** The forge did not answer, or was at fault itself. */
   passing?: true;
 }
@@ -126,6 +130,8 @@ export interface FeedResult {
   events: Event[];
   notModified?: boolean;
   gap?: boolean;
+  /** A row that may be new could not be read. */
+  skipped?: boolean;
   /** What cut the read short. The events and the position are good as far as they go. */
   error?: unknown;
 }

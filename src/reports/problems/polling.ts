@@ -2,7 +2,7 @@
 import { DAY, MINUTE } from "../../system/clock.ts";
 import { plural, printable } from "../../system/text.ts";
 import type { LiveConnection, PolledStatus, Presence } from "../presence.ts";
-import { ago } from "../units.js";
+import { ago, fromNow } from "../units.js";
 import { asClause, ASK_DOCTOR, KEEPS_TRYING, type Problem, starting } from "./problem.ts";
 
 const CHECK_NAME = "Check the name, and that the credential can read it: postern doctor.";
@@ -52,7 +52,12 @@ export function pollingProblem(connection: LiveConnection, presence: Presence): 
 export function failingRepo({ forge, name, failing = [] }: PolledStatus, now: number): Problem {
   const since = ago(Math.min(...failing.map(({ since }) => since)), now);
   const text = `Polling ${printable(name)} began to fail ${since}: ${asClause(failing[0].reason)}.`;
-  return { code: "repository-failing", forge, text, advice: failing[0].passing ? KEEPS_TRYING : CHECK_NAME };
+  if (failing[0].passing) return { code: "repository-failing", forge, text, advice: KEEPS_TRYING };
+  const retryAt = Math.min(...failing.map(({ retryAt }) => retryAt));
+  const nextTry = retryAt > now
+    ? `${fromNow(retryAt, now)}, or as soon as doctor passes`
+    : "in the next cycle";
+  return { code: "repository-failing", forge, text, advice: `${CHECK_NAME} The next try is ${nextTry}.` };
 }
 
 export function gapIn({ forge, name, gapAt = 0 }: PolledStatus, now: number): Problem {

@@ -162,10 +162,16 @@ export class Azure extends SimulatedForge {
     return this.#record("IsDraftUpdate", { IsDraftNowSet: "0", IsDraftUpdatedByIdentity: "1" }, [by]);
   }
 
-  addReviewers(reviewers, { by = this.writer } = {}) {
-    const added = reviewers.map((_, i) => i + 2).join();
-    const properties = { ReviewersUpdatedAddedIdentity: added, ReviewersUpdatedByIdentity: "1" };
-    return this.#record("ReviewersUpdate", properties, [by, ...reviewers]);
+  /** The thread counts them all, and names the first `named`. */
+  addReviewers(reviewers, { by = this.writer, named = reviewers.length } = {}) {
+    this.pull.reviewers = [...new Set([...this.pull.reviewers ?? [], ...reviewers])];
+    const shown = reviewers.slice(0, named);
+    const properties = {
+      ReviewersUpdatedNumAdded: reviewers.length,
+      ...named && { ReviewersUpdatedAddedIdentity: shown.map((_, i) => i + 2).join() },
+      ReviewersUpdatedByIdentity: "1",
+    };
+    return this.#record("ReviewersUpdate", properties, [by, ...shown]);
   }
 
   abandon({ by = this.writer } = {}) {

@@ -3,9 +3,10 @@ import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
 import type { Confirmation } from "../../../gate/confirmation.ts";
 import { objectionToEdit } from "../../edits.ts";
+import { ForgeError } from "../../forge.ts";
 import { Id, Time } from "../../payload.ts";
 import { type AzureApi, versioned } from "../api.ts";
-import { listOf, MaybePerson, Person } from "../rows.ts";
+import { MaybePerson, Person, sortedListOf } from "../rows.ts";
 
 export interface Clues {
   rev: number;
@@ -53,8 +54,11 @@ export async function confirmRevision({ org }: AzureApi, delivered: Event): Prom
     $top: `${MOST_REVISIONS}`,
     $skip: `${Math.max(0, rev - MOST_REVISIONS)}`,
   };
-  const revisions = await org.json(versioned(path, query), listOf(Revision));
+  const { rows: revisions, odd } = await org.json(versioned(path, query), sortedListOf(Revision));
   const first = revisions.find(({ comment }) => comment.commentId === edited && comment.version === 1);
+  if (!first && odd.length) {
+    throw new ForgeError("Azure DevOps does not show who first wrote the comment", "never");
+  }
   if (!first?.at) return { event, lapsed: "edited-too-late" };
   const lapsed = objectionToEdit({ at: first.at, by: first.actor }, { at, by: actor });
   if (lapsed) return { event, lapsed };

@@ -7,16 +7,22 @@ import type { Policy } from "../../../gate/rule.ts";
 import type { TimelineStep } from "../../../gate/timeline.ts";
 import { MINUTE, SECOND } from "../../../system/clock.ts";
 import { headsBefore } from "../../heads.ts";
+import { mayBeSince, type SortedRows } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import { type AzureApi, pullPath, versioned } from "../api.ts";
-import { listOf, MaybePerson } from "../rows.ts";
+import { MaybePerson, sortedListOf } from "../rows.ts";
+
+export interface Clues {
+  /** All the reviewers in the delivery, however long ago they were added. */
+  reviewers?: Actor[];
+}
 
 /** An update this long after the latest push is not that push being reported. */
 const LONGEST_REPORT = 10 * MINUTE;
 /** For the rest, a later update's text must not pass for the text that was approved. */
 const SAME_UPDATE = 5 * SECOND;
 
-const Iterations = listOf(
+const Iterations = sortedListOf(
   v.object({ createdDate: Time, sourceRefCommit: v.object({ commitId: v.string() }) }),
 );
 const Property = v.pipe(
@@ -39,6 +45,10 @@ function peopleIn({ properties, identities }: Thread, property: string): Actor[]
   return people.length || !byId ? people : [byId];
 }
 
+const reviewersAdded = (thread: Thread): number =>
+  Number(thread.properties.CodeReviewReviewersUpdatedNumAdded) ||
+  peopleIn(thread, "ReviewersUpdatedAdded").length;
+
 const STATUS_KINDS = new Map([["completed", "closed"], ["abandoned", "closed"], ["active", "reopened"]]);
 
 /** How each kind of update is recognised, and the property that names who made it. */
@@ -48,7 +58,7 @@ const RECORDS: Partial<Record<Event["kind"], { is(thread: Thread): boolean; by: 
     by: "IsDraftUpdatedBy",
   },
   reviewRequested: {
-    is: (thread) => peopleIn(thread, "ReviewersUpdatedAdded").length > 0,
+    is: (thread) => reviewersAdded(thread) > 0,
     by: "ReviewersUpdatedBy",
   },
   closed: {
@@ -57,8 +67,8 @@ const RECORDS: Partial<Record<Event["kind"], { is(thread: Thread): boolean; by: 
   },
 };
 
-const threadsOf = ({ org }: AzureApi, event: Event): Promise<Thread[]> =>
-  org.json(versioned(`${pullPath(event, event.item.number)}/threads`), listOf(Thread));
+const threadsOf = ({ org }: AzureApi, event: Event): Promise<SortedRows<Thread>> =>
+  org.json(versioned(`${pullPath(event, event.item.number)}/threads`), sortedListOf(Thread));
 
 export async function confirmUpdate(
   api: AzureApi,
@@ -67,28 +77,57 @@ export async function confirmUpdate(
 ): Promise<Confirmation | NotYet> {
   const record = RECORDS[update.kind];
   if (!record) return await confirmPush(api, update);
-  const threads = await threadsOf(api, update);
+  const { rows: threads, odd } = await threadsOf(api, update);
   const fitting = threads.filter(record.is)
     .map((thread) => ({ thread, distance: Math.abs(update.at - (thread.publishedDate ?? 0)) }))
     .filter(({ distance }) => distance <= SAME_UPDATE)
     .sort((a, b) => a.distance - b.distance);
-  if (!fitting.length) return { event: update, lapsed: "unhandled-event" };
+  if (!fitting.length) {
+    const mayBeOdd = odd.some(({ at }) => Math.abs(update.at - at) <= SAME_UPDATE);
+    return mayBeOdd ? { notYet: "event-missing" } : { event: update, lapsed: "unhandled-event" };
+  }
 
   const [{ thread }] = fitting;
   const [actor = null] = peopleIn(thread, record.by);
   const id = `pr${update.item.number}-t${thread.id}`;
   const event: Event = { ...update, partial: undefined, presumed: undefined, id, actor };
   const since = threads.slice(threads.indexOf(thread) + 1);
-  // Asking several people at once is one request, of whichever a rule names.
-  const invitations = peopleIn(thread, "ReviewersUpdatedAdded").map(({ login }) => ({
-    ...event,
-    invited: login,
-  }));
+  const { invited, isGuess } = inviteeIn(thread, threads, event, policy);
   return {
-    event: invitations.find((one) => typeof match(one, policy) === "object") ?? invitations[0] ?? event,
+    event: { ...event, invited },
+    unverifiable: isGuess || mayBeSince(update.at, odd),
     later: statusSteps(since),
     changes: pushesInto(update, since),
   };
+}
+
+/**
+ * Asking several people at once is one request, of whichever a rule names. Their thread may name one of them or
+ * none, and the others are then among the delivery's reviewers that no earlier thread accounts for.
+ */
+function inviteeIn(
+  thread: Thread,
+  threads: Thread[],
+  event: Event,
+  policy: Policy,
+): { invited?: string; isGuess?: boolean } {
+  const named = peopleIn(thread, "ReviewersUpdatedAdded");
+  const accountedFor = new Set<Actor["id"]>();
+  for (const earlier of threads.slice(0, threads.indexOf(thread) + 1)) {
+    for (const { id } of peopleIn(earlier, "ReviewersUpdatedRemoved")) accountedFor.delete(id);
+    for (const { id } of peopleIn(earlier, "ReviewersUpdatedAdded")) accountedFor.add(id);
+  }
+  const { reviewers = [] } = (event.clues ?? {}) as Clues;
+  const unnamed = reviewersAdded(thread) - named.length;
+  const others = unnamed > 0 ? reviewers.filter(({ id }) => !accountedFor.has(id)) : [];
+
+  for (const person of [...named, ...others]) {
+    const matches = match({ ...event, invited: person.login }, policy);
+    if (typeof matches === "string") continue;
+    const isCertain = named.includes(person) || others.length <= unnamed;
+    return { invited: person.login, isGuess: !isCertain && !!matches[0].rule.on.reviewers };
+  }
+  return { invited: named[0]?.login };
 }
 
 /** The closes and reopenings among `threads`. */
@@ -112,20 +151,26 @@ function pushesInto({ at, item: { head } }: Event, later: Thread[]): Edit[] {
 /** Each push makes an iteration, and a thread that names the pusher. */
 async function confirmPush(api: AzureApi, event: Event): Promise<Confirmation | NotYet> {
   const { number, head } = event.item;
-  const iterations = (await api.org.json(versioned(`${pullPath(event, number)}/iterations`), Iterations))
-    .map(({ createdDate: at, sourceRefCommit: { commitId: sha } }) => ({ at, sha }));
+  const listed = await api.org.json(versioned(`${pullPath(event, number)}/iterations`), Iterations);
+  const iterations = listed.rows.map(({ createdDate: at, sourceRefCommit: { commitId: sha } }) => ({
+    at,
+    sha,
+  }));
   // The first iteration is the creation, and a change of target branch repeats the commit.
-  const pushes = iterations.filter(({ sha }, i) => i > 0 && sha !== iterations[i - 1].sha);
+  const isFirstOdd = listed.odd.some(({ at }) => at === Infinity || at < iterations[0]?.at);
+  const pushes = iterations.filter(({ sha }, i) => i > 0 ? sha !== iterations[i - 1].sha : isFirstOdd);
   const push = pushes.findLast(({ at, sha }) =>
     Math.abs(event.at - at) <= LONGEST_REPORT && (at <= event.at || sha === head?.sha)
   );
   if (!push) {
+    const mayBeOdd = listed.odd.some(({ at }) => Math.abs(event.at - at) <= LONGEST_REPORT);
+    if (mayBeOdd) return { notYet: "push-missing" };
     const isShown = !head?.sha || iterations.some(({ sha }) => sha === head.sha);
     return provisionalIf(isShown ? undefined : "push-missing", { event, lapsed: "not-a-push" });
   }
 
   const { at, sha } = push;
-  const threads = await threadsOf(api, event);
+  const { rows: threads } = await threadsOf(api, event);
   const own = threads.findLastIndex(({ properties }) => properties.CodeReviewRefNewHeadCommit === sha);
   const [actor] = own < 0 ? [] : peopleIn(threads[own], "RefUpdatedBy");
   if (!actor) return { notYet: "pusher-missing" };

@@ -4,6 +4,7 @@ import type { Kind } from "../../../gate/kinds.ts";
 import type { Refusal } from "../../../gate/reasons.ts";
 import { EDIT_WINDOW } from "../../edits.ts";
 import { Body, Id, Time } from "../../payload.ts";
+import type { Clues } from "../confirm/updates.ts";
 import { type Anchor, type Coordinates, MaybePerson, Person, Repository } from "../rows.ts";
 import { type Incoming, resource } from "./incoming.ts";
 
@@ -44,10 +45,10 @@ export function ofPull(incoming: Incoming): Event[] | Refusal {
   const pull = resource(read, Pull);
   const about = aboutPull(pull, incoming);
   const isWanted = (kind: Kind): boolean => topics.has(`pull_request.${kind}`);
+  const reviewers = isWanted("reviewRequested") ? pull.reviewers.filter((person) => !!person) : [];
 
   if (action === "created") {
     const { pullRequestId: number, creationDate: at, createdBy: actor } = pull;
-    const reviewers = isWanted("reviewRequested") ? pull.reviewers.filter((person) => !!person) : [];
     return [
       { ...about, kind: "opened", id: `pr${number}-opened`, at, actor },
       ...reviewers.map(({ login: invited }): Event => (
@@ -66,7 +67,7 @@ export function ofPull(incoming: Incoming): Event[] | Refusal {
   }
   return [
     { ...update, kind: "pushed" },
-    ...presumed("reviewRequested"),
+    ...presumed("reviewRequested").map((event) => ({ ...event, clues: { reviewers } satisfies Clues })),
     ...pull.isDraft ? [] : presumed("ready"),
   ];
 }

@@ -34,7 +34,7 @@ export function itemsFeed(api: Rest, host: string): Feed<ForgejoRepoState> {
     const { state } = repo;
     const started = api.budget.nowIfAwake();
     if (state.editableUntil > before.readAt - SETTLES_IN) await stirEdited(visit, before.since);
-    const { rows, fresh, cursor, error: listError } = await listMoved(visit, before, started);
+    const { rows, fresh, cursor, skipped, error: listError } = await listMoved(visit, before, started);
     for (const { number } of fresh) state.stirred[number] ??= before.since;
 
     const { events, errors } = await readStirred(visit, rows, started);
@@ -42,7 +42,7 @@ export function itemsFeed(api: Rest, host: string): Feed<ForgejoRepoState> {
     const horizon = Object.values(state.stirred).reduce((a, b) => Math.min(a, b), cursor.since);
     state.handled = Object.fromEntries(Object.entries(state.handled).filter(([, at]) => at >= horizon));
     const error = errors.find((error) => error instanceof Unavailable) ?? errors[0] ?? listError;
-    return { events, cursor, notModified: !fresh.length, error };
+    return { events, cursor, notModified: !fresh.length, skipped: skipped || visit.skipped, error };
   });
   return {
     ...list,

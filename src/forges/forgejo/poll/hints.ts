@@ -3,6 +3,7 @@ import pLimit from "p-limit";
 import * as v from "valibot";
 import { isoSecond } from "../../../system/clock.ts";
 import { unlessStatus } from "../../http.ts";
+import { eachRow } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import type { Hint, Listed } from "../../polling/source.ts";
 import { PACED, type Rest } from "../../rest.ts";
@@ -15,7 +16,7 @@ const OWNERS_AT_ONCE = 8;
 /** A search of a few pages is worth its while even for one repository. */
 const LEAST_PAGES = 3;
 
-const Rows = v.array(v.object({ updated_at: Time, repository: v.object({ id: Id }) }));
+const Rows = eachRow(v.object({ updated_at: Time, repository: v.object({ id: Id }) }));
 
 /** `nameNow` gives the name of a repository that may have moved to another owner. */
 export async function readHints(
@@ -40,7 +41,7 @@ export async function readHints(
   return hints;
 }
 
-/** When each repository last moved, by id. `undefined` if reading them would cost less. */
+/** When each repository last moved, by id. `undefined` if reading them would cost less, or a row does not say. */
 async function search(
   api: Rest,
   owner: string,
@@ -51,7 +52,8 @@ async function search(
   if (owner) query.set("owner", owner);
   const moved = new Map<number, number>();
   let pages = 0;
-  for await (const { rows, next } of api.pages(`/repos/issues/search?${query}`, Rows, PACED)) {
+  for await (const { rows, odd, next } of api.pages(`/repos/issues/search?${query}`, Rows, PACED)) {
+    if (odd?.length) return undefined;
     for (const { updated_at, repository: { id } } of rows) {
       moved.set(id, Math.max(updated_at, moved.get(id) ?? 0));
     }

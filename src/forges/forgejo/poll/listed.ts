@@ -1,6 +1,7 @@
 // Issues and pull requests as the lists show them.
 import * as v from "valibot";
 import type { ItemType } from "../../../gate/event.ts";
+import { eachRow } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import { Issue } from "../rows.ts";
 
@@ -18,4 +19,4 @@ export const ListedItem = v.pipe(
 );
 export type ListedItem = v.InferOutput<typeof ListedItem>;
 
-export const ListedItems = v.array(ListedItem);
+export const ListedItems = eachRow(ListedItem);

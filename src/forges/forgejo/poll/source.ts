@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { eachRow } from "../../odd-rows.ts";
 import type { Listed, RepoIds, Source } from "../../polling/source.ts";
 import { PACED, type Rest } from "../../rest.ts";
 import { findRepo, PAGE_SIZE } from "../repos.ts";
@@ -39,7 +40,7 @@ async function resolve(api: Rest, name: string): Promise<RepoIds> {
 /** This route serves organisations too, and needs no scope of theirs. */
 async function reposOf(api: Rest, owner: string): Promise<Listed[]> {
   const path = `/users/${encodeURIComponent(owner)}/repos?limit=${PAGE_SIZE}`;
-  return (await api.list(path, v.array(Owned), PACED))
+  return (await api.list(path, eachRow(Owned), PACED))
     .filter(({ archived, has_issues, has_pull_requests }) => !archived && (has_issues || has_pull_requests))
     .map(({ id, full_name, created_at }) => ({
       name: full_name,

@@ -1,8 +1,9 @@
 // Forgejo does not show edits of a body. So polling notes each text, to compare it with the one after an approval.
+import { readableRows } from "../../odd-rows.ts";
 import { PACED, type Rest } from "../../rest.ts";
 import { type Fingerprint, fingerprintOf } from "../clues.ts";
 import { inRepo, MOST_PAGES, PAGE_SIZE } from "../repos.ts";
-import { type ListedItem, ListedItems } from "./listed.ts";
+import { ListedItem } from "./listed.ts";
 import { type Memory, type Polled, refOf } from "./state.ts";
 
 const PAGES_PER_READ = 20;
@@ -31,7 +32,7 @@ export async function noteOpenItems(api: Rest, repo: Polled): Promise<void> {
       `/issues?state=open&limit=${PAGE_SIZE}&page=${page}`,
       PACED,
     );
-    for (const row of answer.json(ListedItems)) {
+    for (const row of answer.json(readableRows(ListedItem))) {
       if (!state.texts[row.number]) noteText(state, row);
     }
     state.nextTextsPage = answer.next && page < MOST_PAGES ? page + 1 : undefined;

@@ -26,9 +26,9 @@ export async function readHead(api: GitHubApi, event: Event, state: ItemState): 
   try {
     pushes = await pushesTo(
       api,
+      event,
       { repoId: headRepository.databaseId, ref },
       isEarlier,
-      event.door === "poll",
     );
   } catch (error) {
     if (!(error instanceof ForgeError) || error.outlook === "transient") throw error;

@@ -2,6 +2,8 @@
 import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
 import { isoSecond, SECOND } from "../../../system/clock.ts";
+import type { Schema } from "../../client.ts";
+import { type OddRow, sortedRows } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import type { GitHubApi } from "../api.ts";
 import type { Clues } from "../clues.ts";
@@ -99,23 +101,33 @@ const ItemStep = v.pipe(
 );
 export type ItemStep = v.InferOutput<typeof ItemStep>;
 
-const pageInfo = v.object({ hasPreviousPage: v.boolean() });
+/** GraphQL's word for a list. */
+interface Connection<Node> {
+  nodes: Node[];
+  odd: OddRow[];
+  hasPreviousPage: boolean;
+}
+
+const connection = <Node>(node: Schema<Node>): Schema<Connection<Node>> =>
+  v.pipe(
+    v.object({ nodes: sortedRows(node), pageInfo: v.optional(v.object({ hasPreviousPage: v.boolean() })) }),
+    v.transform(({ nodes: { rows, odd }, pageInfo }) => (
+      { nodes: rows, odd, hasPreviousPage: !!pageInfo?.hasPreviousPage }
+    )),
+  );
+
+/** GitHub refuses a fork in an organisation with SAML or an IP allow list. Where these hide a change, that holds. */
+const MAY_LACK = ["headRepository", "userContentEdits", "nodes"];
 
 const ItemState = v.object({
   ...Text.entries,
   title: v.string(),
   closedAt: v.nullable(Time),
   author: Actor,
-  labels: v.object({ nodes: v.array(Label) }),
-  steps: v.object({ pageInfo, nodes: v.array(ItemStep) }),
-  labelSteps: v.object({
-    pageInfo,
-    // The whole history, where one step that GitHub cannot show must not block every later request.
-    nodes: v.pipe(
-      v.array(v.nullable(ItemStep)),
-      v.transform((steps) => steps.filter((step) => step !== null)),
-    ),
-  }),
+  labels: connection(Label),
+  steps: connection(ItemStep),
+  // The whole history, which only cross-checks the labels.
+  labelSteps: connection(ItemStep),
   isDraft: v.optional(v.boolean()),
   headRefOid: v.optional(v.string()),
   headRefName: v.optional(v.string(), ""),
@@ -147,7 +159,7 @@ export async function queryItem(
   { revisions = false } = {},
 ): Promise<Snapshot | undefined> {
   const clues = event.clues as Clues;
-  const options = { paced: event.door === "poll" };
+  const options = { paced: event.door === "poll", mayLack: MAY_LACK };
   const variables = {
     repo: clues.repo,
     number: event.item.number,

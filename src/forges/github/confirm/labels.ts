@@ -41,7 +41,7 @@ function conditionsOf({ on: { action = [], any = [], all = [], none = [] } }: Ru
 function explains(state: ItemState, label: string, since: number): boolean {
   const history = historyOf(label, state);
   const isPresent = hasName(state.labels.nodes, label);
-  const isCutOff = state.labelSteps.pageInfo.hasPreviousPage;
+  const isCutOff = state.labelSteps.hasPreviousPage;
   const last = history.at(-1);
   if (!last) return isCutOff || !isPresent;
   if (isPresent !== (last.kind === "labeled")) return false;

@@ -14,7 +14,10 @@ export interface LaterSteps {
 }
 
 /** `undefined` if the event's own step is missing. Finding it proves that this view is not from before the approval. */
-export function stepsAfter(event: Event, { steps: { nodes, pageInfo } }: ItemState): LaterSteps | undefined {
+export function stepsAfter(
+  event: Event,
+  { steps: { nodes, hasPreviousPage } }: ItemState,
+): LaterSteps | undefined {
   // Older objects have different ids in REST and in GraphQL, and these steps do not say who was invited.
   const isAlike = (step: ItemStep): boolean =>
     event.invited ? step.kind === event.kind : resembles(step, event);
@@ -22,7 +25,7 @@ export function stepsAfter(event: Event, { steps: { nodes, pageInfo } }: ItemSta
     nodes.findLast((step) => step.at === event.at && isAlike(step));
   if (own) return { steps: nodes.slice(nodes.indexOf(own) + 1), isCutOff: false };
 
-  const isCutOff = pageInfo.hasPreviousPage && nodes[0].at >= event.at;
+  const isCutOff = hasPreviousPage && (nodes[0]?.at ?? Infinity) >= event.at;
   if (isStepKind(event.kind) && !isCutOff) return undefined;
   // Nothing orders a comment and a close of one second, so the close counts as later unless it was undone.
   const isLater = (step: ItemStep, place: number): boolean =>

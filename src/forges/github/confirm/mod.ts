@@ -4,10 +4,12 @@ import { type Confirmation, type NotYet, provisionalIf } from "../../../gate/con
 import type { Policy } from "../../../gate/rule.ts";
 import { addsPhrase, phrasesOf } from "../../edits.ts";
 import { ForgeError } from "../../forge.ts";
+import { mayBeSince } from "../../odd-rows.ts";
 import type { GitHubApi } from "../api.ts";
 import type { Clues } from "../clues.ts";
 import { Review } from "../rows.ts";
 import { readHead } from "./head.ts";
+import { withHiddenTeam } from "./hidden-team.ts";
 import { queryItem, type Snapshot } from "./item-query.ts";
 import { readItem, type Report } from "./item.ts";
 import { labelDoubt } from "./labels.ts";
@@ -19,17 +21,18 @@ import { isAsDelivered, readRemark } from "./remark.ts";
 /** `received` is on GitHub's clock. */
 export async function confirm(
   api: GitHubApi,
-  observed: Event,
+  partial: Event,
   received: number,
   policy: Policy,
 ): Promise<Confirmation | NotYet> {
+  const observed = await withHiddenTeam(api, partial, policy);
   if (!observed.id) return await nameEvent(api, observed, received);
   const { sha, push } = observed.clues as Clues;
   if (!push || !sha) return await readState(api, await findReview(api, observed), policy);
 
   // A polled push has yet to get its pusher and its time.
   if (!push.branch) throw new ForgeError("the head repository is gone, so the pusher is unknown", "never");
-  const found = await pushOf(api, push.branch, sha);
+  const found = await pushOf(api, observed, push.branch, sha);
   if (!found) return { notYet: "pusher-missing" };
   const wasThereBefore = found.timestamp < push.notBefore || found.activity_type === "branch_creation";
   if (wasThereBefore) return { event: observed, lapsed: "no-push" };
@@ -62,7 +65,8 @@ async function readState(api: GitHubApi, observed: Event, policy: Policy): Promi
   if (event.kind === "unlabeled") return { event, later };
 
   const { sha, ...ofHead } = await readHead(api, asked, state);
-  const reports: Report[] = [ofRemark, ofItem, ofHead, { doubt: close && "closer-missing" }];
+  const ofOddRows = { unverifiable: mayBeSince(event.at, [...state.steps.odd, ...state.labels.odd]) };
+  const reports: Report[] = [ofRemark, ofItem, ofHead, ofOddRows, { doubt: close && "closer-missing" }];
   return provisionalIf(reports.find(({ doubt }) => doubt)?.doubt ?? labelDoubt(event, state, policy), {
     event: item.head ? { ...event, item: { ...item, head: { ...item.head, sha } } } : event,
     later,

@@ -1,5 +1,6 @@
 // Accounts and texts in GraphQL: what to ask for, and beside it how to read the answer.
 import * as v from "valibot";
+import { readableRows } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import { actorOf, appLogin } from "../rows.ts";
 
@@ -30,11 +31,14 @@ export const Text = v.object({
   createdAt: Time,
   lastEditedAt: v.nullable(Time),
   editor: Actor,
-  /** Newest first. Once a text has been edited, its creation is listed too. */
-  userContentEdits: v.nullable(v.object({
-    pageInfo: v.object({ hasNextPage: v.boolean() }),
-    nodes: v.array(v.object({ editedAt: Time, editor: Actor, diff: v.nullish(v.string()) })),
-  })),
+  /** Newest first. Once a text has been edited, its creation is listed too. `null` unless all can be read. */
+  userContentEdits: v.fallback(
+    v.nullable(v.object({
+      pageInfo: v.object({ hasNextPage: v.boolean() }),
+      nodes: v.array(v.object({ editedAt: Time, editor: Actor, diff: v.nullish(v.string()) })),
+    })),
+    null,
+  ),
 });
 export type Text = v.InferOutput<typeof Text>;
 
@@ -61,7 +65,7 @@ export const Remark = v.object({
   comments: v.optional(
     v.object({
       pageInfo: v.object({ hasNextPage: v.boolean(), endCursor: v.nullish(v.string()) }),
-      nodes: v.array(LineComment),
+      nodes: readableRows(LineComment),
     }),
     { pageInfo: { hasNextPage: false }, nodes: [] },
   ),

@@ -1,9 +1,9 @@
 // An item's timeline through REST, which alone has the ids that name events, and says who assigned whom.
-import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
 import { objectOf, type TimelineStep } from "../../../gate/timeline.ts";
 import { hasName } from "../../../system/text.ts";
 import type { Answer } from "../../http.ts";
+import { readableRows } from "../../odd-rows.ts";
 import type { GitHubApi } from "../api.ts";
 import { doerOf, invitedIn, IssueEvent, STEP_KINDS } from "../rows.ts";
 
@@ -16,7 +16,7 @@ const UNDOING_KINDS = new Map([
   ["convert_to_draft", "drafted"],
   ["review_request_removed", "reviewUnrequested"],
 ]);
-const Rows = v.array(IssueEvent);
+const Rows = readableRows(IssueEvent);
 
 const link = ({ headers }: Answer, rel: "last" | "prev"): string | undefined =>
   new RegExp(`<([^>]+)>;\\s*rel="${rel}"`).exec(headers.get("link") ?? "")?.[1];
@@ -30,7 +30,7 @@ export function resembles(step: TimelineStep, { kind, actor, added, removed, inv
 /** The end of the timeline, oldest first, from as far back as it takes to be `enough`. */
 export async function latestSteps(
   api: GitHubApi,
-  { repo, item, door }: Event,
+  { repo, item, door, invited }: Event,
   enough: (steps: ListedStep[]) => boolean,
 ): Promise<{ steps: ListedStep[]; isWhole: boolean }> {
   const ask = (target: string): Promise<Answer> => api.send(target, { paced: door === "poll" });
@@ -54,5 +54,15 @@ export async function latestSteps(
     steps = [...stepsIn(page), ...steps];
     earlier = link(page, "prev");
   }
-  return { steps, isWhole: !earlier };
+  return { steps: withTeam(steps, invited), isWhole: !earlier };
+}
+
+export const isTeam = (invitee?: string): boolean => !!invitee?.includes("/");
+
+/** A webhook may name a team that the timeline hides from the credential. The steps that name nobody are then its. */
+function withTeam(steps: ListedStep[], team?: string): ListedStep[] {
+  if (!isTeam(team) || steps.some(({ invited }) => isTeam(invited))) return steps;
+  const isOfReviewer = ({ kind }: ListedStep): boolean =>
+    kind === "reviewRequested" || kind === "reviewUnrequested";
+  return steps.map((step) => isOfReviewer(step) ? { ...step, invited: step.invited ?? team } : step);
 }

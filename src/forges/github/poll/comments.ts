@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { EDIT_WINDOW } from "../../edits.ts";
+import { eachRow } from "../../odd-rows.ts";
 import { Time } from "../../payload.ts";
 import { countsFrom, type Cursor, listFeed, OVERLAP } from "../../polling/cursor.ts";
 import type { Feed } from "../../polling/source.ts";
@@ -17,7 +18,7 @@ const Row = v.object({
   issue_url: v.pipe(v.string(), v.regex(ITEM_LINK)),
 });
 type Row = v.InferOutput<typeof Row>;
-const Rows = v.array(Row);
+const Rows = eachRow(Row);
 
 const isEdited = (row: Row): boolean => row.updated_at > row.created_at;
 

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { KINDS } from "../../../gate/kinds.ts";
+import { eachRow } from "../../odd-rows.ts";
 import { Id } from "../../payload.ts";
 import { listFeed } from "../../polling/cursor.ts";
 import type { Feed } from "../../polling/source.ts";
@@ -11,7 +12,7 @@ import { watchClosedPull } from "./reviews.ts";
 import type { GitHubRepoState } from "./state.ts";
 import { isWanted } from "./topics.ts";
 
-const Rows = v.array(v.object({
+const Rows = eachRow(v.object({
   ...IssueEvent.entries,
   issue: v.nullish(
     v.object({

@@ -1,8 +1,8 @@
 // What GitHub's feeds share.
-import type * as v from "valibot";
 import type { Event, Item } from "../../../gate/event.ts";
 import type { Kind } from "../../../gate/kinds.ts";
 import { DAY, isoSecond } from "../../../system/clock.ts";
+import type { ListSchema } from "../../client.ts";
 import { type Cursor, type List, type ListRead, readList } from "../../polling/cursor.ts";
 import type { RepoState, Watched } from "../../polling/source.ts";
 import { ForgeError } from "../../forge.ts";
@@ -19,7 +19,7 @@ const LAST_PAGE = /[?&]page=300\b/;
 
 export function readGitHubList<Row>(
   api: GitHubApi,
-  list: Omit<List<Row>, "pages"> & { rows: v.GenericSchema<unknown, Row[]> },
+  list: Omit<List<Row>, "pages"> & { rows: ListSchema<Row> },
   cursor: Cursor,
 ): Promise<ListRead<Row>> {
   return readList(

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { eachRow } from "../../odd-rows.ts";
 import { Time } from "../../payload.ts";
 import { listFeed } from "../../polling/cursor.ts";
 import type { Feed } from "../../polling/source.ts";
@@ -7,7 +8,7 @@ import { ids, Issue, User } from "../rows.ts";
 import { noteName, polled, readGitHubList, sinceParameter } from "./feed.ts";
 import type { GitHubRepoState } from "./state.ts";
 
-const Rows = v.array(
+const Rows = eachRow(
   v.object({ ...Issue.entries, user: User, created_at: Time, repository_url: v.optional(v.string()) }),
 );
 

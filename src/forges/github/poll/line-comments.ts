@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { eachRow } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import { listFeed } from "../../polling/cursor.ts";
 import type { Feed } from "../../polling/source.ts";
@@ -6,7 +7,7 @@ import type { GitHubApi } from "../api.ts";
 import { ITEM_LINK, numberIn, readGitHubList, sinceParameter } from "./feed.ts";
 import type { GitHubRepoState } from "./state.ts";
 
-const Rows = v.array(
+const Rows = eachRow(
   v.object({ id: Id, updated_at: Time, pull_request_url: v.pipe(v.string(), v.regex(ITEM_LINK)) }),
 );
 

@@ -1,7 +1,7 @@
-import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
 import { REMEMBERED } from "../../../gate/facts.ts";
 import { HOUR } from "../../../system/clock.ts";
+import { eachRow } from "../../odd-rows.ts";
 import { countsFrom, type Cursor, listFeed } from "../../polling/cursor.ts";
 import type { Feed, FeedResult } from "../../polling/source.ts";
 import type { GitHubApi } from "../api.ts";
@@ -13,7 +13,7 @@ import { isWanted } from "./topics.ts";
 /** Nothing promises that a push or a review moves `updated_at`, so this often everything is read anyway. */
 export const DEEP_SWEEP = 5.5 * HOUR;
 
-const Rows = v.array(Pull);
+const Rows = eachRow(Pull);
 
 /** Opened pull requests and new head commits, from comparing the open ones with the last look. */
 export function pullsFeed(api: GitHubApi): Feed<GitHubRepoState> {

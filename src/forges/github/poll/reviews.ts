@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { Event } from "../../../gate/event.ts";
 import { REMEMBERED } from "../../../gate/facts.ts";
 import { SECOND } from "../../../system/clock.ts";
+import { eachRow } from "../../odd-rows.ts";
 import { type Page, stillWatched } from "../../polling/cursor.ts";
 import { spread } from "../../polling/schedule.ts";
 import type { Feed, FeedResult } from "../../polling/source.ts";
@@ -16,7 +17,7 @@ import type { GitHubRepoState, Reviewed, ReviewsRead } from "./state.ts";
 const MOST_PER_VISIT = 600;
 const PAGE = 100;
 
-const Rows = v.array(v.object({ ...Review.entries, node_id: v.string() }));
+const Rows = eachRow(v.object({ ...Review.entries, node_id: v.string() }));
 
 interface Due {
   number: number;

@@ -5,6 +5,7 @@ import { type Confirmation, type Doubt, type NotYet, provisionalIf } from "../..
 import { changesIn, isUndone, wasUndone } from "../../../gate/timeline.ts";
 import { MINUTE } from "../../../system/clock.ts";
 import { READ_LAG } from "../../forge.ts";
+import { mayBeSince } from "../../odd-rows.ts";
 import { Id } from "../../payload.ts";
 import { PACED, type Rest } from "../../rest.ts";
 import { itemPath, Project } from "../rows.ts";
@@ -58,7 +59,8 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
     event: await withNames(api, event, timeline),
     later,
     changes: changesIn(since.flatMap(asSteps)),
-    unverifiable: lacksNote || since.some(({ actor }) => actor === undefined),
+    unverifiable: lacksNote || mayBeSince(act.at, timeline.odd) ||
+      since.some(({ actor }) => actor === undefined),
   };
   return provisionalIf(
     doubt ?? doubtIn(timeline, act, now) ?? (lacksNote ? "change-unexplained" : undefined),
@@ -92,13 +94,16 @@ function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
 }
 
 /** Whether something moved `updated_at` after `act` and left no trace, which may be an edit whose note is late. */
-function isUnexplained(act: Act, { item: { updated_at: updated }, acts }: Timeline, now: number): boolean {
+function isUnexplained(act: Act, { item, acts }: Timeline, now: number): boolean {
+  const { updated_at: updated, prepared_at: prepared, author } = item;
   // A later comment or label could hide an edit of the same moment, until every replica has the edit's note.
   const isSettled = now - updated >= REPLICA_LAG;
   const isPartOfIt = ({ at, actor }: Act): boolean => actor?.id === act.actor?.id && at - act.at <= ONE_ACT;
   const witnesses = (act.notes ? acts : after(act, acts))
     .filter((other) => isSettled || CHANGES.includes(other.type) || isPartOfIt(other));
   const times = witnesses.flatMap(({ at, notes = [] }) => [at, ...notes.map((note) => note.updated_at)]);
+  // GitLab prepares a new merge request in the background, as the last part of its author's opening.
+  if (prepared && (isSettled || act.actor?.id === author?.id)) times.push(prepared);
   return updated > act.at && !times.some((time) => Math.abs(time - updated) <= TOUCH);
 }
 

@@ -5,6 +5,7 @@ import { messageOf } from "../../../system/errors.ts";
 import type { Log } from "../../../system/log.ts";
 import { Unavailable } from "../../forge.ts";
 import { hasStatus } from "../../http.ts";
+import { eachRow } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import { countsFrom, type List, listFeed, OVERLAP, type Page, readList } from "../../polling/cursor.ts";
 import type { Feed, Hint, Listed } from "../../polling/source.ts";
@@ -43,7 +44,7 @@ export const changedItems = (api: Rest, type: ItemType): Feed<ProjectState> =>
       const known = stirred[row.iid] ?? { since, seen: {}, countsFrom: countsFrom(cursor) };
       stirred[row.iid] = { ...known, quietFrom: quietFrom(row), readAt: undefined };
     }
-    return { events: [], cursor: read.cursor, error: read.error };
+    return { events: [], cursor: read.cursor, skipped: read.skipped, error: read.error };
   });
 
 /** A project whose issues or merge requests are switched off refuses to list them, and has none. */
@@ -54,7 +55,7 @@ async function* pagesOf(
   target: string,
 ): AsyncGenerator<Page<Changed>> {
   try {
-    yield* api.pages(target, v.array(Changed), PACED);
+    yield* api.pages(target, eachRow(Changed), PACED);
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     const features = await api.json(`/projects/${project}`, v.looseObject({}), PACED);
@@ -85,7 +86,7 @@ export async function readHints(
   return hints;
 }
 
-/** By project id; `undefined` if there is too much to read. */
+/** By project id; `undefined` if there is too much to read, or a row does not say. */
 async function movedIn(
   api: Rest,
   group: string,
@@ -95,8 +96,8 @@ async function movedIn(
   for (const list of Object.values(COLLECTIONS)) {
     let pages = 0;
     const path = changedSince(`/groups/${encodeURIComponent(group)}`, list, since);
-    for await (const { rows, next } of api.pages(path, v.array(Changed), PACED)) {
-      if (++pages === MOST_HINT_PAGES && next) return undefined;
+    for await (const { rows, odd, next } of api.pages(path, eachRow(Changed), PACED)) {
+      if (odd?.length || (++pages === MOST_HINT_PAGES && next)) return undefined;
       for (const row of rows) moved.getOrInsert(String(row.project_id), {})[list] ??= quietFrom(row);
     }
   }

@@ -3,6 +3,7 @@ import type { ItemType } from "../../../gate/event.ts";
 import { type Kind, KINDS } from "../../../gate/kinds.ts";
 import type { Topic } from "../../../gate/rule.ts";
 import { hasStatus } from "../../http.ts";
+import { eachRow } from "../../odd-rows.ts";
 import { Time } from "../../payload.ts";
 import type { Listed, Source } from "../../polling/source.ts";
 import { PACED, type Rest } from "../../rest.ts";
@@ -13,7 +14,7 @@ import { timelines, timelinesName, topicFloor } from "./timelines.ts";
 
 const TYPES: ItemType[] = ["issue", "pull_request"];
 
-const Projects = v.array(v.object({ ...Project.entries, created_at: Time }));
+const Projects = eachRow(v.object({ ...Project.entries, created_at: Time }));
 
 const topicsOn = (type: ItemType): Topic[] =>
   (Object.keys(KINDS) as Kind[]).map((kind): Topic => `${type}.${kind}`);

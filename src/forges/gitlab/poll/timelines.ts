@@ -5,8 +5,9 @@ import { type Topic, topicOf } from "../../../gate/rule.ts";
 import { MINUTE } from "../../../system/clock.ts";
 import { EDIT_WINDOW } from "../../edits.ts";
 import { unlessStatus } from "../../http.ts";
+import { mayBeSince } from "../../odd-rows.ts";
 import { OVERLAP } from "../../polling/cursor.ts";
-import type { Feed, Watched } from "../../polling/source.ts";
+import type { Feed, FeedResult, Watched } from "../../polling/source.ts";
 import type { Rest } from "../../rest.ts";
 import { COLLECTIONS } from "../rows.ts";
 import type { Act } from "../timeline/act.ts";
@@ -44,7 +45,10 @@ async function readWithWholeReviews(api: Rest, scope: Scope): Promise<Timeline> 
 export function timelines(api: Rest, host: string, type: ItemType): Feed<ProjectState> {
   const list = COLLECTIONS[type];
 
-  async function readItem({ id, listedAs, state }: Watched<ProjectState>, number: number): Promise<Event[]> {
+  async function readItem(
+    { id, listedAs, state }: Watched<ProjectState>,
+    number: number,
+  ): Promise<FeedResult> {
     const stirred = state.stirred[type][number];
     const started = api.budget.nowIfAwake();
     const scope: Scope = {
@@ -59,7 +63,8 @@ export function timelines(api: Rest, host: string, type: ItemType): Feed<Project
     const timeline = await unlessStatus(readWithWholeReviews(api, scope), 404);
     stirred.readAt = started;
     // It is deleted, or too new to show. The later reads will tell.
-    if (!timeline) return [];
+    if (!timeline) return { events: [] };
+    const skipped = mayBeSince(stirred.since, timeline.odd);
 
     const fresh = timeline.acts.filter((act) => {
       const time = latestOf(act);
@@ -78,10 +83,11 @@ export function timelines(api: Rest, host: string, type: ItemType): Feed<Project
     // Which labels the item had at the time is then left to the confirmation.
     const asKnown = (event: Event): Event =>
       timeline.labelsDisagree ? { ...event, item: { ...event.item, labels: undefined } } : event;
-    return fresh.flatMap((act) => polledEvents(act, timeline, repo)).map(asKnown)
+    const events = fresh.flatMap((act) => polledEvents(act, timeline, repo)).map(asKnown)
       .filter(({ kind, at }) =>
         at >= (state.floors[topicOf(type, kind === "merged" ? "closed" : kind)] ?? Infinity)
       );
+    return { events, skipped };
   }
 
   return {
@@ -96,11 +102,11 @@ export function timelines(api: Rest, host: string, type: ItemType): Feed<Project
       const stirred = project.state.stirred[type];
       const due = Object.entries(stirred).filter(([, item]) => isDue(item, api.budget.now()))
         .sort(([, a], [, b]) => (a.readAt ?? 0) - (b.readAt ?? 0) || a.quietFrom - b.quietFrom);
-      const events: Event[] = [];
+      const reads: FeedResult[] = [];
       let error: unknown;
       await pLimit(ITEMS_AT_ONCE).map(due.slice(0, ITEMS_PER_READ), async ([number]) => {
         await readItem(project, Number(number)).then(
-          (found) => events.push(...found),
+          (read) => reads.push(read),
           (cause) => error ??= cause,
         );
       });
@@ -109,7 +115,11 @@ export function timelines(api: Rest, host: string, type: ItemType): Feed<Project
       for (const [number, { quietFrom, readAt = 0 }] of Object.entries(stirred)) {
         if (readAt >= quietFrom + OVERLAP && quietFrom < listedSince) delete stirred[number];
       }
-      return { events, error };
+      return {
+        events: reads.flatMap(({ events }) => events),
+        skipped: reads.some(({ skipped }) => skipped),
+        error,
+      };
     },
   };
 }

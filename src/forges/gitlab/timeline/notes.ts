@@ -1,4 +1,5 @@
-// The acts in an item's notes. GitLab words its own notes in English, whatever the reader's language.
+// The acts in an item's notes. GitLab words its own notes in English, but for one.
+import type { Actor } from "../../../gate/event.ts";
 import { SECOND } from "../../../system/clock.ts";
 import type { Note, Version } from "../rows.ts";
 import type { Act } from "./act.ts";
@@ -25,11 +26,21 @@ const INVITATIONS: [RegExp, Act["type"]][] = [
   [/^(?:requested review from .* and )?removed review request for (.*)/, "reviewUnrequested"],
 ];
 
+/** The note for a review that is asked for again is in the asker's language: some words, and then the reviewer. */
+const ASKED_AGAIN = /^[^@\n]+ @([\w.-]+)(?:[^@\n]*removed approval)?$/;
+/** The English notes of that shape which ask for no review. */
+const NOT_ASKED_AGAIN = /^(requested attention|removed|reset|added|mentioned|changed|marked) /;
+
+function askedAgain(body: string, reviewers: Actor[]): string[] | undefined {
+  const name = NOT_ASKED_AGAIN.test(body) ? undefined : ASKED_AGAIN.exec(body)?.[1];
+  return name && reviewers.some(({ login }) => login === name) ? [name] : undefined;
+}
+
 const PUSH = /^added \d+ commits?\n/;
 /** On the last line, since the commits' titles before it are the pusher's own words. */
 const VERSION_LINK = /^\[Compare with previous version\]\(.*[?&]diff_id=(\d+)/;
 
-export function systemActs(notes: Note[]): Act[] {
+export function systemActs(notes: Note[], reviewers: Actor[]): Act[] {
   return notes.filter(({ system }) => system).flatMap(({ id, body, author, created_at }): Act | Act[] => {
     const act = { id: `n${id}`, row: id, at: created_at, actor: author };
     const invitations = INVITATIONS.flatMap(([wording, type]) => {
@@ -37,7 +48,9 @@ export function systemActs(notes: Note[]): Act[] {
       return names ? { ...act, type, names } : [];
     });
     if (invitations.length) return invitations;
-    return { ...act, type: WORDINGS.find(([wording]) => wording.test(body))?.[1] ?? "other" };
+    const type = WORDINGS.find(([wording]) => wording.test(body))?.[1];
+    const names = type ? undefined : askedAgain(body, reviewers);
+    return names ? { ...act, type: "reviewRequested", names } : { ...act, type: type ?? "other" };
   });
 }
 

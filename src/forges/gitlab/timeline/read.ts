@@ -1,6 +1,8 @@
 // GitLab has no one timeline of an item, so this makes one from its notes, label and state events, and versions.
-import * as v from "valibot";
+import type * as v from "valibot";
 import type { ItemType } from "../../../gate/event.ts";
+import { eachRow, type OddRow, sortedRows } from "../../odd-rows.ts";
+import type { Page } from "../../polling/cursor.ts";
 import type { Rest } from "../../rest.ts";
 import { itemPath, ItemRow, LabelEvent, Note, StateEvent, Version } from "../rows.ts";
 import type { Act } from "./act.ts";
@@ -11,6 +13,8 @@ export interface Timeline {
   item: ItemRow;
   /** Oldest first. All those from `since` on, and perhaps some before. */
   acts: Act[];
+  /** The rows of its lists that could not be read. */
+  odd: OddRow[];
   /** The item or a note tells of a push that the versions do not end with. */
   lacksPush: boolean;
   /** The item's labels are not those that its history ends with, so one of the two is behind. */
@@ -42,6 +46,12 @@ export const mergeId = (iid: number): string => `mr${iid}-merged`;
 export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
   const { item: { type, number }, since, paced } = scope;
   const path = itemPath(scope.project, scope.item);
+  const odd: OddRow[] = [];
+
+  function readable<T>(page: Page<T>): T[] {
+    odd.push(...page.odd ?? []);
+    return page.rows;
+  }
 
   /** A list that has the newest first, as far back as a row whose `time` is before `since`. */
   async function head<T extends Row>(
@@ -52,9 +62,9 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
     const rows = new Map<number, T>();
     async function pass(): Promise<{ pages: number }> {
       let pages = 0;
-      for await (const page of api.pages(`${path}/${list}`, v.array(row), { paced })) {
+      for await (const page of api.pages(`${path}/${list}`, eachRow(row), { paced })) {
         pages++;
-        for (const row of page.rows) rows.set(row.id, row);
+        for (const row of readable(page)) rows.set(row.id, row);
         if (page.rows.some((row) => time(row) < since)) break;
       }
       return { pages };
@@ -68,15 +78,16 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
   async function tail<T extends Row>(list: string, row: v.GenericSchema<unknown, T>): Promise<Tail<T>> {
     const target = `${path}/${list}?per_page=100`;
     const first = await api.get(target, { paced });
-    const oldest = first.json(v.array(row));
+    const oldest = readable(first.json(sortedRows(row)));
     const pages = Number(first.headers.get("x-total-pages"));
     // GitLab does not count past 10,000 rows.
     if (first.next && !pages) {
-      return { rows: (await api.list(target, v.array(row), { paced })).sort(byAge), whole: true };
+      const all = await Array.fromAsync(api.pages(target, eachRow(row), { paced }));
+      return { rows: all.flatMap(readable).sort(byAge), whole: true };
     }
     const rows: T[] = [];
     for (let page = pages; page > 1; page--) {
-      rows.push(...await api.json(`${target}&page=${page}`, v.array(row), { paced }));
+      rows.push(...readable(await api.json(`${target}&page=${page}`, sortedRows(row), { paced })));
       if (rows.some(({ created_at }) => created_at < since)) return { rows: rows.sort(byAge), whole: false };
     }
     return { rows: [...oldest, ...rows].sort(byAge), whole: true };
@@ -106,13 +117,14 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
     )),
     ...labelActs(labels.rows),
     ...pushes(number, versions, notes),
-    ...systemActs(notes),
+    ...systemActs(notes, item.reviewers),
     ...writtenActs(notes),
   ];
   return {
     type,
     item,
     acts: acts.sort((a, b) => a.at - b.at),
+    odd,
     lacksPush: lacksPush(item, versions, notes),
     labelsDisagree: labelsDisagree(item, labels),
   };

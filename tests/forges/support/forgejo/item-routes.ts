@@ -61,7 +61,9 @@ export const itemRoutes = {
     const rows = pageIfAsked(request, entriesOf(request, [request.item])).filter(({ type }) =>
       type !== "code"
     );
-    return counted(rows.length ? rows.map(entryRow) : null, rows);
+    // A mention whose comment has been deleted is `null`.
+    const shown = rows.map((entry) => entry.source?.deleted ? null : entryRow(entry));
+    return counted(rows.length ? shown : null, rows);
   },
   "GET /repos/{repo}/issues/{number}/comments"(request) {
     const all = entriesOf(request, [request.item]).filter(({ type }) => type === "comment");

@@ -21,6 +21,7 @@ class Entry {
   delete({ by = this.author } = {}) {
     this.item.entries = this.item.entries.filter((entry) => entry !== this);
     this.item.world.entries.delete(this.id);
+    this.deleted = true;
     this.item.touch();
     return this.deliver("deleted", by);
   }
@@ -156,7 +157,12 @@ export class Item {
   }
 
   comment(body, { by = this.world.writer } = {}) {
-    return this.record("comment", by, { body }).deliver("created", by);
+    const comment = this.record("comment", by, { body });
+    for (const [, number] of body.matchAll(/(?:^|\s)#(\d+)\b/g)) {
+      const mentioned = this.repo.items[number - 1];
+      if (mentioned && mentioned !== this) mentioned.record("comment_ref", by, { source: comment });
+    }
+    return comment.deliver("created", by);
   }
 
   delete() {

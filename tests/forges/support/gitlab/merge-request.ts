@@ -61,6 +61,22 @@ export class MergeRequest extends Item {
     return this.update({ reviewers: [accounts].flat(), by });
   }
 
+  /** Unlike a first request, this leaves its note in the language of whoever asks. */
+  requestAgain(reviewer, { by = this.world.writer, words = "requested review from", rest = "" } = {}) {
+    this.begin();
+    this.systemNote(`${words} @${reviewer.login}${rest}`, by);
+    const delivery = changeDelivery(this, "update", by);
+    const previous = delivery.payload.reviewers;
+    const current = previous.map((one) => ({ ...one, re_requested: one.id === reviewer.id }));
+    delivery.payload.changes.reviewers = { previous, current };
+    return delivery;
+  }
+
+  /** GitLab does this in the background after the opening. It moves `updated_at`, and leaves no note. */
+  prepare() {
+    this.change({ preparedAt: this.begin() });
+  }
+
   retarget(base, { by = this.author } = {}) {
     return this.update({ base, by });
   }

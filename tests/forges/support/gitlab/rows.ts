@@ -34,6 +34,7 @@ export const itemRow = (item, state) => ({
   ...item.isPull
     ? {
       merged_at: state.status === "merged" ? iso(state.closedAt) : null,
+      prepared_at: iso(state.preparedAt ?? null),
       draft: state.draft,
       sha: state.sha,
       source_branch: item.branch,

@@ -191,7 +191,10 @@ function pullFields(pull: Pull, state, context: Context) {
     baseRefOid: pull.baseSha,
     baseRefName: state.base,
     isCrossRepository: pull.headRepo !== pull.repo,
-    headRepository: () => repoNode(pull.headRepo, context),
+    headRepository: () =>
+      pull.headRepo !== pull.repo && context.view.world.quirks.forksRefused
+        ? new TypedError("FORBIDDEN", "Resource protected by organization SAML enforcement.")
+        : repoNode(pull.headRepo, context),
     baseRepository: () => repoNode(pull.repo, context),
     reviews: connection(() => present(pull.reviews, context.view), reviewNode),
     reviewThreads: connection(() => threadsOf(pull, context.view), threadNode),

@@ -13,8 +13,12 @@ export type Quirks = {
   /** The `closed` event is stamped one second after the item's `closed_at`. */
   lateCloseEvent?: boolean;
   activityForbidden?: boolean;
-  /** A fork's activity answers 404, or has no rows. */
-  forkActivity?: "missing" | "empty";
+  /** A fork's activity answers 404 or 403, or has no rows. */
+  forkActivity?: "missing" | "forbidden" | "empty";
+  /** GraphQL refuses a pull request's fork, as for one in an organisation with SAML. */
+  forksRefused?: boolean;
+  /** The timeline leaves out the team that was asked for a review, as for a credential without Members. */
+  teamsHidden?: boolean;
   /** By how many milliseconds the item's `updated_at` is later than its `labeled` event. */
   updatedAtTrailsLabels?: number;
   /** A review's webhook lists no labels. */

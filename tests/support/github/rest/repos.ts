@@ -110,6 +110,9 @@ export const repoRoutes: Routes = {
     if (github.quirks.activityForbidden) throw inaccessible(call);
     const hidden = repo.parent && github.quirks.forkActivity;
     found(hidden !== "missing");
+    if (hidden === "forbidden") {
+      throw new Refusal(403, "Resource protected by organization SAML enforcement.");
+    }
     const ref = query.get("ref")?.replace(/^(refs\/heads\/)?/, "refs/heads/");
     const type = query.get("activity_type");
     const entries = shown(ref ? repo.activityByRef.get(ref) ?? [] : repo.activity, view)
@@ -180,7 +183,7 @@ export function pullOf({ repo, params, view }: Call) {
 
 const headOf = (pull) => `${pull.headRepo.owner.login}:${pull.branch}`;
 
-function permissionFlags(role: Role) {
+export function permissionFlags(role: Role) {
   const has = (least: Role) => ROLES.indexOf(role) >= ROLES.indexOf(least);
   return {
     admin: has("admin"),

@@ -163,13 +163,14 @@ export function pullDetailRow(pull: Pull, view: View) {
 /** The `actor` of an assignment is the assignee. Only `assigner` says who did it. */
 export function eventRow(event: IssueEvent, view: View) {
   const { actor, assignee, reviewer } = event;
+  const isHidden = reviewer instanceof Team && view.world.quirks.teamsHidden;
   return {
     id: event.id,
     node_id: event.nodeId,
     url: `${apiUrl(event.item.repo, view)}/issues/events/${event.id}`,
     actor: userRow(assignee ?? actor, view),
     ...assignee && { assignee: userRow(assignee, view), assigner: userRow(actor, view) },
-    ...reviewer && { review_requester: userRow(actor, view), ...reviewerFields(reviewer, view) },
+    ...reviewer && { review_requester: userRow(actor, view), ...!isHidden && reviewerFields(reviewer, view) },
     event: event.type,
     commit_id: event.commit ?? null,
     commit_url: event.commit ? filler.LINK : null,

@@ -4,7 +4,7 @@ import type { Repo } from "../model/repo.ts";
 import { PROFILE } from "./filler.ts";
 import { page } from "./paging.ts";
 import { type Call, found, type Routes } from "./reply.ts";
-import { inaccessible } from "./repos.ts";
+import { inaccessible, permissionFlags } from "./repos.ts";
 import { repoRow, userRow } from "./rows.ts";
 
 export const userRoutes: Routes = {
@@ -51,7 +51,10 @@ function repos(call: Call, wanted: (repo: Repo) => boolean) {
   return page(
     call,
     [...github.repos.values()].filter((repo) => canSee(caller, repo, view) && wanted(repo)),
-    repoRow,
+    (repo) => ({
+      ...repoRow(repo, view),
+      permissions: permissionFlags(caller.installation ? "none" : repo.roleOf(caller.account, view).role),
+    }),
   );
 }
 
