@@ -1,4 +1,5 @@
 // The sandbox on Linux: new namespaces for files, processes and the network, made by bubblewrap.
+// sandbox-runtime is not used here: it shows every file that is not denied, and leaves placeholders in the checkout.
 import { existsSync } from "node:fs";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 import type { Mistake } from "../../../system/errors.ts";
