@@ -1,11 +1,13 @@
 // A forge with one repository, a machine with its mirrors, and jobs that an agent works on.
+import { globSync } from "node:fs";
 import { join } from "node:path";
 import { GitFailure, Mirrors, removeFolder } from "../../src/agent/git/mod.ts";
+import { findSandbox } from "../../src/agent/sandbox/mod.ts";
 import { equal, match, ok, rejects } from "../support/assert.ts";
 import { GIT_ENV, GitServer } from "./git-server.ts";
 
 export const REPO = "acme/web";
-export const COMMITTER = { name: 'The "Agent"', email: "agent@example.com" };
+export const COMMITTER = { name: 'The "Busy" Agent', email: "agent@example.com" };
 export const TOKENS = { read: "dummy-read-token", write: "dummy-write-token" };
 export const SECRET = "dummy/model-key";
 export const LFS_ATTRIBUTES = { ".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n" };
@@ -30,10 +32,21 @@ export const fails = (promise, kind, pattern) =>
     return true;
   });
 
-async function run([program, ...args], { cwd, env }) {
+/** The files under `folder`, hidden ones too, that hold `text`. */
+export const filesWith = (text, folder) =>
+  globSync(["**/*", "**/.git/**/*"], { cwd: folder }).map((path) => join(folder, path))
+    .filter((path) => Deno.lstatSync(path).isFile && Deno.readTextFileSync(path).includes(text));
+
+const openSandbox = await findSandbox();
+
+async function runIn(sandbox, command, { cwd, env }) {
   const own = { PATH: Deno.env.get("PATH"), HOME: "/nonexistent", ...GIT_ENV };
-  const output = await new Deno.Command(program, { args, cwd, clearEnv: true, env: { ...own, ...env } })
-    .output();
+  const { command: [program, ...args], ...rest } = await sandbox.wrap({
+    command,
+    cwd,
+    env: { ...own, ...env },
+  });
+  const output = await new Deno.Command(program, { args, ...rest, clearEnv: true }).output();
   const text = (bytes) => new TextDecoder().decode(bytes);
   return { code: output.code, stdout: text(output.stdout), stderr: text(output.stderr) };
 }
@@ -69,7 +82,9 @@ export function scene(files = { "a.txt": "one\n", "b.txt": "two\n" }) {
   async function job(changes = {}) {
     const mirror = await open();
     const checkout = await mirror.checkOut(plan(changes));
-    const inSandbox = run;
+    const rules = { writable: [checkout.folder], readable: checkout.readable, hosts: [], blocked() {} };
+    const sandbox = cleanUp.use(await openSandbox(rules));
+    const inSandbox = (command, options) => runIn(sandbox, command, options);
     const folder = newFolder();
     const collect = () =>
       mirror.collect(checkout, {

@@ -1,9 +1,8 @@
 // From a checkout to a push, with real git over HTTP.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Mirrors } from "../../src/agent/git/mod.ts";
-import { equal, match, ok } from "../support/assert.ts";
-import { COMMITTER, fails, LFS_ATTRIBUTES, REPO, scene, SECRET } from "./git-scene.ts";
+import { equal, match } from "../support/assert.ts";
+import { COMMITTER, fails, filesWith, LFS_ATTRIBUTES, REPO, scene, SECRET } from "./git-scene.ts";
 
 const commitAll = (message) => `git add -A; git commit -qm "${message}"`;
 
@@ -175,7 +174,7 @@ for (const [name, [script, place]] of Object.entries(LEAKS)) {
     const job = await s.job();
     await job.agent(script);
     await fails(job.collect(), "secret", place);
-    ok(!existsSync(job.folder) || [...Deno.readDirSync(job.folder)].length === 0);
+    equal(filesWith(SECRET, job.folder), []);
   });
 }
 
@@ -217,6 +216,15 @@ Deno.test("an LFS pointer needs its content, unless the forge has had it", async
     }; git show HEAD:a.bin >a.bin; mv .git/lfs moved; ln -s ../moved .git/lfs; echo moved >>.git/info/exclude`,
   );
   await fails(job.collect(), "unusable-work", /LFS pointer .* without its content/);
+});
+
+Deno.test("work past the limit on its size is refused", async () => {
+  await using s = scene(LFS_ATTRIBUTES);
+  const job = await s.job();
+  await job.agent(
+    "echo new >a.bin; git add a.bin; git show :a.bin >a.bin; dd of=$(echo .git/lfs/objects/*/*/*) bs=1048576 seek=2049 count=0",
+  );
+  await fails(job.collect(), "unusable-work", /LFS files take more than 2048 MiB/);
 });
 
 Deno.test("a push may be repeated, also after others have built on it, and never forces", async () => {

@@ -9,6 +9,11 @@ export class GitFailure extends Error {
   }
 }
 
+export const unusable = (message: string): GitFailure => new GitFailure("unusable-work", message);
+
+export const tooLarge = (what: string, mostBytes: number): GitFailure =>
+  unusable(`${what} take more than ${mostBytes / 2 ** 20} MiB`);
+
 const MOST_SHOWN = 600;
 
 export const withoutSecrets = (text: string, secrets: readonly string[]): string =>

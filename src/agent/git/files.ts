@@ -21,14 +21,14 @@ export async function writeFiles(
       ? []
       : [`Only an LFS pointer is there for ${listed(paths.map(quoted))}, because ${why}.`];
 
-  if (lfs && findLfs()) {
-    const { code, stderr } = await git.with(lfs).attempt(readTree);
-    if (code !== 0) throw new GitFailure("missing", `cannot check out the files: ${reasonIn(stderr)}`);
+  const withLfs = lfs && findLfs() ? git.with(lfs) : undefined;
+  const plain = git.with({ config: NO_LFS });
+  const { code, stderr } = await (withLfs ?? plain).attempt(readTree);
+  if (code !== 0) throw new GitFailure("refused", `git cannot write the files: ${reasonIn(stderr)}`);
+  if (withLfs) {
     const failed = [...stderr.matchAll(/^Error downloading object: (.+?) \([0-9a-f]{7}\)/gm)];
     return note([...new Set(failed.map(([, path]) => path))], "the forge did not give the content");
   }
-  const plain = git.with({ config: NO_LFS });
-  await plain.run(readTree);
   const pointers = linesOf(await plain.run(["ls-files", "-z", ":(attr:filter=lfs)"]), "\0");
   return note(pointers, lfs ? "git-lfs is not installed" : "LFS files come only from the repository's forge");
 }

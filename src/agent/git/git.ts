@@ -60,6 +60,8 @@ export function configVariables(config: Config): Record<string, string> {
 export const linesOf = (output: string, separator: string = "\n"): string[] =>
   output.split(separator).filter(Boolean);
 
+export const asInput = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");
+
 /** Git in one repository, which the agent has never been able to write. */
 export class Git {
   constructor(readonly folder: string, private readonly options: GitOptions = {}) {}

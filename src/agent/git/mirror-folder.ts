@@ -78,7 +78,7 @@ export class MirrorFolder implements Disposable {
       return await removeFolder(removed);
     }
     await removeFolder(join(path, "scratch"));
-    for (const file of globSync("git/lfs/{objects/*/*,incomplete,tmp}/*", { cwd: path })) {
+    for (const file of globSync("git/lfs/{objects/*/*,incomplete,logs,tmp}/*", { cwd: path })) {
       if (isOld(Deno.lstatSync(join(path, file)))) await removeFolder(join(path, file));
     }
     if (existsSync(join(path, "git"))) await collectGarbage(new Git(join(path, "git")));
@@ -100,6 +100,8 @@ export class MirrorFolder implements Disposable {
     const git = this.git.with(options).with({ config: { "fetch.unpackLimit": "1" } });
     const fetch = [...FETCH, "--", url, ...refspecs];
     let { code, stderr } = await git.attempt(fetch);
+    // The git of a worker that was killed may have gone on, and written a ref under this one.
+    if (code !== 0 && stderr.includes("cannot lock ref")) ({ code, stderr } = await git.attempt(fetch));
     if (code !== 0 && await this.#isDamaged(stderr)) {
       await this.#remove("{HEAD,config,packed-refs,refs,objects/*}");
       writeRepository(git.folder, { isBare: true });
@@ -127,8 +129,9 @@ export class MirrorFolder implements Disposable {
       } catch (error) {
         if (!(error instanceof GitFailure) || error.kind === "refused") throw error;
         // Servers decline a bare commit in many ways, so only a ref's failure tells the cause.
-        if (source !== sha && error.kind !== "missing") throw error;
-        if (source !== sha) failure = new GitFailure("missing", `${failure.message}; ${error.message}`);
+        if (source === sha) continue;
+        if (error.kind !== "missing") throw error;
+        failure = error;
       }
     }
     throw failure;

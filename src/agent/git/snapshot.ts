@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { ifPresent } from "../../system/files.ts";
 import { listed, quoted } from "../../system/text.ts";
 import { type Checkout, checkoutConfig } from "./checkout.ts";
-import { GitFailure } from "./failure.ts";
+import { unusable } from "./failure.ts";
 import { configVariables, linesOf } from "./git.ts";
 import { removeFolder } from "./remove-folder.ts";
 import { writeRepository } from "./repository.ts";
 import { type InSandbox, SandboxedGit } from "./sandboxed-git.ts";
+import { GITLINK_MODE } from "./submodules.ts";
 
 export interface Snapshot {
   /** Holds what the agent left uncommitted, if anything, on top of its own commits. */
@@ -28,8 +29,6 @@ const IDENTITY = Object.fromEntries(
   ["AUTHOR", "COMMITTER"].flatMap((role) => [[`GIT_${role}_NAME`, "agent"], [`GIT_${role}_EMAIL`, "agent"]]),
 );
 
-const unusable = (message: string): GitFailure => new GitFailure("unusable-work", message);
-
 export class AgentCheckout {
   readonly #git: SandboxedGit;
   readonly #gitFolder: string;
@@ -43,10 +42,7 @@ export class AgentCheckout {
   ) {
     this.#gitFolder = join(checkout.folder, ".git");
     this.#branch = `refs/heads/${checkout.plan.branch}`;
-    this.#git = this.#gitIn("", {
-      GIT_INDEX_FILE: join(checkout.folder, this.#ownFolder, "index"),
-      GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted(options.objects),
-    });
+    this.#git = this.#gitWithIndex("index");
   }
 
   async snapshot(): Promise<Snapshot> {
@@ -71,6 +67,25 @@ export class AgentCheckout {
   /** Whether the repository at `path` got `commit` from its remote. */
   async hasFetched(path: string, commit: string): Promise<boolean> {
     return await this.#gitIn(path).ask("for-each-ref", "--contains", commit, "refs/remotes") !== undefined;
+  }
+
+  /** Opens a file that the agent could have replaced, unless it is anything but a plain file inside the checkout. */
+  open(path: string): Deno.FsFile | undefined {
+    const file = join(this.checkout.folder, path);
+    try {
+      return Deno.realPathSync(file) === file && Deno.lstatSync(file).isFile
+        ? Deno.openSync(file)
+        : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #gitWithIndex(name: string): SandboxedGit {
+    return this.#gitIn("", {
+      GIT_INDEX_FILE: join(this.checkout.folder, this.#ownFolder, name),
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted(this.options.objects),
+    });
   }
 
   #gitIn(path: string, env: Record<string, string> = {}): SandboxedGit {
@@ -137,33 +152,43 @@ export class AgentCheckout {
     return await git.run("write-tree");
   }
 
-  /** Throws if a submodule has changes, as those could be published only in its own repository. */
+  /** The checkout's own submodules that are still at the commit they were given. */
   async #unmovedSubmodules(): Promise<string[]> {
-    const unmoved = [];
-    for (const { path, commit, isFetched } of this.checkout.submodules) {
-      const folder = join(this.checkout.folder, path);
-      if (!ifPresent(() => Deno.lstatSync(folder))?.isDirectory) continue;
-      const name = `the submodule ${quoted(path)}`;
-      if (!existsSync(join(folder, ".git"))) {
-        if ([...Deno.readDirSync(folder)].length === 0) continue;
-        const entry = await this.#git.ask("ls-files", "--stage", "--", `:(literal)${path}`);
-        if (entry?.startsWith("160000")) this.#leftOut.push(`the files in ${name}`);
-        continue;
+    const { submodules } = this.checkout;
+    const unmoved: string[] = [];
+    // A submodule comes before those inside it.
+    for (const { path, commit } of submodules) {
+      const head = await this.#inspectSubmodule(path);
+      const outer = submodules.findLast((other) => path.startsWith(`${other.path}/`));
+      if (head === commit) unmoved.push(path);
+      else if (head && outer && unmoved.includes(outer.path)) {
+        this.#leftOut.push(`the move of the inner submodule ${quoted(path)}`);
       }
-      const git = this.#gitIn(path);
-      const status = linesOf(
-        await git.run("status", "--porcelain", "--ignore-submodules=untracked", "-unormal"),
-      );
-      if (status.some((line) => !line.startsWith("??"))) {
-        throw unusable(`the agent changed files in ${name}, which is a repository of its own`);
-      }
-      if (status.length > 0) this.#leftOut.push(`the new files in ${name}`);
-      if (await git.ask("rev-list", "-1", "--branches", "--not", "--remotes", "--tags", "HEAD")) {
-        this.#leftOut.push(`the commits on a branch of ${name}`);
-      }
-      if (isFetched && await git.run("rev-parse", "HEAD") === commit) unmoved.push(path);
     }
-    return unmoved;
+    return unmoved.filter((path) => !submodules.some((other) => path.startsWith(`${other.path}/`)));
+  }
+
+  /** Gives its commit, if it is checked out. Its changes could be published only in its own repository. */
+  async #inspectSubmodule(path: string): Promise<string | undefined> {
+    const folder = join(this.checkout.folder, path);
+    const name = `the submodule ${quoted(path)}`;
+    if (!ifPresent(() => Deno.lstatSync(folder))?.isDirectory) return undefined;
+    if (!existsSync(join(folder, ".git"))) {
+      const hasFiles = [...Deno.readDirSync(folder)].length > 0;
+      const entry = hasFiles ? await this.#git.ask("ls-files", "--stage", "--", `:(literal)${path}`) : "";
+      if (entry?.startsWith(GITLINK_MODE)) this.#leftOut.push(`the files in ${name}`);
+      return undefined;
+    }
+    const git = this.#gitIn(path);
+    const status = linesOf(await git.run("status", "--porcelain", "--ignore-submodules=all", "-unormal"));
+    if (status.some((line) => !line.startsWith("??"))) {
+      throw unusable(`the agent changed files in ${name}, which is a repository of its own`);
+    }
+    if (status.length > 0) this.#leftOut.push(`the new files in ${name}`);
+    if (await git.ask("rev-list", "-1", "--branches", "--not", "--remotes", "--tags", "HEAD")) {
+      this.#leftOut.push(`the commits on a branch of ${name}`);
+    }
+    return await git.run("rev-parse", "HEAD");
   }
 
   /** Commits `tree`. If the agent committed on one other branch and then switched away, that work is included. */
@@ -226,10 +251,7 @@ export class AgentCheckout {
 
   /** The files of `other` with the changes from `head` to `tree`, unless both changed the same file. */
   async #mergeFiles(head: string, tree: string, other: string): Promise<string | undefined> {
-    const git = this.#gitIn("", {
-      GIT_INDEX_FILE: join(this.checkout.folder, this.#ownFolder, "merge-index"),
-      GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted(this.options.objects),
-    });
+    const git = this.#gitWithIndex("merge-index");
     await git.run("read-tree", "-m", "-i", "--aggressive", head, tree, other);
     return await git.ask("write-tree");
   }

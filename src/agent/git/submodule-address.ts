@@ -1,11 +1,15 @@
 // A stranger may have written .gitmodules, so an address in it is not taken as it stands.
 import { lookup } from "node:dns/promises";
 import { isIPv6 } from "node:net";
+import { allowedAddresses, type Network } from "../sandbox/hosts.ts";
 import { GitFailure } from "./failure.ts";
-import { isPublicAddress } from "./public-address.ts";
 import type { Connection } from "./remote.ts";
 
 const SCP_STYLE = /^(?:[^@/:]+@)?([\w.-]+):(?![/:])(.+)$/;
+const NETWORK: Network = {
+  resolve: async (name) => (await lookup(name, { all: true })).map(({ address }) => address),
+  ownAddresses: () => Deno.networkInterfaces().map(({ address }) => address),
+};
 
 /** The HTTP address that `written` stands for, in the repository at `parent`. `forge` is the job's own repository. */
 export function httpAddress(written: string, parent: string, forge: string): string | undefined {
@@ -21,15 +25,14 @@ export function httpAddress(written: string, parent: string, forge: string): str
   return URL.parse(origin + url.pathname.replace(/\/+$/, ""))?.href;
 }
 
-/** A connection without a credential, to a host that has only public addresses. */
+/** A connection without a credential, and only to the host's public addresses. */
 export async function connectToPublicHost(url: string): Promise<Connection> {
-  const { hostname, port } = new URL(url);
-  const found = await lookup(hostname.replace(/^\[|\]$/g, ""), { all: true }).catch(() => []);
-  const addresses = found.map(({ address }) => address);
-  if (addresses.length === 0) throw new GitFailure("unreachable", `${hostname} was not found`);
-  if (!addresses.every(isPublicAddress)) {
-    throw new GitFailure("refused", `${hostname} is not a public address`);
-  }
+  const { hostname: host, port: givenPort } = new URL(url);
+  const port = Number(givenPort || 443);
+  const addresses = await allowedAddresses([{ host: "*" }], { host, port }, NETWORK).catch(() => {
+    throw new GitFailure("unreachable", `${host} could not be looked up`);
+  });
+  if (addresses.length === 0) throw new GitFailure("refused", `${host} is not a public address`);
   const pinned = addresses.map((address) => isIPv6(address) ? `[${address}]` : address);
-  return { url, options: { config: { "http.curloptResolve": `${hostname}:${port || 443}:${pinned}` } } };
+  return { url, options: { config: { "http.curloptResolve": `${host}:${port}:${pinned.join(",")}` } } };
 }

@@ -20,13 +20,13 @@ const MOST_SUBMODULES = 200;
 const FETCHES_AT_ONCE = 4;
 const LONGEST_FOREIGN_FETCH = 10 * MINUTE;
 const BRANCHES = "+refs/heads/*:refs/remotes/origin/*";
-const GITLINK_MODE = "160000";
+
+export const GITLINK_MODE = "160000";
 
 export interface Submodule {
   /** From the top of the checkout. */
   path: string;
   commit: string;
-  isFetched: boolean;
 }
 
 /** A submodule as one commit has it. */
@@ -106,6 +106,10 @@ export class Submodules {
       const wanted = { sha: commit, fallbacks: ["HEAD"], refspecs: [BRANCHES, TAGS] };
       return { mirror, refs: await mirror.fetchCommit(connection, wanted) };
     } catch (error) {
+      // GitLab redirects an address without this ending, and no redirect is followed.
+      if (error instanceof GitFailure && error.kind === "missing" && !url.endsWith(".git")) {
+        return await this.fetch(`${url}.git`, { commit, isTrusted });
+      }
       if (!(error instanceof DOMException) || this.source.stop.aborted) throw error;
       throw new GitFailure("unreachable", `fetching ${url} took too long`);
     }
@@ -130,7 +134,7 @@ export class Submodules {
     const trusted = parent.trusted ? await linksAt(parent.trusted) : new Map<string, Link>();
 
     const outcomes = await Promise.allSettled([...links].map(async ([name, { commit, url }]) => {
-      const submodule = { path: posix.join(parent.path, name), commit, isFetched: false };
+      const submodule = { path: posix.join(parent.path, name), commit };
       const count = this.all.push(submodule);
       try {
         if (count > MOST_SUBMODULES) {
@@ -143,7 +147,7 @@ export class Submodules {
         await this.#checkOutBelow({ ...submodule, url, mirror, trusted: trustedCommit }, top, config);
       } catch (error) {
         if (!(error instanceof GitFailure)) throw error;
-        this.#note(submodule, `is empty: ${error.message.replace(/\.$/, "")}.`);
+        this.#note(submodule, `is missing: ${error.message.replace(/\.$/, "")}.`);
       }
     }));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
@@ -172,7 +176,6 @@ export class Submodules {
     const lfs = this.#isOnForge(url) ? lfsOptions(url, isTrusted ? this.credential : undefined) : undefined;
     const notes = await writeFiles(folder, { mirror, lfs, stop: this.source.stop });
     for (const note of notes) this.#note(submodule, `lacks something. ${note}`);
-    submodule.isFetched = true;
     return mirror;
   }
 
