@@ -1,6 +1,4 @@
 // What the code hosts of all forges share.
-import * as v from "valibot";
-import type { Schema } from "./client.ts";
 import type { Discussion, Remark, ReviewThread } from "./code-host.ts";
 import { ForgeError } from "./forge.ts";
 
@@ -15,15 +13,6 @@ export function pageOf(site: string, name: string): string {
   }
   return `${site}/${parts.map(encodeURIComponent).join("/")}`;
 }
-
-/** A list without its rows of another shape, such as a `null`, so that one of those blocks nothing. */
-export const readableRows = <Row>(row: Schema<Row>): Schema<Row[]> =>
-  v.pipe(
-    v.nullish(v.array(v.unknown()), []),
-    v.transform((rows) =>
-      rows.map((one) => v.safeParse(row, one)).flatMap((read) => read.success ? [read.output] : [])
-    ),
-  );
 
 const byAge = (a: Remark, b: Remark): number => a.at - b.at;
 const lastActive = ({ remarks }: ReviewThread): number => remarks[remarks.length - 1].at;

@@ -1,5 +1,6 @@
 import { readTask, writePrompt } from "../../src/agent/prompt/mod.ts";
-import { commentFor } from "../../src/feedback/comment.ts";
+import { commentFor, markerOf } from "../../src/feedback/comment.ts";
+import { textOf } from "../../src/feedback/messages.ts";
 import { doesNotMatch, equal, match, ok, throws } from "../support/assert.ts";
 
 const APPROVED = Date.parse("2027-01-01T12:00:00Z");
@@ -154,11 +155,15 @@ Deno.test("resolved threads are left out, but for the request's own", async () =
 Deno.test("postern's status is left out, and an earlier answer is told but not trusted", async () => {
   const request = { key: "k", repo: { name: "acme/web" }, number: 7 };
   const status = commentFor({ request, state: "queued", jobs: [{ id: "j", state: "queued" }] }, []);
+  const message = { origin: { kind: "labeled", actor: "wendy" }, says: ["Ended."] };
+  const [answer, failure] = ["It is the cache.", undefined].map((answer) =>
+    textOf({ ...message, answer }, markerOf(request), [])
+  );
   const prompt = await promptFor({
-    remarks: [remark(wendy, status), remark(wendy, `It is the cache.\n\n${status}`)],
+    remarks: [remark(wendy, status), remark(wendy, answer), remark(wendy, failure)],
   });
   equal(prompt.match(/author="wendy"/g).length, 1);
-  match(prompt, /kind="earlier answer" author="wendy" writer="no">\nIt is the cache/);
+  match(prompt, /kind="earlier answer" author="wendy" writer="no">\n> Ended.\n\nIt is the cache/);
 });
 
 Deno.test("no text can end its own quotation", async () => {

@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import type { ItemType } from "../../../gate/event.ts";
 import type { Discussion, Remark, ReviewThread } from "../../code-host.ts";
-import { discussionOf, readableRows } from "../../code-host-parts.ts";
+import { discussionOf } from "../../code-host-parts.ts";
+import { readableRows } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import type { Rest } from "../../rest.ts";
 import { inRepo, PAGE_SIZE, type RepoRef } from "../repos.ts";
@@ -36,7 +37,7 @@ export async function readDiscussion(
     inRepo(api, repo, `/issues/${number}/comments`),
     type === "pull_request" ? readReviews(api, repo, number) : { remarks: [], threads: [], isCut: false },
   ]);
-  const comments = answer.json(readableRows(Comment)).map((comment) => remarkOf(comment));
+  const comments = answer.json(v.nullable(readableRows(Comment), [])).map((comment) => remarkOf(comment));
   return discussionOf([...comments, ...reviewed.remarks], reviewed.threads, !!reviewed.isCut);
 }
 
@@ -87,7 +88,7 @@ async function listReviews(
   const later = [pages - 1, pages].filter((page) => page > 1);
   const answers = await Promise.all(later.map((page) => inRepo(api, repo, `${path}&page=${page}`)));
   return {
-    reviews: [first, ...answers].flatMap((answer) => answer.json(readableRows(Review))),
+    reviews: [first, ...answers].flatMap((answer) => answer.json(v.nullable(readableRows(Review), []))),
     isCut: pages > 3,
   };
 }

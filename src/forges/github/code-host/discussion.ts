@@ -2,8 +2,9 @@
 import * as v from "valibot";
 import type { Schema } from "../../client.ts";
 import type { Discussion, Remark, ReviewThread } from "../../code-host.ts";
-import { discussionOf, readableRows } from "../../code-host-parts.ts";
+import { discussionOf } from "../../code-host-parts.ts";
 import { ForgeError } from "../../forge.ts";
+import { readableRows } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import type { GitHubApi } from "../api.ts";
 import { ACTOR, Actor } from "../confirm/nodes.ts";

@@ -9,9 +9,10 @@ import type {
   RepoName,
   Repository,
 } from "../../code-host.ts";
-import { once, pageOf, readableRows } from "../../code-host-parts.ts";
+import { once, pageOf } from "../../code-host-parts.ts";
 import { ForgeError } from "../../forge.ts";
 import type { Answer } from "../../http.ts";
+import { readableRows } from "../../odd-rows.ts";
 import { Id } from "../../payload.ts";
 import { hasWrite } from "../access.ts";
 import type { GitHubApi } from "../api.ts";

@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import type { ItemType } from "../../../gate/event.ts";
 import type { Discussion, Remark, ReviewThread } from "../../code-host.ts";
-import { discussionOf, readableRows } from "../../code-host-parts.ts";
+import { discussionOf } from "../../code-host-parts.ts";
+import { readableRows } from "../../odd-rows.ts";
 import type { Rest } from "../../rest.ts";
 import { itemPath, Note } from "../rows.ts";
 import { Position, readHunks } from "./hunks.ts";

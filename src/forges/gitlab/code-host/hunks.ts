@@ -1,6 +1,6 @@
 // GitLab's API gives a thread's place in the diff without the lines there, so they are cut from the diff.
 import * as v from "valibot";
-import { readableRows } from "../../code-host-parts.ts";
+import { readableRows } from "../../odd-rows.ts";
 import { Id } from "../../payload.ts";
 import type { Rest } from "../../rest.ts";
 

@@ -1,8 +1,9 @@
 import * as v from "valibot";
 import type { CodeHost, RepoName } from "../../code-host.ts";
-import { once, pageOf, readableRows } from "../../code-host-parts.ts";
+import { once, pageOf } from "../../code-host-parts.ts";
 import { ForgeError } from "../../forge.ts";
 import type { Answer } from "../../http.ts";
+import { readableRows } from "../../odd-rows.ts";
 import { Id } from "../../payload.ts";
 import type { Rest } from "../../rest.ts";
 import { addresses } from "../addresses.ts";
