@@ -19,7 +19,7 @@ export function lineCommentsFeed(api: GitHubApi): Feed<GitHubRepoState> {
   const list = listFeed<GitHubRepoState>("lineComments", async ({ id, state }, cursor) => {
     // By update, since a comment is created when it is drafted.
     const query = `sort=updated&direction=desc&per_page=50&${sinceParameter(cursor)}`;
-    const { fresh, cursor: next, notModified, error } = await readGitHubList(api, {
+    const { fresh, cursor: next, notModified, skipped, error } = await readGitHubList(api, {
       path: `/repositories/${id}/pulls/comments?${query}`,
       rows: Rows,
       id: (row) => `${row.id} ${row.updated_at}`,
@@ -29,7 +29,7 @@ export function lineCommentsFeed(api: GitHubApi): Feed<GitHubRepoState> {
       const pull = state.pulls[numberIn(row.pull_request_url)];
       if (pull) pull.commentedAt = Math.max(pull.commentedAt ?? 0, row.updated_at);
     }
-    return { events: [], cursor: next, notModified, error };
+    return { events: [], cursor: next, notModified, skipped, error };
   });
   // Among many repositories, the slow sweep of the reviews themselves is cheaper.
   return { ...list, hintSuffices: true };

@@ -42,7 +42,7 @@ async function readPulls(
   const overdue = state.pullsListedAt === undefined ||
     (now - state.pullsListedAt > DEEP_SWEEP && api.limits.spare);
   const pass = state.pullsPass ?? { started: now, whole: overdue };
-  const { rows, cursor, ended, notModified, error } = await readGitHubList(api, {
+  const { rows, cursor, ended, notModified, skipped, error } = await readGitHubList(api, {
     path: `/repositories/${repo.id}/pulls?state=open&sort=updated&direction=desc&per_page=100`,
     rows: Rows,
     id: (pull) => `${pull.number} ${pull.updated_at}`,
@@ -62,12 +62,13 @@ async function readPulls(
   }
   state.pullsPass = cursor.resume ? pass : undefined;
   if (pass.whole && !cursor.resume) state.pullsListedAt = pass.started;
-  if (ended) {
+  // One that could not be read is not thereby closed.
+  if (ended && !skipped) {
     for (const [number, { listedAt }] of Object.entries(state.pulls)) {
       if (listedAt < pass.started) delete state.pulls[number];
     }
   }
-  return { events, cursor, notModified, error };
+  return { events, cursor, notModified, skipped, error };
 }
 
 /** The opening and the last push of a pull request that has left the list of open ones. */

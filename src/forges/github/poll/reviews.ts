@@ -1,8 +1,7 @@
 import * as v from "valibot";
-import type { Event } from "../../../gate/event.ts";
 import { REMEMBERED } from "../../../gate/facts.ts";
 import { SECOND } from "../../../system/clock.ts";
-import { eachRow } from "../../odd-rows.ts";
+import { eachRow, mayBeSince } from "../../odd-rows.ts";
 import { type Page, stillWatched } from "../../polling/cursor.ts";
 import { spread } from "../../polling/schedule.ts";
 import type { Feed, FeedResult } from "../../polling/source.ts";
@@ -62,8 +61,12 @@ async function readReviews(api: GitHubApi, repo: Polled): Promise<FeedResult> {
   for (const [number, pull] of Object.entries(closedPulls)) {
     if (!hasMoved(pull, floor)) delete closedPulls[number];
   }
-  const events = results.flatMap((result) => result.status === "fulfilled" ? result.value : []);
-  return { events, error: results.find((result) => result.status === "rejected")?.reason };
+  const reads = results.flatMap((result) => result.status === "fulfilled" ? result.value : []);
+  return {
+    events: reads.flatMap(({ events }) => events),
+    skipped: reads.some(({ skipped }) => skipped),
+    error: results.find((result) => result.status === "rejected")?.reason,
+  };
 }
 
 /** Those that moved, then those whose turn it is; in each, the longest unread first. */
@@ -90,7 +93,7 @@ async function readPull(
   repo: Polled,
   { number, pull, last }: Due,
   floor: number,
-): Promise<Event[]> {
+): Promise<FeedResult> {
   const started = api.limits.now();
   const path = `/repositories/${repo.id}/pulls/${number}/reviews?per_page=${PAGE}`;
   const pages = await Array.fromAsync(api.pages(path, Rows, { etag: last.etag, paced: true })).catch(
@@ -113,7 +116,7 @@ async function readPull(
 
   // What exists at the first read was there before watching began, even if it shares that second.
   const from = repo.armed.includes("reviews") ? floor + SECOND : floor;
-  return unseen.filter(({ at, state }) => at >= from && state !== "dismissed").map((review) =>
+  const events = unseen.filter(({ at, state }) => at >= from && state !== "dismissed").map((review) =>
     polled(api, repo, {
       id: ids.review(review.id),
       kind: "review",
@@ -126,8 +129,9 @@ async function readPull(
       clues: { remark: review.node_id },
     })
   );
+  return { events, skipped: pages.some(({ odd }) => mayBeSince(oldest, odd)) };
 }
 
 /** New reviews go at the end, so a full first page would never change. */
-const lastingEtag = ({ rows, next, etag }: Page<unknown>): string | undefined =>
-  rows.length < PAGE && !next ? etag : undefined;
+const lastingEtag = ({ rows, odd = [], next, etag }: Page<unknown>): string | undefined =>
+  rows.length + odd.length < PAGE && !next ? etag : undefined;
