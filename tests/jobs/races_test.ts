@@ -20,7 +20,11 @@ const change = async (yard, id, decide) => {
 };
 const start = (yard, id) => change(yard, id, (job) => beginning(job, "w", "", Date.now()));
 const failOnce = (yard, id) =>
-  change(yard, id, (job) => ending(job, { failure: { reason: "exit-code" } }, { attempts: 2, backoff: 0 }, Date.now()));
+  change(
+    yard,
+    id,
+    (job) => ending(job, { failure: { reason: "exit-code" } }, { attempts: 2, backoff: 0 }, Date.now()),
+  );
 
 testInYard(
   "a job found in the queue after a crash, and the next, do not wait for each other",

@@ -28,6 +28,8 @@ class Game {
   running = [];
   /** The jobs that must not start, until postern retries them. */
   banned = new Set();
+  /** The jobs whose latest attempt lost its worker. */
+  lost = new Set();
   trail = [];
 
   constructor(yard, dice) {
@@ -44,6 +46,7 @@ class Game {
     const job = await queue.getJob(id);
     const finish = (how) => {
       const [run] = this.running.splice(dice.below(this.running.length), 1);
+      if (run && how === "lose") this.lost.add(run.job.id);
       return run && run.worker[how](run.job);
     };
     const moves = {
@@ -78,7 +81,9 @@ class Game {
       const record = await this.yard.job(id);
       const theirs = await this.queues[0].getJobState(id);
       const about = `${id} is ${theirs} and ${JSON.stringify(record)} after ${this.trail.slice(-30)}`;
-      ok(ALLOWED[theirs].includes(record.state), about);
+      // Only a job that is deleted under a dead worker has an outcome that nobody can know.
+      if (record.reason === "outcome-unknown") ok(theirs === "unknown" && this.lost.has(id), about);
+      else ok(ALLOWED[theirs].includes(record.state), about);
       if (record.state === "waiting") equal(record.notBefore > Date.now(), theirs === "delayed", about);
       if (record.reason === "removed") equal(await this.queues[0].getJob(id), undefined, about);
     }
@@ -90,6 +95,7 @@ class Game {
     // As the library's own loop does.
     if (job.deferredFailure) return await worker.failForGood(job, job.deferredFailure);
     ok(!this.banned.has(job.id), `${job.id} ran after ${this.trail.slice(-30)}`);
+    this.lost.delete(job.id);
     this.running.push({ job, worker });
   }
 
