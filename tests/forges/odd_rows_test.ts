@@ -9,35 +9,37 @@ import { test } from "../support/site.ts";
 
 /** Each forge's history of an item, and its list of what is new in a repository. */
 const LISTS = {
-  github: { history: /graphql/, news: /issues\/events/ },
-  gitlab: { history: /\/notes\?/, news: /\/issues\?/ },
-  forgejo: { history: /\/timeline\?(?!.*&page=)/, news: /\/issues\?/ },
+  github: { lines: /graphql/, history: /graphql/, news: /issues\/events/ },
+  gitlab: { lines: /\/notes\?/, history: /\/notes\?/, news: /\/issues\?/ },
+  forgejo: { lines: /reviews\/\d+\/comments/, history: /\/timeline\?(?!.*&page=)/, news: /\/issues\?/ },
 };
+
+const listIn = ({ repo, remarks: [review] }) => (review?.comments ?? repo.item.steps).nodes;
 
 async function start(forge) {
   const rig = await startRig(forge, { rules: [LABEL, PHRASE] });
   const { server } = rig.face;
-  const [issue, other] = server.ago(HOUR, () => {
+  const [issue, other, pull] = server.ago(HOUR, () => {
     const repo = server.createRepo("acme/web");
-    return [repo.openIssue().item, repo.openIssue().item];
+    return [repo.openIssue().item, repo.openIssue().item, repo.openPull().item];
   });
   let tamper;
   rig.system.fetch = async (url, init) => {
     const response = await server.fetch(url, init);
     if (response.status !== 200 || !tamper?.where.test(url)) return response;
     const body = await response.json() ?? [];
-    tamper.change(body.data ? body.data.repo.item.steps.nodes : body);
+    tamper.change(body.data ? listIn(body.data) : body);
     return Response.json(body, { headers: response.headers });
   };
   await rig.restart();
   await rig.poll();
-  return Object.assign(rig, { issue, other, alter: (where, change) => tamper = { where, change } });
+  return Object.assign(rig, { issue, other, pull, alter: (where, change) => tamper = { where, change } });
 }
 
 const dated = (time) => ({ id: "odd", created_at: new Date(time).toISOString() });
 
 for (const forge of FORGE_NAMES) {
-  const { history, news } = LISTS[forge];
+  const { lines, history, news } = LISTS[forge];
 
   for (
     const [when, age, jobs, held] of [["before", HOUR, ["fix#1"], []], ["after", -SECOND, [], [
@@ -53,6 +55,14 @@ for (const forge of FORGE_NAMES) {
       equal([await rig.queued(), await heldFor(rig)], [jobs, held]);
     });
   }
+
+  test(`${forge}: a review is held rather than run without a line comment`, async () => {
+    await using rig = await start(forge);
+    rig.pull.review({ comments: [{ path: "a.ts", line: 1, body: "@agent go" }] });
+    rig.alter(lines, (rows) => rows.push(null));
+    await rig.poll(MINUTE);
+    equal([await rig.queued(), await heldFor(rig)], [[], ["unverifiable"]]);
+  });
 
   test(`${forge}: odd rows in a repository's list are logged, and the others are read`, async () => {
     await using rig = await start(forge);

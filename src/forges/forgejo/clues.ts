@@ -19,6 +19,8 @@ export interface Clues {
   sha?: string;
   /** Its own text was edited before it was read. */
   edited?: boolean;
+  /** One of the review's line comments could not be read. */
+  lacksLines?: boolean;
   /** Whom the delivery says was asked for a review. They may stand for their team. */
   reviewer?: number | string;
 }

@@ -15,7 +15,7 @@ import { hasForeignHead, Issue, itemOf, Pull } from "./rows.ts";
 import { headsIn, readWholeTimeline } from "./timeline.ts";
 
 export async function confirm(api: Rest, partial: Event, policy: Policy): Promise<Confirmation | NotYet> {
-  const { entry, sha } = (partial.clues ?? {}) as Clues;
+  const { entry, sha, lacksLines } = (partial.clues ?? {}) as Clues;
   if (entry === undefined) return await nameEvent(api, partial, policy);
 
   const { full_name, created_at } = await readRepo(api, partial.repo.id);
@@ -38,7 +38,7 @@ export async function confirm(api: Rest, partial: Event, policy: Policy): Promis
     event,
     later,
     changes: [...text.changes, ...head.changes],
-    unverifiable: text.unverifiable || head.unverifiable || mayBeSince(event.at, snapshot.odd),
+    unverifiable: text.unverifiable || head.unverifiable || lacksLines || mayBeSince(event.at, snapshot.odd),
   });
 }
 

@@ -87,10 +87,11 @@ async function nameReview(
     if (answer.status === 404) continue;
     const { id, verdict, lineCount } = answer.json(Review);
     if (!verdict || verdict.state !== told?.state) continue;
-    const lines = lineCount ? await readLines(api, repo, number, id) : [];
+    const { rows: lines, odd } = lineCount ? await readLines(api, repo, number, id) : { rows: [], odd: [] };
     const { edited, ...act } = reviewAct({ ...entry, body: told.body ?? "" }, verdict, lines);
     const { event, later } = named(delivered, act, entries);
-    return { event, later, unverifiable: edited && await mayBeEditedByOthers(api, event, true, policy) };
+    const unverifiable = odd.length > 0 || (edited && await mayBeEditedByOthers(api, event, true, policy));
+    return { event, later, unverifiable };
   }
   return { notYet: "event-missing" };
 }

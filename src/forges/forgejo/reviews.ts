@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Event } from "../../gate/event.ts";
-import { readableRows } from "../odd-rows.ts";
+import { type SortedRows, sortedRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
 import type { Call, Rest } from "../rest.ts";
 import { type Act, actOf } from "./acts.ts";
@@ -39,9 +39,10 @@ export async function readLines(
   number: number,
   review: number,
   call?: Call,
-): Promise<Line[]> {
+): Promise<SortedRows<Line>> {
   const answer = await inRepo(api, repo, `/pulls/${number}/reviews/${review}/comments`, call);
-  return answer.json(readableRows(Line)).sort((a, b) => a.id - b.id);
+  const { rows, odd } = answer.json(sortedRows(Line));
+  return { rows: rows.sort((a, b) => a.id - b.id), odd };
 }
 
 export const isPartOf = (submission: Entry, line: Line): boolean =>

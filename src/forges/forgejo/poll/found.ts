@@ -8,7 +8,7 @@ import { type Comment, ids } from "../rows.ts";
 import type { Entry } from "../timeline.ts";
 import type { ListedItem } from "./listed.ts";
 
-export type Found = Act & Pick<Clues, "sha" | "edited">;
+export type Found = Act & Pick<Clues, "sha" | "edited" | "lacksLines">;
 
 /** Tells what has not been handled before, and notes that it is now. `at` is the time that a list knows it by. */
 export type IsNew = (key: string, at: number) => boolean;

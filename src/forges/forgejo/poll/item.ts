@@ -70,7 +70,7 @@ export async function readItem(visit: Visit, row: ListedItem, from: number): Pro
 }
 
 function eventOf({ host, repo }: Visit, row: ListedItem, found: Found, text: Clues["text"]): Event {
-  const { entry, sha, edited, ...act } = found;
+  const { entry, sha, edited, lacksLines, ...act } = found;
   const { type, number, title, body, user: author } = row;
   return {
     forge: "forgejo",
@@ -81,7 +81,7 @@ function eventOf({ host, repo }: Visit, row: ListedItem, found: Found, text: Clu
     repo: { host, ...refOf(repo), alias: repo.listedAs },
     // Only an opening asks by its body. Any other event's is read when it is confirmed.
     item: { type, number, title, body: act.kind === "opened" ? body : null, author },
-    clues: { entry, sha, edited, text } satisfies Clues,
+    clues: { entry, sha, edited, lacksLines, text } satisfies Clues,
     ...act,
   };
 }

@@ -42,10 +42,14 @@ export async function readReviews(
     const isNewReview = !!submission && isNew(ids.review(id), submission.at);
     if (!hasNewLines && !isNewReview) continue;
 
-    const lines = lineCount ? await readLines(api, refOf(repo), number, id, PACED) : [];
+    const { rows: lines, odd } = lineCount
+      ? await readLines(api, refOf(repo), number, id, PACED)
+      : { rows: [], odd: [] };
     if (lineCount) lineCounts[id] = lineCount;
     else delete lineCounts[id];
-    if (submission && isNewReview) acts.push(reviewAct(submission, verdict, lines));
+    if (submission && isNewReview) {
+      acts.push({ ...reviewAct(submission, verdict, lines), lacksLines: odd.length > 0 || undefined });
+    }
     const answers = lines.filter((line) => !submission || !isPartOf(submission, line));
     // An old line may be part of a review whose entry was not read, so an edit of it is no new request.
     const isNewAnswer = ({ id, created_at }: typeof lines[number]): boolean => isNew(String(id), created_at);

@@ -1,6 +1,6 @@
 // Accounts and texts in GraphQL: what to ask for, and beside it how to read the answer.
 import * as v from "valibot";
-import { readableRows } from "../../odd-rows.ts";
+import { eachRow } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import { actorOf, appLogin } from "../rows.ts";
 
@@ -65,7 +65,7 @@ export const Remark = v.object({
   comments: v.optional(
     v.object({
       pageInfo: v.object({ hasNextPage: v.boolean(), endCursor: v.nullish(v.string()) }),
-      nodes: readableRows(LineComment),
+      nodes: eachRow(LineComment),
     }),
     { pageInfo: { hasNextPage: false }, nodes: [] },
   ),

@@ -1,6 +1,7 @@
 // The words of a request, as its author wrote them: a comment or a review.
 import type { Event, LineComment, Review } from "../../../gate/event.ts";
 import { addsPhrase, objectionToEdit } from "../../edits.ts";
+import { sortRows } from "../../odd-rows.ts";
 import type { Anchor, Clues } from "../clues.ts";
 import type { Report } from "./item.ts";
 import type { Remark, Text } from "./nodes.ts";
@@ -41,7 +42,7 @@ function readComment(event: Event, remark: Remark, phrases: string[]): RemarkRep
 
 function readReview(event: Event, review: Review, remark: Remark, phrases: string[]): RemarkReport {
   const at = remark.submittedAt ?? event.at;
-  const lines = remark.comments.nodes;
+  const { rows: lines, odd } = sortRows(remark.comments.nodes);
   const summary = event.door === "webhook" && review.body !== null ? undefined : remark;
   const readLater: Text[] = summary ? [summary, ...lines] : lines;
   // Only a comment can be made a request afterwards.
@@ -68,7 +69,8 @@ function readReview(event: Event, review: Review, remark: Remark, phrases: strin
       anchor: anchorOf(remark, body, comments, phrases),
     },
     changes: edits.flatMap((some) => some ?? []),
-    unverifiable: edits.includes(undefined) || asked.values().some(({ unverifiable }) => unverifiable),
+    unverifiable: odd.length > 0 || edits.includes(undefined) ||
+      asked.values().some(({ unverifiable }) => unverifiable),
     doubt: isEmpty ? "line-comments-missing" : undefined,
   };
 }
