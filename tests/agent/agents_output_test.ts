@@ -22,7 +22,7 @@ for (const [name, costs] of Object.entries(COSTS)) {
   Deno.test(`${name}'s answer, cost and commands are read`, async () => {
     const { news, answer, costUsd, error } = await replay(name, "works");
     assert.deepEqual([answer, costUsd, error], ["I wrote the file.", costs.at(-1), undefined]);
-    assert.deepEqual([...new Set(news.flatMap(({ costUsd }) => costUsd ?? []))], costs);
+    assert.deepEqual(news.flatMap(({ costUsd }) => costUsd ?? []), costs);
     const shown = news.filter(({ isProgress }) => isProgress).flatMap(({ text }) => text ?? []).join("\n");
     assert.match(shown, /^\$ .*echo hello > greeting.txt.*\nwritten\nI wrote the file\.$/);
     assert.ok(!news.some(({ trouble }) => trouble));

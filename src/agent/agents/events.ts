@@ -39,10 +39,11 @@ export function readEvents(
   };
   return {
     read(line, from) {
+      const spent = report.costUsd;
       const event = from === "stdout" ? parseEvent(line) : undefined;
       const news = event ? readEvent(event, report) : readText(stripVTControlCharacters(line));
       lastTrouble = news.isProgress ? undefined : news.trouble ?? lastTrouble;
-      return { ...news, costUsd: report.costUsd };
+      return report.costUsd === spent ? news : { ...news, costUsd: report.costUsd };
     },
     // pi gives up on its model with exit code 0.
     finish: () => Promise.resolve({ ...report, error: report.error ?? lastTrouble }),
