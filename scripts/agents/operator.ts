@@ -47,8 +47,9 @@ const SETUPS: Record<string, (url: string) => Setup> = {
   }),
 };
 
-/** Fills the empty folder `home`, and gives the worker's environment. */
+/** Makes the folder `home`, and gives the worker's environment. */
 export function setUpOperator(agent: string, home: string, modelUrl: string): Record<string, string> {
+  Deno.mkdirSync(home, { recursive: true });
   const { env, files = {} } = SETUPS[agent](modelUrl);
   for (const [path, text] of Object.entries(files)) {
     Deno.mkdirSync(dirname(join(home, path)), { recursive: true });
