@@ -14,7 +14,8 @@ export async function installAgents(): Promise<void> {
   console.error("Installing the agents into .cache/agents");
   Deno.mkdirSync(FOLDER, { recursive: true });
   Deno.writeTextFileSync(join(FOLDER, "package.json"), '{ "private": true }\n');
-  const packages = Object.values(KNOWN_AGENTS).map(({ npmPackage }) => npmPackage);
+  // Without the tag, npm takes the last version that suits the Node which runs it.
+  const packages = Object.values(KNOWN_AGENTS).map(({ npmPackage }) => `${npmPackage}@latest`);
   await run("npm", ["install", "--no-audit", "--no-fund", "node@24", ...packages], FOLDER);
 }
 

@@ -23,7 +23,7 @@ const SETUPS: Record<string, (url: string) => Setup> = {
           local: {
             baseUrl: `${url}/v1`,
             api: "openai-completions",
-            apiKey: "LOCAL_KEY",
+            apiKey: "$LOCAL_KEY",
             models: ["small", "large"].map((id) => ({ id, cost: { ...cost, cacheRead: 0, cacheWrite: 0 } })),
           },
         },

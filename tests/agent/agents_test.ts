@@ -160,6 +160,12 @@ const HOSTS = [
   }, [
     "127.0.0.1:11434",
   ]],
+  ...["$OWN", "${OWN}"].map((key) => [
+    "pi",
+    { ".pi/agent/auth.json": { xai: { type: "api_key", key } } },
+    { OWN: KEY },
+    ["api.x.ai:443"],
+  ]),
   ["opencode", {}, { OPENROUTER_API_KEY: KEY }, ["openrouter.ai:443"]],
   ["opencode", {}, { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: OLLAMA }, ["127.0.0.1:11434"]],
   [
@@ -213,7 +219,7 @@ Deno.test("hooks, servers and plugins in the operator's settings are left behind
 Deno.test("an agent's settings cannot bring in a forge's token", async () => {
   using own = operator({
     ".codex/config.toml": 'model_provider = "gh"\n[model_providers.gh]\nenv_key = "GITHUB_TOKEN"',
-    ".pi/agent/models.json": { providers: { gh: { apiKey: "GITHUB_TOKEN" } } },
+    ".pi/agent/models.json": { providers: { gh: { apiKey: "$GITHUB_TOKEN" } } },
     ".config/opencode/opencode.json": { provider: { gh: { options: { apiKey: "{env:GITHUB_TOKEN}" } } } },
     ".local/share/opencode/auth.json": { "github-copilot": { type: "oauth", access: "dummy-forge-token" } },
   }, { GITHUB_TOKEN: "dummy-forge-token" });

@@ -38,7 +38,9 @@ function plan(wish: Wish): Plan {
   const { env, args, limits } = wish;
   const own = ownSettings(env);
   const saved = readSettings(join(env.XDG_DATA_HOME || inHome(env, ".local/share"), "opencode/auth.json"));
-  const all = providersOf(PROVIDERS, env, saved, configured(own.providers, env));
+  const hasChatGpt = textAt(saved, "openai.type") === "oauth";
+  const catalogue: Catalogue = { ...PROVIDERS, ...hasChatGpt && { openai: ["chatgpt.com"] } };
+  const all = providersOf(catalogue, env, saved, configured(own.providers, env));
 
   const [givenModel, rest] = takeOption(args, "--model", "-m");
   const usual = givenModel ?? own.model;

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import type { AgentNews, AgentReport } from "./agent.ts";
 import { takeOption } from "./arguments.ts";
+import type { Variables } from "./environment.ts";
 import { addCost, contentOf, NO_NEWS, progress, toolCall, trouble } from "./events.ts";
 import { amountAt, type Fields, fieldsAt, isFields, listAt, mapTexts, only, textAt } from "./fields.ts";
 import type { KnownAgent, Plan, Wish } from "./known.ts";
@@ -20,13 +21,16 @@ export const PI: KnownAgent = { npmPackage: "@earendil-works/pi-coding-agent", p
 const FOLDER = ".pi/agent";
 const PROVIDERS: Catalogue = {
   ...COMMON_PROVIDERS,
-  anthropic: [...COMMON_PROVIDERS.anthropic, "ANTHROPIC_OAUTH_TOKEN"],
+  anthropic: [...COMMON_PROVIDERS.anthropic, "ANTHROPIC_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"],
   "openai-codex": ["chatgpt.com"],
   fireworks: ["api.fireworks.ai", "FIREWORKS_API_KEY"],
   "kimi-coding": ["api.kimi.com", "KIMI_API_KEY"],
   together: ["api.together.ai", "TOGETHER_API_KEY"],
   "vercel-ai-gateway": ["ai-gateway.vercel.sh", "AI_GATEWAY_API_KEY"],
 };
+
+/** How a key or a header names a variable: `${NAME}`, `$NAME`, or just `NAME` in older versions. */
+const VARIABLE = /\$\$|\$\{(\w+)\}|\$(\w+)|^[A-Z][A-Z\d_]+$/g;
 
 /** pi has no option for this, so an extension ends it before the turn that would be one too many. */
 const turnLimit = (most: number): string =>
@@ -42,9 +46,7 @@ export default (pi) => pi.on("before_provider_request", () => {
 function plan(wish: Wish): Plan {
   const { env, args, limits, home } = wish;
   const folder = env.PI_CODING_AGENT_DIR?.replace(/^~(?=\/)/, inHome(env, "")) || inHome(env, FOLDER);
-  // In these files a key may be the name of the variable that holds it.
-  const read = (file: string): Fields =>
-    mapTexts(readSettings(join(folder, file)), (text) => /^[A-Z][A-Z\d_]+$/.test(text) && env[text] || text);
+  const read = (file: string): Fields => readSettings(join(folder, file));
   const settings = only(read("settings.json"), /^default(Provider|Model|ThinkingLevel)$/);
   const own = Object.entries(fieldsAt(read("models.json"), "providers"));
   const all = providersOf(PROVIDERS, env, read("auth.json"), Object.fromEntries(own.map(configured)));
@@ -56,6 +58,12 @@ function plan(wish: Wish): Plan {
   const provider = limits.provider ?? (model ? prefix ?? givenProvider : textAt(settings, "defaultProvider"));
   const { providers, isAvailable, isPriced, mistake } = choose("pi", all, provider, wish);
   const [logins, models] = [byName(providers, "login"), byName(providers, "settings")];
+  const named: Variables = {};
+  const filled = mapTexts({ logins, models }, (text) =>
+    text.replace(VARIABLE, (whole, braced, plain) => {
+      const name = braced ?? plain ?? whole;
+      return Object.hasOwn(env, name) ? named[name] = env[name] : whole;
+    }));
   const extension = `${FOLDER}/max-turns.js`;
   return {
     args: [
@@ -66,6 +74,7 @@ function plan(wish: Wish): Plan {
     ],
     env: {
       ...Object.assign({}, ...providers.map(({ env }) => env)),
+      ...named,
       PI_OFFLINE: "1",
       PI_TELEMETRY: "0",
       PI_SKIP_VERSION_CHECK: "1",
@@ -76,7 +85,7 @@ function plan(wish: Wish): Plan {
       [`${FOLDER}/models.json`]: JSON.stringify({ providers: models }),
       ...limits.maxTurns && { [extension]: turnLimit(limits.maxTurns) },
     },
-    copied: [logins, models, { key: takeOption(args, "--api-key")[0] }],
+    copied: [filled, { key: takeOption(args, "--api-key")[0] }],
     urls: providers.flatMap(({ urls }) => urls),
     cannotEnforce: [
       // It ignores a provider that comes without a model.

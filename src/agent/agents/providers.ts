@@ -55,8 +55,7 @@ export function providersOf(
   return [...names].filter((name) => !COPILOT.test(name)).map((name): Provider => {
     const [host, ...keys] = catalogue[name] ?? [];
     const login = loginOf(logins[name]);
-    const usual = name === "openai" && login?.type === "oauth" ? "chatgpt.com" : host;
-    const urls = configured[name]?.urls.length ? configured[name].urls : usual ? [`https://${usual}`] : [];
+    const urls = configured[name]?.urls.length ? configured[name].urls : host ? [`https://${host}`] : [];
     return { ...configured[name], name, urls, login, env: only(env, new RegExp(`^(${keys.join("|")})$`)) };
   }).filter(({ env, login, settings }) => login || settings || Object.keys(env).length);
 }
