@@ -8,6 +8,12 @@ const WRITE_BEHIND_MS = 50;
 /** While the store is away, notes beyond this many are dropped. They decide nothing. */
 const MOST_UNWRITTEN = 50_000;
 
+/** A change may add to counters of its own, which are never those of the decisions. */
+function withLines(change: Change, decisions: Decision[]): Change {
+  const { record, count = {} } = recording(decisions);
+  return { ...change, record, count: Object.assign(count, change.count) };
+}
+
 /** Puts decisions in the history and in the log. */
 export class Journal {
   /** How many it has recorded, so that feedback need not ask the store whether there is news. */
@@ -51,8 +57,8 @@ export class Journal {
 
   #write(change: Change, decisions: Decision[]): Promise<Version | undefined> {
     const notes = this.#notes.splice(0);
-    if (!notes.length) return this.#store.commit({ ...change, ...recording(decisions) });
-    const write = this.#store.commit({ ...change, ...recording([...notes, ...decisions]) }).then(
+    if (!notes.length) return this.#store.commit(withLines(change, decisions));
+    const write = this.#store.commit(withLines(change, [...notes, ...decisions])).then(
       (version) => {
         if (!version) this.#keep(notes);
         return version;

@@ -2,12 +2,13 @@ import type { Decision, JobOutcome } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { Journal } from "../history/journal.ts";
 import type { Move } from "../store/queue.ts";
-import type { Row, Store } from "../store/store.ts";
+import type { Put, Row, Store } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
 import { refunds } from "./daily-limit.ts";
 import type { JobReason, JobRecord, Origin } from "./record.ts";
 import { originOf } from "./queueing.ts";
 import { jobKey, jobRow, joining } from "./rows.ts";
+import { countSpending } from "./spending.ts";
 
 /** What it takes to change a job's record. */
 export interface JobStore {
@@ -22,6 +23,8 @@ export interface JobChange {
   outcomes: JobOutcome[];
   /** What must happen in the queue with it. */
   step?: Move["step"];
+  /** Other rows to write with it. */
+  put?: Put[];
 }
 
 /** Why nothing but `postern retry` may start `job` again, if that is so. Whoever removed a job may add it again. */
@@ -32,15 +35,17 @@ export const banOn = ({ state, reason, withdrawn }: JobRecord): JobReason | unde
 export async function changeJob(
   { store, journal, clock }: JobStore,
   { value: before, version }: Row<JobRecord>,
-  { to, outcomes, step }: JobChange,
+  { to, outcomes, step, put = [] }: JobChange,
 ): Promise<Row<JobRecord> | undefined> {
   const now = clock.now();
-  const job = { ...before, origin: await bestOrigin(store, before), ...to };
+  const after = { ...before, origin: await bestOrigin(store, before), ...to };
+  const { job, count } = countSpending(before, after, now);
   const at = step === "postpone" ? job.notBefore ?? now : now;
   const hasNeverRun = step === "withdraw" && before.state === "waiting" && !before.attempts;
   const written = await journal.commit({
     expect: [[jobKey(job.id), version]],
-    put: [jobRow(job, now)],
+    put: [jobRow(job, now), ...put],
+    count,
     append: [
       ...job.retries === before.retries ? [] : joining(job, now),
       ...hasNeverRun && before.counted ? refunds(before.counted, now) : [],

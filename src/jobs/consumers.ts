@@ -21,6 +21,8 @@ export interface WorkerRecord {
   attempts: number;
   /** The wait before a second attempt. It doubles for each further one. */
   backoff: number;
+  /** It starts no job on a day on which this much has been spent, by all workers together. */
+  maxUsdPerDay?: number;
   /** A file that it keeps locked for as long as it lives. */
   lockFile: string;
 }
@@ -46,6 +48,11 @@ export async function silentWorkers(store: Store, now: number): Promise<string[]
   return records.filter((record) => isSilent(record, now) && !isAlive(record)).map(({ id }) => id);
 }
 
+export async function liveWorkers(store: Store, now: number): Promise<WorkerRecord[]> {
+  const rows = await shelved<WorkerRecord>(store, "workers");
+  return rows.map(({ value }) => value).filter((record) => !isSilent(record, now));
+}
+
 export interface Consumers {
   /** Every `postern-work` that has been heard from lately. */
   workers: WorkerRecord[];
@@ -57,8 +64,8 @@ export interface Consumers {
 
 export async function consumers(store: Store, now: number): Promise<Consumers> {
   const states = ["running", "succeeded", "failed", "taken"] as const;
-  const [records, { workers: connected }, ...newest] = await Promise.all([
-    shelved<WorkerRecord>(store, "workers"),
+  const [workers, { workers: connected }, ...newest] = await Promise.all([
+    liveWorkers(store, now),
     store.queue.state(),
     ...states.map((state) => store.ranks(shelfOf(state), { limit: 1, highestFirst: true })),
   ]);
@@ -67,7 +74,7 @@ export async function consumers(store: Store, now: number): Promise<Consumers> {
     (state === "taken" ? endedAt : startedAt) ?? []
   );
   return {
-    workers: records.map(({ value }) => value).filter((record) => !isSilent(record, now)),
+    workers,
     connected,
     lastStartedAt: starts.length ? Math.max(...starts) : undefined,
   };

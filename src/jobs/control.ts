@@ -59,7 +59,7 @@ export function retry(jobStore: JobStore, id: string): Promise<JobRecord | undef
   });
 }
 
-export const requeued = ({ retries = 0 }: JobRecord, now: number): Partial<JobRecord> => ({
+export const requeued = ({ retries = 0, result }: JobRecord, now: number): Partial<JobRecord> => ({
   state: "waiting",
   queuedAt: now,
   retries: retries + 1,
@@ -70,6 +70,8 @@ export const requeued = ({ retries = 0 }: JobRecord, now: number): Partial<JobRe
   endedAt: undefined,
   reason: undefined,
   detail: undefined,
+  step: undefined,
+  result: result?.costUsd === undefined ? undefined : { costUsd: result.costUsd },
 });
 
 /** Decides afresh whenever somebody else changed the job first. `undefined` if no change was made. */

@@ -95,6 +95,8 @@ export interface JobRecord {
   step?: AgentStep;
   /** A job that failed may have one too, such as its cost. */
   result?: JobResult;
+  /** When it was counted among the jobs that ended with no cost reported. */
+  withoutCostAt?: number;
   /** The `postern-work` that runs it. */
   worker?: string;
   /** Where the latest attempt's output is, as `host:path`. */
