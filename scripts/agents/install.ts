@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { KNOWN_AGENTS } from "../../src/agent/agents/mod.ts";
 import { ROOT, run } from "../release/project.ts";
 
-const FOLDER = join(ROOT, ".cache", "agents");
+export const FOLDER: string = join(ROOT, ".cache", "agents");
 const MODULES = join(FOLDER, "node_modules");
 export const BIN: string = join(MODULES, ".bin");
 

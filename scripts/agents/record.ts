@@ -5,7 +5,7 @@ import { type AgentLimits, findAgent, KNOWN_AGENTS } from "../../src/agent/agent
 import { findSandbox } from "../../src/agent/sandbox/mod.ts";
 import { SECOND } from "../../src/system/clock.ts";
 import { ROOT, run } from "../release/project.ts";
-import { installAgents } from "./install.ts";
+import { FOLDER, installAgents } from "./install.ts";
 import { closedPort, Model } from "./model.ts";
 import { setUpOperator } from "./operator.ts";
 
@@ -60,7 +60,8 @@ async function record(
   const lines = (["stderr", "stdout"] as const).flatMap((from) =>
     new TextDecoder().decode(output[from]).split("\n").filter(Boolean).map((line) => `${from} ${line}\n`)
   );
-  Deno.writeTextFileSync(join(FIXTURES, `${name}.${title}.log`), lines.join("").replaceAll(folder, "/job"));
+  const text = lines.join("").replaceAll(folder, "/job").replaceAll(Deno.realPathSync(FOLDER), "/agents");
+  Deno.writeTextFileSync(join(FIXTURES, `${name}.${title}.log`), text);
   console.log(`${name} ${title}: ${output.signal ? "stopped" : `exit code ${output.code}`}`);
 }
 
