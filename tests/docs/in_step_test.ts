@@ -83,7 +83,7 @@ Deno.test("every command and option is in --help and in the manual", () => {
 });
 
 Deno.test("the page on postern-work has exactly its options, with their defaults", () => {
-  const rows = read("docs/how-to/run-jobs.md").matchAll(/^\| `--([\w-]+) \w+` +\| `?([^`|]*)/gm);
+  const rows = read("docs/how-to/run-jobs.md").matchAll(/^\| `--([\w-]+)(?: \w+)?` +\| `?([^`|]*)/gm);
   const stated = new Map([...rows].map(([, flag, value]) => [flag, value.trim()]));
   equal([...stated.keys()], Object.keys(WORK.flags));
   for (const [flag, { help }] of Object.entries(WORK.flags)) {
