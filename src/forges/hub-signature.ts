@@ -1,4 +1,5 @@
-import { createHmac, timingSafeEqual } from "node:crypto";
+import { timingSafeEqual } from "node:crypto";
+import { hmacSha256 } from "../system/hmac.ts";
 import { type Delivery, type Receiver, Rejection, type Verified } from "./forge.ts";
 import { mediaType, parsePayload, shortHeader } from "./payload.ts";
 
@@ -14,16 +15,16 @@ const encoder = new TextEncoder();
 // Reused, as allocating bytes costs about as much as hashing the body.
 const [claimed, right] = [new Uint8Array(32), new Uint8Array(32)];
 
-function isSignedBy(key: Uint8Array, body: Uint8Array, signature: string): boolean {
+function isSignedBy(sign: (body: Uint8Array) => string, body: Uint8Array, signature: string): boolean {
   if (!/^sha256=[\da-f]{64}$/i.test(signature)) return false;
   claimed.setFromHex(signature.slice(7));
-  right.setFromHex(createHmac("sha256", key).update(body).digest("hex"));
+  right.setFromHex(sign(body));
   return timingSafeEqual(claimed, right);
 }
 
 /** GitHub's way to deliver and sign a webhook, which Forgejo and Gitea share. Any one secret will do. */
 export function hubReceiver(secrets: string[], read: Reader): Receiver {
-  const keys = secrets.map((secret) => encoder.encode(secret));
+  const signers = secrets.map((secret) => hmacSha256(encoder.encode(secret)));
   return (headers) => {
     const type = mediaType(headers);
     if (type !== "application/json" && type !== FORM) throw new Rejection(415, "unsupported media type");
@@ -34,7 +35,7 @@ export function hubReceiver(secrets: string[], read: Reader): Receiver {
     if (!name || !id) throw new Rejection(400, "missing github event headers");
 
     return (body) => {
-      if (!keys.some((key) => isSignedBy(key, body, signature))) {
+      if (!signers.some((sign) => isSignedBy(sign, body, signature))) {
         throw new Rejection(401, "invalid signature");
       }
       const delivery = { id, name };
