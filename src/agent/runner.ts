@@ -63,7 +63,11 @@ async function attemptJob(setup: AgentSetup, mirrors: Mirrors, attempt: Attempt)
     begin("preparing");
     const host = held.use(await connection.codeHost({ name: task.repo, id: attempt.job.origin.repoId }));
     const repository = await host.repository();
-    const remote = { url: repository.cloneUrl, credential: host.gitCredential.bind(host) };
+    const remote = {
+      url: repository.cloneUrl,
+      id: attempt.job.origin.repoId,
+      credential: host.gitCredential.bind(host),
+    };
     const inTime = AbortSignal.any([attempt.stop, AbortSignal.timeout(2 * attempt.timeout + HOUR)]);
     const mirror = held.use(await mirrors.open(remote, inTime));
     job = { setup, attempt, progress, task, limits, host, repository, mirror, agentSecrets: [] };

@@ -1,4 +1,6 @@
 // What a job ends with.
+import type { Put } from "../store/store.ts";
+import { DAY } from "../system/clock.ts";
 
 export interface JobResult {
   /** For the requester, in Markdown. */
@@ -26,3 +28,8 @@ export interface AgentCheck {
 }
 
 export const AGENT_CHECK_KEY = "agent-check";
+
+/** A problem is forgotten after a day, as whoever met it may have gone on without an agent. */
+export const agentCheckRow = (value: AgentCheck): Put => (
+  { key: AGENT_CHECK_KEY, value, expires: value.at + (value.problem ? DAY : 365 * DAY) }
+);

@@ -7,6 +7,9 @@ import { findInstall } from "./install.ts";
 /** In characters. Of a longer output the last lines are kept, as a program concludes at its end. */
 export const LONGEST_ANSWER = 60_000;
 
+/** How programs commonly say that they cannot reach their model. */
+const RETRYING = /^.{0,40}\b(reconnecting|retrying)\b/i;
+
 const LIMITS: (keyof AgentLimits)[] = ["model", "provider", "maxCostUsd", "maxTurns"];
 
 export function otherAgent(name: string, args: string[], own: Variables, passed: string[]): Agent {
@@ -41,7 +44,9 @@ function readPlainOutput(): Pick<AgentRun, "read" | "finish"> {
     read(line, from) {
       if (from === "stdout") printed += `${stripVTControlCharacters(line)}\n`;
       if (printed.length > 2 * LONGEST_ANSWER) cut();
-      return { text: line, isProgress: true };
+      return RETRYING.test(line)
+        ? { text: line, isProgress: false, trouble: line }
+        : { text: line, isProgress: true };
     },
     finish() {
       cut();

@@ -1,15 +1,11 @@
 // A stranger may have written .gitmodules, so an address in it is not taken as it stands.
-import { lookup } from "node:dns/promises";
 import { isIPv6 } from "node:net";
-import { allowedAddresses, type Network } from "../sandbox/hosts.ts";
+import { allowedAddresses } from "../sandbox/hosts.ts";
+import { systemNetwork } from "../sandbox/proxy.ts";
 import { GitFailure } from "./failure.ts";
 import type { Connection } from "./remote.ts";
 
 const SCP_STYLE = /^(?:[^@/:]+@)?([\w.-]+):(?![/:])(.+)$/;
-const NETWORK: Network = {
-  resolve: async (name) => (await lookup(name, { all: true })).map(({ address }) => address),
-  ownAddresses: () => Deno.networkInterfaces().map(({ address }) => address),
-};
 
 /** The HTTP address that `written` stands for, in the repository at `parent`. `forge` is the job's own repository. */
 export function httpAddress(written: string, parent: string, forge: string): string | undefined {
@@ -29,7 +25,7 @@ export function httpAddress(written: string, parent: string, forge: string): str
 export async function connectToPublicHost(url: string): Promise<Connection> {
   const { hostname: host, port: givenPort } = new URL(url);
   const port = Number(givenPort || 443);
-  const addresses = await allowedAddresses([{ host: "*" }], { host, port }, NETWORK).catch(() => {
+  const addresses = await allowedAddresses([{ host: "*" }], { host, port }, systemNetwork).catch(() => {
     throw new GitFailure("unreachable", `${host} could not be looked up`);
   });
   if (addresses.length === 0) throw new GitFailure("refused", `${host} is not a public address`);

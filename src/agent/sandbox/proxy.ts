@@ -12,7 +12,7 @@ export interface Proxy extends AsyncDisposable {
   port: number;
 }
 
-const systemNetwork: Network = {
+export const systemNetwork: Network = {
   resolve: async (name) => (await lookup(name, { all: true })).map(({ address }) => address),
   ownAddresses: () => Deno.networkInterfaces().map(({ address }) => address),
 };

@@ -30,7 +30,9 @@ export async function collect(job: AgentJob): Promise<Work | undefined> {
     throw error;
   });
   if (!collected) return undefined;
-  for (const note of collected.notes ?? []) job.attempt.output.note(note);
+  // The requester is told of any work that was left out.
+  progress.saved.answer = [progress.saved.answer, ...collected.notes ?? []].filter(Boolean).join("\n\n") ||
+    undefined;
   await progress.saveWork(collected);
   await removeFolder(progress.folders.checkout);
   return collected;

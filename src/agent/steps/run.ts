@@ -70,5 +70,10 @@ function explained(
   // An agent that stops itself at the limit calls that an error.
   const spent = progress.saved.costs[attempt.job.attempts] ?? 0;
   if (spent >= (limits.maxCostUsd ?? Infinity)) return overBudget(attempt.message.data.maxCostUsd).failure;
-  return { reason: "exit-code", detail: [failure?.detail, error].filter(Boolean).join(": ").slice(0, 500) };
+  const detail = [failure?.detail, error].filter(Boolean).join(": ").slice(0, 500);
+  return {
+    reason: "exit-code",
+    detail,
+    isFinal: !!limits.maxTurns && /maximum number of turns/i.test(detail),
+  };
 }

@@ -8,12 +8,15 @@ import { Rulebook } from "../../config/rulebook.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Forge } from "../../forges/forge.ts";
 import { FORGE_KINDS } from "../../forges/registry.ts";
-import { AGENT_CHECK_KEY, type AgentCheck } from "../../jobs/result.ts";
+import { type AgentCheck, agentCheckRow } from "../../jobs/result.ts";
 import type { Runner } from "../../jobs/worker/runner.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
 import { withStore } from "../existing-store.ts";
 import type { AgentOptions } from "./options.ts";
+
+/** These may name files outside the working directory, which the agent must not see either. */
+const FILE_SETTINGS = ["GITHUB_APP_PRIVATE_KEY_PATH", "POSTERN_QUEUE_FILE", "PI_TRIGGERS_FILE"];
 
 /** `check` is for the store, where `postern doctor` reads it. */
 export async function startAgent(
@@ -33,7 +36,7 @@ export async function startAgent(
 
 /** There may be no store yet, and then nobody to tell. */
 export async function saveCheck(value: AgentCheck, settings: Settings): Promise<void> {
-  await withStore((store) => store.commit({ put: [{ key: AGENT_CHECK_KEY, value }] }), settings.with({}))
+  await withStore((store) => store.commit({ put: [agentCheckRow(value)] }), settings.with({}))
     .catch(() => {});
 }
 
@@ -42,7 +45,7 @@ async function readSetup(options: AgentOptions, settings: Settings, system: Syst
   const { name, args, passed, isSandboxed } = options;
   const parts = [
     Promise.try(() => findAgent(name, args, { env: Deno.env.toObject(), passed })),
-    isSandboxed ? findSandbox() : noSandbox,
+    isSandboxed ? findSandbox(FILE_SETTINGS.flatMap((name) => settings.text(name) ?? [])) : noSandbox,
     Promise.try(() => readHostPatterns(options.hosts)),
     Promise.try(() => readForges(settings, system)),
     checkGit(),

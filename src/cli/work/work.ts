@@ -1,6 +1,6 @@
 import { loadSettings } from "../../config/settings.ts";
 import { readStorage } from "../../config/storage.ts";
-import { AGENT_CHECK_KEY } from "../../jobs/result.ts";
+import { agentCheckRow } from "../../jobs/result.ts";
 import { work } from "../../jobs/worker/worker.ts";
 import { openStore } from "../../store/open.ts";
 import { systemClock } from "../../system/clock.ts";
@@ -29,7 +29,7 @@ export async function runWorker(argv: string[]): Promise<void> {
 
   const store = await openStore(storage, system);
   try {
-    if (check) await store.commit({ put: [{ key: AGENT_CHECK_KEY, value: check }] });
+    if (check) await store.commit({ put: [agentCheckRow(check)] });
     await work({ ...plan, runner }, store, system, { drain, abandon: abandon.signal });
   } finally {
     await store.close();
