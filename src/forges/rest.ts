@@ -97,8 +97,14 @@ export class Rest extends Client<Call> {
   }
 
   /** A forge behind a proxy links to the address that it believes it has, so only the query is taken. */
-  protected override readPageHeaders({ next }: Answer, target: string): { next?: string } {
+  protected override readPageHeaders(
+    { next, headers }: Answer,
+    target: string,
+  ): { next?: string; total?: string } {
     const query = next && URL.parse(next, this.#base)?.search;
-    return { next: query ? target.split("?")[0] + query : undefined };
+    return {
+      next: query ? target.split("?")[0] + query : undefined,
+      total: headers.get("x-total") ?? undefined,
+    };
   }
 }

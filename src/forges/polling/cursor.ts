@@ -65,6 +65,8 @@ export interface Page<Row> {
   odd?: OddRow[];
   next?: string;
   etag?: string;
+  /** How many rows the whole list had when this page was read, where the forge says. */
+  total?: string;
 }
 
 export interface List<Row> {

@@ -1,7 +1,7 @@
 // Compares the queue with the verdicts, and checks what only shows across several jobs.
 import { unapproved } from "./approval.ts";
 import { overtakes } from "./order.ts";
-import { apart, DAY, HOUR, isOneAct, MINUTE, SECOND } from "./past.ts";
+import { apart, DAY, HOUR, isOneAct, later, MINUTE, SECOND } from "./past.ts";
 import { faultsOfPushes, newerPushes } from "./pushes.ts";
 import { judge } from "./verdict.ts";
 import { faultsOfWithdrawal, hasEnded, takenBackBy } from "./withdrawal.ts";
@@ -163,7 +163,12 @@ function meetsLimit(each, fired, story) {
 function* faultsOfUnfired(each, fired, story, said) {
   const { held } = said;
   const isOver = ({ request, rule }) => rule && hasEnded(request, rule, story);
-  if (held.has(each.act) && [each, ...each.allowed].every(isOver)) yield "held though it was withdrawn";
+  // Where GitHub does not say when a push was made, it may have come after the item was reopened.
+  const isUndated = story.blindToPushes && each.act.kind === "synchronize" &&
+    later(each.act, ["reopened"]).length;
+  if (held.has(each.act) && !isUndated && [each, ...each.allowed].every(isOver)) {
+    yield "held though it was withdrawn";
+  }
   if (each.job !== "must" && !each.held) return;
   if (isServed(each, fired, story) || hasLapsed(each, fired, story, said)) return;
   const isLimited = meetsLimit(each, fired, story);

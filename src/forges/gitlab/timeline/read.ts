@@ -1,6 +1,7 @@
 // GitLab has no one timeline of an item, so this makes one from its notes, label and state events, and versions.
 import type * as v from "valibot";
 import type { ItemType } from "../../../gate/event.ts";
+import { ForgeError } from "../../forge.ts";
 import { eachRow, type OddRow, sortedRows } from "../../odd-rows.ts";
 import type { Page } from "../../polling/cursor.ts";
 import type { Rest } from "../../rest.ts";
@@ -60,17 +61,20 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
     time: (row: T) => number,
   ): Promise<T[]> {
     const rows = new Map<number, T>();
-    async function pass(): Promise<{ pages: number }> {
-      let pages = 0;
+    /** Gives the length of the whole list, as each page told it. */
+    async function pass(): Promise<(string | undefined)[]> {
+      const totals = [];
       for await (const page of api.pages(`${path}/${list}`, eachRow(row), { paced })) {
-        pages++;
+        totals.push(page.total);
         for (const row of readable(page)) rows.set(row.id, row);
         if (page.rows.some((row) => time(row) < since)) break;
       }
-      return { pages };
+      return totals;
     }
     // A row slips between two pages if a newer one is deleted meanwhile, or a replica lacks it.
-    if ((await pass()).pages > 1) await pass();
+    if ((await pass()).length > 1 && new Set(await pass()).size > 1) {
+      throw new ForgeError("GitLab's pages of one list disagree on its length");
+    }
     return [...rows.values()].sort(byAge);
   }
 

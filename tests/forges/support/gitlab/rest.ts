@@ -16,7 +16,7 @@ function page({ url, world }, list, toRow) {
     return `<${target}>; rel="${rel}"`;
   };
   const links = [...number < last ? [link("next", number + 1)] : [], link("first", 1), link("last", last)];
-  const headers = { link: links.join(", "), "x-total-pages": last };
+  const headers = { link: links.join(", "), "x-total-pages": last, "x-total": list.length };
   return json(list.slice((number - 1) * size, number * size).map(toRow), 200, headers);
 }
 
