@@ -44,7 +44,7 @@ export function deliveries({ repo }: Stage, { count, every, triggers, others = /
   const recorded = examples.filter(({ name }) => others.test(name))
     .flatMap(({ name, examples }) => examples.map((payload) => sign(name, payload)));
   return Array.from({ length: count }, (_, i) => {
-    if (i % every) return toWire(recorded[i % recorded.length], false);
+    if (i % every || !triggers.length) return toWire(recorded[i % recorded.length], false);
     const { item } = repo.openIssue({ title: `Request ${i}`, body: "Steps to reproduce.\n".repeat(20) });
     const { event, payload } = triggers[i / every % triggers.length] === "label"
       ? item.label("agent")

@@ -9,7 +9,14 @@ import { Client, deliveries, flood, type Mix } from "./traffic.ts";
 
 const CONNECTIONS = 64;
 const BOTH: Mix["triggers"] = ["label", "comment"];
-const MIXES: Mix[] = [
+export const MIXES: Mix[] = [
+  {
+    name: "CI events only",
+    count: 40_000,
+    every: Infinity,
+    triggers: [],
+    others: /^(check_|workflow_|status$|push$)/,
+  },
   { name: "1 in 20 a trigger", count: 40_000, every: 20, triggers: BOTH },
   {
     name: "1 in 20, subscribed types only",

@@ -130,6 +130,8 @@ export interface Delivery {
   name: string;
   /** At least one event, or why there is none. */
   events: Event[] | Refusal;
+  /** No delivery of its type is ever a request, so it is only counted. */
+  isNoise?: boolean;
   /** What it was about, for the history, when it has no event. */
   about?: Pick<Decision, "repo" | "repoId" | "type" | "number" | "actor" | "connection">;
 }

@@ -3,6 +3,7 @@ import type { Decision } from "./decision.ts";
 import type { Change, Store, Version } from "../store/store.ts";
 import type { Fields, Log } from "../system/log.ts";
 import { recording } from "./history.ts";
+import { type Noise, NoiseCounter } from "./noise.ts";
 
 const WRITE_BEHIND_MS = 50;
 /** While the store is away, notes beyond this many are dropped. They decide nothing. */
@@ -22,6 +23,7 @@ export class Journal {
   #log: Log;
   #notes: Decision[] = [];
   #unwritten = 0;
+  #noise = new NoiseCounter();
   #timer?: ReturnType<typeof setTimeout>;
   #writes = new Set<Promise<unknown>>();
 
@@ -45,6 +47,12 @@ export class Journal {
     if (this.#unwritten < MOST_UNWRITTEN) this.#keep([decision]);
   }
 
+  /** Counts a delivery that gets no line. */
+  count(noise: Noise): void {
+    this.#noise.add(noise);
+    this.#timer ??= setTimeout(() => this.flush(), WRITE_BEHIND_MS);
+  }
+
   /** Resolves when every note so far is written, or has failed to be. */
   async flush(): Promise<void> {
     clearTimeout(this.#timer);
@@ -52,7 +60,8 @@ export class Journal {
     // A change that is not applied gives its notes back.
     await Promise.allSettled(this.#writes);
     if (this.#notes.length) this.#write({}, []).catch(() => {});
-    await Promise.allSettled(this.#writes);
+    const counting = !this.#noise.isEmpty && this.#store.commit({ count: this.#noise.take() });
+    await Promise.allSettled([...this.#writes, counting]);
   }
 
   #write(change: Change, decisions: Decision[]): Promise<Version | undefined> {

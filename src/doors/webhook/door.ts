@@ -79,7 +79,9 @@ export class WebhookDoor {
       const delivery = receiver(request.headers)(await this.bodies.read(request));
       monitor?.verified(received);
       if (typeof delivery.events === "string") {
-        note(delivery, { outcome: "ignored", reason: delivery.events, ...delivery.about });
+        const { name: event, isNoise, about } = delivery;
+        if (isNoise) this.#intake.journal.count({ at: received, forge, event, ms: clock.now() - received });
+        else note(delivery, { outcome: "ignored", reason: delivery.events, ...about });
         return json(200, { status: "ignored", reason: delivery.events });
       }
       const admission = await this.#admit(delivery, delivery.events, received);

@@ -16,7 +16,7 @@ const ACTIONS = new Map([
 
 export const webhookReader = (host: string, rulebook: Rulebook): Reader => (delivery, parse) => {
   const action = ACTIONS.get(delivery.name);
-  if (!action) return { ...delivery, events: "unhandled-event" };
+  if (!action) return { ...delivery, events: "unhandled-event", isNoise: true };
   const incoming: Incoming = {
     read: (schema) => readPayload(schema, parse(), delivery),
     common: {

@@ -58,8 +58,11 @@ const Origin = v.object({
   sender: v.fallback(User, null),
 });
 
+const HOOK_EVENTS = new Set(KINDS.keys().map((name) => name.split(".")[0]));
+
 export const webhookReader =
   (host: string, budget: Budget, rulebook: Rulebook): Reader => (delivery, parse) => {
+    if (!HOOK_EVENTS.has(delivery.name)) return { ...delivery, events: "unhandled-event", isNoise: true };
     const payload = parse();
     const read: Read = (schema) => readPayload(schema, payload, delivery);
     const { action } = read(Action);

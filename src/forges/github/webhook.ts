@@ -80,7 +80,7 @@ export function webhookReader(host: string, rulebook: Rulebook, installed: strin
     const { id, name: hookEvent } = delivery;
     const topics = rulebook.webhookTopics("github");
     if (!wanted.getOrInsertComputed(topics, hookEvents).has(hookEvent)) {
-      return { id, name: hookEvent, events: "unhandled-event" };
+      return { id, name: hookEvent, events: "unhandled-event", isNoise: !KINDS.has(hookEvent) };
     }
     let payload: unknown;
     const read: Read = (schema) => readPayload(schema, payload ??= parse(), delivery);

@@ -43,7 +43,7 @@ export const webhookReader =
     const event = kind === "work_item" ? "issue" : kind;
     const reader = READERS.get(event);
     // A group's webhook also reports on its epics, which have no project.
-    if (!inProject || !reader) return { ...named, events: "unhandled-event" };
+    if (!inProject || !reader) return { ...named, events: "unhandled-event", isNoise: !reader };
 
     const { project, user } = read(Envelope);
     const toEvent = ({ id, covers, ...particulars }: Particulars): Event => ({
