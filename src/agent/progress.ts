@@ -2,6 +2,7 @@
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import type { JobResult } from "../jobs/result.ts";
+import { type Costs, progressKey, totalCost } from "../jobs/saved-costs.ts";
 import { fileNameOf } from "../jobs/worker/output.ts";
 import type { Attempt } from "../jobs/worker/runner.ts";
 import { KEPT_DAYS } from "../store/queue.ts";
@@ -17,8 +18,7 @@ const JOB_FOLDERS = resolve(".postern/jobs");
 const LARGEST_STORED = 4 * 1024 * 1024;
 
 export interface SavedProgress {
-  /** What each attempt has cost, by its number. */
-  costs: Record<number, number>;
+  costs: Costs;
   /** The machine that has the job's folder. */
   host?: string;
   checkout?: Checkout;
@@ -36,7 +36,6 @@ export interface SavedProgress {
   retries?: number;
 }
 
-const progressKey = (id: string): string => `progress:${id}`;
 const filesKey = (id: string): string => `progress:${id}:files`;
 
 export class Progress {
@@ -62,8 +61,7 @@ export class Progress {
 
   /** Of all attempts, if any has reported one. */
   get costUsd(): number | undefined {
-    const costs = Object.values(this.saved.costs);
-    return costs.length ? costs.reduce((sum, cost) => sum + cost) : undefined;
+    return totalCost(this.saved.costs);
   }
 
   /** The checkout of an earlier attempt, if it is on this machine. */

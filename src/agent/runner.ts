@@ -50,6 +50,8 @@ async function attemptJob(setup: AgentSetup, mirrors: Mirrors, attempt: Attempt)
   let step: AgentStep = "checking";
   let progress: Progress | undefined;
   let job: AgentJob | undefined;
+  const secrets = (): string[] => job ? [...job.host.secrets(), ...job.agentSecrets] : [];
+  attempt.output.tail.hide(secrets);
   const begin = (next: AgentStep): void => {
     step = next;
     attempt.stop.throwIfAborted();
@@ -89,8 +91,7 @@ async function attemptJob(setup: AgentSetup, mirrors: Mirrors, attempt: Attempt)
     return { result: await progress.finish({ delivered: "pull-request", url }) };
   } catch (error) {
     const failure = attempt.stop.aborted ? attempt.stop.reason as AttemptFailure : failureOf(error);
-    const secrets = job ? [...job.host.secrets(), ...job.agentSecrets] : [];
-    const detail = failure.detail && withoutSecrets(failure.detail, secrets);
+    const detail = failure.detail && withoutSecrets(failure.detail, secrets());
     if (detail) attempt.output.note(`Failed while ${step}: ${detail}`);
     return { failure: { ...failure, detail, step }, result: progress && { costUsd: progress.costUsd } };
   }

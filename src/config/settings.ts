@@ -19,10 +19,15 @@ export const parseEnvText = (text: string): Values =>
     ]),
   );
 
-/** Flags, then the environment, then `./.env` where postern may read it. */
-export function loadSettings(fromFlags: Values = {}): Settings {
+/** `./.env`, where postern may read it. */
+export function readEnvFile(): Values {
   const file = mayAccess("read", ENV_FILE) ? readUserFile(ENV_FILE) : undefined;
-  return Settings.from(parseEnvText(file ?? ""), Deno.env.toObject()).with(fromFlags);
+  return parseEnvText(file ?? "");
+}
+
+/** Flags, then the environment, then `./.env`. */
+export function loadSettings(fromFlags: Values = {}): Settings {
+  return Settings.from(readEnvFile(), Deno.env.toObject()).with(fromFlags);
 }
 
 /** Checks one value from elsewhere, such as a flag or a prompt, as `read` would a setting. Throws its fault. */

@@ -5,6 +5,8 @@ import { changeJob, type JobChange, type JobStore } from "./change.ts";
 import { silentWorkers } from "./consumers.ts";
 import { isUnfinished, type JobReason, type JobRecord } from "./record.ts";
 import { readJobRow } from "./read.ts";
+import { costAfter } from "./result.ts";
+import { readSavedCost } from "./saved-costs.ts";
 
 export const cancellation = (reason: JobReason, now: number): Partial<JobRecord> => ({
   state: "cancelled",
@@ -40,13 +42,19 @@ export async function cancel(jobStore: JobStore, id: string): Promise<JobRecord 
   const now = jobStore.clock.now();
   const to = cancellation("by-operator", now);
   const silent = await silentWorkers(jobStore.store, now);
-  return await decideAndChange(jobStore, id, ({ state, worker }) => {
+  const savedCost = silent.length ? await readSavedCost(jobStore.store, id) : undefined;
+  return await decideAndChange(jobStore, id, ({ state, worker, result }) => {
     if (state === "waiting") return { to, outcomes: ["cancelled"], step: "withdraw" };
     if (state === "failed") return { to, outcomes: ["cancelled"], step: "stay" };
     if (!worker) return undefined;
+    if (!silent.includes(worker)) return { to: { cancelling: true }, outcomes: [] };
     // If it was only asleep, it stops the program when it wakes.
-    if (silent.includes(worker)) return { to, outcomes: ["cancelled"], step: "fail" };
-    return { to: { cancelling: true }, outcomes: [] };
+    const costUsd = costAfter(result, savedCost);
+    return {
+      to: { ...to, result: costUsd === undefined ? undefined : { costUsd } },
+      outcomes: ["cancelled"],
+      step: "fail",
+    };
   });
 }
 

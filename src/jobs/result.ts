@@ -13,6 +13,16 @@ export interface JobResult {
   delivered?: "pull-request" | "commits" | "no-changes";
 }
 
+/** No job costs more. A larger report could overflow the sums of what was spent. */
+const MOST_USD = 1_000_000;
+
+/** A job's total once it is `reported` anew. It never falls, so that no part of it is counted twice. */
+export function costAfter(before: JobResult | undefined, reported: number | undefined): number | undefined {
+  return reported === undefined
+    ? before?.costUsd
+    : Math.min(Math.max(reported, before?.costUsd ?? 0), MOST_USD);
+}
+
 /** The steps of `--agent`, in order. */
 export const AGENT_STEPS = ["checking", "preparing", "running", "collecting", "pushing", "opening"] as const;
 export type AgentStep = typeof AGENT_STEPS[number];

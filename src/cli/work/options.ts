@@ -1,12 +1,14 @@
 import { delimiter, join } from "node:path";
-import { readValue, type Settings } from "../../config/settings.ts";
+import { readEnvFile, readValue, type Settings } from "../../config/settings.ts";
 import { inherited } from "../../jobs/worker/environment.ts";
 import { ownProgram } from "../../jobs/worker/own-program.ts";
 import type { Runner } from "../../jobs/worker/runner.ts";
+import { secretsIn } from "../../jobs/worker/secrets.ts";
 import type { WorkPlan } from "../../jobs/worker/worker.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
 import { Args, type Syntax } from "../command.ts";
+import { readBudget } from "./budget.ts";
 
 export const WORK: Syntax = {
   program: "postern-work",
@@ -86,6 +88,7 @@ export function readOptions(argv: string[], settings: Settings): WorkOptions {
     timeout: readSpan("timeout", args.one("timeout") ?? "1h", 1),
     backoff: readSpan("backoff", args.one("backoff") ?? "1m", 0),
     flows: names("flow")?.map((flow) => flow.toLowerCase()),
+    maxUsdPerDay: readBudget(settings),
   };
   const name = args.one("agent");
   if (name) {
@@ -101,8 +104,10 @@ export function readOptions(argv: string[], settings: Settings): WorkOptions {
     throw new UsageError(`--${misplaced} needs --agent: a program of your own runs without a sandbox`);
   }
   requireProgram(rest[0]);
-  const env = inherited(Deno.env.toObject(), settings.list("GITHUB_PAT_VAR") ?? [], passed);
-  return { ...plan, runs: ownProgram(rest, env, passed) };
+  const [own, tokenNames] = [Deno.env.toObject(), settings.list("GITHUB_PAT_VAR") ?? []];
+  // It has no sandbox, so it can also print what it was not given.
+  const secrets = [own, readEnvFile()].flatMap((values) => secretsIn(values, [...passed, ...tokenNames]));
+  return { ...plan, runs: ownProgram(rest, inherited(own, tokenNames, passed), secrets) };
 }
 
 /** A bare number is seconds. */

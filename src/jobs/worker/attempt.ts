@@ -3,6 +3,7 @@ import type { JobChange } from "../change.ts";
 import type { WorkerRecord } from "../consumers.ts";
 import { cancellation } from "../control.ts";
 import type { JobReason, JobRecord } from "../record.ts";
+import { costAfter } from "../result.ts";
 import type { AttemptEnd } from "./runner.ts";
 
 export const beginning = (job: JobRecord, worker: string, output: string, now: number): JobChange => ({
@@ -31,7 +32,7 @@ export function ending(
   now: number,
 ): JobChange {
   // An earlier attempt's answer is not this one's, but what it cost still counts.
-  const costUsd = result?.costUsd ?? job.result?.costUsd;
+  const costUsd = costAfter(job.result, result?.costUsd);
   const hasResult = result || costUsd !== undefined;
   const over = {
     worker: undefined,

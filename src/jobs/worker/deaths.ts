@@ -7,6 +7,7 @@ import { isAlive, WORKER_SILENT_AFTER, workerKey, type WorkerRecord } from "../c
 import { decideAndChange } from "../control.ts";
 import type { JobRecord } from "../record.ts";
 import { jobsIn } from "../read.ts";
+import { readSavedCost } from "../saved-costs.ts";
 import { ending, type RetryPolicy } from "./attempt.ts";
 import { killMarked, markOfWorker } from "./processes.ts";
 
@@ -28,13 +29,15 @@ export async function releaseJobs(
   policy: RetryPolicy,
 ): Promise<void> {
   await Promise.all(
-    jobs.filter((job) => job.worker === worker).map(({ id }) =>
-      decideAndChange(jobStore, id, (job) => {
+    jobs.filter((job) => job.worker === worker).map(async ({ id }) => {
+      const costUsd = await readSavedCost(jobStore.store, id);
+      const result = costUsd === undefined ? undefined : { costUsd };
+      await decideAndChange(jobStore, id, (job) => {
         if (job.worker === worker) {
-          return ending(job, { failure: { reason: "worker-lost" } }, policy, jobStore.clock.now());
+          return ending(job, { failure: { reason: "worker-lost" }, result }, policy, jobStore.clock.now());
         }
-      })
-    ),
+      });
+    }),
   );
 }
 

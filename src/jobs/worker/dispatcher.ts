@@ -4,6 +4,7 @@ import type { Log } from "../../system/log.ts";
 import type { JobStore } from "../change.ts";
 import type { WorkerRecord } from "../consumers.ts";
 import { Tracker } from "../tracker.ts";
+import type { DailyBudget } from "./budget.ts";
 import { CHECK_EVERY, DeathWatch, releaseJobs, runningJobs } from "./deaths.ts";
 import type { Keeper } from "./keeper.ts";
 import { Picker } from "./picker.ts";
@@ -23,25 +24,28 @@ export class Dispatcher {
   #picker: Picker;
   #tracker: Tracker;
   #deaths: DeathWatch;
+  #budget: DailyBudget;
   #nap = new AbortController();
   #checkedAt = -Infinity;
   #followedAt = -Infinity;
   #alertUntil = -Infinity;
   #storeWentBack = false;
 
-  constructor(jobStore: JobStore, self: WorkerRecord, program: Program, keeper: Keeper) {
+  constructor(jobStore: JobStore, self: WorkerRecord, program: Program, keeper: Keeper, budget: DailyBudget) {
     this.#jobStore = jobStore;
     this.#self = self;
     this.#picker = new Picker(jobStore, self.flows);
     this.#tracker = new Tracker(jobStore);
     this.#deaths = new DeathWatch(jobStore, self);
+    this.#budget = budget;
     jobStore.store.losses.listen(() => {
       this.#storeWentBack = true;
       this.#wake();
     });
     this.runs = new Runs(jobStore, self, program, keeper, {
       exited: (job) => {
-        const early = this.#picker.isReadyWithout(job);
+        // Under a budget, the next start must see what this job has cost.
+        const early = !this.#budget.isSet && this.#picker.isReadyWithout(job);
         if (early) this.#wake();
         return early;
       },
@@ -75,7 +79,7 @@ export class Dispatcher {
   }
 
   get #room(): number {
-    return this.#self.concurrency - this.runs.busy;
+    return this.#budget.isSpent ? 0 : this.#self.concurrency - this.runs.busy;
   }
 
   #napLength(stop: AbortSignal): number {
@@ -123,6 +127,10 @@ export class Dispatcher {
     while (this.#room > 0 && !stop.aborted) {
       const jobs = await this.#picker.pick(this.#room);
       if (!jobs) break;
+      if (jobs.length && !await this.#budget.allowsStart()) {
+        this.#picker.startOver();
+        break;
+      }
       const starts = jobs.map((job) => this.runs.start(job));
       // Every start must have ended before an error is passed on, or one could outlast its round.
       await Promise.allSettled(starts);

@@ -5,6 +5,7 @@ import { KEPT_DAYS } from "../../store/queue.ts";
 import { DAY } from "../../system/clock.ts";
 import { ifPresent } from "../../system/files.ts";
 import { writeAll } from "../../system/stdio.ts";
+import { OutputTail } from "./output-tail.ts";
 
 const FOLDER = ".postern/output";
 const KIB = 1024;
@@ -21,6 +22,9 @@ export const outputPath = (id: string, attempt: number): string =>
 
 /** One attempt's output, written as it comes. When it grows too large, its middle is left out. */
 export class OutputFile {
+  /** The file has the output as it is. This has its end, without secrets. */
+  readonly tail: OutputTail = new OutputTail();
+  #own = this.tail.printer();
   #path: string;
   #file?: Deno.FsFile;
   #size = 0;
@@ -38,15 +42,18 @@ export class OutputFile {
   async copy(stream: ReadableStream<Uint8Array>, stop: AbortSignal): Promise<void> {
     const reader = stream.getReader();
     stop.addEventListener("abort", () => reader.cancel().catch(() => {}));
-    for (let read = await reader.read(); !read.done; read = await reader.read()) this.write(read.value);
+    const [decoder, printer] = [new TextDecoder(), this.tail.printer()];
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+      this.#tryToWrite(read.value);
+      printer.write(decoder.decode(read.value, { stream: true }));
+    }
+    printer.end();
   }
 
-  write(output: Uint8Array | string): void {
-    try {
-      this.#write(typeof output === "string" ? Buffer.from(output) : output);
-    } catch {
-      // A full disk costs the output, and not the job.
-    }
+  /** Takes whole lines. */
+  write(lines: string): void {
+    this.#tryToWrite(Buffer.from(lines));
+    this.#own.write(lines);
   }
 
   /** A line from the worker itself. */
@@ -56,6 +63,14 @@ export class OutputFile {
 
   [Symbol.dispose](): void {
     this.#file?.close();
+  }
+
+  #tryToWrite(bytes: Uint8Array): void {
+    try {
+      this.#write(bytes);
+    } catch {
+      // A full disk costs the file, and not the job.
+    }
   }
 
   #write(bytes: Uint8Array): void {

@@ -5,16 +5,17 @@ import { jobVariables } from "./environment.ts";
 import { fileNameOf } from "./output.ts";
 import { takeResult } from "./result-file.ts";
 import type { Runner } from "./runner.ts";
-import { secretsIn, withoutSecrets } from "./secrets.ts";
+import { withoutSecrets } from "./secrets.ts";
 
 const RESULTS = ".postern/results";
 
-export function ownProgram(command: string[], env: Record<string, string>, passed: string[]): Runner {
-  const secrets = secretsIn(env, passed);
+/** `secrets` are kept out of what is stored of its output and its result. */
+export function ownProgram(command: string[], env: Record<string, string>, secrets: string[]): Runner {
   let hasFolder = false;
   return async ({ job, message, output, timeout, stop, run }) => {
     if (!hasFolder) Deno.mkdirSync(RESULTS, { recursive: true, mode: 0o700 });
     hasFolder = true;
+    output.tail.hide(() => secrets);
     const resultFile = resolve(RESULTS, `${fileNameOf(job.id)}.${job.attempts}.json`);
     const { failure } = await run({
       command,

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Message } from "../../store/queue.ts";
-import type { Row } from "../../store/store.ts";
+import type { Put, Row } from "../../store/store.ts";
 import { SECOND } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import { changeJob, type JobChange, type JobStore } from "../change.ts";
@@ -11,6 +11,7 @@ import { readJob, readJobs } from "../read.ts";
 import { beginning, ending } from "./attempt.ts";
 import type { Keeper } from "./keeper.ts";
 import { OutputFile, outputPath } from "./output.ts";
+import { OutputSaver } from "./output-saver.ts";
 import type { Startable } from "./picker.ts";
 import { markOfRun } from "./processes.ts";
 import { runProgram } from "./program.ts";
@@ -37,11 +38,13 @@ interface Run {
   job: JobRecord;
   message: Message;
   stop: AbortController;
+  saver: OutputSaver;
 }
 
-interface EndedRun extends Run {
+interface EndedRun extends Pick<Run, "job" | "message"> {
   outcome: AttemptEnd;
   hasOutput: boolean;
+  outputRows: Put[];
 }
 
 /** The attempts that one worker has in hand, from the commit that begins each to the one that ends it. */
@@ -102,12 +105,14 @@ export class Runs {
     );
     const row = await changeJob(this.#jobStore, waiting, change);
     if (!row) return false;
-    const run = { job: row.value, message, stop: new AbortController() };
+    const output = new OutputFile(path);
+    const saver = new OutputSaver(this.#jobStore, row.value, output.tail);
+    const run = { job: row.value, message, stop: new AbortController(), saver };
     this.#inHand.set(id, run);
     this.#ended.delete(id);
     this.#busy.add(id);
     if (this.#abandoning) this.abandon();
-    this.#run(run, row, path).finally(() => {
+    this.#run(run, row, output).finally(() => {
       this.#inHand.delete(id);
       this.#busy.delete(id);
       this.#listener.ended(row.value);
@@ -135,6 +140,10 @@ export class Runs {
     );
   }
 
+  async saveOutput(): Promise<void> {
+    await Promise.all(this.#inHand.values().map(({ saver }) => saver.save()));
+  }
+
   /** Writes again the outcomes that the store has lost, so that those jobs are not paid for twice. */
   async restoreOutcomes(ids: string[] = [...this.#ended.keys()]): Promise<void> {
     const jobs = await readJobs(this.#jobStore.store, ids);
@@ -154,9 +163,9 @@ export class Runs {
     }
   }
 
-  async #run(run: Run, row: Row<JobRecord>, path: string): Promise<void> {
+  async #run(run: Run, row: Row<JobRecord>, output: OutputFile): Promise<void> {
     const { clock } = this.#jobStore;
-    using output = new OutputFile(path);
+    using _ = output;
     const mark = markOfRun(this.#self.id, ++this.#started);
     const outcome = await this.#program.runner({
       ...this.#jobStore,
@@ -169,7 +178,7 @@ export class Runs {
     }).catch((error): AttemptEnd => ({ failure: { reason: "not-started", detail: messageOf(error) } }));
     if (this.#listener.exited(row.value)) this.#busy.delete(row.value.id);
 
-    const ended = { ...run, outcome, hasOutput: output.exists };
+    const ended = { ...run, outcome, hasOutput: output.exists, outputRows: await run.saver.end() };
     // The outcome is paid for, so it waits out an outage of the store.
     for (;;) {
       try {
@@ -183,12 +192,12 @@ export class Runs {
   }
 
   async #record(
-    { job: started, message, outcome, hasOutput }: EndedRun,
+    { job: started, message, outcome, hasOutput, outputRows }: EndedRun,
     lastKnown?: Row<JobRecord>,
   ): Promise<void> {
     const end = (job: JobRecord): JobChange | undefined => {
       if (job.worker !== this.#self.id || job.attempts !== started.attempts) return undefined;
-      const change = ending(job, outcome, this.#self, this.#jobStore.clock.now());
+      const change = { ...ending(job, outcome, this.#self, this.#jobStore.clock.now()), put: outputRows };
       return hasOutput ? change : { ...change, to: { ...change.to, output: undefined } };
     };
     if (await decideAndChange(this.#jobStore, started.id, end, lastKnown)) return;

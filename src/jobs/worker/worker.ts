@@ -7,17 +7,19 @@ import { MINUTE, SECOND } from "../../system/clock.ts";
 import { ifPresent } from "../../system/files.ts";
 import type { System } from "../../system/system.ts";
 import { WORKER_BEAT, workerKey, type WorkerRecord } from "../consumers.ts";
+import { DailyBudget } from "./budget.ts";
 import { holdWorkerLock, runningJobs } from "./deaths.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Keeper } from "./keeper.ts";
 import { pruneOutput } from "./output.ts";
+import { SAVE_OUTPUT_EVERY } from "./output-saver.ts";
 import type { Program } from "./runs.ts";
 
 const LOCKS = ".postern/workers";
 
 export type WorkPlan =
   & Program
-  & Pick<WorkerRecord, "concurrency" | "timeout" | "attempts" | "backoff" | "flows">;
+  & Pick<WorkerRecord, "concurrency" | "timeout" | "attempts" | "backoff" | "flows" | "maxUsdPerDay">;
 
 export interface Stops {
   /** Start no more jobs. */
@@ -29,10 +31,10 @@ export interface Stops {
 /** Runs a program for each job, until it is stopped. */
 export async function work(plan: WorkPlan, store: Store, system: System, stops: Stops): Promise<void> {
   const { clock, log } = system;
-  const { concurrency, timeout, attempts, backoff, flows } = plan;
+  const { concurrency, timeout, attempts, backoff, flows, maxUsdPerDay } = plan;
   const id = crypto.randomUUID().slice(-12);
   const identity = { id, host: hostname(), pid: Deno.pid, lockFile: resolve(LOCKS, id), seenAt: clock.now() };
-  const self: WorkerRecord = { ...identity, concurrency, timeout, attempts, backoff, flows };
+  const self: WorkerRecord = { ...identity, concurrency, timeout, attempts, backoff, flows, maxUsdPerDay };
   const jobStore = { store, clock, journal: new Journal(store, log) };
   const beat = (): Promise<unknown> => {
     const value = { ...self, seenAt: clock.now() };
@@ -46,7 +48,13 @@ export async function work(plan: WorkPlan, store: Store, system: System, stops: 
   const keeper = new Keeper(id);
   keeper.ensure();
   await beat();
-  const dispatcher = new Dispatcher(jobStore, self, plan, keeper);
+  const dispatcher = new Dispatcher(
+    jobStore,
+    self,
+    plan,
+    keeper,
+    new DailyBudget(jobStore, maxUsdPerDay, log),
+  );
   const { runs } = dispatcher;
   stops.drain.addEventListener("abort", () => {
     const message = `Waiting for ${runs.size} running; a second signal stops them and puts them back.`;
@@ -61,6 +69,7 @@ export async function work(plan: WorkPlan, store: Store, system: System, stops: 
   chores.every(WORKER_BEAT, "heartbeat", beat);
   chores.every(store.isRemote ? SECOND : SECOND / 4, "cancellations", () => runs.checkWithStore());
   store.losses.listen(() => done.signal.aborted || beat().catch(() => {}));
+  chores.every(SAVE_OUTPUT_EVERY, "saving output", () => runs.saveOutput());
   chores.every(SECOND, "keeper", () => keeper.ensure());
   chores.every(10 * MINUTE, "output", () => pruneOutput(clock.now()));
   await dispatcher.run(stops.drain, log);
