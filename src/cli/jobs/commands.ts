@@ -1,11 +1,18 @@
-import type { Command } from "../command.ts";
+import type { Command, Flag } from "../command.ts";
 import { JSON_FLAG } from "../flags.ts";
+
+const MANY_JOBS: Record<string, Flag> = {
+  "all": { help: "In every repository" },
+  "repo": { value: "OWNER/NAME", many: true, help: "In this repository" },
+  "dry-run": { help: "Only show which jobs it would change" },
+};
 
 export const JOBS: Command[] = [
   {
     name: "jobs",
     operands: "[ITEM]",
-    summary: "List jobs and how they fare: all, those of acme/web#42 or a URL, or one by its id",
+    summary:
+      "List jobs, how they fare and what they cost: all, those of acme/web#42 or a URL, or one by its id",
     flags: {
       state: {
         value: "STATE",
@@ -18,17 +25,47 @@ export const JOBS: Command[] = [
     load: async () => (await import("./list.ts")).listJobs,
   },
   {
-    name: "retry",
+    name: "output",
     operands: "ITEM",
-    summary: "Queue again a job that failed, was cancelled or was taken, by its item or its id",
-    flags: {},
+    summary: "Print the end of a job's output, by its item or its id",
+    flags: { follow: { help: "Keep printing until the job ends" } },
+    load: async () => (await import("./output.ts")).showOutput,
+  },
+  {
+    name: "retry",
+    operands: "[ITEM]",
+    summary: "Queue again a job that failed, was cancelled or was taken, by its item, id or repository",
+    flags: {
+      ...MANY_JOBS,
+      state: { value: "STATE", many: true, help: "Which: failed, cancelled or taken (default: failed)" },
+    },
     load: async () => (await import("./control.ts")).retryJobs,
   },
   {
     name: "cancel",
-    operands: "ITEM",
-    summary: "Withdraw a waiting job, stop a running one, or dismiss a failure, by its item or its id",
-    flags: {},
+    operands: "[ITEM]",
+    summary:
+      "Withdraw a waiting job, stop a running one, or dismiss a failure, by its item, id or repository",
+    flags: {
+      ...MANY_JOBS,
+      state: {
+        value: "STATE",
+        many: true,
+        help: "Which: waiting, running or failed (default: the first two)",
+      },
+    },
     load: async () => (await import("./control.ts")).cancelJobs,
+  },
+  {
+    name: "pause",
+    summary: "Start no more jobs, on any worker; requests are still taken in",
+    flags: {},
+    load: async () => (await import("./pause.ts")).pause,
+  },
+  {
+    name: "resume",
+    summary: "Let jobs start again",
+    flags: {},
+    load: async () => (await import("./pause.ts")).resume,
   },
 ];
