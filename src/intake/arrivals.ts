@@ -1,6 +1,6 @@
 // An entry's first commit, which a door waits for.
 import { decide } from "../gate/decide.ts";
-import { type Door, itemKey, ONE_ACT } from "../gate/event.ts";
+import { type Door, type Event, itemKey, ONE_ACT } from "../gate/event.ts";
 import { type Ending, noFacts } from "../gate/facts.ts";
 import type { Match } from "../gate/match.ts";
 import type { Policy } from "../gate/rule.ts";
@@ -47,11 +47,14 @@ export class Arrivals {
 
   /** Stores a request with its place in its item's line, unless its event is known already. */
   async addRequest(base: EntryBase, matches: Match[], policy: Policy): Promise<StoredEvent> {
-    const { inbox, journal, policies, clock } = this.#parts;
+    const { inbox, policies } = this.#parts;
     const { event } = base;
     const key = inboxKey(event);
     const entry: Undecided = { ...base, state: "undecided" };
     using turn = this.#turns.join(itemKey(event));
+    // Most events are new, which the commit proves. But a repeat need not wait for its turn to find out.
+    let known = turn.comes && await this.#lookUp(entry);
+    if (known?.firstDoor) return known;
     if (turn.comes) await turn.comes;
     if (!policies.has(policy)) await policies.save(policy);
 
@@ -60,25 +63,35 @@ export class Arrivals {
     const takesPlace = hasRoom(await inbox.snapshots.guess().item(event), event);
     if (!takesPlace) turn[Symbol.dispose]();
 
-    let twin: InboxRow | undefined;
     for (let snapshot = inbox.snapshots.guess();; snapshot = inbox.snapshots.read()) {
-      const ending = await snapshot.read<Ending>(endingKey(event));
-      const firstDoor = ending?.door ??
-        (twin && !supersedes(event, twin.value) ? twin.value.event.door : undefined);
-      if (firstDoor) {
-        const finish = { ...duplicateOf(entry, firstDoor), jobs: ending?.jobs };
-        if (!event.presumed) journal.note(describe(entry, clock.now(), finish));
-        return { firstDoor };
-      }
+      const twin = known?.twin;
       const transition: Transition = {
         to: { key, entry: twin ? takingOver(entry, twin.value) : entry },
         item: takesPlace ? withPlace(withoutEntries(await snapshot.item(event), key), key, event) : undefined,
+        change: { expect: [[endingKey(event), undefined]] },
         history: [],
       };
       const stored = await inbox.commit({ key, value: entry, version: twin?.version }, transition, snapshot);
       if (stored) return stored;
-      twin = await inbox.read(key);
+      known = await this.#lookUp(entry);
+      if (known.firstDoor) return known;
     }
+  }
+
+  /** Either the door through which the event came first, or else the copy whose place it is to take, if any. */
+  async #lookUp(entry: Undecided): Promise<{ firstDoor?: Door; twin?: InboxRow }> {
+    const { store, inbox, journal, clock } = this.#parts;
+    const { event } = entry;
+    const [twin, ending] = await Promise.all([
+      inbox.read(inboxKey(event)),
+      store.read<Ending>(endingKey(event)),
+    ]);
+    const standing = twin && !supersedes(event, twin.value) ? twin.value.event : undefined;
+    const firstDoor = (ending?.value ?? standing)?.door;
+    if (!firstDoor) return { twin };
+    const finish = { ...duplicateOf(entry, firstDoor), jobs: ending?.value.jobs };
+    if (!event.presumed) journal.note(describe(entry, clock.now(), finish));
+    return { firstDoor };
   }
 
   /**
@@ -91,15 +104,19 @@ export class Arrivals {
     const event = withoutTexts(base.event);
     const key = withdrawalKey(event);
     const entry: Withdrawal = { ...base, event, state: "withdrawal" };
-    const latest = Math.max(event.at, event.partial ? lookups.onForge(event, received) : 0) + ONE_ACT;
+    const heard = { event, received, latest: latestTimeOf(event, lookups.onForge(event, received)) };
     using turn = this.#turns.join(itemKey(event));
+    await inbox.listOldHolds();
+    // One that is delivered again changes nothing, and need not wait for its turn to write that.
+    const known = await inbox.snapshots.read().item(event);
+    const isNoted = withWithdrawal(known, heard) === known;
+    if (isNoted && !affectsAnything(await affectedBy(this.#parts, event, known))) return undefined;
     await turn.comes;
     if (!policies.has(policy)) await policies.save(policy);
-    await inbox.listOldHolds();
 
     for (let snapshot = inbox.snapshots.guess();; snapshot = inbox.snapshots.read()) {
       if (await snapshot.read<Entry>(key)) return {};
-      const item = withWithdrawal(await snapshot.item(event), { event, received, latest });
+      const item = withWithdrawal(await snapshot.item(event), heard);
       const transition: Transition = affectsAnything(await affectedBy(this.#parts, event, item))
         ? { to: { key, entry }, item: withPlace(item, key, event), history: [] }
         : { item, history: [] };
@@ -138,4 +155,10 @@ export class Arrivals {
     const stored = await inbox.commit({ key, value: entry }, transition, snapshot).catch(() => undefined);
     return stored && { ...stored, decision: transition.decision };
   }
+}
+
+/** `HeardWithdrawal.latest`. It is rounded up, so that a repeated delivery mostly has the same. */
+function latestTimeOf({ at, partial }: Event, received: number): number {
+  const latest = (partial ? Math.max(at, received) : at) + ONE_ACT;
+  return Math.ceil(latest / ONE_ACT) * ONE_ACT;
 }

@@ -86,7 +86,8 @@ export function withWithdrawal(item: ItemRecord, heard: HeardWithdrawal): ItemRe
   const looks = ({ event: { kind, actor, removed, presumed } }: HeardWithdrawal): string =>
     JSON.stringify([kind, actor?.id, removed, presumed]);
   const like = item.withdrawals.find((other) => looks(other) === looks(heard));
-  if (like && like.event.at > heard.event.at) return item;
+  const isKnown = like?.event.at === heard.event.at && like.latest >= heard.latest;
+  if (isKnown || (like && like.event.at > heard.event.at)) return item;
   const others = item.withdrawals.filter((other) => other !== like);
   return { ...item, withdrawals: [...others, heard].slice(-MOST_WITHDRAWALS) };
 }
