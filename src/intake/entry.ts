@@ -6,6 +6,7 @@
 //   accepted     Its jobs are fixed, and have yet to be queued      cancelling, or it ends
 //   withdrawal   A close or a label's removal, yet to be judged     cancelling, or it ends
 //   cancelling   It has made some jobs unwanted                     It ends once they are cancelled
+import type { Edit } from "../gate/confirmation.ts";
 import { type Event, identityKey, itemKey } from "../gate/event.ts";
 import type { Waivers } from "../gate/facts.ts";
 import type { Job } from "../gate/job.ts";
@@ -52,6 +53,13 @@ export interface Held extends EntryBase {
   /** It stands while the item has a label from each of these lists. */
   needsLabels?: string[][];
   released?: Released;
+  /** Of a `changed` hold. It is for the operator, and enters neither the history nor the log. */
+  changed?: Changed;
+}
+
+/** Who changed what since a request, and what those parts then said. */
+export interface Changed extends Partial<Record<"title" | "body" | "remark" | "head" | "base", string>> {
+  edits: Edit[];
 }
 
 /** A request whose jobs are fixed, whatever happens to the rules or the item now, and have yet to be queued. */

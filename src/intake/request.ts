@@ -1,4 +1,5 @@
 // What each of the gate's verdicts does to an undecided entry.
+import type { Edit } from "../gate/confirmation.ts";
 import { type Event, itemKey } from "../gate/event.ts";
 import type { Ending, Facts } from "../gate/facts.ts";
 import type { Later } from "../gate/judge.ts";
@@ -10,7 +11,7 @@ import { unwantedJobs } from "../gate/withdrawal.ts";
 import type { Put } from "../store/store.ts";
 import { HOUR, MINUTE } from "../system/clock.ts";
 import { accept } from "./accept.ts";
-import { type Entry, type Finish, inboxKey, type Undecided } from "./entry.ts";
+import { type Changed, type Entry, type Finish, inboxKey, type Undecided } from "./entry.ts";
 import { duplicateOf, supersedes, takingOver } from "./inbox.ts";
 import type { Inquiry } from "./inquiry.ts";
 import { ahead, withoutEntries, withPlaceMoved, withReplaced } from "./item.ts";
@@ -64,12 +65,10 @@ async function conclude(
 ): Promise<Transition> {
   if (verdict.kind === "refuse") return await refuse(request, verdict, snapshot);
   if (verdict.kind === "hold") {
-    const entry = verdict.reason === "changed" ? awaitingRelease(request.entry, facts) : request.entry;
-    return hold(
-      { ...request, entry },
-      { reason: verdict.reason, rule: verdict.rule?.index },
-      verdict.needsLabels,
-    );
+    const { reason, rule, needsLabels } = verdict;
+    const changed = reason === "changed" ? whatChanged(request.event, facts) : undefined;
+    const entry = changed ? awaitingRelease(request.entry, facts) : request.entry;
+    return hold({ ...request, entry }, { reason, rule: rule?.index }, { needsLabels, changed });
   }
 
   const earlier = ahead(request.item, request.key, request.event.at);
@@ -87,6 +86,22 @@ function awaitingRelease(entry: Undecided, { confirmation }: Facts): Undecided {
   const times = confirmation?.changes?.map(({ at }) => at) ?? [];
   const holds = { ...entry.released?.holds, changed: undefined };
   return { ...entry, released: { holds, changes: { count: times.length, until: Math.max(...times) } } };
+}
+
+/** Each person's latest change to each part, and the parts that were changed. */
+function whatChanged({ item, comment, review }: Event, { confirmation }: Facts): Changed {
+  const inOrder = confirmation?.changes?.toSorted((a, b) => a.at - b.at) ?? [];
+  const edits = [...new Map(inOrder.map((edit) => [`${edit.by?.id} ${edit.of}`, edit])).values()];
+  const ifChanged = (part: Edit["of"], text?: string | null): string | undefined =>
+    text && edits.some(({ of = part }) => of === part) ? text : undefined;
+  return {
+    edits,
+    title: ifChanged("text", item.title),
+    body: ifChanged("text", item.body),
+    remark: ifChanged("remark", comment?.body ?? review?.body),
+    head: ifChanged("head", item.head?.sha),
+    base: ifChanged("base", item.base?.ref),
+  };
 }
 
 /** An event that the forge has not named ends under its delivery. */

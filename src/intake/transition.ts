@@ -67,7 +67,7 @@ export const cancelling = ({ key, entry }: Current, jobs: UnwantedJob[]): Transi
 export function hold(
   current: Current<Undecided>,
   cause: Omit<Held["held"], "at">,
-  needsLabels?: string[][],
+  { needsLabels, changed }: Pick<Held, "needsLabels" | "changed"> = {},
 ): Transition {
   const { key, entry, item, now } = current;
   const decision = lineAbout(current, { outcome: "held", inbox: key, ...cause });
@@ -76,6 +76,7 @@ export function hold(
     state: "held",
     held: { ...cause, at: now },
     needsLabels,
+    changed,
     released: entry.released,
     reported: { ...entry.reported, hasLine: true, heldAs: decision.request?.key },
   };

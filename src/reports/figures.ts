@@ -5,12 +5,14 @@ import { isFailure } from "../gate/reasons.ts";
 import type { Store } from "../store/store.ts";
 import { DAY } from "../system/clock.ts";
 import { type Activity, BOTH_DOORS, lastDay, onlyPolled, sum } from "./activity.ts";
+import { tellChanges, type ToldChanges } from "./changes.ts";
 import { readWork, type Work } from "./jobs.ts";
 import type { Presence } from "./presence.ts";
 import { tell, type Told } from "./sentences.ts";
 import { type HeldEvent, heldEvent } from "./unsettled.ts";
 
 const MOST_LISTED = 20;
+const LONGEST_TEXT = 2000;
 
 export interface Figures extends Work {
   at: number;
@@ -28,7 +30,7 @@ export interface Figures extends Work {
   /** `failure` is what one of the next events in line last met, and `oldestAt` when the oldest of them came. */
   inbox: { waiting: number; held: number; failure?: string; oldestAt?: number };
   /** The oldest of them. */
-  held: HeldEvent[];
+  held: (HeldEvent & { changes?: ToldChanges })[];
 }
 
 /** `recent` is the newest lines, and `queued` the newest of that outcome. */
@@ -60,7 +62,10 @@ export async function readFigures(
     latency: latencyOf(queued.filter(({ at }) => now - at < DAY).map(({ ms }) => ms)),
     ...work,
     inbox,
-    held: held.map((row) => heldEvent(row, background)),
+    held: held.map((row) => ({
+      ...heldEvent(row, background),
+      changes: tellChanges(row.value, LONGEST_TEXT),
+    })),
   };
 }
 

@@ -3,24 +3,28 @@ import type { InboxRow } from "../../intake/entry.ts";
 import { Inbox } from "../../intake/inbox.ts";
 import { Journal } from "../../history/journal.ts";
 import { readBackground } from "../../reports/background.ts";
+import { tellChanges } from "../../reports/changes.ts";
 import { type Filter, readFilter } from "../../reports/filter.ts";
 import { liveInstances } from "../../health/heartbeat.ts";
 import { withRenames } from "../../reports/renames.ts";
 import { shellWord } from "../../reports/sentences.ts";
 import { stories } from "../../reports/stories.ts";
-import { subjectName } from "../../reports/subject.ts";
+import { itemName, subjectName } from "../../reports/subject.ts";
 import { heldEvent, standing, unsettled } from "../../reports/unsettled.ts";
+import { ago } from "../../reports/units.js";
 import type { Outcome } from "../../history/decision.ts";
 import { newestSeq } from "../../reports/search.ts";
 import type { Store } from "../../store/store.ts";
 import { UsageError } from "../../system/errors.ts";
+import { paint } from "../../system/stdio.ts";
+import { printable } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { ruleSource } from "../flags.ts";
 import { QUIET } from "../quiet.ts";
 import { withStore } from "../existing-store.ts";
 import { Follower, handOver, settleHere } from "./releasing.ts";
 import { print, printJson } from "../print.ts";
-import { storyLines } from "./terminal.ts";
+import { answerLines, storyLines } from "./terminal.ts";
 
 const DONE: Outcome[] = ["queued", "coalesced", "duplicate", "discarded"];
 
@@ -39,6 +43,12 @@ export async function release(args: Args): Promise<number> {
     const follower = new Follower(store, rows, await newestSeq(store));
     const inbox = new Inbox(store, new Journal(store, QUIET.log), QUIET.clock);
     const acts = rows.length > 0 && !args.has("dry-run");
+    const changes = args.has("json") || args.has("discard") ? [] : rows.flatMap(changeLines);
+    if (changes.length) print(changes);
+    if (acts && changes.length && !isApproved()) {
+      print(["Nothing was released."]);
+      return 1;
+    }
     if (acts && args.has("discard")) await Promise.all(rows.map((row) => inbox.discard(row)));
     else if (acts) {
       // A running postern has the credential, which this shell may not.
@@ -60,6 +70,7 @@ export async function release(args: Args): Promise<number> {
       return {
         ...story,
         title: heldEvent(row, background).title,
+        changes: tellChanges(row.value),
         outcome: story.steps[story.steps.length - 1].outcome,
       };
     }));
@@ -75,6 +86,22 @@ export async function release(args: Args): Promise<number> {
     return acts && !events.every(({ outcome }) => DONE.includes(outcome)) ? 1 : 0;
   }, settings);
 }
+
+function changeLines(row: InboxRow): string[] {
+  const changes = tellChanges(row.value);
+  if (!changes) return [];
+  return [
+    paint("bold", printable(`${itemName(standing(row))} was changed after it was asked for`)),
+    ...changes.edits.map(({ deed, at }) => `  ${deed} ${ago(at, Date.now())}.`),
+    ...Object.entries(changes.parts).flatMap(([name, text]) => [`  ${name}:`, ...answerLines(text, "  ")]),
+    "  This is how it stood when it was held. The forge shows whether it has changed again.",
+    "",
+  ];
+}
+
+/** A script has nobody to ask. */
+const isApproved = (): boolean =>
+  !Deno.stdin.isTerminal() || !Deno.stdout.isTerminal() || confirm("Release it with these changes?");
 
 /** In the order that they happened, which the jobs of one item keep. */
 async function choose(store: Store, filter: Filter, all: boolean): Promise<InboxRow[]> {
