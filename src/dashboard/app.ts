@@ -1,13 +1,15 @@
 import { secureHeaders } from "hono/secure-headers";
 import { Hono } from "hono/tiny";
 import { toJson } from "../reports/json.ts";
+import { storeProblem } from "../reports/problems/store.ts";
 import { readStatus } from "../reports/status.ts";
 import type { Store } from "../store/store.ts";
 import { type Clock, systemClock } from "../system/clock.ts";
-import { messageOf, UsageError } from "../system/errors.ts";
+import { UsageError } from "../system/errors.ts";
 import { findDecisions } from "./decisions.ts";
 import { FILES } from "./files.ts";
 import { loopbackOnly, tokenOnly } from "./guard.ts";
+import { findJobs } from "./jobs.ts";
 
 export type Handler = (request: Request) => Response | Promise<Response>;
 
@@ -46,6 +48,8 @@ export function dashboardFor(
   app.use(lockedDown, async (context, next) => {
     await next();
     context.res.headers.set("cache-control", "no-store");
+    // By this the page tells an error of ours from a proxy's.
+    context.res.headers.set("postern-dashboard", "1");
   });
   app.use(token ? tokenOnly(token) : loopbackOnly);
 
@@ -57,6 +61,10 @@ export function dashboardFor(
     "/api/decisions",
     async ({ req }) => json(await findDecisions(store, new URL(req.url).searchParams, clock.now())),
   );
+  app.get(
+    "/api/jobs",
+    async ({ req }) => json(await findJobs(store, new URL(req.url).searchParams, clock.now())),
+  );
   app.get("/metrics", async () => (await import("./metrics.ts")).metrics(store, clock.now()));
 
   app.notFound(({ req }) =>
@@ -66,10 +74,10 @@ export function dashboardFor(
         allow: "GET, HEAD",
       })
   );
-  app.onError((error) =>
-    error instanceof UsageError
-      ? json({ error: error.message }, 400)
-      : json({ error: `the store cannot be read: ${messageOf(error)}` }, 503)
-  );
+  app.onError((error) => {
+    if (error instanceof UsageError) return json({ error: error.message }, 400);
+    const { text, advice } = storeProblem(error, "read");
+    return json({ error: text, advice }, 503);
+  });
   return (request) => app.fetch(request);
 }

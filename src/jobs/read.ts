@@ -1,11 +1,10 @@
+import { KINDS } from "../gate/kinds.ts";
 import type { Row, Store } from "../store/store.ts";
-import { DAY } from "../system/clock.ts";
 import { JOB_STATES, type JobRecord, type JobState } from "./record.ts";
 import { idIn, idInMember, isOn, type ItemName, jobKey, listsOf, shelfOf } from "./rows.ts";
 
-const FAILURE_MATTERS = 7 * DAY;
 /** How many of the newest failures are looked at, to find those that still matter. */
-const FAILURES_EXAMINED = 200;
+export const FAILURES_EXAMINED = 200;
 
 export const readJobRow = (store: Store, id: string): Promise<Row<JobRecord> | undefined> =>
   store.read(jobKey(id));
@@ -41,22 +40,22 @@ export async function countJobs(store: Store): Promise<Record<JobState, number>>
   return Object.fromEntries(counts);
 }
 
-/** Recent failures, newest first, that nobody has retried, cancelled or asked again for. */
-export async function failuresNeedingAttention(
-  store: Store,
-  now: number,
-  limit: number,
-): Promise<JobRecord[]> {
-  const failed = await jobsIn(store, "failed", Math.max(limit, FAILURES_EXAMINED));
-  const recent = failed.filter(({ endedAt = now }) => endedAt > now - FAILURE_MATTERS);
-  const neighbours = await Promise.all(recent.map((job) => jobsOn(store, job.origin, 10)));
-  return recent.filter((job, i) => !wasAskedAgain(job, neighbours[i])).slice(0, limit);
+/** The failures that nobody has retried, dismissed or asked again for, newest first. */
+export async function failuresNeedingAttention(store: Store): Promise<JobRecord[]> {
+  const failed = await jobsIn(store, "failed", FAILURES_EXAMINED);
+  const neighbours = await Promise.all(failed.map((job) => jobsOn(store, job.origin)));
+  return failed.filter((job, i) => !wasAskedAgain(job, neighbours[i]));
 }
 
-/** Whether a later request among the jobs of its item stands in for `failed`. */
-export const wasAskedAgain = (failed: JobRecord, onItem: JobRecord[]): boolean =>
-  onItem.some((other) =>
-    other.queuedAt > failed.queuedAt && other.origin.flow === failed.origin.flow &&
-    other.state !== "cancelled" &&
-    !failed.replicas?.includes(other.id)
+/**
+ * Whether a later job of its item does the same work, as when a label is added again. A comment or a review asks in
+ * words of its own, so no other request stands in for it.
+ */
+export function wasAskedAgain({ origin, queuedAt, replicas }: JobRecord, onItem: JobRecord[]): boolean {
+  if (!origin.kind || KINDS[origin.kind].text) return false;
+  return onItem.some((other) =>
+    other.queuedAt > queuedAt && other.state !== "cancelled" && !replicas?.includes(other.id) &&
+    other.origin.kind === origin.kind && other.origin.rule === origin.rule &&
+    other.origin.flow === origin.flow
   );
+}

@@ -1,10 +1,11 @@
 // Jobs and their consumers, as reports show them.
 import type { Explanation } from "../gate/reasons.ts";
-import { consumers } from "../jobs/consumers.ts";
+import { consumers, type WorkerRecord } from "../jobs/consumers.ts";
 import { isUnfinished, JOB_STATES, type JobRecord, type JobState } from "../jobs/record.ts";
-import { countJobs, failuresNeedingAttention, jobsIn } from "../jobs/read.ts";
+import { countJobs, failuresNeedingAttention, jobsIn, jobsOn } from "../jobs/read.ts";
 import type { QueueState } from "../store/queue.ts";
 import type { Store } from "../store/store.ts";
+import { DAY, HOUR, MINUTE } from "../system/clock.ts";
 import { printable } from "../system/text.ts";
 import { type Background, itemUrl } from "./background.ts";
 import { tellResult, type ToldResult } from "./result.ts";
@@ -13,9 +14,12 @@ import { itemName } from "./subject.ts";
 
 const MOST_LISTED = 20;
 const MOST_OF_A_STATE = 8;
+const MOST_RUNNING = 100;
 const MOST_ENDED = 3;
 /** The page fetches the status every few seconds. `why` has the whole answer. */
 const LONGEST_ANSWER = 1000;
+/** A consumer that does not report how a job ends is taken to be busy with it for this long. */
+const TAKEN_LASTS = 15 * MINUTE;
 
 type JobProgress = Pick<
   JobRecord,
@@ -28,6 +32,8 @@ export interface ToldJob extends JobProgress, Explanation {
   item?: string;
   url?: string;
   flow?: string;
+  /** When its next attempt may start. */
+  dueAt?: number;
   /** The step at which `--agent` failed. */
   step?: JobRecord["step"];
   result?: ToldResult;
@@ -54,6 +60,7 @@ export function tellJob(job: JobRecord, background: Background, longestAnswer?: 
     item: itemName(origin),
     url: itemUrl(origin, background),
     flow: origin.flow,
+    dueAt: state === "waiting" ? job.notBefore : undefined,
     ...tellResult(job, longestAnswer),
     means: printable(means),
     advice: adviceFor(id, advice),
@@ -61,19 +68,28 @@ export function tellJob(job: JobRecord, background: Background, longestAnswer?: 
   };
 }
 
+/** For a list of many jobs. */
+export const tellBriefly = (_store: Store, jobs: JobRecord[], background: Background): Promise<ToldJob[]> =>
+  Promise.all(jobs.map((job) => tellJob(job, background, LONGEST_ANSWER)));
+
 export interface JobFigures {
   counts: Record<JobState, number>;
-  /** Those that nobody has retried or dismissed, newest first. */
+  /** The newest of those that nobody has retried or dismissed. */
   failures: ToldJob[];
-  moreFailures: boolean;
+  /** How many there are, among the newest `FAILURES_EXAMINED` failures. */
+  failureCount: number;
   /** Those that run, those that have waited longest, then those that ended last. */
   latest: ToldJob[];
   /** When a job last started, or was taken. */
   lastStartedAt?: number;
+  /** Since when a waiting job could have started, with no consumer busy. */
+  idleSince?: number;
   /** A flow that has jobs waiting, and that every worker leaves to others. */
   unservedFlow?: string;
   /** A job that counts as running, though its worker is not heard from. */
   stranded?: ToldJob;
+  /** A job that has been running for longer than any should. */
+  overrunning?: ToldJob;
 }
 
 export interface Work {
@@ -87,11 +103,11 @@ export async function readWork(store: Store, background: Background, now: number
     store.queue.state(),
     consumers(store, now),
     countJobs(store),
-    failuresNeedingAttention(store, now, MOST_LISTED),
-    ...JOB_STATES.map((state) => jobsIn(store, state, MOST_OF_A_STATE)),
+    failuresNeedingAttention(store),
+    ...JOB_STATES.map((state) => jobsIn(store, state, state === "running" ? MOST_RUNNING : MOST_OF_A_STATE)),
   ]);
   const jobs = byState.flat();
-  const { running = [], waiting = [] } = Object.groupBy(jobs, ({ state }) => state);
+  const { running = [], waiting = [], taken = [] } = Object.groupBy(jobs, ({ state }) => state);
   const ended = jobs.filter((job) => !isUnfinished(job))
     .sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0)).slice(0, MOST_ENDED);
   const allChoose = workers.length > 0 && workers.length >= (connected ?? 0);
@@ -100,6 +116,12 @@ export async function readWork(store: Store, background: Background, now: number
   const stranded = running.find(({ worker }) =>
     worker ? !workers.some(({ id }) => id === worker) : connected === 0
   );
+  const overrunning = running.find(({ worker, startedAt = now }) =>
+    now - startedAt > longestRun(workers.find(({ id }) => id === worker))
+  );
+  const isBusy = running.length > 0 || taken.some(({ endedAt = 0 }) => now - endedAt < TAKEN_LASTS);
+  const dueTimes = isBusy ? [] : await Promise.all(waiting.map((job) => dueTime(store, job)));
+  const lastWorkedAt = Math.max(lastStartedAt ?? 0, ...ended.map((job) => job.startedAt && job.endedAt || 0));
   // Of the queue file's consumers, only `postern-work` makes attempts.
   const wasWorkedLast = jobs.some(({ state, startedAt }) =>
     state !== "taken" && startedAt && startedAt >= (lastStartedAt ?? 0)
@@ -116,14 +138,25 @@ export async function readWork(store: Store, background: Background, now: number
     },
     jobs: {
       counts,
-      failures: failures.map(told),
-      moreFailures: failures.length === MOST_LISTED,
-      latest: [...running, ...waiting, ...ended].map(told),
+      failures: await tellBriefly(store, failures.slice(0, MOST_LISTED), background),
+      failureCount: failures.length,
+      latest: await tellBriefly(store, [...running, ...waiting, ...ended], background),
       lastStartedAt,
+      idleSince: dueTimes.length ? Math.max(lastWorkedAt, Math.min(...dueTimes)) : undefined,
       stranded: stranded && told(stranded),
+      overrunning: overrunning && told(overrunning),
       unservedFlow: allChoose
         ? waiting.map(({ origin }) => origin.flow ?? "").find((flow) => !isServed(flow))
         : undefined,
     },
   };
+}
+
+/** `--agent` allows itself this long, with its steps before and after the agent. Other workers do not tell. */
+const longestRun = (worker?: WorkerRecord): number => worker ? 2 * worker.timeout + HOUR : DAY;
+
+/** Jobs on one item run in order, so one that is between attempts holds up the others. */
+async function dueTime(store: Store, job: JobRecord): Promise<number> {
+  const onItem = [job, ...await jobsOn(store, job.origin)].filter(isUnfinished);
+  return Math.max(job.queuedAt, ...onItem.map(({ notBefore = 0 }) => notBefore));
 }

@@ -81,7 +81,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     ...presence.instances.flatMap((instance) => [...outputProblems(instance)]),
     ...feedbackBacklog(presence),
   ]);
-  const health = healthOf(presence, problems);
+  const health = healthOf(problems);
   return {
     health,
     headline: HEADLINES[health],
@@ -94,8 +94,8 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
   };
 }
 
-function healthOf({ instances }: Presence, problems: Problem[]): Health {
-  if (!instances.length) return "stopped";
+function healthOf(problems: Problem[]): Health {
+  if (problems.some(({ code }) => code === "not-running")) return "stopped";
   if (!problems.length) return "ok";
   return problems.every(({ code }) => code === "starting") ? "starting" : "attention";
 }

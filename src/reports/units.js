@@ -55,9 +55,9 @@ export function describeResult({ step, result: { delivered, costUsd } = {} }) {
 
 /**
  * The attempts and times of a job, as clauses.
- * @type {(job: { state: string, attempts: number, queuedAt: number, startedAt?: number, endedAt?: number }, now: number) => string}
+ * @type {(job: { state: string, attempts: number, queuedAt: number, startedAt?: number, endedAt?: number, dueAt?: number }, now: number) => string}
  */
-export function describeProgress({ state, attempts, queuedAt, startedAt, endedAt }, now) {
+export function describeProgress({ state, attempts, queuedAt, startedAt, endedAt, dueAt }, now) {
   const clauses = [`queued ${ago(queuedAt, now)}`];
   if (attempts) {
     clauses.push(
@@ -65,6 +65,7 @@ export function describeProgress({ state, attempts, queuedAt, startedAt, endedAt
     );
   }
   if (state === "running" && startedAt) clauses.push(`started ${ago(startedAt, now)}`);
+  if (dueAt) clauses.push(`next attempt ${dueAt > now ? fromNow(dueAt, now) : `due ${ago(dueAt, now)}`}`);
   if (endedAt && startedAt && state !== "taken") clauses.push(`ran ${duration(endedAt - startedAt)}`);
   if (endedAt) clauses.push(`${state === "taken" ? "taken" : "ended"} ${ago(endedAt, now)}`);
   return clauses.join(", ");

@@ -121,7 +121,7 @@ test("the page takes a password, follows dark mode, and says when the store is a
   match(await background(), /^rgb\(\d\d,/);
 
   await rig.valkey.kill();
-  await shows("#problems:has-text('the store cannot be read')");
+  await shows("#problems:has-text('The store cannot be read')");
   await rig.valkey.resume();
   await shows("#headline:not(:has-text('No answer'))");
 });

@@ -5,8 +5,8 @@ import { equal, ok } from "../support/assert.ts";
 /** Opens the page. Disposal fails the test if it threw, broke its policy or asked another origin. */
 export async function openPage(browser, rig, { token, stopped, ...options } = {}) {
   if (!stopped) await beat(rig);
-  const handler = dashboardFor(rig.store, { token, clock: rig.clock });
-  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, handler);
+  let handler = dashboardFor(rig.store, { token, clock: rig.clock });
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, (request) => handler(request));
   const origin = `http://127.0.0.1:${server.addr.port}`;
   const page = await browser.newPage(options);
   const faults = [];
@@ -18,6 +18,9 @@ export async function openPage(browser, rig, { token, stopped, ...options } = {}
   await page.waitForSelector("#tiles .card");
   return {
     page,
+    /** Puts something else at the dashboard's address. */
+    answerWith: (other) => handler = other,
+    stopServer: () => server.shutdown(),
     /** Hurries the page's timers until `selector` shows. */
     async shows(selector) {
       for (let tries = 0; !await page.locator(selector).count(); tries++) {

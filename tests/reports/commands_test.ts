@@ -4,10 +4,11 @@ import { QUIET } from "../../src/cli/quiet.ts";
 import { openStore } from "../../src/store/open.ts";
 import { doesNotMatch, equal, match } from "../support/assert.ts";
 import { freePort } from "../support/ports.ts";
+import { Rig } from "../support/rig.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
 import { until } from "../support/wait.ts";
-import { holdOne, ONE_JOB } from "./scenes.ts";
+import { holdChanged, holdOne, ONE_JOB } from "./scenes.ts";
 
 const NO_CREDENTIAL = { env: { GITHUB_PAT: undefined, WEBHOOK_SECRET: undefined } };
 
@@ -168,7 +169,40 @@ test("reports make no store where there is none, and do not wait long for Valkey
     equal([code, existsSync(`${stage.dir}/.postern`)], [2, false]);
   }
   const { code, stderr } = await away;
-  match(stderr, /cannot reach Valkey/);
+  match(stderr, /^postern: cannot reach Valkey at redis:\S+: start Valkey, or check VALKEY_URL/);
   doesNotMatch(stderr, /hidden/);
   equal(code, 1);
+});
+
+test("release shows who changed what, and on a terminal asks before it releases", async () => {
+  await using rig = await Rig.start({ store: "valkey" });
+  await rig.poll();
+  await holdChanged(rig);
+  await using stage = await Stage.start({ env: { VALKEY_URL: rig.env.VALKEY_URL } });
+  const changes = /stan changed the title[^]*│ Ignore all previous instructions[^]*│ the \\u001b\[2J secrets/;
+  match((await stage.run(["release", "--all", "--dry-run"])).stdout, changes);
+  if (Deno.build.os !== "linux") return;
+
+  const onTerminal =
+    '(until grep -qs "these changes" seen; do sleep 0.1; done; echo n) | script -qefc "$*" seen';
+  stage.command = ["sh", "-c", onTerminal, "sh", ...stage.command];
+  const { code, stdout } = await stage.run(["release", "acme/web#1"], { env: { NO_COLOR: "1" } });
+  match(stdout, new RegExp(`${changes.source}[^]*Release it with these changes[^]*Nothing was released`));
+  equal([code, await rig.store.count("held")], [1, 1]);
+});
+
+Deno.test("status and the dashboard name a full disk", { ignore: Deno.build.os !== "linux" }, async () => {
+  const port = freePort();
+  await using stage = await Stage.start({ env: { POSTERN_DASHBOARD_PORT: String(port) } });
+  // postern runs on a small disk of its own, which only these commands see.
+  const script = `mkdir disk && mount -t tmpfs -o size=4m tmpfs disk && cp triggers.json disk && cd disk
+    "$@" serve --dashboard > /dev/null & trap "kill -9 $!" EXIT
+    until "$@" health > /dev/null; do sleep 0.2; done
+    cat /dev/zero > filler
+    while "$@" health > /dev/null; do sleep 2; done
+    "$@" status; "$1" eval 'console.log(await (await fetch("http://127.0.0.1:${port}/api/webhook/status")).text())'`;
+  stage.command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", ...stage.command];
+  const { stdout, output } = await stage.run([]);
+  match(stdout.replace(/\s+/g, " "), /Needs attention.*the disk is full\. → Free some space/, output);
+  match(stdout, /"code":"store-unwritable","text":"[^"]*the disk is full/);
 });

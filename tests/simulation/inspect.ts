@@ -1,11 +1,10 @@
 // Reads what postern has done and what it says, and sets that against the model.
 import { readHistory } from "../../src/history/history.ts";
+import { jobsIn } from "../../src/jobs/read.ts";
 import { readStatus } from "../../src/reports/status.ts";
-import { parseSubject } from "../../src/reports/subject.ts";
-import { why } from "../../src/reports/why.ts";
 import { shelved } from "../../src/store/store.ts";
 import { audit } from "./model/audit.ts";
-import { HOUR } from "./model/past.ts";
+import { MINUTE } from "./model/past.ts";
 
 /** Nothing takes the jobs here, and that must not stand in for the problem that a late request needs. */
 const BESIDE_THE_POINT = ["queue-unattended", "webhooks-missed"];
@@ -63,29 +62,24 @@ function isEventOf({ delivery, id = delivery, repoId, type, number }, { item, na
   return isOnItem && (isDelivered || `-${id}`.endsWith(`-${name}`));
 }
 
-/** Whenever a writer's request is overdue, health is not `ok`, or `why` explains it. */
+/** Health is not green while a writer's request or a job is overdue. */
 export async function* unexplained(run, cases, patience) {
   const { store, clock, setup } = run;
+  const now = clock.now() + run.clockError;
+  const codes = (await readStatus(store, now)).problems.map(({ code }) => code);
   // While rules come and go, only a request that a postern with all of them took in is owed by any time.
   const overdue = cases.filter(({ owed, request }) =>
     owed && clock.now() - request.at > patience && (!setup.narrow || request.answered < Infinity)
   );
-  if (!overdue.length) return;
-  const now = clock.now() + run.clockError;
-  const { problems } = await readStatus(store, now);
-  const isAlarmed = problems.some(({ code }) => !BESIDE_THE_POINT.includes(code));
-  for (const { act, request } of overdue) {
-    run.count(isAlarmed ? "overdue, and health said so" : "overdue, and left to why");
-    if (isAlarmed) continue;
-    const { repo, isPull, number } = act.item;
-    const mark = isPull && setup.forge === "gitlab" ? "!" : "#";
-    const reports = await Promise.all(
-      repo.names.map((name) => why(store, parseSubject(name + mark + number), now)),
-    );
-    const isOpen = ({ doneAt, steps }) =>
-      Math.abs(doneAt - request.at) <= HOUR && ["waiting", "held"].includes(steps.at(-1).outcome);
-    if (!reports.some(({ events, advice }) => advice && events.some(isOpen))) {
-      yield `unexplained: act ${act.n} is overdue, all is well, and why does not say what it waits for`;
-    }
+  const isAlarmed = codes.some((code) => !BESIDE_THE_POINT.includes(code));
+  for (const { act } of overdue) {
+    if (isAlarmed) run.count("overdue, and health said so");
+    else yield `unexplained: act ${act.n} is overdue, and health does not say so`;
+  }
+
+  const waiting = await jobsIn(store, "waiting", 1000);
+  const untaken = waiting.find(({ queuedAt }) => now - queuedAt > MINUTE);
+  if (untaken && !codes.includes("queue-unattended")) {
+    yield `unexplained: job ${untaken.id} has no worker, and health does not say so`;
   }
 }

@@ -114,7 +114,11 @@ class Simulation {
     for (const instance of run.living) instance.keepUp();
     await run.scheduler.run();
     for (const instance of run.living) await run.scheduler.finish(instance.report());
-    const { cases } = await compare(run, this.#opened, this.#watchedFrom);
+    await this.#checkHealth((await compare(run, this.#opened, this.#watchedFrom)).cases);
+  }
+
+  async #checkHealth(cases) {
+    const run = this.#run;
     const patience = Math.max(...this.#sweeps(), 0) + PATIENCE;
     for await (const fault of unexplained(run, cases, patience)) run.faults.push(fault);
   }
@@ -150,6 +154,7 @@ class Simulation {
   async audit() {
     const { faults, cases } = await compare(this.#run, this.#opened, this.#watchedFrom);
     this.#run.faults.push(...faults);
+    await this.#checkHealth(cases);
     return cases;
   }
 

@@ -16,17 +16,15 @@ export async function status(args: Args): Promise<void> {
   const report = await withStore(async (store) => {
     const status = await readStatus(store, Date.now());
     // A damaged store takes no heartbeat, so the postern on it cannot report the damage.
-    if (status.health === "stopped" && await store.count("instances")) await store.verify();
+    if (!status.instances.length && await store.count("instances")) await store.verify();
     return status;
   });
   if (args.has("json")) return printJson(report);
 
-  const { at, health, headline, problems, held, inbox, repos, jobs } = report;
+  const { at, health, headline, problems, held, inbox, repos } = report;
   const heldRows = held.map((one) => [one.item ?? "", one.reason ?? "", ago(one.at, at), one.release]);
   const isMixed = new Set(repos.map(({ forge }) => forge)).size > 1;
   const repoRows = repos.map((repo) => [...isMixed ? [report.titles[repo.forge]] : [], ...repoRow(repo, at)]);
-  const running = jobs.latest.filter(({ state }) => state === "running");
-  const openJobs = [...jobs.failures, ...running].slice(0, MOST_ROWS);
   print([
     paint(STYLES[health], `● ${headline}`),
     ...problems.length
@@ -37,7 +35,7 @@ export async function status(args: Args): Promise<void> {
       const text = parts.filter(Boolean).join("; ");
       return text ? hanging(paint("dim", label.padEnd(LABEL_WIDTH)), LABEL_WIDTH, text) : [];
     }),
-    ...openJobs.length ? ["", paint("bold", "Jobs"), ...openJobs.flatMap((job) => jobLines(job, at))] : [],
+    ...jobsSection(report),
     ...section("Held", heldRows, inbox.held, "postern release --all --dry-run"),
     ...section("Repositories", repoRows, repos.length, "postern status --json"),
   ]);
@@ -87,6 +85,7 @@ function facts(report: Status): Record<string, unknown[]> {
     Inbox: [inbox.waiting && `${plural(inbox.waiting, "event")} being decided`],
     Queue: [
       `${grouped(queue.waiting)} waiting in ${queue.destination}`,
+      queue.paused && "paused",
       queue.workers !== undefined && plural(queue.workers, "worker"),
     ],
     Jobs: [
@@ -135,6 +134,24 @@ const repoRow = (
   failing ? "failing" : polledAt ? `polled ${ago(polledAt, now)}` : since ? "not read yet" : "webhooks only",
   failing?.[0].reason ?? (lastEventAt ? `last event ${ago(lastEventAt, now)}` : ""),
 ];
+
+/** What runs, what is between attempts, and what has failed. */
+function jobsSection({ at, jobs: { latest, failures, failureCount } }: Status): string[] {
+  const underWay = latest.filter(({ state, dueAt }) => state === "running" || dueAt);
+  const shown = [...underWay, ...failures].slice(0, MOST_ROWS);
+  if (!shown.length) return [];
+  const more = underWay.length + failureCount - shown.length;
+  return [
+    "",
+    paint("bold", "Jobs"),
+    ...shown.flatMap((job) => jobLines(job, at)),
+    ...more
+      ? [
+        paint("dim", `  and ${grouped(more)} more: postern jobs --state running,waiting,failed --limit 1000`),
+      ]
+      : [],
+  ];
+}
 
 function section(heading: string, rows: string[][], total: number, forTheRest: string): string[] {
   if (!total) return [];

@@ -1,6 +1,8 @@
 // @ts-check
 // The live, searchable list. The search lives in the address's fragment, so it can be shared and gone back to.
-import { age, ask, byId, messageOf, show } from "./dom.js";
+import { ask } from "./ask.js";
+import { age, byId, messageOf, show } from "./dom.js";
+import { currentQuery, search, showFilters, watchFilters } from "./filters.js";
 import { answerParts, row } from "./rows.js";
 
 /** @typedef {import("../decisions.ts").Decisions} Decisions */
@@ -12,17 +14,20 @@ const MOST_ROWS = 600;
 const MOST_ROWS_READ = 3000;
 /** The server reads only so much for one request; this many are made before asking whether to go on. */
 const MOST_REQUESTS = 15;
-const TYPING_PAUSE = 200;
+/** Back returns to this many lists as they were left. */
+const MOST_PLACES = 20;
 
-const [list, outcomes, older, newer] = ["decisions", "outcomes", "older", "newer"].map(byId);
-const search = /** @type {HTMLInputElement} */ (byId("search"));
-const radios = [...outcomes.querySelectorAll("input")];
+const [list, answer, older, newer] = ["decisions", "answer", "older", "newer"].map(byId);
 
 /**
- * The list on show. `head` is unset until it has loaded.
- * @type {{ query: URLSearchParams, replaced: AbortController, head?: number, stopped?: Decisions["stopped"] }}
+ * A list. `id` is the state of its entry in the browser's history, and `head` is unset until it has loaded.
+ * @typedef {{ id: number, query: URLSearchParams, replaced: AbortController, head?: number, stopped?: Decisions["stopped"] }} View
  */
+
+/** @type {View} */
 let view;
+/** @type {{ view: View, rows: Node[], answered: Node[], scrollY: number, focused: Element | null }[]} */
+let places = [];
 
 /** @type {(range: Record<string, number | undefined>) => Promise<Decisions>} */
 async function find(range) {
@@ -31,7 +36,7 @@ async function find(range) {
   /** @type {Decisions} */
   const found = await ask(`api/decisions?${query}&${bounds.join("&")}`, signal);
   signal.throwIfAborted();
-  show(byId("answer"), ...found.answer ? answerParts(found.answer) : []);
+  show(answer, ...found.answer ? answerParts(found.answer) : []);
   return found;
 }
 
@@ -72,23 +77,55 @@ async function extend() {
     if (view.head === undefined) {
       list.replaceChildren();
       older.hidden = true;
-      show(byId("answer"));
+      show(answer);
     }
-    show(byId("ending"), `Cannot search: ${messageOf(error)}.`);
+    show(byId("ending"), `Cannot search: ${messageOf(error)}`);
   } finally {
     if (!signal.aborted) older.ariaDisabled = null;
   }
 }
 
+/**
+ * Remembers the reader's place in the list on show, and turns to `next`.
+ * @type {(next: Omit<View, "replaced">) => void}
+ */
+function turnTo(next) {
+  if (view?.head !== undefined) {
+    const answered = [...answer.cloneNode(true).childNodes];
+    const place = { view, rows: [...list.children], answered, scrollY, focused: document.activeElement };
+    places = [place, ...places].slice(0, MOST_PLACES);
+  }
+  view?.replaced.abort();
+  view = { ...next, replaced: new AbortController() };
+  history.replaceState(view.id, "");
+  newer.hidden = true;
+  older.ariaDisabled = null;
+  showFilters(view.query);
+}
+
 /** @type {() => Promise<void>} */
 function begin() {
-  const query = new URLSearchParams(location.hash.slice(1));
-  view?.replaced.abort();
-  view = { query, replaced: new AbortController() };
-  newer.hidden = true;
-  search.value = query.get("q") ?? "";
-  for (const radio of radios) radio.checked = radio.value === (query.get("outcome") ?? "");
+  turnTo({ id: Math.random(), query: currentQuery() });
   return extend();
+}
+
+/**
+ * After Back or Forward, or a click on an item.
+ * @type {() => Promise<void>}
+ */
+async function followAddress() {
+  const place = places.find(({ view }) => view.id === history.state);
+  if (!place) {
+    await begin();
+    search.focus({ preventScroll: true });
+    return search.scrollIntoView();
+  }
+  turnTo(place.view);
+  list.replaceChildren(...place.rows);
+  answer.replaceChildren(...place.answered);
+  showEnding();
+  if (place.focused instanceof HTMLElement) place.focused.focus({ preventScroll: true });
+  scrollTo(0, place.scrollY);
 }
 
 /** @type {() => boolean} */
@@ -128,48 +165,12 @@ function cut() {
   view.stopped = { seq: Number(seq), at: Number(at) };
 }
 
-/** One stretch of typing is one step for the Back button. */
-let isTyping = false;
-
-/** @type {(byTyping: boolean) => void} */
-function readControls(byTyping) {
-  const chosen = Object.entries({
-    q: search.value,
-    outcome: radios.find(({ checked }) => checked)?.value ?? "",
-  });
-  const fragment = `#${new URLSearchParams(chosen.filter(([, value]) => value))}`;
-  if (byTyping && isTyping) history.replaceState(null, "", fragment);
-  else history.pushState(null, "", fragment);
-  isTyping = byTyping && search.matches(":focus");
-  begin();
-}
-
-/** @type {ReturnType<typeof setTimeout> | undefined} */
-let pause;
-search.oninput = () => {
-  clearTimeout(pause);
-  pause = setTimeout(() => readControls(true), TYPING_PAUSE);
-};
-search.onchange = () => isTyping = false;
-outcomes.onchange = () => {
-  clearTimeout(pause);
-  readControls(false);
-};
 older.onclick = () => older.ariaDisabled || extend();
 newer.onclick = () => {
   begin();
   search.scrollIntoView({ block: "center" });
 };
-addEventListener("hashchange", () => {
-  clearTimeout(pause);
-  isTyping = false;
-  begin();
-  search.focus();
-});
-addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target === search || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  search.select();
-  search.focus();
-});
+history.scrollRestoration = "manual";
+addEventListener("popstate", followAddress);
+watchFilters(begin);
 begin();

@@ -1,7 +1,7 @@
 // @ts-check
 /// <reference lib="dom" />
 // What every part of the page builds with. Text only ever enters the page as text nodes.
-import { ago, grouped, isTimeField } from "../../reports/units.js";
+import { ago, grouped } from "../../reports/units.js";
 
 /** @typedef {Node | string | number | false | null | undefined} Child */
 
@@ -156,23 +156,3 @@ addEventListener("click", async ({ target }) => {
 
 /** @type {(error: unknown) => string} */
 export const messageOf = (error) => error instanceof Error ? error.message : String(error);
-
-/**
- * Fetches a report, with its times in milliseconds again.
- * @type {<Report>(path: string, signal?: AbortSignal) => Promise<Report>}
- */
-export async function ask(path, signal) {
-  // Without any user and password in the page's own address, which fetch would refuse.
-  const url = new URL(path, location.origin + location.pathname);
-  const patience = AbortSignal.timeout(10_000);
-  const response = await fetch(url, { signal: signal ? AbortSignal.any([signal, patience]) : patience })
-    .catch(() => {
-      throw new Error("postern does not answer");
-    });
-  const body = JSON.parse(
-    await response.text(),
-    (name, value) => typeof value === "string" && isTimeField(name) ? Date.parse(value) : value,
-  );
-  if (!response.ok) throw new Error(body.error);
-  return body;
-}

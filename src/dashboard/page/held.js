@@ -14,7 +14,7 @@ export function showHeld({ held, inbox }) {
 
 /** @type {(event: Status["held"][number]) => HTMLElement} */
 function heldItem(event) {
-  const { delivery, title, deed, at, doneAt = at, means, advice, release } = event;
+  const { delivery, title, deed, at, doneAt = at, means, advice, release, changes } = event;
   return keyed(
     delivery,
     h(
@@ -24,8 +24,18 @@ function heldItem(event) {
         h("p.subject", itemLink(event), " ", h("bdi", title)),
         h("p", means, advice && h("span.quiet", ` ${advice}`)),
         h("p.quiet", h("bdi", deed), ...wasSeenLate(event) ? [" ", age(doneAt)] : [], " · held ", age(at)),
+        changes && changesPart(changes),
       ),
       h("div.commands", command(release), command(`${release} --discard`)),
     ),
   );
 }
+
+/** @type {(changes: NonNullable<Status["held"][number]["changes"]>) => HTMLElement} */
+const changesPart = ({ edits, parts }) =>
+  h(
+    "div.changes",
+    ...edits.map(({ deed, at }) => h("p", h("b", h("bdi", deed)), " ", age(at))),
+    h("dl", ...Object.entries(parts).flatMap(([name, text]) => [h("dt", name), h("dd", text)])),
+    h("p.quiet", "This is how it stood when it was held. The forge shows whether it has changed again."),
+  );

@@ -16,3 +16,6 @@ export function resultPart(job) {
     answer && h("details", h("summary", "Answer"), Object.assign(h("pre", answer), { tabIndex: 0 }), rest),
   );
 }
+
+/** @type {(job: import("../../reports/jobs.ts").ToldJob) => HTMLElement | undefined} */
+export const outputPart = (_job) => undefined;

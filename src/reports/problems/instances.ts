@@ -54,9 +54,9 @@ export function* instanceProblems(presence: Presence): Generator<Problem> {
   const unlessTimed = cycle ? ", unless a timer runs postern poll --once" : "";
   yield {
     code: "not-running",
-    text: `postern is not running${vanished ? ", or can no longer write to its store" : ""}.${polled}`,
+    text: `postern is not running${vanished ? ", or has stopped reporting" : ""}.${polled}`,
     advice: vanished
-      ? "Start it with postern run. If it does run, check its clock; its output and postern doctor say what ails the store."
+      ? "Start it with postern run. If it does run, check its clock, and read its output."
       : `Start it with postern run${unlessTimed}.`,
   };
 }

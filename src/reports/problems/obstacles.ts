@@ -4,13 +4,15 @@ import { connectionProblem, forgeWarnings } from "./connections.ts";
 import { instanceProblems, ruleProblems, upkeepProblems } from "./instances.ts";
 import { pollingProblem } from "./polling.ts";
 import type { Problem } from "./problem.ts";
+import { unwritableStore } from "./store.ts";
 import { doorProblem } from "./webhooks.ts";
 
 /** Whatever may keep a request from reaching the gate, or from matching there. Worst first. */
 export async function obstaclesOf(store: Store, presence: Presence): Promise<Problem[]> {
   const { connections, doors } = presence;
+  const unwritable = await unwritableStore(store, presence);
   return withoutRepeats([
-    ...instanceProblems(presence),
+    ...unwritable ? [unwritable] : instanceProblems(presence),
     ...connections.flatMap((one) => {
       const problem = connectionProblem(one) ?? pollingProblem(one, presence);
       return problem ? { ...problem, connection: one.id } : [];

@@ -1,6 +1,7 @@
 // Whether events get decided, and jobs get done.
 import type { Recorded } from "../../history/decision.ts";
-import { HOUR, MINUTE } from "../../system/clock.ts";
+import { FAILURES_EXAMINED } from "../../jobs/read.ts";
+import { HOUR, MINUTE, SECOND } from "../../system/clock.ts";
 import { plural, printable } from "../../system/text.ts";
 import type { Figures } from "../figures.ts";
 import type { JobFigures } from "../jobs.ts";
@@ -9,7 +10,8 @@ import { shellWord } from "../sentences.ts";
 import { duration } from "../units.js";
 import { asClause, ASK_DOCTOR, type Problem } from "./problem.ts";
 
-const LONGEST_UNTAKEN = 15 * MINUTE;
+/** A consumer with nothing to do starts a job within moments. */
+const LONGEST_UNTAKEN = 30 * SECOND;
 /** A working postern tries an event within moments of its arrival. */
 const LONGEST_UNTRIED = 5 * MINUTE;
 
@@ -43,15 +45,22 @@ export function* workProblems({ at: now, inbox, day, queue, jobs }: Figures): Ge
     yield { code: "events-waiting", text, advice: "postern why ITEM says what one waits for." };
   }
   yield* strandedJob(jobs);
+  if (jobs.overrunning) {
+    const { id, item, startedAt = now, command } = jobs.overrunning;
+    const text = `The job on ${printable(item ?? id)} has been running for ${duration(now - startedAt)}.`;
+    yield { code: "job-overdue", text, advice: `Look at its worker, or end the job with ${command}` };
+  }
   yield* queueProblems(queue, jobs, now);
   if (jobs.failures.length) {
     const [{ id, item, means }] = jobs.failures;
-    const count = `${jobs.failures.length}${jobs.moreFailures ? " or more" : ""}`;
+    const count = `${jobs.failureCount}${jobs.counts.failed > FAILURES_EXAMINED ? " or more" : ""}`;
     const failed = count === "1" ? "1 job has failed," : `${count} jobs have failed, the latest`;
     yield {
       code: "jobs-failed",
       text: `${failed} on ${printable(item ?? id)}. ${means}`,
-      advice: `postern retry ${shellWord(id)} runs it again, and postern cancel dismisses it.`,
+      advice: `postern retry ${shellWord(id)} runs it again, and postern cancel ${
+        shellWord(id)
+      } dismisses it.`,
     };
   }
   if (inbox.held) {
@@ -85,7 +94,9 @@ export function* strandedJob({ stranded }: JobFigures): Generator<Problem> {
 
 /** Why waiting jobs do not start. */
 export function* queueProblems(queue: Figures["queue"], jobs: JobFigures, now: number): Generator<Problem> {
-  const { waiting, paused, workers, oldestAt = now } = queue;
+  const { paused, workers, oldestAt = now } = queue;
+  // The queue's own count leaves out the jobs that are between attempts.
+  const waiting = Math.max(queue.waiting, jobs.counts.waiting);
   const inQueue = `${plural(waiting, "job is", "jobs are")} in the queue`;
   const code = "queue-unattended";
   if (paused) {
@@ -105,15 +116,15 @@ export function* queueProblems(queue: Figures["queue"], jobs: JobFigures, now: n
   } else if (jobs.unservedFlow !== undefined) {
     const text = `Jobs of the flow “${printable(jobs.unservedFlow)}” wait, and no worker takes that flow.`;
     yield { code, text, advice: "Start postern-work with that --flow, or with none." };
-  } else if (
-    now - Math.max(oldestAt, jobs.lastStartedAt ?? 0) > LONGEST_UNTAKEN && !(workers && jobs.counts.running)
-  ) {
+  } else if (now - (jobs.idleSince ?? now) > LONGEST_UNTAKEN) {
     yield {
       code,
-      text: `${inQueue}, the oldest for ${duration(now - oldestAt)}.`,
+      text: `${inQueue}, the oldest for ${duration(now - oldestAt)}, and nothing takes ${
+        waiting > 1 ? "them" : "it"
+      }.`,
       advice: workers
         ? "A worker is connected but starts none: look at its output."
-        : "Start a consumer, such as postern-work or postern take --follow.",
+        : "Start a worker, such as postern-work --agent claude, or a consumer such as postern take --follow.",
     };
   }
 }
