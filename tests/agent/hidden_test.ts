@@ -1,5 +1,5 @@
 import { HtmlRenderer, Parser } from "commonmark";
-import { visibleMarkdown } from "../../src/agent/prompt/hidden/markdown.ts";
+import { visibleMarkdown } from "../../src/gate/hidden/markdown.ts";
 import { equal, ok } from "../support/assert.ts";
 
 const tags = (text) => String.fromCodePoint(...[...text].map((char) => 0xE0000 + char.codePointAt(0)));

@@ -2,8 +2,8 @@
 import type { Discussion, Remark, ReviewThread } from "../../forges/code-host.ts";
 import type { Actor } from "../../gate/event.ts";
 import { plural } from "../../system/text.ts";
-import { withoutInvisible } from "./hidden/characters.ts";
-import { visibleMarkdown } from "./hidden/markdown.ts";
+import { withoutInvisible } from "../../gate/hidden/characters.ts";
+import { visibleMarkdown } from "../../gate/hidden/markdown.ts";
 import { originOf } from "./own-comments.ts";
 import { newestThatFit, type Quoter, shortened } from "./quoting.ts";
 import type { Task } from "./task.ts";

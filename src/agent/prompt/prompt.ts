@@ -2,8 +2,8 @@
 import { stripVTControlCharacters } from "node:util";
 import { plural } from "../../system/text.ts";
 import { type Conversation, conversationSections, section } from "./conversation.ts";
-import { withoutInvisible } from "./hidden/characters.ts";
-import { visibleMarkdown } from "./hidden/markdown.ts";
+import { withoutInvisible } from "../../gate/hidden/characters.ts";
+import { visibleMarkdown } from "../../gate/hidden/markdown.ts";
 import { type Attributes, newestThatFit, Quoter, shortened } from "./quoting.ts";
 import type { Task } from "./task.ts";
 

@@ -1,5 +1,5 @@
 // Other people's text in a prompt: delimited, attributed and of bounded size.
-import { withoutInvisible } from "./hidden/characters.ts";
+import { withoutInvisible } from "../../gate/hidden/characters.ts";
 
 const LONGEST_ATTRIBUTE = 200;
 

@@ -1,5 +1,5 @@
 // What HTML hides. A comment or an element that one block opens may hide the blocks after it.
-import { BLOCK_TAGS } from "../../../gate/prose/blocks.ts";
+import { BLOCK_TAGS } from "../prose/blocks.ts";
 
 const ATTRIBUTE = /\s+[a-z_:][\w:.-]*(?:\s*=\s*(?:[^ \n"'=<>`]+|'[^']*'|"[^"]*"))?/.source;
 /** A tag as Markdown takes it. */

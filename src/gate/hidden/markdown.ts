@@ -1,6 +1,6 @@
 // Markdown without what its rendered page does not show, in linear time. Where forges may differ on whether
 // something shows, it is removed.
-import { type Block, blocksOf, expandTabs, HTML_BLOCKS, type HtmlRules } from "../../../gate/prose/blocks.ts";
+import { type Block, blocksOf, expandTabs, HTML_BLOCKS, type HtmlRules } from "../prose/blocks.ts";
 import { withoutInvisible } from "./characters.ts";
 import { HtmlState, TAG } from "./html.ts";
 import { InlineReader, type Page } from "./inline.ts";
