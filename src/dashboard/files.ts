@@ -13,6 +13,7 @@ import main from "./page/main.js" with { type: "text" };
 import overview from "./page/overview.js" with { type: "text" };
 import result from "./page/result.js" with { type: "text" };
 import rows from "./page/rows.js" with { type: "text" };
+import spending from "./page/spending.js" with { type: "text" };
 import style from "./page/style.css" with { type: "text" };
 
 const SCRIPT = "text/javascript";
@@ -32,5 +33,6 @@ export const FILES: [path: string, type: string, text: string][] = [
   ["/dashboard/page/held.js", SCRIPT, held],
   ["/dashboard/page/jobs.js", SCRIPT, jobs],
   ["/dashboard/page/result.js", SCRIPT, result],
+  ["/dashboard/page/spending.js", SCRIPT, spending],
   ["/reports/units.js", SCRIPT, units],
 ];

@@ -1,6 +1,7 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import { FORGE_NAMES } from "../forges/registry.ts";
 import { OUTCOMES } from "../history/decision.ts";
+import { SPENDING_DAYS, type Spent } from "../jobs/spending.ts";
 import { BOTH_DOORS, type Counters, sum } from "../reports/activity.ts";
 import type { Problem } from "../reports/problems/problem.ts";
 import type { RepoStatus } from "../reports/repos.ts";
@@ -15,7 +16,9 @@ type Metric = [name: string, help: string, samples: Sample[] | Value];
 /** Read from the store, so they cover every instance that shares it and survive restarts. */
 export async function metrics(store: Store, now: number): Promise<Response> {
   const all = await Promise.all([readStatus(store, now), store.history.counters()]).then(
-    ([status, counters]) => [...totals(counters), ...verdict(status.problems), ...gauges(status)],
+    (
+      [status, counters],
+    ) => [...totals(counters), ...verdict(status.problems), ...gauges(status), ...money(status)],
     // An alert on `postern_healthy` has to fire now above all.
     () => verdict([{ code: "store-unreadable" }]),
   );
@@ -83,6 +86,20 @@ const verdict = (problems: Pick<Problem, "code" | "forge">[]): Metric[] => [
   ],
 ];
 
+function money({ spending: { today, total, days, repos, flows, budget } }: Status): Metric[] {
+  const samples = <T extends Spent>(rows: T[]): Sample[] =>
+    rows.map(({ usd, jobsWithoutCost: _, ...labels }) => [labels as Sample[0], usd]);
+  const period = `in the last ${SPENDING_DAYS} days`;
+  return [
+    ["spent_today_usd", "What jobs have cost since midnight UTC.", today.usd],
+    ["spent_by_day_usd", `What jobs cost on each day ${period}.`, samples(days)],
+    ["spent_by_repository_usd", `What each repository's jobs cost ${period}.`, samples(repos)],
+    ["spent_by_flow_usd", `What each flow's jobs cost ${period}.`, samples(flows)],
+    ["jobs_without_cost", `Jobs that reported no cost ${period}.`, total.jobsWithoutCost],
+    ["daily_budget_usd", "The workers' lowest POSTERN_MAX_USD_PER_DAY.", budget?.maxUsdPerDay],
+  ];
+}
+
 function gauges(status: Status): Metric[] {
   const { queue, inbox, polling, jobs, allowances, connections, webhooks } = status;
   const seconds = (ms: Value): Value => ms && ms / SECOND;
@@ -105,6 +122,7 @@ function gauges(status: Status): Metric[] {
     ["waiting_events", "Events stored and not yet decided.", inbox.waiting],
     ["held_events", "Events held for an operator.", inbox.held],
     ["queue_jobs", "Jobs waiting in the queue.", queue.waiting],
+    ["queue_paused", "1 while the queue is paused.", Number(!!queue.paused)],
     ["queue_workers", "Connected workers.", queue.workers],
     [
       "jobs",

@@ -1,8 +1,10 @@
 // Jobs and their consumers, as reports show them.
 import type { Explanation } from "../gate/reasons.ts";
 import { consumers, type WorkerRecord } from "../jobs/consumers.ts";
+import { lastLines, readOutput } from "../jobs/output.ts";
 import { isUnfinished, JOB_STATES, type JobRecord, type JobState } from "../jobs/record.ts";
 import { countJobs, failuresNeedingAttention, jobsIn, jobsOn } from "../jobs/read.ts";
+import { type Budget, readSpending, type Spending } from "../jobs/spending.ts";
 import type { QueueState } from "../store/queue.ts";
 import type { Store } from "../store/store.ts";
 import { DAY, HOUR, MINUTE } from "../system/clock.ts";
@@ -16,6 +18,7 @@ const MOST_LISTED = 20;
 const MOST_OF_A_STATE = 8;
 const MOST_RUNNING = 100;
 const MOST_ENDED = 3;
+const LINES_SHOWN = 5;
 /** The page fetches the status every few seconds. `why` has the whole answer. */
 const LONGEST_ANSWER = 1000;
 /** A consumer that does not report how a job ends is taken to be busy with it for this long. */
@@ -37,6 +40,8 @@ export interface ToldJob extends JobProgress, Explanation {
   /** The step at which `--agent` failed. */
   step?: JobRecord["step"];
   result?: ToldResult;
+  /** The end of what its latest attempt printed, if that went wrong. */
+  lastLines?: string[];
   /** What an operator would do with it next, if anything. */
   command?: string;
 }
@@ -69,8 +74,15 @@ export function tellJob(job: JobRecord, background: Background, longestAnswer?: 
 }
 
 /** For a list of many jobs. */
-export const tellBriefly = (_store: Store, jobs: JobRecord[], background: Background): Promise<ToldJob[]> =>
-  Promise.all(jobs.map((job) => tellJob(job, background, LONGEST_ANSWER)));
+export const tellBriefly = (store: Store, jobs: JobRecord[], background: Background): Promise<ToldJob[]> =>
+  Promise.all(jobs.map(async (job) => {
+    const wentWrong = job.state === "failed" || (job.state === "waiting" && job.reason);
+    const output = wentWrong ? await readOutput(store, job.id, job.attempts) : undefined;
+    return {
+      ...tellJob(job, background, LONGEST_ANSWER),
+      lastLines: output && lastLines(output, LINES_SHOWN),
+    };
+  }));
 
 export interface JobFigures {
   counts: Record<JobState, number>;
@@ -93,19 +105,24 @@ export interface JobFigures {
 }
 
 export interface Work {
-  /** `workers` is unknown for a queue file that `postern-work` neither reads nor read last. */
-  queue: QueueState & { destination: string; oldestAt?: number };
+  /** `workers` is unknown for a queue file that `postern-work` neither reads nor read last. `spentBudget` stops them all. */
+  queue: QueueState & { destination: string; oldestAt?: number; spentBudget?: Budget };
   jobs: JobFigures;
+  spending: Spending;
 }
 
 export async function readWork(store: Store, background: Background, now: number): Promise<Work> {
-  const [state, { workers, connected, lastStartedAt }, counts, failures, ...byState] = await Promise.all([
-    store.queue.state(),
-    consumers(store, now),
-    countJobs(store),
-    failuresNeedingAttention(store),
-    ...JOB_STATES.map((state) => jobsIn(store, state, state === "running" ? MOST_RUNNING : MOST_OF_A_STATE)),
-  ]);
+  const [state, { workers, connected, lastStartedAt }, counts, failures, spending, ...byState] = await Promise
+    .all([
+      store.queue.state(),
+      consumers(store, now),
+      countJobs(store),
+      failuresNeedingAttention(store),
+      readSpending(store, now),
+      ...JOB_STATES.map((state) =>
+        jobsIn(store, state, state === "running" ? MOST_RUNNING : MOST_OF_A_STATE)
+      ),
+    ]);
   const jobs = byState.flat();
   const { running = [], waiting = [], taken = [] } = Object.groupBy(jobs, ({ state }) => state);
   const ended = jobs.filter((job) => !isUnfinished(job))
@@ -135,7 +152,11 @@ export async function readWork(store: Store, background: Background, now: number
         ? Math.max(workers.length, connected ?? 0)
         : connected ?? (wasWorkedLast ? 0 : undefined),
       oldestAt: waiting[0]?.queuedAt,
+      spentBudget: allChoose && spending.budget?.stoppedWorkers === workers.length
+        ? spending.budget
+        : undefined,
     },
+    spending,
     jobs: {
       counts,
       failures: await tellBriefly(store, failures.slice(0, MOST_LISTED), background),

@@ -35,6 +35,10 @@ export const wasSeenLate = ({ at, doneAt = at }) => at - doneAt >= 300_000;
 /** @type {(amount: number) => string} */
 export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`;
 
+/** @type {(spent: { usd: number, jobsWithoutCost: number }) => string} */
+export const describeSpent = ({ usd, jobsWithoutCost: count }) =>
+  dollars(usd) + (count ? ` (${grouped(count)} job${count > 1 ? "s" : ""} reported no cost)` : "");
+
 const DELIVERED = {
   "pull-request": "opened a pull request",
   "commits": "added commits",

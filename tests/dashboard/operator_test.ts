@@ -1,8 +1,18 @@
 // What the page tells an operator on a bad day, in a real browser.
 import { recording } from "../../src/history/history.ts";
+import { outputRow } from "../../src/jobs/output.ts";
 import { MINUTE } from "../../src/system/clock.ts";
 import { endJob } from "../feedback/scene.ts";
-import { beat, failAttempt, holdChanged, line, queue, settleIn, startJob } from "../reports/scenes.ts";
+import {
+  beat,
+  failAttempt,
+  holdChanged,
+  line,
+  queue,
+  settleIn,
+  startJob,
+  workerReports,
+} from "../reports/scenes.ts";
 import { doesNotMatch, equal, match, ok } from "../support/assert.ts";
 import { openBrowser } from "../support/browser.ts";
 import { Rig } from "../support/rig.ts";
@@ -133,4 +143,53 @@ test("Back returns to the reader's place, and the controls show every filter of 
   await page.click("#filters button");
   await shows("#decisions > li:has-text('acme/api')");
   ok(page.url().endsWith("#outcome=ignored"));
+});
+
+testEachStore("a failed job shows its last lines, as text", async (store) => {
+  await using rig = await Rig.start({ store });
+  const id = await ask(rig);
+  await endJob(rig, id, { state: "failed", reason: "exit-code" });
+  const text = `${"earlier\n".repeat(50)}<img src=x>\n401 Incorrect API key\n\n`;
+  await rig.store.commit({ put: [outputRow(id, { attempt: 1, text, offset: 0 }, rig.clock.now())] });
+  await using tab = await openPage(browser, rig);
+  equal(
+    await tab.page.innerText("#jobs .output"),
+    `${"earlier\n".repeat(3)}<img src=x>\n401 Incorrect API key`,
+  );
+});
+
+testEachStore("the page and the metrics show the spending, and why jobs wait", async (store) => {
+  await using rig = await Rig.start({ store });
+  await settleIn(rig);
+  await endJob(rig, await ask(rig), { result: { costUsd: 4.5 } });
+  await endJob(rig, await queue(rig, rig.repo.openIssue().item.comment("@agent go")), {
+    result: { costUsd: 1 },
+  });
+  await endJob(rig, await ask(rig));
+  await ask(rig);
+  await workerReports(rig, { maxUsdPerDay: 5 });
+  await using tab = await openPage(browser, rig);
+  const { page, shows } = tab;
+  match(
+    await page.innerText("#problems"),
+    /^The day's budget of \$5.00 is spent, so 1 job waits until midnight UTC, in .*POSTERN_MAX_USD_PER_DAY[^\n]*$/,
+  );
+  match(await page.innerText("#spent"), /^\$5.50 of \$5.00 today.*1 job reported no cost/);
+  match(
+    await page.innerText("#spending"),
+    /\d{4}-\d\d-\d\d\s+\$5.50[^]*acme\/web\s+\$5.50[^]*fix\s+\$4.50\s+reply\s+\$1.00/,
+  );
+
+  await rig.store.queue.pause();
+  await shows("#problems:has-text('The queue is paused, and 1 job waits.'):has-text('postern resume')");
+  const metrics = (await (await fetch(`${page.url()}metrics`)).text()).split("\n");
+  const wanted = [
+    "postern_queue_paused 1",
+    "postern_spent_today_usd 5.5",
+    'postern_spent_by_repository_usd{forge="github",repo="acme/web"} 5.5',
+    'postern_spent_by_flow_usd{flow="fix"} 4.5',
+    "postern_jobs_without_cost 1",
+    "postern_daily_budget_usd 5",
+  ];
+  equal(wanted.filter((sample) => !metrics.includes(sample)), []);
 });

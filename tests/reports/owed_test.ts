@@ -1,6 +1,5 @@
 // Health follows from what is owed: jobs that are due, and failures that nobody has dealt with.
 import { changeJob } from "../../src/jobs/change.ts";
-import { workerKey } from "../../src/jobs/consumers.ts";
 import { cancel } from "../../src/jobs/control.ts";
 import { readJobRow } from "../../src/jobs/read.ts";
 import { readStatus } from "../../src/reports/status.ts";
@@ -9,7 +8,7 @@ import { endJob } from "../feedback/scene.ts";
 import { equal, match } from "../support/assert.ts";
 import { Rig } from "../support/rig.ts";
 import { test, testEachStore } from "../support/site.ts";
-import { beat, failAttempt, jobStoreOf, queue, settleIn, startJob } from "./scenes.ts";
+import { beat, failAttempt, jobStoreOf, queue, settleIn, startJob, workerReports } from "./scenes.ts";
 
 async function started(store) {
   const rig = await Rig.start({ store });
@@ -21,13 +20,8 @@ async function started(store) {
 async function problemsAfter(rig, wait, { worker } = {}) {
   await rig.poll(wait);
   await beat(rig);
-  const now = rig.clock.now();
-  if (worker) {
-    const value = { id: "w", seenAt: now, timeout: HOUR };
-    const place = { shelf: "workers", rank: now };
-    await rig.store.commit({ put: [{ key: workerKey("w"), value, place, expires: now + DAY }] });
-  }
-  return (await readStatus(rig.store, now)).problems;
+  if (worker) await workerReports(rig);
+  return (await readStatus(rig.store, rig.clock.now())).problems;
 }
 const codesAfter = async (...args) => (await problemsAfter(...args)).map(({ code }) => code);
 const WORKER = { worker: true };

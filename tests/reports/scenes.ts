@@ -2,12 +2,14 @@
 import { Settings } from "../../src/config/settings.ts";
 import { dashboardFor } from "../../src/dashboard/app.ts";
 import { changeJob } from "../../src/jobs/change.ts";
+import { workerKey } from "../../src/jobs/consumers.ts";
 import { readJobRow } from "../../src/jobs/read.ts";
 import { readStatus } from "../../src/reports/status.ts";
 import { parseSubject } from "../../src/reports/subject.ts";
 import { why } from "../../src/reports/why.ts";
 import { readPlan } from "../../src/service/plan.ts";
 import { Service } from "../../src/service/service.ts";
+import { DAY, HOUR } from "../../src/system/clock.ts";
 import { equal, match, ok } from "../support/assert.ts";
 import { signedRequest } from "../support/github/mod.ts";
 import { SECRET } from "../support/site.ts";
@@ -121,6 +123,14 @@ export const jobStoreOf = ({ store, intake: { journal }, clock }) => ({ store, j
 export async function queue(rig, delivery) {
   await rig.deliver(delivery);
   return (await rig.history()).findLast(({ outcome }) => outcome === "queued").jobs[0];
+}
+
+/** The heartbeat of the worker `w`. */
+export function workerReports({ store, clock }, more) {
+  const now = clock.now();
+  const value = { id: "w", seenAt: now, timeout: HOUR, ...more };
+  const place = { shelf: "workers", rank: now };
+  return store.commit({ put: [{ key: workerKey("w"), value, place, expires: now + DAY }] });
 }
 
 /** Starts a job as the worker `w` does. */

@@ -1,14 +1,16 @@
+import { SPENDING_DAYS, type Spent } from "../../jobs/spending.ts";
 import type { RepoStatus } from "../../reports/repos.ts";
 import { readStatus, type Status } from "../../reports/status.ts";
-import { ago, duration, fromNow, grouped } from "../../reports/units.js";
+import { ago, describeSpent, dollars, duration, fromNow, grouped } from "../../reports/units.js";
 import { paint } from "../../system/stdio.ts";
-import { plural } from "../../system/text.ts";
+import { plural, printable } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { withStore } from "../existing-store.ts";
 import { hanging, print, printJson, table } from "../print.ts";
 import { jobLines, noteLines } from "./terminal.ts";
 
 const MOST_ROWS = 10;
+const MOST_SUMS = 5;
 const LABEL_WIDTH = 12;
 const STYLES = { ok: "green", starting: "cyan", attention: "yellow", stopped: "red" } as const;
 
@@ -93,6 +95,7 @@ function facts(report: Status): Record<string, unknown[]> {
         `${grouped(count)} ${state}`
       ).join(", "),
     ],
+    ...spendingFacts(report),
     Feedback: [
       feedback?.mode,
       ...feedback?.backlogs?.map(({ forge, requests }) =>
@@ -103,6 +106,32 @@ function facts(report: Status): Record<string, unknown[]> {
       ) ?? [],
     ],
     "API quota": quotaFacts(report),
+  };
+}
+
+function spendingFacts({ at, spending }: Status): Record<string, unknown[]> {
+  const { today, total, days, repos, flows, budget } = spending;
+  const first = <T extends Spent>(rows: T[], name: keyof T): unknown[] =>
+    total.usd
+      ? [
+        ...rows.slice(0, MOST_SUMS).map((row) => printable(`${row[name] || "(none)"} ${dollars(row.usd)}`)),
+        rows.length > MOST_SUMS && `${grouped(rows.length - MOST_SUMS)} more in --json`,
+      ]
+      : [];
+  return {
+    "Spent": days.length
+      ? [`${describeSpent(today)} today`, `${describeSpent(total)} in ${SPENDING_DAYS} days`]
+      : [],
+    " by day": first(days, "day"),
+    " by repo": first(repos, "repo"),
+    " by flow": first(flows, "flow"),
+    "Budget": [
+      budget && `${dollars(budget.maxUsdPerDay)} a day`,
+      budget?.stoppedUntil &&
+      `spent, which stops ${budget.stoppedWorkers} of ${
+        plural(budget.workers, "worker")
+      } until midnight UTC, ${fromNow(budget.stoppedUntil, at)}`,
+    ],
   };
 }
 

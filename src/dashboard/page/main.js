@@ -7,6 +7,7 @@ import { messageOf, setNow } from "./dom.js";
 import { showHeld } from "./held.js";
 import { showJobs } from "./jobs.js";
 import { showHealth, showOverview } from "./overview.js";
+import { showSpending } from "./spending.js";
 
 const REFRESH_EVERY = 2000;
 
@@ -25,6 +26,7 @@ async function refresh() {
   showOverview(status);
   showChart(status.day);
   showHeld(status);
+  showSpending(status);
   await showJobs(status);
   await refreshDecisions();
 }

@@ -64,6 +64,7 @@ function tiles({ at, health, day, latency, queue, quota, inbox, problems }) {
   const consumers = queue.workers === undefined
     ? inFile
     : `${queue.workers} ${queue.workers === 1 ? "worker" : "workers"} connected`;
+  const stopped = queue.paused ? "paused" : queue.spentBudget && "the day's budget is spent";
   const noWebhooks = health === "stopped" ? "postern is not running" : "webhooks are off";
   return [
     tile(
@@ -76,7 +77,15 @@ function tiles({ at, health, day, latency, queue, quota, inbox, problems }) {
       latency && duration(latency.medianMs),
       latency ? `median; 95% in ${duration(latency.p95Ms)}` : "no jobs in 24 h",
     ),
-    tile("Queue depth", grouped(queue.waiting), consumers, "queue-unattended", "queue-paused", "worker-lost"),
+    tile(
+      "Queue depth",
+      grouped(queue.waiting),
+      stopped || consumers,
+      "queue-unattended",
+      "queue-paused",
+      "budget-spent",
+      "worker-lost",
+    ),
     tile(
       "Held",
       grouped(inbox.held),

@@ -18,4 +18,5 @@ export function resultPart(job) {
 }
 
 /** @type {(job: import("../../reports/jobs.ts").ToldJob) => HTMLElement | undefined} */
-export const outputPart = (_job) => undefined;
+export const outputPart = ({ lastLines }) =>
+  lastLines?.length ? h("pre.output", lastLines.join("\n")) : undefined;

@@ -7,7 +7,7 @@ import type { Figures } from "../figures.ts";
 import type { JobFigures } from "../jobs.ts";
 import type { Presence } from "../presence.ts";
 import { shellWord } from "../sentences.ts";
-import { duration } from "../units.js";
+import { dollars, duration, fromNow } from "../units.js";
 import { asClause, ASK_DOCTOR, type Problem } from "./problem.ts";
 
 /** A consumer with nothing to do starts a job within moments. */
@@ -53,14 +53,16 @@ export function* workProblems({ at: now, inbox, day, queue, jobs }: Figures): Ge
   yield* queueProblems(queue, jobs, now);
   if (jobs.failures.length) {
     const [{ id, item, means }] = jobs.failures;
+    const word = shellWord(id);
     const count = `${jobs.failureCount}${jobs.counts.failed > FAILURES_EXAMINED ? " or more" : ""}`;
     const failed = count === "1" ? "1 job has failed," : `${count} jobs have failed, the latest`;
     yield {
       code: "jobs-failed",
       text: `${failed} on ${printable(item ?? id)}. ${means}`,
-      advice: `postern retry ${shellWord(id)} runs it again, and postern cancel ${
-        shellWord(id)
-      } dismisses it.`,
+      advice: `postern retry ${word} runs it again, and postern cancel ${word} dismisses it.` +
+        (count === "1"
+          ? ""
+          : " For all of them: postern retry --all, or postern cancel --all --state failed."),
     };
   }
   if (inbox.held) {
@@ -94,20 +96,28 @@ export function* strandedJob({ stranded }: JobFigures): Generator<Problem> {
 
 /** Why waiting jobs do not start. */
 export function* queueProblems(queue: Figures["queue"], jobs: JobFigures, now: number): Generator<Problem> {
-  const { paused, workers, oldestAt = now } = queue;
+  const { paused, spentBudget, workers, oldestAt = now } = queue;
   // The queue's own count leaves out the jobs that are between attempts.
   const waiting = Math.max(queue.waiting, jobs.counts.waiting);
   const inQueue = `${plural(waiting, "job is", "jobs are")} in the queue`;
   const code = "queue-unattended";
   if (paused) {
-    const advice = "Resume it with the client that paused it, such as pi-dispatch resume.";
+    const advice = "Requests are still taken in. postern resume lets jobs start again.";
     yield {
       code: "queue-paused",
       text: `The queue is paused, and ${plural(waiting, "job waits", "jobs wait")}.`,
       advice,
     };
   } else if (!waiting) return;
-  else if (workers === 0) {
+  else if (spentBudget?.stoppedUntil) {
+    yield {
+      code: "budget-spent",
+      text: `The day's budget of ${dollars(spentBudget.maxUsdPerDay)} is spent, so ${
+        plural(waiting, "job waits", "jobs wait")
+      } until midnight UTC, ${fromNow(spentBudget.stoppedUntil, now)}.`,
+      advice: "To go on sooner, raise POSTERN_MAX_USD_PER_DAY and restart postern-work.",
+    };
+  } else if (workers === 0) {
     yield {
       code,
       text: `${inQueue}, and no worker is connected.`,
