@@ -6,7 +6,7 @@ import { type Costs, progressKey, totalCost } from "../jobs/saved-costs.ts";
 import { fileNameOf } from "../jobs/worker/output.ts";
 import type { Attempt } from "../jobs/worker/runner.ts";
 import { KEPT_DAYS } from "../store/queue.ts";
-import type { Change } from "../store/store.ts";
+import type { Change, Put } from "../store/store.ts";
 import { DAY, SECOND } from "../system/clock.ts";
 import { ifPresent } from "../system/files.ts";
 import type { Destination } from "./destination.ts";
@@ -114,10 +114,11 @@ export class Progress {
     return !!stored;
   }
 
-  async finish(delivery: Pick<JobResult, "delivered" | "url">): Promise<JobResult> {
+  /** The rows in `put` are stored with the result, and so exactly once. */
+  async finish(delivery: Pick<JobResult, "delivered" | "url">, put: Put[]): Promise<JobResult> {
     const { answer, url } = this.saved;
     const { id, retries } = this.#attempt.job;
-    await this.save({ result: { answer, url, ...delivery }, retries }, { remove: [filesKey(id)] });
+    await this.save({ result: { answer, url, ...delivery }, retries }, { put, remove: [filesKey(id)] });
     // What cannot be removed now is pruned later, and does not fail a job that is done.
     await removeFolder(this.folders.all).catch(() => {});
     return this.result();

@@ -11,6 +11,7 @@ import { HOUR } from "../system/clock.ts";
 import { messageOf } from "../system/errors.ts";
 import type { Agent } from "./agents/agent.ts";
 import { Failed } from "./failed.ts";
+import { watchAgain, watchOn } from "./follow-up.ts";
 import { GitFailure, Mirrors } from "./git/mod.ts";
 import type { AgentJob } from "./job.ts";
 import { MIRRORS, Progress, pruneJobFolders } from "./progress.ts";
@@ -81,14 +82,15 @@ async function attemptJob(setup: AgentSetup, mirrors: Mirrors, attempt: Attempt)
     }
     begin("collecting");
     const work = await collect(job);
-    if (!work) return { result: await progress.finish({ delivered: "no-changes" }) };
+    if (!work) return { result: await progress.finish({ delivered: "no-changes" }, await watchAgain(job)) };
 
     begin("pushing");
     const pushed = await push(job, work);
-    if ("url" in pushed) return { result: await progress.finish({ delivered: "commits", url: pushed.url }) };
-    begin("opening");
-    const url = await openPullRequest(job, pushed);
-    return { result: await progress.finish({ delivered: "pull-request", url }) };
+    const isNewBranch = "branch" in pushed;
+    if (isNewBranch) begin("opening");
+    const pull = isNewBranch ? await openPullRequest(job, pushed) : pushed;
+    const delivered = isNewBranch ? "pull-request" : "commits";
+    return { result: await progress.finish({ delivered, url: pull.url }, await watchOn(job, pull, work)) };
   } catch (error) {
     const failure = attempt.stop.aborted ? attempt.stop.reason as AttemptFailure : failureOf(error);
     const detail = failure.detail && withoutSecrets(failure.detail, secrets());

@@ -2,6 +2,7 @@
 import { breakUpPhrases } from "../forges/harmless.ts";
 import { type Explanation, HOLDS, REFUSALS } from "../gate/reasons.ts";
 import type { Request } from "../history/decision.ts";
+import { followUpOf } from "../jobs/agents-work.ts";
 import { JOB_REASONS } from "../jobs/record.ts";
 import { digest } from "../system/text.ts";
 import type { RequestStatus } from "./request-status.ts";
@@ -33,7 +34,10 @@ export const nameJobs = (ids: string[]): string =>
 function paragraphs({ request, state, reason = "", jobs, servedBy = [] }: RequestStatus): string[] {
   const item = itemIn(request);
   const alike = jobs.filter((job) => job.state === state);
-  const share = jobs.length > 1 ? ` (${alike.length} of ${jobs.length} replicas)` : "";
+  const hasFollowUps = jobs.some(({ id }) => followUpOf(id));
+  const share = jobs.length > 1
+    ? ` (${alike.length} of ${jobs.length} ${hasFollowUps ? "jobs" : "replicas"})`
+    : "";
   const footer = nameJobs(alike.map(({ id }) => id));
   const means = (reasons: Record<string, Explanation>): string => reasons[reason]?.means ?? "";
 
@@ -55,7 +59,7 @@ function paragraphs({ request, state, reason = "", jobs, servedBy = [] }: Reques
       return [`**Cancelled**${share}. ${means(JOB_REASONS)}`, "Ask again if the work is still wanted."];
     case "held":
       return [
-        `😕 **Held**, so no job has started. ${means(HOLDS)}`,
+        `😕 **Held**, so no ${jobs.length ? "follow-up" : "job"} has started. ${means(HOLDS)}`,
         `Whoever runs postern can see what to check with \`postern why ${item}\`, ` +
         `and let it through with \`postern release ${item}\`.`,
       ];

@@ -1,8 +1,10 @@
 // What a requester is told in a new comment, since an edit notifies nobody. Each message is posted once.
 import { breakUpPhrases, harmless } from "../forges/harmless.ts";
+import { type ChecksReport, checksReportKey } from "../jobs/agents-work.ts";
 import type { Origin } from "../jobs/record.ts";
 import { readJobs } from "../jobs/read.ts";
 import type { Store } from "../store/store.ts";
+import { checksMessage } from "./checks.ts";
 import { asQuote, withMarker } from "./comment.ts";
 import { hasEnded, type RequestStatus } from "./request-status.ts";
 import { resultMessage } from "./result.ts";
@@ -32,7 +34,11 @@ const LOGIN = /^\w[\w.-]*$/;
 /** Every message that the jobs of a request have for it, whether posted yet or not. */
 export async function readMessages(store: Store, jobIds: string[]): Promise<Message[]> {
   const jobs = await readJobs(store, jobIds);
-  return jobs.flatMap((job) => resultMessage(job) ?? []);
+  const messages = await Promise.all(jobs.map(async (job) => {
+    const report = job.result?.delivered && await store.read<ChecksReport>(checksReportKey(job.id));
+    return [resultMessage(job), report && checksMessage(job, report.value)];
+  }));
+  return messages.flat().filter((message) => message !== undefined);
 }
 
 export const endedJobsOf = ({ jobs }: RequestStatus): string[] =>

@@ -54,7 +54,7 @@ export async function nextCall(entry: OutboxEntry, context: CallContext): Promis
   const { request, jobs } = status;
   const phrases = rules.flatMap(({ on }) => on.phrase ?? []);
   const messages = await readMessages(store, endedJobsOf(status));
-  const messagesSayAll = messages.length > 0 && messages.length >= jobs.length;
+  const messagesSayAll = messages.length > 0 && messages.length >= jobs.length && status.state !== "held";
 
   const parts: Part[] = [
     {

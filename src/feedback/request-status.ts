@@ -122,13 +122,24 @@ function after(
     const jobs = new Map(before?.jobs.map((job) => [job.id, job]));
     for (const id of line.replicas ?? []) jobs.getOrInsert(id, { id, state: "queued" });
     for (const id of line.jobs ?? []) jobs.set(id, { id, state: jobState, reason });
-    const all = [...jobs.values()];
-    const [leading] = JOB_STATES.flatMap((state) => all.filter((job) => job.state === state));
-    return leading && { ...known, state: leading.state, reason: leading.reason, jobs: all };
+    return withJobs(known, [...jobs.values()]);
   }
   const state = outcome === "refused" && isUnforeseen(reason) ? "refused" : STATE_AFTER[outcome];
-  if (!state || before?.jobs.length) return before;
+  if (!state) return before;
+  if (before?.jobs.length) {
+    // A follow-up may be held, and the request then stands so until that is released or ends.
+    if (state === "held") return { ...known, state, reason, jobs: before.jobs };
+    return before.state === "held" && state !== "served" ? withJobs(known, before.jobs) : before;
+  }
   // It may be a duplicate of a request that got no job either.
   if (state === "served" && !line.jobs) return { ...known, state: "dropped", jobs: [] };
   return { ...known, state, reason, jobs: [], servedBy: line.jobs };
+}
+
+function withJobs(
+  known: Omit<RequestStatus, "state" | "jobs">,
+  jobs: RequestStatus["jobs"],
+): RequestStatus | undefined {
+  const [leading] = JOB_STATES.flatMap((state) => jobs.filter((job) => job.state === state));
+  return leading && { ...known, state: leading.state, reason: leading.reason, jobs };
 }

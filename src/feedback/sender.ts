@@ -11,6 +11,7 @@ import type { System } from "../system/system.ts";
 import { digest } from "../system/text.ts";
 import { balanceBacklog } from "./backlog.ts";
 import { Caller, putShown, type RowKeys } from "./caller.ts";
+import { isToldOfChecks } from "./checks.ts";
 import { HistorySnapshot } from "./history-snapshot.ts";
 import { readMessages } from "./messages.ts";
 import type { FeedbackMode } from "./mode.ts";
@@ -116,7 +117,8 @@ export class FeedbackSender {
     for (const line of lines) {
       outbox.moveCursor(line.seq);
       if (!line.request || !this.#concerns(line, line.request)) continue;
-      const hasMessage = hasEnded(line.outcome) && (await readMessages(store, line.jobs ?? [])).length > 0;
+      const mayHaveMessage = hasEnded(line.outcome) || isToldOfChecks(line.reason);
+      const hasMessage = mayHaveMessage && (await readMessages(store, line.jobs ?? [])).length > 0;
       if (system.clock.now() - line.at >= worthTellingFor(hasMessage)) continue;
       outbox.add(line, line.request, hasMessage, this.#connection.budget.now());
     }

@@ -10,6 +10,7 @@ import { MINUTE } from "../system/clock.ts";
 import type { System } from "../system/system.ts";
 import type { Addresses } from "./addresses.ts";
 import type { Budget } from "./budget.ts";
+import type { PullChecks, PullName } from "./checks.ts";
 import type { CodeHost, RepoName } from "./code-host.ts";
 import type { Examination, Finding } from "./doctor/finding.ts";
 import type { SavedPayloads } from "./doctor/saved.ts";
@@ -93,6 +94,8 @@ export interface Connection {
   feedback?(): Promise<Feedback>;
   /** For `postern-work --agent`, and loaded only then. Absent on a forge where that cannot run. */
   codeHost?(repo: RepoName): Promise<CodeHost>;
+  /** For `run.untilGreen`, and loaded only then. Needed where the dialect has `checks`. */
+  checks?(pull: PullName): Promise<PullChecks>;
   /** Checks for `postern doctor` that only this forge knows, once its credential has been accepted. */
   diagnose(examination: Examination): AsyncIterable<Finding>;
 }

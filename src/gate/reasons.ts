@@ -8,6 +8,32 @@ const NEEDS_WRITER = "Someone with write access can ask again. For a bot, list i
 const ASK_AGAIN = "Write a new comment with the phrase in your own words.";
 const CHECK_RULES = "Compare it with the rules: postern check";
 
+const ASK_ON_PULL = "For another try, ask on the pull request.";
+
+/** Why the watch on an agent's commit ended without a follow-up. */
+const WATCH_ENDS = {
+  "checks-passed": { means: "The checks pass on the agent's commit, so no follow-up is needed." },
+  "checks-still-failing": {
+    means: "The checks still fail, and the rule's run.untilGreen allows no more follow-ups.",
+    advice: ASK_ON_PULL,
+  },
+  "checks-unmended": {
+    means: "The checks still fail, and the last follow-up changed nothing.",
+    advice: ASK_ON_PULL,
+  },
+  "checks-stopped": {
+    means: "No check failed on the agent's commit, but some were cancelled or await approval.",
+  },
+  "checks-too-slow": { means: "The checks on the agent's commit had not ended after six hours." },
+  "checks-unreadable": {
+    means: "The forge would not show the checks on the agent's commit.",
+    advice: "postern doctor names the access that is missing.",
+  },
+  "no-checks": { means: "No check ran on the agent's commit within ten minutes." },
+  "pushed-since": { means: "Another commit was pushed, so the checks on the agent's no longer matter." },
+  "pull-closed": { means: "The pull request was closed or merged, so its checks no longer matter." },
+} satisfies Record<string, Explanation>;
+
 export const REFUSALS = {
   "unhandled-event": { means: "No rule listens for this kind of event." },
   "out-of-scope": {
@@ -113,6 +139,7 @@ export const REFUSALS = {
     advice: "Someone with write access can ask with a comment.",
   },
   "once-spent": { means: "The rule fires once, and already has." },
+  ...WATCH_ENDS,
 } satisfies Record<string, Explanation>;
 
 export const HOLDS = {
@@ -183,6 +210,10 @@ export const WAITS = {
     means: "An earlier request on the item is waiting, and goes first.",
     advice: "It waits two minutes at most.",
   },
+  "checks_running": {
+    means: "The agent has pushed a commit, and postern is waiting for its checks to end (run.untilGreen).",
+    advice: "postern looks every two minutes or sooner, for up to six hours.",
+  },
 } satisfies Record<string, Explanation>;
 
 /** The other waits are part of normal work. */
@@ -190,5 +221,6 @@ export const isFailure = (wait?: string): boolean =>
   wait === "lookup_failed" || wait === "enqueue_failed" || wait === "no_connection";
 
 export type Wait = keyof typeof WAITS;
+export type WatchEnd = keyof typeof WATCH_ENDS;
 export type Refusal = keyof typeof REFUSALS;
 export type Hold = keyof typeof HOLDS;

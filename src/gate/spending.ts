@@ -27,8 +27,11 @@ interface Limit {
   rule: Rule;
 }
 
+export type OverLimit = { kind: "hold"; reason: Hold; rule: Rule };
+export type NeedsMeter = Extract<Need, { fact: "meter" }>;
+
 export function checkSpending(matter: Case, event: ConfirmedEvent, match: Match): Verdict | Need {
-  const { policy, facts: { now, ledger, meters, waived } } = matter;
+  const { policy, facts: { now, ledger, waived } } = matter;
   const coalesced = coalesce(matter, match);
   if (coalesced) return coalesced;
 
@@ -41,20 +44,34 @@ export function checkSpending(matter: Case, event: ConfirmedEvent, match: Match)
     return { kind: "refuse", reason: "newer-push", rule, replaced };
   }
 
+  const isStale = now - event.at > policy.maxAge && waived.holds.stale === undefined;
+  if (isStale) return { kind: "hold", reason: "stale", rule };
+  const meters = checkLimits(matter, event, match, jobs.length);
+  return Array.isArray(meters) ? { kind: "accept", event, match, jobs, meters, request, replaced } : meters;
+}
+
+/** The shared limits that count these `jobs`, if the item's fuse and those limits have room for them. */
+export function checkLimits(
+  matter: Case,
+  event: ConfirmedEvent,
+  match: Match,
+  jobs: number,
+): Meter[] | OverLimit | NeedsMeter {
+  const { policy, facts: { ledger, meters, waived } } = matter;
+  const { rule } = match;
   const applies = (hold: Hold): boolean => waived.holds[hold] === undefined;
-  if (applies("stale") && now - event.at > policy.maxAge) return { kind: "hold", reason: "stale", rule };
   if (applies("item-fuse") && busiest(ledger.onItem, event.at, FUSE_WINDOW) >= policy.maxJobsPerItem) {
     return { kind: "hold", reason: "item-fuse", rule };
   }
 
   // What an operator releases is not counted, so a thousand releases do not take turns at one row.
-  const limits = sharedLimits(matter, event, match, jobs.length).filter(({ hold }) => applies(hold));
+  const limits = sharedLimits(matter, event, match, jobs).filter(({ hold }) => applies(hold));
   for (const { meter, most, window, count, hold, rule } of limits) {
     const uses = meters.get(meterName(meter));
     if (!uses) return { kind: "need", fact: "meter", meter };
     if (busiest(uses, event.at, window) + count > most) return { kind: "hold", reason: hold, rule };
   }
-  return { kind: "accept", event, match, jobs, meters: limits.map(({ meter }) => meter), request, replaced };
+  return limits.map(({ meter }) => meter);
 }
 
 function sharedLimits(

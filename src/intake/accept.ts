@@ -4,15 +4,16 @@ import type { Policy } from "../gate/rule.ts";
 import type { Accept } from "../gate/verdict.ts";
 import { unwantedJobs } from "../gate/withdrawal.ts";
 import { queueing } from "../jobs/queueing.ts";
-import { type Accepted, baseOf, type Undecided, withoutTexts } from "./entry.ts";
+import { type Accepted, baseOf, type Undecided, type Watching, withoutTexts } from "./entry.ts";
 import { withoutEntries, withReplaced } from "./item.ts";
 import { acceptanceRows, withRequest } from "./ledger.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { cancelling, type Current, lineAbout, type Transition } from "./transition.ts";
+import { askedRows } from "./watch.ts";
 
 /** Enters the request in the ledger, and fixes its jobs in the entry. */
 export async function accept(
-  { key, entry, item, now }: Current<Undecided>,
+  { key, entry, item, now }: Current<Undecided | Watching>,
   verdict: Accept,
   policy: Policy,
   forgeNow: number,
@@ -32,10 +33,11 @@ export async function accept(
     counted: rules.length ? { rules, at: event.at } : undefined,
     replaced: unwantedJobs(replaced, "newer-push"),
   };
+  const rows = await acceptanceRows(snapshot, verdict, policy, now, forgeNow);
   return {
     to: { key, entry: accepted },
     item: withRequest(withReplaced(item, replaced), verdict, policy, forgeNow),
-    change: { put: await acceptanceRows(snapshot, verdict, policy, now, forgeNow) },
+    change: { put: [...rows, ...askedRows(accepted, verdict, now)] },
     history: [],
   };
 }
@@ -46,6 +48,8 @@ export function enqueue(current: Current<Accepted>, { resend }: { resend: boolea
   const { jobs, rule, flow, counted, replaced } = entry;
   const ids = jobs.map((job) => job.id);
   const decision = lineAbout(current, { outcome: "queued", rule, flow, jobs: ids });
+  // A follow-up's line is about the first request, but its job takes its turn on the pull request.
+  const { type, number } = entry.event.item;
 
   // A withdrawal since the acceptance found no job to cancel, and left its mark on the item.
   const own = item.requests.findLast(({ job }) => job === ids[0]);
@@ -53,7 +57,7 @@ export function enqueue(current: Current<Accepted>, { resend }: { resend: boolea
   return {
     to: cancelling(current, unwanted),
     item: withoutEntries(item, key),
-    change: { ...queueing(jobs, decision, counted), resend },
+    change: { ...queueing(jobs, { ...decision, type, number }, counted), resend },
     history: [decision],
     decision,
   };

@@ -1,11 +1,12 @@
-// An event in the inbox is in one of five states.
+// An event in the inbox is in one of six states.
 //
 //   State        Means                                              Becomes
 //   undecided    The gate has yet to decide this request            held, accepted, cancelling, or it ends
-//   held         It waits for an operator                           undecided, or it ends
+//   held         It waits for an operator                           undecided, watching, or it ends
 //   accepted     Its jobs are fixed, and have yet to be queued      cancelling, or it ends
 //   withdrawal   A close or a label's removal, yet to be judged     cancelling, or it ends
 //   cancelling   It has made some jobs unwanted                     It ends once they are cancelled
+//   watching     The agent has pushed, and its checks have to end   held, accepted, or it ends
 import type { Edit } from "../gate/confirmation.ts";
 import { type Event, identityKey, itemKey } from "../gate/event.ts";
 import type { Waivers } from "../gate/facts.ts";
@@ -17,12 +18,12 @@ import type { Counted } from "../jobs/daily-limit.ts";
 import type { Put, Row } from "../store/store.ts";
 import type { Waiting } from "./waits.ts";
 
-export type Entry = Undecided | Held | Accepted | Withdrawal | Cancelling;
+export type Entry = Undecided | Held | Accepted | Withdrawal | Cancelling | Watching;
 
 /** What an entry has in every state. */
 export interface EntryBase {
   event: Event;
-  /** When a door took it in, or an operator last released it. */
+  /** When a door took it in, an operator last released it, or its checks were last looked at. */
   received: number;
   /** The fingerprint of the policy that took it in, and that decides it. Absent in a store of format 1 or 2. */
   policy?: string;
@@ -37,6 +38,13 @@ export interface Reported {
   byWriter?: true;
   /** The key under which its requester was told of a hold, which naming the event must not change. */
   heldAs?: string;
+  /** Of a watch or a follow-up, whose event is on the pull request: the request that it serves. */
+  first?: FirstRequest;
+}
+
+export interface FirstRequest {
+  request: Request;
+  doneAt: number;
 }
 
 /** A request that the gate has yet to decide. */
@@ -53,6 +61,8 @@ export interface Held extends EntryBase {
   /** It stands while the item has a label from each of these lists. */
   needsLabels?: string[][];
   released?: Released;
+  /** Of a follow-up. A release looks at its checks again. */
+  watch?: Watch;
   /** Of a `changed` hold. It is for the operator, and enters neither the history nor the log. */
   changed?: Changed;
 }
@@ -85,6 +95,31 @@ export interface Cancelling extends EntryBase {
   state: "cancelling";
   wait?: Waiting;
   jobs: UnwantedJob[];
+}
+
+/** A request whose job has pushed a commit, under a rule with `run.untilGreen`. */
+export interface Watching extends EntryBase {
+  state: "watching";
+  wait?: Waiting;
+  released?: Released;
+  watch: Watch;
+}
+
+export interface Watch {
+  /** The id of the job. */
+  pushedBy: string;
+  commit: string;
+  /** The head that the job started from. It is `commit` itself after a follow-up that changed nothing. */
+  parent: string;
+  /** Of the pull request. */
+  url: string;
+  /** The job to queue if checks fail, which has yet to be told which. */
+  followUp: Job;
+  hasRoundsLeft: boolean;
+  /** The ids of the rules whose limits the request is under. */
+  rules: string[];
+  /** A digest of what the last look found. */
+  seen?: string;
 }
 
 /** An entry that postern works on by itself. */
@@ -132,8 +167,13 @@ export function entryRow(key: string, value: Entry, due: number): Put {
 /** What a line of history says beyond the event itself. */
 export type Finish = Pick<Decision, "outcome"> & Partial<Decision>;
 
-/** A line of history about an entry. */
+export const firstRequestOf = ({ event, reported }: EntryBase): FirstRequest =>
+  reported.first ?? { request: requestOf(event, reported.heldAs), doneAt: event.at };
+
+/** A line of history about an entry. Those about a watch or a follow-up go on the story of the first request. */
 export function describe({ event, received, reported }: EntryBase, now: number, finish: Finish): Decision {
+  const { first } = reported;
+  const { type, number } = first?.request ?? event.item;
   return {
     at: now,
     door: event.door,
@@ -142,15 +182,15 @@ export function describe({ event, received, reported }: EntryBase, now: number, 
     delivery: event.delivery,
     event: `${event.trigger.event}.${event.trigger.action}`,
     kind: event.kind,
-    doneAt: event.at,
+    doneAt: first?.doneAt ?? event.at,
     ms: Math.max(0, Math.round(now - received)),
     repo: event.repo.name,
     repoId: event.repo.id,
-    type: event.item.type,
-    number: event.item.number,
+    type,
+    number,
     actor: event.actor?.login,
     labels: event.added,
-    request: reported.byWriter && requestOf(event, reported.heldAs),
+    request: first?.request ?? (reported.byWriter && requestOf(event, reported.heldAs)),
     again: reported.hasLine,
     ...finish,
   };

@@ -118,7 +118,9 @@ export class Inbox {
       const { key } = row;
       const { reason } = before.held;
       const released = { ...before.released, holds: { ...before.released?.holds, [reason]: now } };
-      const entry: Undecided = { ...baseOf(before), state: "undecided", received: now, released };
+      const base = { ...baseOf(before), received: now, released };
+      const { watch } = before;
+      const entry: Entry = watch ? { ...base, state: "watching", watch } : { ...base, state: "undecided" };
       const history = [describe(before, now, { outcome: "released", reason, inbox: key })];
       return {
         to: { key, entry, delay },

@@ -8,13 +8,12 @@ import type { Policy } from "../gate/rule.ts";
 import { wasUndone } from "../gate/timeline.ts";
 import type { Verdict } from "../gate/verdict.ts";
 import type { ConfirmedWithdrawal, HeardWithdrawal } from "../gate/withdrawal.ts";
-import { lessRefunds } from "../jobs/daily-limit.ts";
 import { readJob } from "../jobs/read.ts";
 import { isDead, isUnfinished } from "../jobs/record.ts";
 import { SECOND, wholeSecond } from "../system/clock.ts";
 import type { Arrival } from "./access-cache.ts";
 import { endingKey, inboxKey, type Undecided, type Withdrawal } from "./entry.ts";
-import { meterKey, readLedger } from "./ledger.ts";
+import { readLedger, readMeter } from "./ledger.ts";
 import type { IntakeParts } from "./parts.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { nextWait } from "./waits.ts";
@@ -98,8 +97,7 @@ export class Inquiry {
       ledger: (event): Promise<Ledger> => readLedger(snapshot, event, this.policy),
       meter: async (event, meter: Meter): Promise<Use[]> => {
         await this.#context.turnAtMeters();
-        const uses = await snapshot.read<Use[]>(meterKey(event, meter)) ?? [];
-        return meter === "self" ? uses : await lessRefunds(store, meter.rule, uses);
+        return await readMeter(store, snapshot, event, meter);
       },
       progress: async (id): Promise<Progress> => {
         const job = await readJob(store, id);

@@ -7,8 +7,8 @@ import type { Policy, Rule } from "../gate/rule.ts";
 import { FUSE_WINDOW } from "../gate/spending.ts";
 import type { Accept } from "../gate/verdict.ts";
 import { type AgentBranch, agentBranchKey, agentCommitKey } from "../jobs/agents-work.ts";
-import { dailyKey, withJobs } from "../jobs/daily-limit.ts";
-import type { Put } from "../store/store.ts";
+import { dailyKey, lessRefunds, withJobs } from "../jobs/daily-limit.ts";
+import type { Put, Store } from "../store/store.ts";
 import { DAY, SECOND } from "../system/clock.ts";
 import { endingKey } from "./entry.ts";
 import type { ItemRecord } from "./item.ts";
@@ -18,7 +18,7 @@ import type { Snapshot } from "./snapshot.ts";
 const PER_ITEM = { least: 20, most: 500 };
 const WITH_OPENING = 20 * SECOND;
 
-export const meterKey = ({ forge, repo }: Event, meter: Meter): string =>
+const meterKey = ({ forge, repo }: Event, meter: Meter): string =>
   meter === "self" ? `spent:${forge}:${repo.host}:self` : dailyKey(meter.rule);
 const onceKey = (rule: Rule): string => `once:${rule.id}`;
 
@@ -37,6 +37,16 @@ export async function readLedger(snapshot: Snapshot, event: Event, { rules, self
   // Otherwise nothing that the credential's account does is a request anyway.
   const isAgentsWork = self !== "credential" && await reportsAgentsWork(snapshot, event);
   return { ending, onItem: requests, withdrawals, spent, isAgentsWork };
+}
+
+export async function readMeter(
+  store: Store,
+  snapshot: Snapshot,
+  event: Event,
+  meter: Meter,
+): Promise<Use[]> {
+  const uses = await snapshot.read<Use[]>(meterKey(event, meter)) ?? [];
+  return meter === "self" ? uses : await lessRefunds(store, meter.rule, uses);
 }
 
 async function reportsAgentsWork(

@@ -15,7 +15,7 @@ const MOST_IN_HAND = 20_000;
 const MOST_TEXT = 8_000_000;
 const HEAVY_TEXT = 8000;
 /** How many are worked on at once, for each connection. Apart, so that neither a backlog nor long texts delay a webhook. */
-const LANES = { webhook: 512, heavy: 16, poll: 64 };
+const LANES = { webhook: 512, heavy: 16, poll: 64, watch: 8 };
 /** The clock has been set back if it has lost this much. */
 const STEP = 5 * SECOND;
 
@@ -39,6 +39,7 @@ interface Ticket {
 /** About how much memory its texts take. */
 function weightOf(entry: Entry): number {
   if (entry.state === "accepted") return JSON.stringify(entry.jobs).length;
+  if (entry.state === "watching") return JSON.stringify(entry.watch).length;
   const { item, comment, review } = entry.event;
   const texts = [item.body, comment?.body, review?.body, ...review?.comments?.map(({ body }) => body) ?? []];
   return texts.reduce((sum, text) => sum + (text?.length ?? 0), 0);
@@ -113,6 +114,7 @@ export class Scheduler {
     const weight = weightOf(row.value);
     const fits = this.#text + weight <= MOST_TEXT;
     if (fits) this.#text += weight;
+    const isWatch = row.value.state === "watching";
     const lane = event.door === "webhook" && weight > HEAVY_TEXT ? "heavy" : event.door;
     const connection = `${event.forge} ${event.connection}`;
     return {
@@ -120,9 +122,10 @@ export class Scheduler {
       version,
       row: fits ? row : undefined,
       weight,
-      item: itemKey(event),
+      // A look at checks may download logs, which no request should wait for.
+      item: isWatch ? key : itemKey(event),
       delivery: event.delivery,
-      lane,
+      lane: isWatch ? "watch" : lane,
       connection,
       at: event.at,
       received,

@@ -6,6 +6,7 @@ import { messageOf } from "../system/errors.ts";
 import { enqueue, withEnqueue } from "./accept.ts";
 import type { InboxRow, OpenEntry, Undecided, Withdrawal } from "./entry.ts";
 import { Inquiry } from "./inquiry.ts";
+import { lookAtChecks } from "./look.ts";
 import type { IntakeParts } from "./parts.ts";
 import { afterVerdict } from "./request.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -79,7 +80,10 @@ export async function settle(parts: IntakeParts, first: InboxRow, context: Settl
       row = await inbox.read(key);
       snapshot = inbox.snapshots.read();
       // What the forge has said is about the event as it was, and not about another door's copy or a later release.
-      if (row?.value.received !== entry.received) attempt.inquiry = attempt.justStored = undefined;
+      if (row?.value.received === entry.received) continue;
+      attempt.inquiry = attempt.justStored = undefined;
+      // Another instance has just had this look, and the next is not due yet.
+      if (row?.value.state === "watching") break;
     }
   }
   return settled;
@@ -109,6 +113,8 @@ async function nextTransition(
       // Each job has its own line of history.
       for (const { id, reason } of entry.jobs) await withdraw(parts, id, reason);
       return end({ ...current(), entry });
+    case "watching":
+      return await lookAtChecks(parts, () => ({ ...current(), entry }), snapshot);
     case "undecided":
     case "withdrawal":
       return await askGate(parts, entry, current, snapshot, attempt);

@@ -14,6 +14,7 @@ import {
   type Held,
   type OpenEntry,
   type Undecided,
+  type Watching,
   type Withdrawal,
   withdrawalKey,
 } from "./entry.ts";
@@ -65,7 +66,7 @@ export const cancelling = ({ key, entry }: Current, jobs: UnwantedJob[]): Transi
   jobs.length ? { key, entry: { ...baseOf(entry), state: "cancelling", jobs } } : undefined;
 
 export function hold(
-  current: Current<Undecided>,
+  current: Current<Undecided | Watching>,
   cause: Omit<Held["held"], "at">,
   { needsLabels, changed }: Pick<Held, "needsLabels" | "changed"> = {},
 ): Transition {
@@ -78,6 +79,7 @@ export function hold(
     needsLabels,
     changed,
     released: entry.released,
+    watch: entry.state === "watching" ? entry.watch : undefined,
     reported: { ...entry.reported, hasLine: true, heldAs: decision.request?.key },
   };
   return {

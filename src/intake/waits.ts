@@ -2,7 +2,7 @@
 import { ForgeError, READ_LAG } from "../forges/forge.ts";
 import type { Later } from "../gate/judge.ts";
 import type { Wait } from "../gate/reasons.ts";
-import { DAY, MINUTE, SECOND } from "../system/clock.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../system/clock.ts";
 import { messageOf } from "../system/errors.ts";
 
 /** How long an instance has an entry to itself. If another works on it too, that only wastes lookups. */
@@ -12,9 +12,16 @@ const MISSING = 10 * MINUTE;
 const IN_LINE = 2 * MINUTE;
 /** A stranger must not put a request off for ever, with one change after another. */
 const LONGEST_RENEWED = 30 * MINUTE;
+/** The times before the first look at a commit's checks, before the look that confirms their result, and between any two. */
+export const FIRST_LOOK = 15 * SECOND;
+export const SECOND_LOOK = 30 * SECOND;
+const LOOKS = { firstBackoff: FIRST_LOOK, backoff: 2 * MINUTE };
+const WATCHED = 6 * HOUR;
 
 interface WaitRule {
-  /** The time between tries starts at a second, and doubles up to this. */
+  /** A second, unless given. */
+  firstBackoff?: number;
+  /** The time between tries doubles up to this. */
   backoff: number;
   deadline: number;
   /** Whether later requests on its item wait for it. */
@@ -36,6 +43,11 @@ const WAIT_RULES: Record<Wait, WaitRule> & Record<string, WaitRule> = {
   // These two mostly end without a job.
   "looking_again":      { backoff: LONGEST_BACKOFF, deadline: READ_LAG, keepsPlace: false, atDeadline: "go on" },
   "asked_recently":     { backoff: LONGEST_BACKOFF, deadline: Infinity, keepsPlace: false, atDeadline: "go on" },
+  // These are of a watch, which ends at their deadlines.
+  "checks_running":     { ...LOOKS,                 deadline: WATCHED,  keepsPlace: false, atDeadline: "go on" },
+  "checks-unread":      { ...LOOKS,                 deadline: WATCHED,  keepsPlace: false, atDeadline: "go on" },
+  "no-checks":          { ...LOOKS,                 deadline: MISSING,  keepsPlace: false, atDeadline: "go on" },
+  "push-not-shown":     { ...LOOKS,                 deadline: READ_LAG, keepsPlace: false, atDeadline: "go on" },
 };
 
 export const ruleFor = ({ reason, cause = reason }: Later): WaitRule =>
@@ -80,13 +92,13 @@ export function nextWait(
   );
   const inAll = waited[cause] ??= 0;
   const isRenewed = now && renewedAt && inAll < LONGEST_RENEWED;
-  const { backoff, deadline } = ruleFor(later);
+  const { firstBackoff = SECOND, backoff, deadline } = ruleFor(later);
   const left = deadline - (isRenewed ? Math.min(inAll, now - renewedAt) : inAll);
   if (left <= 0) return undefined;
 
   const tries = (before?.tries ?? 0) + (delay === undefined ? 1 : 0);
   return {
     wait: { reason, detail, tries, triedAt: now, waited },
-    delay: delay ?? Math.min(SECOND * 2 ** (tries - 1), backoff, Math.max(left, SECOND)),
+    delay: delay ?? Math.min(firstBackoff * 2 ** (tries - 1), backoff, Math.max(left, SECOND)),
   };
 }

@@ -1,4 +1,5 @@
 // What `postern-work --agent` has put on a forge. It notes each thing first, so the gate knows it when the event comes.
+import type { WatchEnd } from "../gate/reasons.ts";
 import type { Put } from "../store/store.ts";
 import { DAY } from "../system/clock.ts";
 
@@ -32,3 +33,31 @@ export const agentBranchKey = (place: RepoOnForge, ref: string): string => `${pr
 export const agentRow = (key: string, value: AgentCommit | AgentBranch, now: number): Put => (
   { key, value, expires: now + KEPT }
 );
+
+/** A follow-up is one more job for a request whose checks failed. Its id alone keeps any round from being doubled. */
+export const followUpId = (first: string, round: number): string => `${first}-followup-${round}`;
+
+export function followUpOf(id: string): { first: string; round: number } | undefined {
+  const [, first, round] = /^(.+)-followup-(\d+)$/.exec(id) ?? [];
+  return first ? { first, round: Number(round) } : undefined;
+}
+
+/** As a follow-up's data has them, in `failingChecks`. */
+export interface FailingCheck {
+  name: string;
+  log?: string;
+}
+
+/** How the watch on a job's commit ended, if not with a follow-up. */
+export interface ChecksReport {
+  reason: WatchEnd;
+  at: number;
+  commit: string;
+  /** Of the pull request. */
+  url: string;
+  /** The first of the `count` checks that `reason` is about. */
+  names: string[];
+  count: number;
+}
+
+export const checksReportKey = (job: string): string => `checks:${job}`;

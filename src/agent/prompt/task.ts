@@ -34,6 +34,8 @@ const Task = v.looseObject({
   maxCostUsd: Amount,
   maxMinutes: Amount,
   idleTimeoutMinutes: Amount,
+  untilGreen: Amount,
+  failingChecks: v.optional(v.array(v.object({ name: v.string(), log: v.optional(v.string()) }))),
   replica: v.optional(v.number()),
   replicas: v.optional(v.number()),
   trigger: v.optional(

@@ -2,6 +2,7 @@
 import { harmlessCommitMessage } from "../../forges/harmless.ts";
 import { type AgentBranch, agentBranchKey, agentCommitKey, agentRow } from "../../jobs/agents-work.ts";
 import type { Put } from "../../store/store.ts";
+import { type Delivered, isFollowUp, unwanted } from "../follow-up.ts";
 import { freeBranchName, GitFailure, type Work } from "../git/mod.ts";
 import { type AgentJob, placeOf } from "../job.ts";
 import { descriptionOf, titleOf } from "../pull-request-text.ts";
@@ -10,7 +11,7 @@ const LONGEST_REMEMBERED = 20_000;
 const MOST_ANSWERS = 10;
 
 /** Either the pull request that has new commits, or a new branch that needs one. */
-export type Pushed = { url: string } | { branch: string };
+export type Pushed = Delivered | { branch: string };
 
 export function wantedBranch({ task: { target }, attempt: { job } }: AgentJob): string {
   const replica = job.replicas ? `-r${job.replicas.indexOf(job.id) + 1}` : "";
@@ -25,26 +26,29 @@ export async function push(job: AgentJob, work: Work): Promise<Pushed> {
   await progress.save({}, {
     put: [agentRow(agentCommitKey(placeOf(job), work.commit), { start: work.start }, clock.now())],
   });
-  const url = branch ? undefined : await pushOntoPullRequest(job, work);
-  return url ? { url } : { branch: await pushNewBranch(job, work) };
+  const pull = branch ? undefined : await pushOntoPullRequest(job, work);
+  return pull ?? { branch: await pushNewBranch(job, work) };
 }
 
-/** Gives the pull request's address, or `undefined` if the work cannot be added to it. */
-async function pushOntoPullRequest(job: AgentJob, work: Work): Promise<string | undefined> {
+/** `undefined` if the work cannot be added to the pull request. */
+async function pushOntoPullRequest(job: AgentJob, work: Work): Promise<Delivered | undefined> {
   const { task, host, mirror, progress, attempt } = job;
   const onto = progress.saved.destination?.onto;
   if (!onto) return undefined;
-  const { state, url, head } = await host.pullRequest(task.target.number);
-  if (progress.saved.pushed || head.sha === work.commit) return url;
+  const { state, number, url, head, base } = await host.pullRequest(task.target.number);
+  const delivered = { number, url, head: onto, base: base.ref };
+  if (progress.saved.pushed || head.sha === work.commit) return delivered;
   if (state !== "open") {
+    if (isFollowUp(job)) throw unwanted({ state });
     return void attempt.output.note(`The pull request is ${state} by now, so the work gets a new one.`);
   }
   try {
     const pushed = await mirror.push(work, progress.folders.work, onto);
     await progress.save({ pushed }, { put: await withAnswer(job, onto) });
-    return url;
+    return delivered;
   } catch (error) {
     if (!(error instanceof GitFailure && error.kind === "branch-moved")) throw error;
+    if (isFollowUp(job)) throw unwanted({ state });
     attempt.output.note(`${onto} has moved on, so the work gets a pull request of its own.`);
   }
 }
@@ -65,8 +69,7 @@ async function pushNewBranch(job: AgentJob, work: Work): Promise<string> {
   return branch;
 }
 
-/** Resolves to its address. */
-export async function openPullRequest(job: AgentJob, { branch }: { branch: string }): Promise<string> {
+export async function openPullRequest(job: AgentJob, { branch }: { branch: string }): Promise<Delivered> {
   const { host, mirror, progress, repository } = job;
   const { into = [] } = progress.saved.destination ?? {};
   const [first] = into;
@@ -74,7 +77,8 @@ export async function openPullRequest(job: AgentJob, { branch }: { branch: strin
   const base = into.find((name) => !branches || branches.has(name)) ?? repository.defaultBranch;
   // A squash makes the title a commit's message.
   const title = harmlessCommitMessage(titleOf(job));
-  return (await host.openPullRequest({ head: branch, base, title, body: descriptionOf(job) })).url;
+  const opened = await host.openPullRequest({ head: branch, base, title, body: descriptionOf(job) });
+  return { ...opened, head: branch, base };
 }
 
 /** The row of a branch that the agent made, with this job's answer added for whichever job comes next. */

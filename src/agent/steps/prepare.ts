@@ -10,6 +10,7 @@ import {
 } from "../../jobs/agents-work.ts";
 import { type Destination, forIssue, forPullRequest } from "../destination.ts";
 import { cannotRun } from "../failed.ts";
+import { isFollowUp, unwanted } from "../follow-up.ts";
 import { type Checkout, GitFailure, removeFolder } from "../git/mod.ts";
 import { type AgentJob, placeOf } from "../job.ts";
 import { writePrompt } from "../prompt/mod.ts";
@@ -40,6 +41,7 @@ export async function prepare(job: AgentJob): Promise<string> {
     baseRef: pull && checkout.baseRef,
     notes: earlierCheckout ? [...checkout.notes, INTERRUPTED] : checkout.notes,
     earlier,
+    failingChecks: task.failingChecks,
   });
 }
 
@@ -79,6 +81,10 @@ async function destinationOf(job: AgentJob, pull: PullRequest): Promise<Destinat
   const { task, attempt, repository: { defaultBranch } } = job;
   const approved = task.target.head?.sha;
   if (!approved) throw cannotRun("the job names no approved commit");
+  if (isFollowUp(job)) {
+    if (pull.state !== "open" || pull.head.sha !== approved) throw unwanted(pull);
+    return forPullRequest(pull, { sha: approved, wasAsked: true, defaultBranch });
+  }
   const { kind } = attempt.job.origin;
   const isInvited = kind ? !UNINVITED.includes(kind) : !!(task.trigger.comment ?? task.trigger.review);
   // Replicas are rivals, so each has a pull request of its own.

@@ -1,5 +1,6 @@
 import type { Settings } from "../../config/settings.ts";
 import type { UsageError } from "../../system/errors.ts";
+import { logReader } from "../checks-log.ts";
 import { INIT_REPLACES, tokenRejection } from "../credential.ts";
 import type { Connection, ForgeError, Identity } from "../forge.ts";
 import type { Wanted } from "../polling/source.ts";
@@ -19,6 +20,7 @@ const TOKEN = {
 
 export interface ConnectionParts {
   api: Rest;
+  fetch: typeof fetch;
   url: string;
   /** For git. */
   token: string;
@@ -30,7 +32,9 @@ export interface ConnectionParts {
   wanted?: Wanted;
 }
 
-export const connect = ({ api, url, token, host, settings, botId, wanted }: ConnectionParts): Connection => ({
+export const connect = (
+  { api, fetch, url, token, host, settings, botId, wanted }: ConnectionParts,
+): Connection => ({
   forge: "forgejo",
   budget: api.budget,
   polling: wanted && {
@@ -43,6 +47,10 @@ export const connect = ({ api, url, token, host, settings, botId, wanted }: Conn
   confirm: (event, _received, policy) => confirm(api, event, policy),
   account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
   codeHost: async (repo) => (await import("./code-host/mod.ts")).forgejoCodeHost(api, url, token, repo),
+  async checks(pull) {
+    const askForLog = logReader(fetch, `${url}/api/v1`, { authorization: `token ${token}` }, api.budget);
+    return (await import("./checks.ts")).readChecks(api, askForLog, pull);
+  },
   async feedback() {
     const { forgejoFeedback } = await import("./feedback.ts");
     const writer = api.forFeedback();

@@ -68,7 +68,7 @@ export const forgejo: ForgeKind = {
       host,
       webUrl: url,
       receiver: secret ? hubReceiver([secret], webhookReader(host, api.budget, rulebook)) : undefined,
-      connections: [connect({ api, url, token, host, settings, botId, wanted })],
+      connections: [connect({ api, fetch: system.fetch, url, token, host, settings, botId, wanted })],
     };
   },
 };

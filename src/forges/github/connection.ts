@@ -5,6 +5,7 @@ import type { Confirmation, NotYet } from "../../gate/confirmation.ts";
 import type { Policy } from "../../gate/rule.ts";
 import type { Clock } from "../../system/clock.ts";
 import type { Budget } from "../budget.ts";
+import type { PullChecks, PullName } from "../checks.ts";
 import type { CodeHost, RepoName } from "../code-host.ts";
 import type { Examination, Finding } from "../doctor/finding.ts";
 import type { Feedback } from "../feedback.ts";
@@ -23,6 +24,7 @@ export interface Shared {
   settings: Settings;
   installations: Installations;
   clock: Clock;
+  fetch: typeof fetch;
 }
 
 /** A personal token, or one installation of an App. */
@@ -69,6 +71,10 @@ export class GitHubConnection implements Connection {
   async codeHost({ name, id }: RepoName): Promise<CodeHost> {
     const api = id ? await this.#apiFor({ repo: { host: this.api.url.hostname, id, name } }) : this.api;
     return new (await import("./code-host/mod.ts")).GitHubCodeHost(api, { name, id });
+  }
+
+  async checks(pull: PullName): Promise<PullChecks> {
+    return (await import("./checks.ts")).readChecks(await this.#apiFor(pull), this.#shared.fetch, pull);
   }
 
   async account(): Promise<Account> {

@@ -64,7 +64,13 @@ export const github: ForgeKind = {
     const { url } = apis[0];
     const reader = webhookReader(url.hostname, rulebook, installed);
     const wanted = doors.poll ? readPolled(context, installed.length) : undefined;
-    const shared = { rulebook, settings, installations: new Installations(apis), clock: system.clock };
+    const shared = {
+      rulebook,
+      settings,
+      installations: new Installations(apis),
+      clock: system.clock,
+      fetch: system.fetch,
+    };
     return {
       name: "github",
       host: url.hostname,

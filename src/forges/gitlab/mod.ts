@@ -1,4 +1,5 @@
 import type { Dialect } from "../../gate/rule.ts";
+import { logReader } from "../checks-log.ts";
 import { INIT_REPLACES, tokenRejection } from "../credential.ts";
 import type { Connection, ForgeKind } from "../forge.ts";
 import { readWanted } from "../polling/settings.ts";
@@ -99,6 +100,10 @@ export const gitlab: ForgeKind = {
         return gitlabFeedback(writer, (await writer.json("/user", User)).id);
       },
       codeHost: async (repo) => (await import("./code-host/mod.ts")).gitlabCodeHost(api, url, token, repo),
+      async checks(pull) {
+        const askForLog = logReader(system.fetch, `${url}/api/v4`, { "private-token": token }, api.budget);
+        return (await import("./checks.ts")).readChecks(api, askForLog, pull);
+      },
       account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
       async *diagnose(examination) {
         const { diagnose } = await import("./diagnose.ts");

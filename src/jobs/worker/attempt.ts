@@ -46,6 +46,7 @@ export function ending(
     { to: { ...over, ...cancellation(reason, now) }, outcomes: ["cancelled"], step: "fail" }
   );
   if (job.cancelling) return cancelled("by-operator");
+  if (failure.isUnwanted) return cancelled(failure.reason);
 
   const { isFinal, ...cause } = failure;
   const failures = (job.failures ?? 0) + (failure.reason === "worker-stopped" ? 0 : 1);

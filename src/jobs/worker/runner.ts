@@ -25,6 +25,8 @@ export interface AttemptFailure {
   step?: AgentStep;
   /** Another attempt would end the same way, or must not be paid for. */
   isFinal?: boolean;
+  /** Nothing went wrong: the job is no longer wanted, and counts as cancelled. */
+  isUnwanted?: true;
 }
 
 export interface AttemptEnd {
