@@ -1,5 +1,6 @@
 // deno task bench [--rounds N] [--size SHARE] [SUITE...]
 import { parseArgs } from "node:util";
+import { agent } from "./agent.ts";
 import { embedded } from "./embedded.ts";
 import { phrase } from "./phrase.ts";
 import { polling, scale } from "./polling.ts";
@@ -19,6 +20,7 @@ const SUITES: Record<string, (rounds: number) => Promise<void>> = {
   reports,
   phrase,
   work: (rounds) => work(rounds, Number(values.size)),
+  agent,
 };
 
 const { values, positionals } = parseArgs({
