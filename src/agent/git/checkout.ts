@@ -1,5 +1,4 @@
 // Makes a job's checkout. It borrows the mirror's objects, so only the files are written.
-import { join } from "node:path";
 import { digest, quoted } from "../../system/text.ts";
 import { GitFailure } from "./failure.ts";
 import { writeFiles } from "./files.ts";
@@ -7,7 +6,7 @@ import type { Config } from "./git.ts";
 import { findLfs, lfsFilter, lfsOptions } from "./lfs.ts";
 import { type MirrorFolder, TAGS } from "./mirror-folder.ts";
 import { connect, type Remote } from "./remote.ts";
-import { writeRepository } from "./repository.ts";
+import { startFromSpare } from "./spare.ts";
 import { type Submodule, Submodules } from "./submodules.ts";
 
 export interface CheckoutPlan {
@@ -79,13 +78,13 @@ export async function checkOut(source: Source, plan: CheckoutPlan): Promise<Chec
   Deno.mkdirSync(plan.folder, { recursive: true });
   const folder = Deno.realPathSync(plan.folder);
   if ([...Deno.readDirSync(folder)].length > 0) throw new Error(`${plan.folder} is not empty`);
-  writeRepository(join(folder, ".git"), {
+  await startFromSpare(folder, {
     isBare: false,
     borrowsFrom: mirror.objects,
     head: `ref: refs/heads/${branch}`,
     refs: [[`refs/heads/${branch}`, start], [`refs/remotes/origin/${base}`, baseCommit], ...tagsIn(refs)],
     config: checkoutConfig(plan),
-  });
+  }, source);
   const notes = await writeFiles(folder, { mirror, lfs: lfsOptions(url, credential), stop });
   const submodules = new Submodules(source, credential);
   await submodules.checkOut(folder, checkoutConfig(plan), { commit: start, trusted: baseCommit });

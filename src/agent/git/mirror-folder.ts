@@ -4,6 +4,7 @@
 //   fetching   locked by the job that is fetching; not empty if a fetch was cut short
 //   git/       a bare repository, with only what the remote has published
 //   scratch/   repositories in which one job's work is checked and pushed
+//   spare/     files that are ready to become one job's checkout
 import { existsSync, globSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -42,11 +43,13 @@ export class MirrorFolder implements Disposable {
   readonly git: Git;
   readonly objects: string;
   readonly lfs: string;
+  readonly spare: string;
 
   private constructor(readonly path: string, private inUse: Deno.FsFile, private stop: AbortSignal) {
     this.git = new Git(join(path, "git"), { stop });
     this.objects = join(this.git.folder, "objects");
     this.lfs = join(this.git.folder, "lfs");
+    this.spare = join(path, "spare");
   }
 
   static async open(path: string, stop: AbortSignal): Promise<MirrorFolder> {
@@ -137,9 +140,14 @@ export class MirrorFolder implements Disposable {
     throw failure;
   }
 
+  /** A new path. Whatever is left there is pruned. */
+  scratchPath(): string {
+    return join(this.path, "scratch", crypto.randomUUID());
+  }
+
   /** An empty repository that reads this mirror's objects, and that no sandbox can see. */
   scratch(): AsyncDisposable & { git: Git } {
-    const folder = join(this.path, "scratch", crypto.randomUUID());
+    const folder = this.scratchPath();
     writeRepository(folder, { isBare: true, borrowsFrom: this.objects });
     return { git: new Git(folder, { stop: this.stop }), [Symbol.asyncDispose]: () => removeFolder(folder) };
   }

@@ -9,6 +9,7 @@ import { MirrorFolder } from "./mirror-folder.ts";
 import { push } from "./push.ts";
 import { connect, type Remote, remoteFailure } from "./remote.ts";
 import { removeFolder } from "./remove-folder.ts";
+import { isWorthASpare, makeSpare } from "./spare.ts";
 import type { Work } from "./work.ts";
 
 /** One job's use of a repository's mirror. A checkout works until this is disposed of. */
@@ -32,7 +33,7 @@ export class Mirrors {
 
   async open(remote: Remote, stop: AbortSignal): Promise<Mirror> {
     const { url, id } = remote;
-    const opened = new DisposableStack();
+    const opened = new AsyncDisposableStack();
     const openMirror = async (name: string): Promise<MirrorFolder> =>
       opened.use(await MirrorFolder.open(join(this.#folder, digest(JSON.stringify([url, id, name]))), stop));
     const mirror = await openMirror("");
@@ -45,11 +46,18 @@ export class Mirrors {
     };
 
     return {
-      checkOut: (plan) => checkOut(source, plan),
+      async checkOut(plan): Promise<Checkout> {
+        const checkout = await checkOut(source, plan);
+        if (isWorthASpare(checkout.folder)) {
+          const making = makeSpare(mirror, checkout.baseCommit, stop);
+          opened.defer(() => making);
+        }
+        return checkout;
+      },
       remoteBranches: () => remoteBranches(source),
       collect: (checkout, options) => collect(source, checkout, options),
       push: (work, folder, branch) => push(source, work, folder, branch),
-      [Symbol.asyncDispose]: () => Promise.resolve(opened.dispose()),
+      [Symbol.asyncDispose]: () => opened.disposeAsync(),
     };
   }
 

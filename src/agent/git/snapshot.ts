@@ -148,8 +148,10 @@ export class AgentCheckout {
 
     // Otherwise a submodule's old files would undo a move that the agent made in the index or by a merge.
     const unmoved = (await this.#unmovedSubmodules()).map((path) => `:(exclude,literal)${path}`);
-    await git.run("add", "--all", "--", ".", ...unmoved);
-    return await git.run("write-tree");
+    // Without the refresh, git would store every file again whose owner or time has changed.
+    const stage =
+      `git update-index -q --unmerged --refresh >/dev/null; git add --all -- . "$@" >&2 && git write-tree`;
+    return await git.shell(stage, ...unmoved);
   }
 
   /** The checkout's own submodules that are still at the commit they were given. */

@@ -24,7 +24,7 @@ export interface Sandbox extends AsyncDisposable {
   /**
    * What to start so that `command` runs inside. When that ends or is killed, nothing inside outlives it.
    * Start it in a new session, so that it has no terminal. When the worker is root, this gives the writable files to
-   * another user.
+   * another user: all of them at first, and later only what has been added at the top of a writable folder.
    */
   wrap(command: Command): Promise<Command>;
 }

@@ -10,7 +10,14 @@ import { carry, CLOSE_OTHER_FILES, quote, SYSTEM_PATH } from "../shell.ts";
 import type { SandboxSystem } from "../system.ts";
 import { bridge, PROXY_SOCKET } from "./bridge.ts";
 import { mountArguments } from "./mounts.ts";
-import { BECOME_NOBODY, CAPABILITIES, copyPrivate, GIVE_PIPES_TO_NOBODY, giveToNobody } from "./root.ts";
+import {
+  BECOME_NOBODY,
+  CAPABILITIES,
+  copyPrivate,
+  GIVE_PIPES_TO_NOBODY,
+  giveToNobody,
+  ownedByRootIn,
+} from "./root.ts";
 
 export const bubblewrap: SandboxSystem = { missing, open, fix };
 
@@ -72,8 +79,12 @@ async function open(rules: SandboxRules, hidden: string[]): Promise<Sandbox> {
     ...asRoot ? BECOME_NOBODY : [],
   ];
 
+  let hasGiven = false;
   async function wrap({ command, env, cwd }: Command): Promise<Command> {
-    if (asRoot) await giveToNobody(rules.writable);
+    // Going through a large checkout takes long, so it is done once.
+    const writable = realPaths(rules.writable);
+    if (asRoot) await giveToNobody(hasGiven ? ownedByRootIn(writable) : writable);
+    hasGiven = true;
     const carried = carry({ ...env, ...network.env });
     const outside = [
       // A SIGTERM to the group would end bubblewrap, and with it the program at once. So only the program heeds it.

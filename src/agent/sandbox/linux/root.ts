@@ -1,7 +1,9 @@
 // Even without capabilities, root owns the system's files and devices. So root's agents run as the user `nobody`.
 import { execFile } from "node:child_process";
+import { globSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { ifPresent } from "../../../system/files.ts";
 import { realPaths } from "../paths.ts";
 import { SYSTEM_PATH } from "../shell.ts";
 
@@ -30,8 +32,13 @@ const run = (program: string, ...args: string[]): Promise<unknown> =>
 
 /** It follows no link, since the agent may have made one. */
 export async function giveToNobody(paths: string[]): Promise<void> {
-  if (paths.length) await run("chown", "-RPh", "--from=0", `${NOBODY}:${NOBODY}`, "--", ...realPaths(paths));
+  if (paths.length) await run("chown", "-RPh", "--from=0", `${NOBODY}:${NOBODY}`, "--", ...paths);
 }
+
+/** The files and folders of root's that are directly in `folders`. */
+export const ownedByRootIn = (folders: string[]): string[] =>
+  folders.flatMap((folder) => globSync(["*", ".*"], { cwd: folder }).map((name) => join(folder, name)))
+    .filter((path) => ifPresent(() => Deno.lstatSync(path))?.uid === 0);
 
 /** Copies into `folder` those of `paths` that only their owner can read, and tells where each copy is. */
 export async function copyPrivate(paths: string[], folder: string): Promise<Map<string, string>> {
