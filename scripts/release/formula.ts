@@ -37,7 +37,7 @@ export function formula(repository: string, sums: string): string {
 
   def install
     bin.install "postern", "postern-work"
-    doc.install "docs", "examples", "THIRD-PARTY.txt"
+    doc.install "docs", "THIRD-PARTY.txt"
     (var/"postern").mkpath
   end
 
@@ -45,8 +45,8 @@ export function formula(repository: string, sums: string): string {
     <<~EOS
       The service reads its settings and rules in #{var}/postern. To write them:
         cd #{var}/postern && postern init
-      To run a program for each job, in the same folder:
-        postern-work -- PROGRAM
+      To run a coding agent for each job, in the same folder:
+        postern-work --agent claude
     EOS
   end
 

@@ -11,7 +11,7 @@ import { NOTICES, PROGRAM_NAMES, PROGRAMS, RELEASE, ROOT, run, scratch, script }
 import { archiveName, TARGETS } from "./targets.ts";
 
 const PLATFORMS = ["deno", ...Object.keys(TARGETS)];
-const PAPERS = ["*.md", "LICENSE", ".env.example", "docs", "examples", "deploy/*.service"];
+const PAPERS = ["*.md", "LICENSE", ".env.example", "docs", "deploy/*.service"];
 const INSTALLER = "scripts/release/install.ts";
 
 function copy(paths: string[], folder: string): void {

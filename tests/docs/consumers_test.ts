@@ -17,7 +17,7 @@ async function consume(store, command) {
   await using stage = await Stage.start({ store });
   const script = (name, text) =>
     Deno.writeTextFileSync(`${stage.dir}/${name}`, `#!/bin/sh\n${text}\n`, { mode: 0o755 });
-  script("run-job", "cat >>ran.jsonl");
+  script("my-program", "cat >>ran.jsonl");
   script("postern", `exec ${stage.command.map((word) => `'${word}'`).join(" ")} "$@"`);
   await stage.serve();
   const [program, ...args] = command(stage);

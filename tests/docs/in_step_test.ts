@@ -28,7 +28,7 @@ const inSource = found(source, new RegExp(`"${SETTING}"`, "g"))
   .filter((name) => name !== "POSTERN_RUN");
 const configuration = read("docs/reference/configuration.md");
 const MANUAL = ["README.md", ...files("docs/**/*.md")];
-const PAGES = [...MANUAL, "CHANGELOG.md", "examples/README.md"];
+const PAGES = [...MANUAL, "CHANGELOG.md"];
 const manual = MANUAL.map(read).join("\n");
 const linksOf = (page) => found(read(page), /\]\((?!https?:)([^)]+)\)/g);
 const missingFrom = (page, names) => names.filter((name) => !read(page).includes(`\`${name}\``));

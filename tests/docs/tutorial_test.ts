@@ -1,12 +1,13 @@
 // Follows docs/tutorial.md with the page's own commands, in a new home folder, against the simulated GitHub.
+// Git and the sandbox are real.
 import { delimiter, dirname } from "node:path";
 import { build } from "../../scripts/build.ts";
+import { Forge } from "../agent/forge.ts";
+import { GIT_ENV } from "../agent/git-server.ts";
 import { equal, match, ok } from "../support/assert.ts";
-import { GitHub } from "../support/github/mod.ts";
 import { test } from "../support/site.ts";
 import { nextSecond, Process, ROOT } from "../support/stage.ts";
 import { until } from "../support/wait.ts";
-import { GIT_ENV, hostRepository } from "./git.ts";
 
 const page = Deno.readTextFileSync(`${ROOT}/docs/tutorial.md`);
 const blocks = (language) =>
@@ -62,21 +63,13 @@ class Laptop {
 const wording = (text) => text.replace(/[\d.]+ \w+ ago|just now/g, "then").replace(/[\d.,]+( m?s\b)?/g, "#");
 
 test("the tutorial leads from a clone to an agent's pull request", async () => {
-  const [install, start, work, ask, ...untried] = blocks("sh");
+  const [install, start, work, ask, realAgent, ...untried] = blocks("sh");
   equal(untried, []);
-  const github = new GitHub();
-  github.listen();
-  const repo = github.createRepo("web");
-  const token = github.tokenFor(github.writer);
-  const remote = Deno.makeTempDirSync({ prefix: "postern-" });
-  const { git, main, url } = hostRepository(remote, token);
-  await using cleanUp = new AsyncDisposableStack();
-  cleanUp.defer(() => Promise.all([github.close(), Deno.remove(remote, { recursive: true })]));
-  await using laptop = new Laptop(token, {
-    GITHUB_API_URL: github.url,
-    FORGE_API_URL: github.url,
-    FORGE_URL: url,
-  });
+  // `deno task agents` runs this one.
+  match(realAgent, /postern-work --agent claude\n$/);
+  await using forge = await Forge.start("github");
+  const { server: github, repo } = forge;
+  await using laptop = new Laptop(github.tokenFor(github.writer), { GITHUB_API_URL: github.url });
 
   // The new home has none of this machine's network settings, so whatever a build downloads is fetched first.
   await build();
@@ -95,11 +88,14 @@ test("the tutorial leads from a clone to an agent's pull request", async () => {
 
   const worker = laptop.type(work);
   await until(() => issue.reactions.contents.includes("rocket"), () => worker.output);
-  const headers = { authorization: `token ${token}`, "user-agent": "test" };
-  const answer = await github.fetch(`${github.url}/repos/acme/web/pulls`, { headers });
-  const [{ head, base }, ...others] = await answer.json();
-  equal([base.ref, others, git("rev-parse", `${head.ref}^`)], ["main", [], main]);
-  match(git("show", `${head.ref}:REQUEST.md`), /Greet the visitor/);
+  const [{ state: { title, body }, base, branch }, ...others] = forge.pulls;
+  equal([title, base, others], ["Save the request", "main", []]);
+  match(body, /^Closes #1\n/);
+  match(forge.file(branch, "REQUEST.md"), /Greet the visitor/);
+  await until(
+    () => issue.comments.some(({ history }) => history.latest.body.includes("/pull/2")),
+    "the link",
+  );
 
   const why = laptop.type(ask);
   equal(await why.exited, 0, why.output);
