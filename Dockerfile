@@ -1,3 +1,4 @@
+# Only postern. postern-work runs outside, where it has git, the agent and the namespaces for a sandbox.
 FROM denoland/deno:2.9.6 AS build
 WORKDIR /src
 COPY . .

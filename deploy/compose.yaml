@@ -28,11 +28,13 @@ services:
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 
-  # It has no password and no published port: workers join this project's network.
+  # It has no password, so by default only this project's network reaches it.
   valkey:
     image: valkey/valkey:8
     # Each write reaches the disk before postern answers a webhook.
     command: valkey-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
+    # For `postern-work --agent` on this host, as its sandbox does not start in an ordinary container.
+    # ports: ["127.0.0.1:6379:6379"]
     volumes:
       - valkey:/data
     healthcheck:

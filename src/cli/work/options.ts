@@ -66,7 +66,7 @@ export function readOptions(argv: string[], settings: Settings): WorkOptions {
   const rest = argv.slice(divide + 1);
   if (!rest[0] && !argv.some((word) => /^--agent(=|$)/.test(word))) {
     throw new UsageError(
-      "name an agent, as in postern-work --agent claude, or name the program after --, as in postern-work -- ./run-job",
+      "name an agent, as in postern-work --agent claude, or name the program after --, as in postern-work -- ./my-program",
     );
   }
   const args = new Args(WORK, argv.slice(0, divide));
