@@ -19,7 +19,7 @@ interface Cost {
 
 const FILE_COUNTS = [100, 16_000];
 /** Time for the worker to write a spare checkout, as it does while a real agent waits for its model. */
-const AGENT_WORKS_MS = 2500;
+const AGENT_WORKS_MS = 3000;
 const LOOK_EVERY_MS = 20;
 /** It notes its start, waits while the benchmark reads the CPU times, and changes one file. */
 const AGENT = `date +%s%3N > ~/now && mv ~/now ~/started

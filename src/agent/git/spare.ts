@@ -25,8 +25,12 @@ export async function makeSpare(mirror: MirrorFolder, commit: string, stop: Abor
     if (existsSync(mirror.spare)) return;
     writeRepository(join(draft, ".git"), { isBare: false, borrowsFrom: mirror.objects, head: commit });
     await writeFiles(draft, { mirror, lfs: undefined, stop });
+    const git = gitIn(draft, { stop, config: NO_LFS });
     // These are only pointers. The job that takes the spare fetches them with its own credential.
-    await gitIn(draft, { stop, config: NO_LFS }).run(["rm", "-qrf", "--ignore-unmatch", "--", LFS_FILES]);
+    await git.run(["rm", "-qrf", "--ignore-unmatch", "--", LFS_FILES]);
+    // Git reads every file again that was written in the same second as the index.
+    await sleep(SECOND, undefined, { signal: stop });
+    await git.run(["update-index", "--force-write-index"]);
     // Without HEAD, the repository is written anew around its index.
     Deno.removeSync(join(draft, ".git", "HEAD"));
     Deno.renameSync(draft, mirror.spare);
