@@ -36,7 +36,7 @@ export async function accept(
   const rows = await acceptanceRows(snapshot, verdict, policy, now, forgeNow);
   return {
     to: { key, entry: accepted },
-    item: withRequest(withReplaced(item, replaced), verdict, policy, forgeNow),
+    item: withRequest(withReplaced(withoutEntries(item, key), replaced), verdict, policy, forgeNow),
     change: { put: [...rows, ...askedRows(accepted, verdict, now)] },
     history: [],
   };

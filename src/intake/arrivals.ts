@@ -148,7 +148,7 @@ export class Arrivals {
     const verdict = decide(event, matches, policy, facts);
     if (verdict.kind !== "accept") return undefined;
     const [key, now] = [inboxKey(event), clock.now()];
-    const current = { key, entry, event, item: withPlace(item, key, event), now };
+    const current = { key, entry, event, item, now };
     const acceptance = await accept(current, verdict, policy, facts.now, snapshot);
     const transition = store.queue.joinsCommit ? withEnqueue(acceptance, now) : acceptance;
     // A queue that cannot be written must not keep the event from being stored.

@@ -18,7 +18,7 @@ import {
   type Withdrawal,
   withdrawalKey,
 } from "./entry.ts";
-import { type ItemRecord, withHeld, withoutEntries, withPlaceMoved } from "./item.ts";
+import { type ItemRecord, withHeld, withoutEntries, withPlace, withPlaceMoved } from "./item.ts";
 import { nextWait, ruleFor } from "./waits.ts";
 
 export interface Transition {
@@ -103,10 +103,12 @@ export function wait(current: Current, later: Later): Transition | undefined {
   const decision = lineAbout(current, { outcome: "waiting", reason, detail, inbox: key });
   // Only its first wait can enter the history.
   const isNews = detail !== undefined && next.wait.tries === 1 && !event.presumed;
+  // An accepted entry has left the line, as it is mostly queued at once.
+  const placed = entry.state === "accepted" ? withPlace(item, key, event) : item;
   const reported = isNews ? { ...entry.reported, hasLine: true as const } : entry.reported;
   return {
     to: { key, entry: { ...entry, wait: next.wait, reported }, delay: next.delay },
-    item: keepsPlace ? withPlaceMoved(item, key, { key, at: event.at }) : withoutEntries(item, key),
+    item: keepsPlace ? withPlaceMoved(placed, key, { key, at: event.at }) : withoutEntries(item, key),
     history: isNews ? [decision] : [],
     decision,
   };
