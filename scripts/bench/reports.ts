@@ -5,6 +5,7 @@ import { Settings } from "../../src/config/settings.ts";
 import { readStorage } from "../../src/config/storage.ts";
 import type { Decision } from "../../src/history/decision.ts";
 import { recording } from "../../src/history/history.ts";
+import { saveRepoNames } from "../../src/history/repo-names.ts";
 import { openStore } from "../../src/store/open.ts";
 import type { Store } from "../../src/store/store.ts";
 import { DAY } from "../../src/system/clock.ts";
@@ -59,6 +60,8 @@ async function fill(store: Store, total: number): Promise<void> {
     const length = Math.min(BATCH, total - done);
     await store.commit({ ...recording(Array.from({ length }, (_, i) => delivery(done + i, total, now))) });
   }
+  // A running postern does this whenever it prunes.
+  await saveRepoNames(store, 0);
   const data = { kind: "github", body: "x".repeat(2000) };
   await store.commit({
     enqueue: Array.from({ length: WAITING_JOBS }, (_, i) => ({ id: `gh-poll-c${10 * i}`, data })),

@@ -4,14 +4,10 @@ export interface Explanation {
   advice?: string;
 }
 
-const NEEDS_WRITER = "Someone with write access can ask again. For a bot, list it in the rule's on.bots.";
-const ASK_AGAIN = "Write a new comment with the phrase in your own words.";
-const CHECK_RULES = "Compare it with the rules: postern check";
-
 const ASK_ON_PULL = "For another try, ask on the pull request.";
 
 /** Why the watch on an agent's commit ended without a follow-up. */
-const WATCH_ENDS = {
+export const WATCH_ENDS = {
   "checks-passed": { means: "The checks pass on the agent's commit, so no follow-up is needed." },
   "checks-still-failing": {
     means: "The checks still fail, and the rule's run.untilGreen allows no more follow-ups.",
@@ -34,110 +30,74 @@ const WATCH_ENDS = {
   "pull-closed": { means: "The pull request was closed or merged, so its checks no longer matter." },
 } satisfies Record<string, Explanation>;
 
+/** `advice` is only what must change first. How to ask again depends on the rules, and the reports add it. */
 export const REFUSALS = {
   "unhandled-event": { means: "No rule listens for this kind of event." },
   "out-of-scope": {
     means: "The rules that it would match do not apply to this repository.",
-    advice: "Check --repo and the rules' on.repos.",
+    advice: "To serve it, add it to --repo or to the rule's on.repos.",
   },
   "other-installation": {
     means: "It came from another installation of the App.",
-    advice: "To serve that installation, add its id to GITHUB_APP_INSTALLATION_ID.",
+    advice: "To serve that installation, add its id to GITHUB_APP_INSTALLATION_ID and restart.",
   },
   "no-allowlisted-label": {
     means: "No rule names this label, or the item's other labels did not satisfy the rule.",
-    advice: CHECK_RULES,
   },
   "no-label-change": { means: "No label was added." },
   "no-trigger-phrase": {
     means: "The text does not have the phrase as a whole word outside quotes and code.",
-    advice: ASK_AGAIN,
   },
-  "phrase-quoted": { means: "The phrase is only in a quote.", advice: ASK_AGAIN },
-  "phrase-in-code": { means: "The phrase is only in code.", advice: ASK_AGAIN },
-  "phrase-in-email": { means: "The phrase is only in the earlier messages of an email.", advice: ASK_AGAIN },
-  "phrase-in-longer-name": {
-    means: "The phrase is only part of a longer name, a path or an address.",
-    advice: ASK_AGAIN,
-  },
-  "phrase-misspelt": { means: "A word is close to a rule's phrase, but is not it.", advice: ASK_AGAIN },
+  "phrase-quoted": { means: "The phrase is only in a quote." },
+  "phrase-in-code": { means: "The phrase is only in code." },
+  "phrase-in-email": { means: "The phrase is only in the earlier messages of an email." },
+  "phrase-in-longer-name": { means: "The phrase is only part of a longer name, a path or an address." },
+  "phrase-misspelt": { means: "A word is close to a rule's phrase, but is not it." },
   "text-too-long": {
     means: "The phrase is not in the first 65,536 characters, which are all that postern reads.",
-    advice: ASK_AGAIN,
   },
-  "edited-by-other": {
-    means: "Someone else edited the comment, and only its author's edit asks.",
-    advice: ASK_AGAIN,
-  },
-  "edited-too-late": {
-    means: "The comment was edited more than an hour after it was posted.",
-    advice: ASK_AGAIN,
-  },
+  "edited-by-other": { means: "Someone else edited the comment, and only its author's edit asks." },
+  "edited-too-late": { means: "The comment was edited more than an hour after it was posted." },
   "flow-not-allowed": {
     means: "It names a flow whose own rule does not allow it here.",
-    advice: "Compare that rule's repos, number, head, draft, none and models with the item: postern check",
+    advice:
+      "Compare that rule's repos, number, head, draft, none and models with the item; postern check lists them.",
   },
-  "someone-else-invited": {
-    means: "Whom it names is not in on.assignees or on.reviewers.",
-    advice: CHECK_RULES,
-  },
-  "draft-not-matched": {
-    means: "Whether it is a draft does not suit the rule's on.draft.",
-    advice: CHECK_RULES,
-  },
+  "someone-else-invited": { means: "Whom it names is not in on.assignees or on.reviewers." },
+  "draft-not-matched": { means: "Whether it is a draft does not suit the rule's on.draft." },
   "head-not-matched": {
     means: "It is not a pull request from a branch in the rule's on.head. A fork's branches never count.",
-    advice: CHECK_RULES,
   },
-  "withdrawal-unconfirmed": {
-    means: "It may take a waiting job back, but the forge would not confirm it.",
-    advice: "If the job is no longer wanted: postern cancel",
-  },
+  "withdrawal-unconfirmed": { means: "It may take a waiting job back, but the forge would not confirm it." },
   "withdrawal-not-allowed": {
     means: "It takes nothing back, because the agent did it, or the item's author, who has no write access.",
-    advice: "If the job is no longer wanted: postern cancel",
   },
   "newer-push": { means: "A newer commit was pushed, and that one has the job." },
-  "no-matching-pr-trigger": { means: "No pull request rule matches.", advice: CHECK_RULES },
+  "no-matching-pr-trigger": { means: "No pull request rule matches." },
   "no-review-body": { means: "The review only comments, and has no text of its own." },
-  "review-state-not-matched": { means: "The review's state is not in on.reviewState.", advice: CHECK_RULES },
-  "close-number-not-matched": { means: "The close rules are for other numbers.", advice: CHECK_RULES },
-  "no-matching-close-trigger": { means: "No close rule matches.", advice: CHECK_RULES },
+  "review-state-not-matched": { means: "The review's state is not in on.reviewState." },
+  "close-number-not-matched": { means: "The close rules are for other numbers." },
+  "no-matching-close-trigger": { means: "No close rule matches." },
   "missing-sender-id": { means: "The forge names nobody as its author; the account may be deleted." },
   "self": {
     means: "The agent's own account did it, and the agent does not trigger itself.",
-    advice: "If the token is your own, set POSTERN_SELF=none, or to the login the agent works under.",
+    advice:
+      "If the token is your own, set POSTERN_SELF=none, or to the login the agent works under, and restart.",
   },
   "self-mention": {
     means:
       "The token's own account wrote the phrase, but not at the start of the text, as an agent's answer might.",
-    advice: "Write a new comment that begins with the phrase.",
   },
-  "actor-not-listed": {
-    means: "Whoever did it has write access, but is not in the rule's on.actors.",
-    advice: "Someone who is listed can ask again.",
-  },
-  "author-not-allowed": { means: "Whoever did it has no write access.", advice: NEEDS_WRITER },
-  "review-author-not-allowed": { means: "The reviewer has no write access.", advice: NEEDS_WRITER },
-  "closer-not-allowed": { means: "Whoever closed it has no write access.", advice: NEEDS_WRITER },
-  "pr-author-not-allowed": {
-    means: "The pull request's author has no write access.",
-    advice: "Someone with write access can ask with a label, a comment or a review.",
-  },
-  "undone": { means: "It was taken back before postern could act.", advice: "Do it again to start a job." },
-  "item-closed": {
-    means: "The item was closed before this became a job.",
-    advice: "Reopen it and ask again.",
-  },
-  "transferred": {
-    means: "It was asked in another repository, before the issue was transferred here.",
-    advice: "Ask again to start a job here.",
-  },
+  "actor-not-listed": { means: "Whoever did it has write access, but is not in the rule's on.actors." },
+  "author-not-allowed": { means: "Whoever did it has no write access." },
+  "review-author-not-allowed": { means: "The reviewer has no write access." },
+  "closer-not-allowed": { means: "Whoever closed it has no write access." },
+  "pr-author-not-allowed": { means: "The pull request's author has no write access." },
+  "undone": { means: "It was taken back before postern could act." },
+  "item-closed": { means: "The item was closed before this became a job." },
+  "transferred": { means: "It was asked in another repository, before the issue was transferred here." },
   "no-push": { means: "The head commit was not pushed while postern watched the pull request." },
-  "not-a-push": {
-    means: "The update was not a push, and the forge does not say who made any other kind.",
-    advice: "Someone with write access can ask with a comment.",
-  },
+  "not-a-push": { means: "The update was not a push, and the forge does not say who made any other kind." },
   "once-spent": { means: "The rule fires once, and already has." },
   ...WATCH_ENDS,
 } satisfies Record<string, Explanation>;

@@ -37,6 +37,12 @@ export interface Request extends Pick<Event, "forge" | "connection" | "repo" | "
   number: number;
 }
 
+/** What tells an event's comment or review from the others on its item. */
+export interface CommentIds extends Pick<Event, "anchor"> {
+  review?: number;
+  lineComments?: number[];
+}
+
 /** One line of history. It never holds a title or a body. */
 export interface Decision {
   at: number;
@@ -59,6 +65,9 @@ export interface Decision {
   number?: number;
   actor?: string;
   labels?: string[];
+  comment?: CommentIds;
+  /** It is a comment with postern's mark, whichever account posted it. */
+  byPostern?: true;
   reason?: string;
   /** The failure behind a `waiting` or an `error`, or behind a hold for a failed lookup. */
   detail?: string;
@@ -82,6 +91,18 @@ export interface Decision {
 
 /** `seq` rises with every line recorded. */
 export type Recorded = Decision & { seq: number };
+
+/** Every comment of postern's ends in a digest, hidden or in small print. */
+const POSTERN_MARK = /(<!-- [0-9a-f]{20} -->|<small>[0-9a-f]{20}<\/small>\s*<\/div>)\s*$/;
+
+/** What a line keeps of an event's comment or review. */
+export function aboutComment({ anchor, review, comment }: Event): Pick<Decision, "comment" | "byPostern"> {
+  if (!comment && !review) return {};
+  return {
+    comment: { anchor, review: review?.id, lineComments: review?.comments?.map(({ id }) => id) },
+    byPostern: POSTERN_MARK.test(comment?.body.slice(-200) ?? "") || undefined,
+  };
+}
 
 export const itemTerm = (repo: string, number: number): string => `${repo.toLowerCase()}#${number}`;
 /** On every line that has a `request`. */

@@ -13,7 +13,7 @@ import type { Waivers } from "../gate/facts.ts";
 import type { Job } from "../gate/job.ts";
 import type { Hold } from "../gate/reasons.ts";
 import type { UnwantedJob } from "../gate/withdrawal.ts";
-import type { Decision, Request } from "../history/decision.ts";
+import { aboutComment, type Decision, type Request } from "../history/decision.ts";
 import type { Counted } from "../jobs/daily-limit.ts";
 import type { Put, Row } from "../store/store.ts";
 import type { Waiting } from "./waits.ts";
@@ -190,6 +190,7 @@ export function describe({ event, received, reported }: EntryBase, now: number, 
     number,
     actor: event.actor?.login,
     labels: event.added,
+    ...aboutComment(event),
     request: first?.request ?? (reported.byWriter && requestOf(event, reported.heldAs)),
     again: reported.hasLine,
     ...finish,

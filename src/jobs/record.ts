@@ -7,7 +7,7 @@ import type { AgentStep, JobResult } from "./result.ts";
 export const JOB_STATES = ["waiting", "running", "succeeded", "failed", "cancelled", "taken"] as const;
 export type JobState = typeof JOB_STATES[number];
 
-const SEE_OUTPUT = "Read its output, which postern jobs points to. Mend the cause, then: postern retry ID";
+const SEE_OUTPUT = "postern output ID shows what it printed. Mend the cause, then: postern retry ID";
 
 /** Why an attempt failed, or a job was cancelled. */
 export const JOB_REASONS = {
@@ -20,11 +20,11 @@ export const JOB_REASONS = {
   "stalled": { means: "Its agent made no progress for too long.", advice: SEE_OUTPUT },
   "over-budget": {
     means: "Its agent spent the rule's run.maxCostUsd.",
-    advice: "Raise that limit or ask for less, and then ask again.",
+    advice: "Raise that limit, or ask for less: a retry would have the old limit.",
   },
   "cannot-run": {
     means: "The worker turned it down before any agent was paid.",
-    advice: "Change what its detail names, and then ask again.",
+    advice: "Change what its detail names: a retry would carry the same request and rule.",
   },
   "step-failed": {
     means: "A step before or after its agent's run failed. Whatever the agent had finished is kept.",
@@ -38,8 +38,8 @@ export const JOB_REASONS = {
   },
   "put-off": { means: "A BullMQ worker put it back without a result." },
   "by-operator": { means: "An operator cancelled it.", advice: "To run it after all: postern retry ID" },
-  "label-removed": { means: "Its label was taken back.", advice: "Add the label again." },
-  "closed": { means: "Its item was closed.", advice: "Reopen the item and ask again." },
+  "label-removed": { means: "Its label was taken back.", advice: "To run it after all: postern retry ID" },
+  "closed": { means: "Its item was closed.", advice: "To run it after all: postern retry ID" },
   "newer-push": { means: "A newer commit was pushed, and that one has a job of its own." },
   "removed": {
     means: "Something other than postern removed it from the queue.",

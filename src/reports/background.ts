@@ -5,23 +5,40 @@ import { type Instance, lastInstance, liveInstances } from "../health/heartbeat.
 import type { Store } from "../store/store.ts";
 import type { OnItem } from "./subject.ts";
 
+/** `scope` is the `--repo` of the postern that has it. */
+export type RuleInForce = RulesEvidence["inForce"][number] & { scope?: string[] };
+
 export interface Background {
   forges: ForgeEvidence[];
+  /** Those of one postern, for their limits. */
   rules?: RulesEvidence;
+  /** Those of every postern. */
+  inForce: RuleInForce[];
+  /** In a report on one repository, the names by which a rule may know it. */
+  otherNames?: string[];
 }
 
-export const NO_BACKGROUND: Background = { forges: [] };
+export const NO_BACKGROUND: Background = { forges: [], inForce: [] };
 
 export async function backgroundOf(store: Store, live: Instance[]): Promise<Background> {
   const instances = live.length ? live : [await lastInstance(store)].filter((last) => last !== undefined);
-  return { forges: instances.flatMap(({ forges }) => forges), rules: instances[0]?.rules };
+  return {
+    forges: instances.flatMap(({ forges }) => forges),
+    rules: instances[0]?.rules,
+    inForce: instances.flatMap(({ rules }) =>
+      rules?.inForce.map((rule) => ({ ...rule, scope: rules.repos })) ?? []
+    ),
+  };
 }
 
 export const readBackground = async (store: Store, now: number): Promise<Background> =>
   await backgroundOf(store, await liveInstances(store, now));
 
 /** The item's page on its forge. */
-export function itemUrl({ forge, repo, type, number }: OnItem, { forges }: Background): string | undefined {
+export function itemUrl(
+  { forge, repo, type, number }: OnItem,
+  { forges }: Pick<Background, "forges">,
+): string | undefined {
   const webUrl = forges.find(({ name }) => name === forge)?.webUrl;
   if (!webUrl || !repo || !type || !number) return undefined;
   return `${webUrl}/${kindNamed(forge).addresses.itemPath(repo, type, number)}`;

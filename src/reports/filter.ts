@@ -4,8 +4,8 @@ import { DAY, HOUR, MINUTE, SECOND } from "../system/clock.ts";
 import { UsageError } from "../system/errors.ts";
 import { hasName } from "../system/text.ts";
 import { BOTH_DOORS } from "./activity.ts";
-import { EXPLANATIONS } from "./sentences.ts";
-import { isAbout, itemName, parseSubject, type Subject } from "./subject.ts";
+import { EXPLANATIONS, sentencesOf } from "./sentences.ts";
+import { isAbout, itemMark, itemName, parseSubject, type Subject } from "./subject.ts";
 
 /** A line passes if it meets every part, and it meets a list by any member. All `words` must occur. */
 export interface Filter {
@@ -71,9 +71,23 @@ export function passes(line: Decision, filter: Filter): boolean {
     (!since || line.at >= since) && (!subject || isAbout(line, subject)) && (!words || hasWords(line, words));
 }
 
+/** Looks in a line's fields, and in the sentences that tell it. */
 function hasWords(line: Decision, words: string[]): boolean {
   const { forge, door, event, actor, labels, outcome, reason, detail, flow, jobs, delivery } = line;
   const fields = [forge, door, event, actor, labels, outcome, reason, detail, flow, jobs, delivery];
-  const text = [itemName(line), ...fields].join("\n").toLowerCase();
-  return words.every((word) => text.includes(word));
+  let text: string | undefined;
+  return words.every((word) => {
+    if (/^@./.test(word)) return isLogin(word.slice(1), actor ?? "");
+    const [, repo, mark, number] = /^(.*)([#!])(\d+)$/.exec(word) ?? [];
+    if (number) {
+      const hasMark = mark === "#" || itemMark(line) === mark;
+      return line.number === Number(number) && hasMark && !!line.repo?.toLowerCase().endsWith(repo);
+    }
+    text ??= [itemName(line), ...fields, ...sentencesOf(line)].join("\n").toLowerCase();
+    return text.includes(word);
+  });
 }
+
+/** People leave out an App's `[bot]`, and the domain of a login that is an email address. */
+const isLogin = (written: string, login: string): boolean =>
+  hasName([login, login.split(/[[@]/)[0]], written);

@@ -1,55 +1,95 @@
-// A repository keeps its id when it is renamed, so its lines can be found under every name it has had.
+// From what a person wrote to exactly what it means in this store: which forge, under which names, and which events.
+import { kindNamed } from "../forges/registry.ts";
+import type { ForgeEvidence } from "../health/evidence.ts";
+import { readRepoNames, type RepoName } from "../history/repo-names.ts";
 import type { Store } from "../store/store.ts";
-import { hasName } from "../system/text.ts";
-import type { PolledStatus } from "./presence.ts";
-import { newestSeq, pagesBetween } from "./search.ts";
-import type { Subject } from "./subject.ts";
+import { UsageError } from "../system/errors.ts";
+import { hasName, sameName } from "../system/text.ts";
+import { type Presence, readPresence } from "./presence.ts";
+import { search } from "./search.ts";
+import { type RepoSubject, type Subject, subjectAt, subjectName } from "./subject.ts";
 
-interface RepoName {
-  forge: string;
-  id: string;
-  /** In lower case. */
-  name: string;
-  /** Of the newest line that uses it. */
-  seq: number;
-}
+/** Throws a `UsageError` that asks back where `written` could mean several repositories, or none. */
+export async function withRenames(store: Store, written: Subject, known?: Presence): Promise<Subject> {
+  if ("id" in written) return written;
+  const { background, repos: polled } = known ?? await readPresence(store, Date.now());
+  const subject = onItsForge(written, background.forges);
+  const isOnForge = ({ forge }: { forge: string }): boolean => subject.forges?.includes(forge) ?? true;
+  const recorded = (await readRepoNames(store)).filter(isOnForge);
+  const watched = polled.filter(isOnForge).map(({ name, renamedTo = name }) => [name, renamedTo]);
 
-/** The dashboard asks every few seconds, so each line is read only once. */
-const alreadyRead = new WeakMap<Store, { head: number; names: Map<string, RepoName> }>();
-
-export async function withRenames(
-  store: Store,
-  subject: Subject,
-  polled: PolledStatus[] = [],
-): Promise<Subject> {
-  if ("id" in subject) return subject;
-  const moved = polled.flatMap(({ name, renamedTo }) => renamedTo ? [[name, renamedTo]] : [])
-    .filter((names) => names.some((name) => hasName(subject.repos, name)));
-  const known = [...subject.repos, ...moved.flat()];
-  const names = await namesInHistory(store);
-  // A name can pass to another repository, and then means the one that had it last.
-  const repo = names.find(({ name }) => hasName(known, name));
-  const others = names.filter(({ forge, id, name }) =>
-    forge === repo?.forge && id === repo.id && !hasName(known, name)
+  const meant = namesMeant(
+    subject,
+    [...recorded.map(({ name }) => name), ...watched.flat()],
+    background.forges,
   );
-  return { ...subject, repos: [...new Set([...known, ...others.map(({ name }) => name)])] };
+  const current = [...meant, ...watched.filter((pair) => pair.some((name) => hasName(meant, name))).flat()];
+  const resolved = { ...subject, repos: distinct([...current, ...otherNames(current, recorded)]) };
+  if (!resolved.comment) return resolved;
+  const { lines } = await search(store, { subject: resolved }, { limit: Infinity });
+  return { ...resolved, deliveries: distinct(lines.map(({ delivery }) => delivery)) };
 }
 
-/** Every name that a repository has had, the most recently used first. */
-async function namesInHistory(store: Store): Promise<RepoName[]> {
-  const head = await newestSeq(store);
-  const last = alreadyRead.get(store);
-  // A history that has become shorter belongs to a store that was emptied.
-  const earlier = last && last.head <= head ? last : undefined;
-  const names = new Map(earlier?.names);
-  for await (const page of pagesBetween(store, earlier?.head ?? 0, head + 1)) {
-    for (const { forge, repoId: id, repo, seq } of page) {
-      if (!id || !repo) continue;
-      const name = repo.toLowerCase();
-      const key = `${forge} ${id} ${name}`;
-      if (seq > (names.get(key)?.seq ?? 0)) names.set(key, { forge, id, name, seq });
-    }
+const distinct = (names: string[]): string[] =>
+  names.filter((name, i) => names.findIndex((other) => sameName(name, other)) === i);
+
+/** What follows the forge's own address in `url`, if it is a page of that forge. */
+function pathOn({ name, webUrl }: ForgeEvidence, url: string): string | undefined {
+  if (!webUrl) return undefined;
+  const [page, site] = [url, webUrl].map((href) => {
+    const { host, pathname } = kindNamed(name).addresses.usualForm?.(new URL(href)) ?? new URL(href);
+    return `${host}${pathname}/`.replace(/(\.git)?\/+$/, "/").toLowerCase();
+  });
+  return page.startsWith(site) ? page.slice(site.length) : undefined;
+}
+
+/** An address is read by the forge that it is on, where postern serves that one. */
+function onItsForge(subject: RepoSubject, served: ForgeEvidence[]): RepoSubject {
+  const { url } = subject;
+  if (!url) return subject;
+  const [own] = served.flatMap((forge) => {
+    const path = pathOn(forge, url);
+    return path === undefined ? [] : [{ forge, path }];
+  }).sort((a, b) => a.path.length - b.path.length);
+  if (own) {
+    const read = subjectAt(url, [kindNamed(own.forge.name)]);
+    const exact = read.repos.find((name) => own.path.startsWith(`${name.toLowerCase()}/`));
+    return exact ? { ...read, repos: [exact] } : read;
   }
-  alreadyRead.set(store, { head, names });
-  return [...names.values()].sort((a, b) => b.seq - a.seq);
+  // A forge that postern reaches by plain HTTP, as inside a cluster, has another address for people.
+  const elsewhere = served.filter(({ webUrl }) => webUrl?.startsWith("https:"));
+  const forges = subject.forges?.filter((forge) => !elsewhere.some(({ name }) => name === forge));
+  if (forges?.length) return { ...subject, forges };
+  const sites = distinct(elsewhere.flatMap(({ webUrl }) => webUrl ?? [])).join(" and ");
+  throw new UsageError(
+    `postern serves ${sites}, and ${url} is not there. If it is the same forge, write ${
+      subjectName(subject)
+    }`,
+  );
+}
+
+/** Of the names that an address may hold, the one that postern knows; for a name without an owner, the whole one. */
+function namesMeant(subject: RepoSubject, known: string[], served: ForgeEvidence[]): string[] {
+  const { repos, url } = subject;
+  const [written] = repos;
+  if (url) return [repos.find((name) => hasName(known, name)) ?? written];
+  if (written.includes("/")) return repos;
+
+  // Only a project that owns its issues goes by a name without an owner.
+  if (subject.mark !== "!" && hasName(known, written)) return repos;
+  const choices = distinct(known.filter((name) => name.toLowerCase().endsWith(`/${written.toLowerCase()}`)));
+  if (choices.length === 1) return choices;
+  if (!choices.length && served.some(({ name }) => kindNamed(name).dialect.projectIssues)) return repos;
+  const item = (name: string): string => subjectName({ ...subject, repos: [name] });
+  throw new UsageError(
+    choices.length
+      ? `which do you mean: ${choices.slice(0, 5).map(item).join(" or ")}?`
+      : `whose repository is ${written}? Write it as in ${item(`acme/${written}`)}, or give its URL`,
+  );
+}
+
+/** A repository keeps its id when it is renamed. A name can pass to another, and then means the one that had it last. */
+function otherNames(names: string[], recorded: RepoName[]): string[] {
+  const repo = recorded.find(({ id, name }) => id && hasName(names, name));
+  return recorded.filter(({ forge, id }) => forge === repo?.forge && id === repo.id).map(({ name }) => name);
 }

@@ -76,11 +76,11 @@ function outcomeTerms({ outcomes, reasons }: Filter): (string | undefined)[] {
 }
 
 /** The lines that have one of `terms`, newest first. Only one page is in memory at a time. */
-export async function* pagesBetween(
+async function* pagesBetween(
   store: Store,
   after: number,
   before: number,
-  terms: (string | undefined)[] = [undefined],
+  terms: (string | undefined)[],
 ): AsyncGenerator<Recorded[]> {
   for (let limit = FIRST_PAGE; before > after + 1; limit = Math.min(4 * limit, LARGEST_PAGE)) {
     const read = await Promise.all(

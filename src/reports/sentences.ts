@@ -6,8 +6,11 @@ import { JOB_REASONS } from "../jobs/record.ts";
 import { HOUR } from "../system/clock.ts";
 import { plural, printable } from "../system/text.ts";
 import { type Background, itemUrl, NO_BACKGROUND } from "./background.ts";
+import { isRequest } from "./chatter.ts";
+import { shellWord } from "./shell.ts";
 import { itemName } from "./subject.ts";
 import { duration, wasSeenLate } from "./units.js";
+import { howToAsk, requestCommand, rulesOn } from "./ways-to-ask.ts";
 
 export const EXPLANATIONS: Record<string, Explanation | undefined> = {
   ...REFUSALS,
@@ -34,12 +37,28 @@ function describeAction(line: Decision): string {
 }
 
 /** What a reason means for this line, where a name or a setting's value says more than the general words. */
-function explainWithDetails(
-  { reason, actor, repo, connection, rule }: Decision,
-  { rules }: Background,
+export function explainWithDetails(
+  line: Decision,
+  background: Background,
 ): Partial<Explanation> {
+  const { reason, actor, repo, connection, rule, kind } = line;
+  const { rules } = background;
+  if (
+    reason === "no-matching-pr-trigger" && kind === "labeled" && rules &&
+    !rulesOn(line, background, kind).length
+  ) {
+    return { means: "No rule covers labels on pull requests." };
+  }
+  if (reason === "self" && Array.isArray(rules?.self)) {
+    return { advice: `If ${actor} is not the agent, take that login out of POSTERN_SELF and restart.` };
+  }
   const refusesActor = Object.values(KINDS).some(({ notAWriter }) => notAWriter === reason);
-  if (refusesActor && actor) return { means: `${actor} has no write access to ${repo}.` };
+  if (refusesActor && actor) {
+    const advice = actor.endsWith("[bot]")
+      ? `To let ${actor} ask, list it in the rule's on.bots.`
+      : undefined;
+    return { means: `${actor} has no write access to ${repo}.`, advice };
+  }
   if (reason === "other-installation" && connection) {
     return {
       means: `It came from installation ${connection} of the App, which is not listed.`,
@@ -74,9 +93,9 @@ export function explainReason(
   return { means: detail ? `${means.replace(/\.$/, "")} (${detail}).` : means, advice };
 }
 
-/** The advice of `JOB_REASONS` ends in a command that takes an `ID`. */
+/** The advice of `JOB_REASONS` names commands that take an `ID`. */
 export const adviceFor = (job: string, advice?: string): string | undefined =>
-  advice?.replace(/\bID$/, () => printable(shellWord(job)));
+  advice?.replace(/\bID\b/g, () => printable(shellWord(job)));
 
 function explain(line: Decision, background: Background): Explanation {
   const { outcome, reason, detail, jobs = [], flow, rule, firstDoor, attempt = 1, ms } = line;
@@ -103,10 +122,7 @@ function explain(line: Decision, background: Background): Explanation {
       if (reason === "one-act") {
         return { means: `It came in one go with opening the item, so ${served} serves both.` };
       }
-      return {
-        means: `The same rule fired on this item within 10 minutes of it, so ${served} serves both.`,
-        advice: "For another job, ask in a comment, or add the label again later.",
-      };
+      return { means: `The same rule fired on this item within 10 minutes of it, so ${served} serves both.` };
     case "released":
       return { means: `An operator waived the hold “${reason}”.` };
     case "discarded":
@@ -141,9 +157,14 @@ function explain(line: Decision, background: Background): Explanation {
   }
 }
 
+/** Who did what, and what came of it. */
+export const sentencesOf = (
+  line: Decision,
+): string[] => [describeAction(line), explain(line, NO_BACKGROUND).means];
+
 /** A line with its words. */
 export type Told<Line extends Decision = Decision> =
-  & Omit<Line, "inbox" | "again" | "request">
+  & Omit<Line, "inbox" | "again" | "request" | "comment">
   & Explanation
   & {
     item?: string;
@@ -156,13 +177,26 @@ export type Told<Line extends Decision = Decision> =
   };
 
 export function tell<Line extends Decision>(line: Line, background: Background = NO_BACKGROUND): Told<Line> {
-  const { inbox: _inbox, again, request: _request, ...facts } = line;
-  const { means, advice } = explain(line, background);
+  const { inbox: _inbox, again, request: _request, comment: _comment, ...facts } = line;
+  const { means, advice: general } = explain(line, background);
+  const isTurnedAway = line.outcome === "ignored" || line.outcome === "refused";
+  const advice = isTurnedAway ? stepAfterRefusal(line, general, background) : general;
   const seenLate = !again && wasSeenLate(line) || undefined;
   const about = { seenLate, item: itemName(line), url: itemUrl(line, background) };
   return { ...facts, ...about, deed: printable(describeAction(line)), means: printable(means), advice };
 }
 
-/** `word` as one argument of a shell command that a person may paste. */
-export const shellWord = (word: string): string =>
-  /^\w[\w./#:@-]*$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+/** For a request that came to nothing: what to change first, if anything, and how to ask under the rules in force. */
+function stepAfterRefusal(
+  line: Decision,
+  first: string | undefined,
+  background: Background,
+): string | undefined {
+  if (!isRequest(line, background) || line.reason === "newer-push") return undefined;
+  // A label that was refused for who added it is still there, and an operator can approve the item as it is.
+  const mayApprove = line.reason === "author-not-allowed" && line.kind === "labeled";
+  const byHand = mayApprove && `Or approve it yourself: ${requestCommand(line, background)}`;
+  return printable([first, howToAsk(line, background), byHand].filter(Boolean).join(" "));
+}
+
+export { shellWord };

@@ -1,6 +1,7 @@
 // Lines of history, grouped into what happened to each event.
 import type { Decision } from "../history/decision.ts";
 import type { Background } from "./background.ts";
+import { isRequest } from "./chatter.ts";
 import { isJobLine, tell, type Told } from "./sentences.ts";
 import { releaseCommand } from "./unsettled.ts";
 
@@ -20,6 +21,8 @@ export interface Story extends Arrival {
   advice?: string;
   /** The command that starts it, while it is held. */
   release?: string;
+  /** It asked for a job, or seems to have been meant to. */
+  isRequest: boolean;
   /** It has yet to be decided. */
   waiting?: true;
 }
@@ -59,11 +62,13 @@ function story(lines: Decision[], current: Decision | undefined, background: Bac
   // Polling may learn who did it only on a later try.
   const { doneAt, item, url, deed } = steps.findLast((step) => step.actor && !isJobLine(step)) ?? steps[0];
   const last = current ? tell(current, background) : steps.findLast((step) => step.outcome !== "duplicate");
+  // Another delivery of the same event has taken the place of one that is no longer in the inbox.
   const overtaken = !current && (last?.outcome === "held" || last?.outcome === "waiting");
-  const advice = overtaken ? "Another delivery of the same event has since taken its place." : last?.advice;
+  const advice = overtaken ? undefined : last?.advice;
   const release = current?.outcome === "held" ? releaseCommand(delivery) : undefined;
   const waiting = current?.outcome === "waiting" || undefined;
-  return { at, doneAt, door, delivery, item, url, deed, steps, repeats: [], advice, release, waiting };
+  const fate = { advice, release, waiting, isRequest: isRequest(last ?? steps[0], background) };
+  return { at, doneAt, door, delivery, item, url, deed, steps, repeats: [], ...fate };
 }
 
 /** Without a job, nothing ties the two doors' lines together but that they look alike. */

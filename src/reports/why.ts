@@ -3,27 +3,34 @@ import { titlesOf } from "../forges/registry.ts";
 import { OUTCOMES, type Recorded } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { InboxRow } from "../intake/entry.ts";
-import type { JobRecord } from "../jobs/record.ts";
-import { jobsOn, readJobs } from "../jobs/read.ts";
+import { isDead, type JobRecord } from "../jobs/record.ts";
+import { lastLines, readOutput } from "../jobs/output.ts";
+import { readJobs, wasAskedAgain } from "../jobs/read.ts";
 import type { Store } from "../store/store.ts";
 import { plural } from "../system/text.ts";
+import type { Background } from "./background.ts";
 import { circumstances, type Note } from "./circumstances.ts";
 import { readWork, tellJob, type ToldJob } from "./jobs.ts";
-import { nextStep } from "./next-step.ts";
+import { jobsAbout } from "./jobs-about.ts";
+import { nextStep, withSteps } from "./next-step.ts";
 import { type Presence, readPresence } from "./presence.ts";
 import { queueProblems, strandedJob } from "./problems/work.ts";
 import { withRenames } from "./renames.ts";
 import { FULL_BUDGET, search } from "./search.ts";
 import { stories, type Story } from "./stories.ts";
-import { isAbout, itemName, type Subject, subjectName } from "./subject.ts";
+import { itemName, type Subject, subjectName } from "./subject.ts";
 import { standing, unsettled } from "./unsettled.ts";
 
 const MOST_LINES = 500;
 const MOST_EVENTS = 20;
 /** From the front of each shelf, where the events are that the history has lost, or has yet to record. */
 const MOST_SHELVED = 100;
-const ASKS_NOTHING = ["no-trigger-phrase", "unhandled-event"];
+const MOST_CHATTER = 5;
+const LINES_OF_OUTPUT = 5;
 const EVENTFUL = OUTCOMES.filter((outcome) => outcome !== "ignored");
+
+/** `lastLines` is the end of the output of an attempt that failed. */
+export type JobWithOutput = ToldJob & { lastLines?: string[] };
 
 export interface WhyReport {
   subject: string;
@@ -33,9 +40,11 @@ export interface WhyReport {
   summary: string;
   jobs: string[];
   /** How the latest of `jobs` stand, oldest first. */
-  jobRecords: ToldJob[];
-  /** The latest events, and the latest that are held or became jobs. Oldest first. */
+  jobRecords: JobWithOutput[];
+  /** The latest requests, and the latest that are held or became jobs, each with its own step. Oldest first. */
   events: Story[];
+  /** The latest events that asked for nothing. Oldest first. */
+  chatter: Story[];
   /** Whether there are others. */
   more: boolean;
   /** What else bears on it, such as a repository that is failing. */
@@ -46,22 +55,34 @@ export interface WhyReport {
 
 export async function why(store: Store, written: Subject, now: number): Promise<WhyReport> {
   const presence = await readPresence(store, now);
-  const { background } = presence;
-  const subject = await withRenames(store, written, presence.repos);
+  const subject = await withRenames(store, written, presence);
+  const background = { ...presence.background, otherNames: "repos" in subject ? subject.repos : [] };
   const { lines, complete } = await linesAbout(store, subject);
   const open = await openEvents(store, subject, lines);
-  const all = withoutPlainOpenings(stories(lines, open.map(standing), background));
-  const forges = [...new Set(all.map(({ steps }) => steps[0].forge))];
-  const events = forges.length > 1 ? worthTelling(all).map(withForge) : worthTelling(all);
+  const told = stories(lines, open.map(standing), background);
+  const forges = [...new Set(told.map(({ steps }) => steps[0].forge))];
+  // Whoever asks about one event takes it for a request.
+  const isOneEvent = "id" in subject || !!subject.comment;
+  const all = told.map((story) => isOneEvent ? { ...story, isRequest: true } : story)
+    .map((story) => forges.length > 1 ? withForge(story) : story);
+  const requests = worthTelling(all.filter(({ isRequest }) => isRequest));
+  const chatter = all.filter(({ isRequest }) => !isRequest).slice(-MOST_CHATTER);
 
+  const records = await jobRecordsOf(store, subject, requests);
+  const jobRecords = await Promise.all(records.map((job) => withOutput(store, job, background)));
   const queued = lines.flatMap(({ outcome, jobs = [] }) => outcome === "queued" ? jobs : []);
-  const jobRecords = (await jobRecordsOf(store, subject, queued)).map((job) => tellJob(job, background));
-  const jobs = [...new Set([...queued, ...jobRecords.map(({ id }) => id)])];
-  const { obstacles, hints } = await circumstances(store, subject, presence, events);
-  const delays = await delaysOf(store, jobRecords, presence);
+  const jobs = [...new Set([...queued, ...records.map(({ id }) => id)])];
+  const situation = {
+    ...await circumstances(store, subject, { ...presence, background }, all),
+    background,
+    jobs: jobRecords.filter((_, i) => !isMadeUpFor(records[i], records)),
+    delays: await delaysOf(store, jobRecords, presence),
+  };
+  const events = withSteps(requests, situation);
 
   const names = new Set(lines.map(itemName));
-  const name = ("number" in subject && names.size === 1 && [...names][0]) || subjectName(subject);
+  const isItem = "number" in subject && !subject.comment;
+  const name = (isItem && names.size === 1 && [...names][0]) || subjectName(subject);
   const known = all.length > 0 || jobs.length > 0;
   return {
     subject: name,
@@ -72,9 +93,14 @@ export async function why(store: Store, written: Subject, now: number): Promise<
     jobs,
     jobRecords,
     events,
-    more: events.length < all.length || !complete,
-    notes: [...obstacles, ...delays, ...jobs.length && !all.length ? [] : hints],
-    advice: nextStep({ name, events, jobRecords, obstacles, delays, hints }),
+    chatter,
+    more: events.length + chatter.length < all.length || !complete,
+    notes: [
+      ...situation.obstacles,
+      ...situation.delays,
+      ...jobs.length && !all.length ? [] : situation.hints,
+    ],
+    advice: nextStep(events, situation),
   };
 }
 
@@ -100,14 +126,6 @@ async function openEvents(store: Store, subject: Subject, lines: Recorded[]): Pr
   return await unsettled(store, [...keys], { subject });
 }
 
-/** That an item was opened and asked for nothing is only worth saying where nothing else was asked either. */
-function withoutPlainOpenings(all: Story[]): Story[] {
-  if (all.every(({ steps }) => steps[0].outcome === "ignored")) return all;
-  return all.filter(({ steps: [{ kind, reason = "" }] }) =>
-    kind !== "opened" || !ASKS_NOTHING.includes(reason)
-  );
-}
-
 const withForge = (story: Story): Story => (
   { ...story, deed: `${story.deed} on ${titlesOf([story.steps[0].forge], "")}` }
 );
@@ -122,17 +140,28 @@ function worthTelling(all: Story[]): Story[] {
   return all.filter((story) => chosen.has(story));
 }
 
-/** A job is kept for a time of its own, so an item may have one whose lines are gone. */
-async function jobRecordsOf(store: Store, subject: Subject, queued: string[]): Promise<JobRecord[]> {
-  const ids = "id" in subject ? [...queued, subject.id] : queued;
-  const found = await readJobs(store, ids.slice(-MOST_EVENTS));
-  if ("repos" in subject && subject.number) {
-    const { repos, number } = subject;
-    const onItem = await Promise.all(repos.map((repo) => jobsOn(store, { repo, number }, MOST_EVENTS)));
-    found.push(...onItem.flat().filter(({ origin }) => isAbout(origin, subject)));
-  }
-  const jobRecords = new Map(found.map((job) => [job.id, job]));
-  return [...jobRecords.values()].sort((a, b) => a.queuedAt - b.queuedAt).slice(-MOST_EVENTS);
+/** Oldest first. A job is kept for a time of its own, so an item may have one whose lines are gone. */
+async function jobRecordsOf(store: Store, subject: Subject, requests: Story[]): Promise<JobRecord[]> {
+  const ids = requests.flatMap(({ steps }) => steps.flatMap(({ jobs = [] }) => jobs));
+  const found = await readJobs(store, [...new Set("id" in subject ? [...ids, subject.id] : ids)]);
+  if ("repos" in subject) found.push(...await jobsAbout(store, subject, MOST_EVENTS));
+  return [...new Map(found.map((job) => [job.id, job])).values()].sort((a, b) => a.queuedAt - b.queuedAt);
+}
+
+/** Whether it came to nothing, and a later job of its item does the same work. */
+const isMadeUpFor = (job: JobRecord, all: JobRecord[]): boolean =>
+  isDead(job) &&
+  wasAskedAgain(
+    job,
+    all.filter(({ origin }) =>
+      origin.forge === job.origin.forge && itemName(origin) === itemName(job.origin)
+    ),
+  );
+
+async function withOutput(store: Store, job: JobRecord, background: Background): Promise<JobWithOutput> {
+  const hasFailed = job.state === "failed" || (job.state === "waiting" && job.reason);
+  const output = hasFailed ? await readOutput(store, job.id, job.attempts) : undefined;
+  return { ...tellJob(job, background), lastLines: output && lastLines(output, LINES_OF_OUTPUT) };
 }
 
 /** What keeps these jobs from starting, or from ending. */

@@ -2,6 +2,7 @@
 import { REMEMBERED } from "../gate/facts.ts";
 import { pruneHistory } from "../history/history.ts";
 import { removeOldIndex } from "../history/old-index.ts";
+import { saveRepoNames } from "../history/repo-names.ts";
 import { pruneSpending } from "../jobs/spending.ts";
 import type { Store } from "../store/store.ts";
 
@@ -10,5 +11,6 @@ export async function prune(store: Store, limit: number, now: number): Promise<v
   await store.expire(now);
   await removeOldIndex(store);
   await pruneSpending(store, now);
+  await saveRepoNames(store, now - REMEMBERED);
   await pruneHistory(store, limit, now - REMEMBERED, now);
 }

@@ -87,7 +87,7 @@ test("under serve, health follows the door and the credential", async () => {
 
   const lost = await ask(rig, "acme/web#9");
   match(notes(lost), /its webhook was probably lost/);
-  match(lost.advice, /^Redeliver it/);
+  match(lost.advice, /postern request acme\/web#9$/);
 
   rig.github.intercept = () => Response.json({ message: "Bad credentials" }, { status: 401 });
   const revoked = await reaches(service, "credential-rejected");
@@ -198,7 +198,7 @@ test("a stopped postern vouches for no repository, and why does not guess", asyn
     await reaches(service);
     const early = await ask(rig, "acme/web#1");
     match(notes(early), /Watching began .* A request from before then starts nothing/);
-    match(early.advice, /take the label off and add it again/);
+    match(early.advice, /postern request acme\/web#1$/);
   }
   const { health, repos } = await readStatus(rig.store, rig.clock.now());
   equal([health, repos.map(({ state }) => state)], ["stopped", ["unknown"]]);

@@ -117,7 +117,7 @@ testEachStore(
       }
     }
     await compare(lines);
-    equal((await withRenames(rig.store, { repos: ["acme/new"] })).repos, ["acme/new", "acme/old"]);
+    equal((await withRenames(rig.store, { repos: ["acme/new"] })).repos, ["acme/new", "acme/Old"]);
     equal((await withRenames(rig.store, { repos: ["ACME/old"] })).repos, ["ACME/old", "acme/new"]);
 
     await pruneHistory(rig.store, COUNT - 4500, 0, now);

@@ -35,7 +35,16 @@ for (
     ["https://dev.azure.com/org/My%20Project/_git/site", "azurePull"],
     ["https://dev.azure.com/org/My%20Project/_boards/board", "azureWork"],
     ["acme/web", "githubIssue", "githubPull"],
-    ["https://github.com/acme/web/issues/42#issuecomment-1", "githubIssue"],
+    ["https://github.com/acme/web/issues/42#event-1", "githubIssue"],
+    ["https://github.com/acme/web/issues/42#issuecomment-1"],
+    [
+      "https://github.com/orgs/acme/projects/3/views/1?pane=issue&itemId=9&issue=acme%7Cweb%7C42",
+      "githubIssue",
+    ],
+    ["https://github.com/team/tool/pull/7"],
+    ["https://codeberg.org/acme/web/issues/42"],
+    ["https://gitlab.com/acme/web"],
+    ["https://gitlab.com/group/sub/project/issues/12", "gitlabIssue"],
     ["https://github.com/acme/web/issues/43", "githubPull"],
     ["github.com/acme/web/pull/43/files?w=1", "githubPull"],
     ["https://api.github.com/repos/acme/web/pulls/43", "githubPull"],
@@ -44,7 +53,7 @@ for (
     ["group/sub/project!12", "gitlabMerge"],
     ["https://gitlab.com/group/sub/project/-/issues/12", "gitlabIssue"],
     ["https://gitlab.com/group/sub/project/-/work_items/12", "gitlabIssue"],
-    ["https://gitlab.com/group/sub/project/-/merge_requests/12/diffs#note_3", "gitlabMerge"],
+    ["https://gitlab.com/group/sub/project/-/merge_requests/12/diffs", "gitlabMerge"],
     ["https://example.com/gitlab/group/sub/project/-/merge_requests/12", "gitlabMerge"],
     ["http://example.com:3000/git/team/tool/pulls/7", "forgejoPull"],
     ["https://dev.azure.com/org/My%20Project/_workitems/edit/5/", "azureWork"],
@@ -73,7 +82,17 @@ Deno.test("an item's link leads back to that item alone", () => {
 });
 
 Deno.test("parseSubject() refuses what names nothing", () => {
-  for (const written of ["", "#42", "acme/web#", "acme/web#0", "https://github.com/acme", "https://"]) {
+  for (
+    const written of [
+      "",
+      "#42",
+      "acme/web#",
+      "acme/web#0",
+      "https://github.com/acme",
+      "https://github.com/orgs/acme/projects/3?pane=issue&itemId=9",
+      "https://",
+    ]
+  ) {
     throws(() => parseSubject(written), UsageError, written);
   }
 });

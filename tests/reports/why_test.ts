@@ -22,7 +22,8 @@ async function ask(rig, about) {
   return answer;
 }
 const notes = (answer) => answer.notes.map(({ text }) => text).join("\n");
-const outcomes = (answer) => answer.events.map(({ steps }) => steps.map(({ outcome }) => outcome).join(" "));
+const outcomes = ({ events, chatter }) =>
+  [...events, ...chatter].map(({ steps }) => steps.map(({ outcome }) => outcome).join(" "));
 
 testEachStore("why tells each event of an item once, though both doors saw it", async (store) => {
   await using rig = await Rig.start({ store, env: ONE_JOB, settleIn });
@@ -43,12 +44,15 @@ testEachStore("why tells each event of an item once, though both doors saw it", 
 
   const answer = await ask(rig, "https://github.com/ACME/web/issues/1");
   equal(answer.summary, "acme/web#1 started 1 job, and 1 event is held.");
-  equal(outcomes(answer), ["ignored", "refused", "queued", "held"]);
-  equal(answer.events.map(({ repeats }) => repeats.map(({ door }) => door).join()), Array(4).fill("poll"));
-  const [ignored, refused, queued, held] = answer.events;
+  equal(outcomes(answer), ["refused", "queued", "held", "ignored"]);
+  equal(
+    [...answer.chatter, ...answer.events].map(({ repeats }) => repeats.map(({ door }) => door).join()),
+    Array(4).fill("poll"),
+  );
+  const { events: [refused, queued, held], chatter: [ignored] } = answer;
   equal(ignored.deed, `${rig.github.writer.login} added the label “bug”`);
   match(refused.steps[0].means, /no write access/);
-  match(refused.advice, /ask again/);
+  match(refused.advice, /someone with write access can write a new comment/);
   equal(held.release, `postern release ${held.delivery}`);
 
   const [{ id }] = await rig.jobs();
@@ -59,7 +63,7 @@ testEachStore("why tells each event of an item once, though both doors saw it", 
 test("why tells events in the order of their arrival, not of their decisions", async () => {
   await using rig = await Rig.start();
   const at = rig.clock.now();
-  rig.intake.journal.note(line(rig, { at: at + 11, ms: 1, labels: ["second"] }));
+  rig.intake.journal.note(line(rig, { at: at + 11, ms: 1, reason: "phrase-quoted" }));
   rig.intake.journal.note(
     line(rig, { at: at + 300, ms: 300, labels: ["first"], outcome: "refused", reason: "author-not-allowed" }),
   );
@@ -168,7 +172,7 @@ test("why says which near miss started nothing", async () => {
     await rig.deliver(item.comment(text));
     const { events, advice } = await ask(rig, `acme/web#${item.number}`);
     match(events[0].steps[0].means, meaning);
-    match(advice, /^Write a new comment/);
+    match(advice, /write a new comment that begins with “@agent”/);
   }
 });
 
@@ -182,7 +186,7 @@ test("why gives when an event was done, as well as when it was seen", async () =
 test("why words a line of format 1, which has no kind", async () => {
   await using rig = await Rig.start();
   await rig.store.commit(recording([line(rig, { event: "issue_comment.created", actor: "wendy" })]));
-  equal((await ask(rig, "acme/web#1")).events[0].deed, "wendy caused issue_comment.created");
+  equal((await ask(rig, "acme/web#1")).chatter[0].deed, "wendy caused issue_comment.created");
 });
 
 test("why reads and says a bounded amount, however many events are held", async () => {
@@ -229,15 +233,15 @@ testEachStore("why tells a merge request from the issue of the same number", asy
 for (
   const [Forge, acts, expected] of [
     [GitLab, (f) => [f.issue.label("agent"), f.pull.approve()], {
-      "https://gitlab.com/acme/apps/web/-/issues/7": ["added the label “agent”"],
-      "https://gitlab.com/acme/apps/web/-/merge_requests/7": ["submitted a review"],
+      "/acme/apps/web/-/issues/7": ["added the label “agent”"],
+      "/acme/apps/web/-/merge_requests/7": ["submitted a review"],
     }],
     [Forgejo, (f) => [f.pull("opened"), f.comment("@agent go", { is_pull: true })], {
-      "https://example.com/acme/web/pulls/7": ["opened it", "commented"],
+      "/acme/web/pulls/7": ["opened it", "commented"],
     }],
     [Azure, (f) => [f.retag("", "agent"), f.open(), f.pullComment("@agent go")], {
-      "https://dev.azure.com/org/Acme%20Shop/_workitems/edit/7": ["added the label “agent”"],
-      "https://dev.azure.com/org/Acme%20Shop/_git/web/pullrequest/7": ["opened it", "commented"],
+      "/Acme%20Shop/_workitems/edit/7": ["added the label “agent”"],
+      "/Acme%20Shop/_git/web/pullrequest/7": ["opened it", "commented"],
     }],
   ]
 ) {
@@ -245,8 +249,8 @@ for (
     const forge = new Forge();
     await using rig = await forge.start();
     await forge.play(...acts(forge));
-    for (const [url, deeds] of Object.entries(expected)) {
-      const { events, jobs } = await ask(rig, url);
+    for (const [path, deeds] of Object.entries(expected)) {
+      const { events, jobs } = await ask(rig, rig.plan.forges.at(-1).webUrl + path);
       equal([events.map(({ deed, steps }) => deed.replace(`${steps[0].actor} `, "")), jobs.length], [
         deeds,
         deeds.length,
@@ -255,22 +259,12 @@ for (
   });
 }
 
-test("why leaves out an opening that asked for nothing, once something else has asked", async () => {
-  await using rig = await Rig.start();
-  const opening = rig.repo.openIssue();
-  await rig.deliver(opening);
-  equal(outcomes(await ask(rig, "acme/web#1")), ["ignored"]);
-  await rig.deliver(opening.item.label("agent"));
-  const answer = await ask(rig, "acme/web#1");
-  equal([outcomes(answer), answer.more], [["queued"], false]);
-});
-
-test("why names the forge where two have an item of that name, and the job that its advice means", async () => {
+test("why names the forge where two have an item of that name", async () => {
   await using rig = await Rig.start();
   const failed = { forge: "forgejo", outcome: "failed", reason: "exit-code", jobs: ["fj-1"], again: true };
-  await rig.store.commit(recording([line(rig), line(rig, failed)]));
+  await rig.store.commit(recording([line(rig, { reason: "phrase-quoted" }), line(rig, failed)]));
   const { summary, events } = await ask(rig, "acme/web#1");
   match(summary, /That name is on GitHub and Forgejo/);
   equal(events.map(({ deed }) => deed.split(" on ")[1]), ["GitHub", "Forgejo"]);
-  match(events[1].advice, /postern retry fj-1$/);
+  equal(events[1].advice, undefined, "the job is no longer kept, so it cannot be retried");
 });

@@ -1,4 +1,5 @@
 // One seed: storms of acts and faults, each followed by a calm and an audit against the model.
+import { followAdvice } from "./advice.ts";
 import { compare, unexplained } from "./inspect.ts";
 import { HOUR, MINUTE, SECOND } from "./model/past.ts";
 import { NO_REQUEST } from "./model/verdict.ts";
@@ -32,6 +33,7 @@ export async function simulate(seed, stores, options = {}) {
     await simulation.end();
     cases = await simulation.audit();
   }
+  if (!run.faults.length) await followAdvice(run);
   await simulation.stop();
   for (const { act, job, why, jobs } of cases ?? []) {
     if (why !== NO_REQUEST) run.count(job);

@@ -1,8 +1,9 @@
-import { itemTerm } from "../../history/decision.ts";
 import { readHistory } from "../../history/history.ts";
 import type { JobRecord } from "../../jobs/record.ts";
-import { jobsOn, readJob, readJobs } from "../../jobs/read.ts";
-import { isAbout, parseSubject } from "../../reports/subject.ts";
+import { readJob, readJobs } from "../../jobs/read.ts";
+import { jobsAbout } from "../../reports/jobs-about.ts";
+import { withRenames } from "../../reports/renames.ts";
+import { parseSubject } from "../../reports/subject.ts";
 import type { Store } from "../../store/store.ts";
 import { UsageError } from "../../system/errors.ts";
 
@@ -13,31 +14,16 @@ export async function findJobs(
   store: Store,
   written: string,
 ): Promise<{ jobs: JobRecord[]; exact: boolean }> {
-  const subject = parseSubject(written);
+  const subject = await withRenames(store, parseSubject(written));
   if ("id" in subject) return { jobs: await jobsById(store, subject.id), exact: true };
-  const { repos, number } = subject;
-  if (!number) {
+  if (!subject.number) {
     throw new UsageError(
-      `expected an item such as ${repos[0]}#42, its URL or a job's id, got ${JSON.stringify(written)}`,
+      `expected an item such as ${subject.repos[0]}#42, its URL or a job's id, got ${
+        JSON.stringify(written)
+      }`,
     );
   }
-  for (const repo of repos) {
-    // The history knows the repository's id, and with it the jobs from before or after a rename.
-    const lines = await readHistory(store, { term: itemTerm(repo, number), limit: 20 });
-    const byForge = Map.groupBy(
-      lines.filter((line) => line.repoId && isAbout(line, subject)),
-      ({ forge }) => forge,
-    );
-    const lists = await Promise.all([
-      ...byForge.values().map(([line]) => jobsOn(store, line, MOST_ON_ITEM)),
-      jobsOn(store, { repo, number }, MOST_ON_ITEM).then((all) =>
-        all.filter((job) => isAbout(job.origin, subject))
-      ),
-    ]);
-    const jobs = [...new Map(lists.flat().map((job) => [job.id, job])).values()];
-    if (jobs.length) return { jobs, exact: false };
-  }
-  return { jobs: [], exact: false };
+  return { jobs: await jobsAbout(store, subject, MOST_ON_ITEM), exact: !!subject.comment };
 }
 
 /** A job's id, the id that its replicas share, or a delivery's. */

@@ -1,9 +1,9 @@
 // How reports look in a terminal.
 import type { Note } from "../../reports/circumstances.ts";
-import type { ToldJob } from "../../reports/jobs.ts";
 import { DOORS } from "../../reports/sentences.ts";
 import type { Story } from "../../reports/stories.ts";
 import { ago, describeProgress, describeResult, wasSeenLate } from "../../reports/units.js";
+import type { JobWithOutput } from "../../reports/why.ts";
 import type { Outcome } from "../../history/decision.ts";
 import { paint, type Style } from "../../system/stdio.ts";
 import { printable } from "../../system/text.ts";
@@ -65,12 +65,22 @@ export function storyLines(story: Story & { title?: string }, now: number, subje
   ];
 }
 
+export function chatterLines({ at, item, deed, steps }: Story, now: number, subject: string): string[] {
+  const where = item && item !== subject ? `${item}: ` : "";
+  const { means, reason } = steps[steps.length - 1];
+  return hanging("  ", 4, `${where}${deed} ${ago(at, now)}. ${means}${reason ? ` [${reason}]` : ""}`, "dim");
+}
+
 /** Leaves out the item where it is the `subject` of the whole report. Only such a report has its answer. */
-export function jobLines(job: ToldJob, now: number, subject?: string): string[] {
-  const { id, state, item, flow, means, output } = job;
+export function jobLines(job: JobWithOutput, now: number, subject?: string): string[] {
+  const { id, state, item, flow, means, output, attempts, lastLines = [] } = job;
   const indent = OUTCOME_WIDTH + 3;
   const what = [item !== subject && item, id, flow && `(flow ${flow})`].filter(Boolean).join(" ");
-  const more = [means, state === "failed" && output && `Its output is in ${output}`].filter(Boolean).join(
+  const more = [
+    state === "waiting" && attempts && means && `Attempt ${attempts} did not succeed.`,
+    means,
+    state === "failed" && output && !lastLines.length && `Its output is in ${output}`,
+  ].filter(Boolean).join(
     " ",
   );
   const course = [describeProgress(job, now), describeResult(job)].filter(Boolean).join(", ");
@@ -78,6 +88,7 @@ export function jobLines(job: ToldJob, now: number, subject?: string): string[] 
   return [
     ...hanging(`  ${outcomeCell(state)} `, indent, `${what}: ${course}`),
     ...more ? hanging(margin, indent, more) : [],
+    ...answerLines(lastLines.join("\n"), margin),
     ...job.result?.url ? [margin + job.result.url] : [],
     ...subject ? answerLines(job.result?.answer, margin) : [],
   ];

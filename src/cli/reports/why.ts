@@ -1,12 +1,12 @@
 import { shellWord } from "../../reports/sentences.ts";
 import { parseSubject } from "../../reports/subject.ts";
-import { why } from "../../reports/why.ts";
+import { why, type WhyReport } from "../../reports/why.ts";
 import { UsageError } from "../../system/errors.ts";
 import { paint } from "../../system/stdio.ts";
 import type { Args } from "../command.ts";
 import { withStore } from "../existing-store.ts";
 import { hanging, print, printJson } from "../print.ts";
-import { adviceLines, jobLines, noteLines, storyLines } from "./terminal.ts";
+import { adviceLines, chatterLines, jobLines, noteLines, storyLines } from "./terminal.ts";
 
 export async function explain(args: Args): Promise<void> {
   if (!args.operands.length) {
@@ -18,23 +18,28 @@ export async function explain(args: Args): Promise<void> {
   const answer = await withStore((store) => why(store, asked, now));
   if (args.has("json")) return printJson(answer);
 
-  const { subject, summary, events, jobRecords, more, notes, advice } = answer;
+  print(whyLines(answer, now));
+}
+
+export function whyLines(answer: WhyReport, now: number): string[] {
+  const { subject, summary, events, chatter, jobRecords, more, notes, advice } = answer;
   const paragraph = (lines: string[]): string[] => lines.length ? ["", ...lines] : [];
+  const section = (title: string, lines: string[]): string[] =>
+    paragraph(lines.length ? [paint("bold", title), ...lines] : []);
   // The last line gives the advice that matters most, so it is not given twice.
   const once = <T extends { advice?: string }>(part: T): T =>
     part.advice === advice ? { ...part, advice: undefined } : part;
-  print([
+  return [
     ...hanging("", 0, summary, "bold"),
     ...more
       ? hanging("", 0, `These are the latest; postern log ${shellWord(subject)} has the rest.`, "dim")
       : [],
-    ...paragraph(notes.flatMap((note) => noteLines(once(note)))),
-    ...events.flatMap((story) => paragraph(storyLines(once(story), now, subject))),
-    ...paragraph(
-      jobRecords.length
-        ? [paint("bold", "Jobs"), ...jobRecords.flatMap((job) => jobLines(job, now, subject))]
-        : [],
+    ...events.flatMap((story) =>
+      paragraph(storyLines(events.length > 1 ? story : once(story), now, subject))
     ),
+    ...section("Jobs", jobRecords.flatMap((job) => jobLines(job, now, subject))),
+    ...paragraph(notes.flatMap((note) => noteLines(once(note)))),
+    ...section("Asked for nothing", chatter.flatMap((story) => chatterLines(story, now, subject))),
     ...paragraph(adviceLines(advice, 0)),
-  ]);
+  ];
 }

@@ -6,10 +6,19 @@ const namesOf = (path: string, { hostname }: URL): string[] =>
 
 export const addresses: Addresses = {
   pullMark: "!",
+  publicHost: /^(www\.)?gitlab\.com$/,
   read(url) {
     const mergeRequest = findItem(url, /^\/(.+?)(?:\/-)?\/merge_requests\/(\d+)/);
-    const item = mergeRequest ?? findItem(url, /^\/(.+?)\/-\/(?:issues|work_items)\/(\d+)/);
-    return item && { repos: namesOf(item.repo, url), number: item.number, mark: mergeRequest ? "!" : "#" };
+    const item = mergeRequest ?? findItem(url, /^\/(.+?)(?:\/-)?\/(?:issues|work_items)\/(\d+)/);
+    return item && {
+      repos: namesOf(item.repo, url),
+      number: item.number,
+      mark: mergeRequest ? "!" : "#",
+      comment: /^#note_(\d+)$/.exec(url.hash)?.[1],
+    };
+  },
+  commentsIn({ anchor, review, lineComments = [] }) {
+    return [(anchor as { note: number } | undefined)?.note, review, ...lineComments];
   },
   readRepo(url) {
     // No group or project begins with an underscore, as the pages of Azure do.

@@ -1,0 +1,3 @@
+/** `word` as one argument of a shell command that a person may paste. */
+export const shellWord = (word: string): string =>
+  /^\w[\w./#:@-]*$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

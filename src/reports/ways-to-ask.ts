@@ -1,0 +1,104 @@
+// How a person can get a job on an item, under the rules in force.
+import { FORGE_NAMES, kindNamed } from "../forges/registry.ts";
+import type { ItemType } from "../gate/event.ts";
+import type { Kind } from "../gate/kinds.ts";
+import { type On, ownLabels, topicOf, topicsOf } from "../gate/rule.ts";
+import { covers } from "../gate/scope.ts";
+import type { Decision } from "../history/decision.ts";
+import { hasName } from "../system/text.ts";
+import { type Background, itemUrl, type RuleInForce } from "./background.ts";
+import { shellWord } from "./shell.ts";
+import { itemName, type OnItem } from "./subject.ts";
+
+/** An item, and perhaps the request on it that came to nothing. */
+export type Asking = OnItem & Partial<Pick<Decision, "kind" | "labels" | "reason" | "actor">>;
+
+export const PLURALS: Record<ItemType, string> = { issue: "issues", pull_request: "pull requests" };
+
+/** The rules that cover the item, and that listen for `kind` if that is given. */
+export function rulesOn(item: OnItem, { inForce, otherNames = [] }: Background, kind?: Kind): RuleInForce[] {
+  const { forge, repo = "", type = "issue", number } = item;
+  if (!FORGE_NAMES.includes(forge)) return [];
+  const { dialect } = kindNamed(forge);
+  // A project's issue is placed in whichever of its repositories a rule names.
+  const isProject = dialect.projectIssues && type === "issue";
+  const reaches = (scope?: string[]): boolean =>
+    covers(isProject ? scope?.map((entry) => entry.split("/")[0]) : scope, repo) ||
+    otherNames.some((name) => hasName(scope ?? [], name));
+  return inForce.filter(({ forge: own, on, scope }) =>
+    own === forge && reaches(on.repos) && reaches(scope) && (on.number ?? number) === number &&
+    topicsOf(on, dialect).some((topic) => kind ? topic === topicOf(type, kind) : topic.startsWith(type))
+  );
+}
+
+const quoted = (names: string[], between: string): string => names.map((name) => `“${name}”`).join(between);
+
+/** What a rule wants of the item, besides being asked. */
+function conditionsOf({ none, head, draft }: On): string[] {
+  return [
+    none?.length ? `it does not have ${quoted(none, " or ")}` : "",
+    head ? `it is from a branch ${quoted(head, " or ")}` : "",
+    draft === undefined ? "" : `it is ${draft ? "a" : "no"} draft`,
+  ].filter(Boolean);
+}
+
+function labelling({ any = [], all = [] }: On, tried: string[]): string {
+  const labels = [
+    ...new Set([...all, ...[any.find((label) => hasName(tried, label)) ?? any[0] ?? []].flat()]),
+  ];
+  return labels.length > 1
+    ? `add the labels ${quoted(labels, " and ")}, after taking off any that is there`
+    : `add the label ${quoted(labels, "")}, after taking it off if it is there`;
+}
+
+interface Way {
+  on: On;
+  act: string;
+}
+
+/** The way that is most like the earlier request comes first, as it leads to the same work. */
+function waysToAsk(asking: Asking, background: Background): Way[] {
+  const { kind, labels = [], type } = asking;
+  const rules = (kind: Kind): On[] =>
+    rulesOn(asking, background, kind).map(({ on }) => on)
+      .filter((on) => !on.once && (type === "pull_request" || !(on.head || on.draft)))
+      .sort((a, b) => conditionsOf(a).length - conditionsOf(b).length);
+  const byLabel = rules("labeled").filter((on) => ownLabels(on).length).map((on) => (
+    { on, act: labelling(on, labels) }
+  ));
+  const byPhrase = (kind: Kind, verb: string): Way[] =>
+    rules(kind).flatMap((on) => on.phrase ? { on, act: `${verb} that begins with “${on.phrase}”` } : []);
+  return [
+    ...byLabel.filter(({ on }) => ownLabels(on).some((label) => hasName(labels, label))),
+    ...kind === "labeled" ? byLabel : [],
+    ...byPhrase("comment", "write a new comment"),
+    ...byLabel,
+    ...byPhrase("review", "submit a review"),
+  ];
+}
+
+/** The name alone may be another forge's too. */
+export function requestCommand(item: OnItem, background: Background): string {
+  const isAmbiguous = background.forges.some(({ name }) => name !== item.forge);
+  return `postern request ${shellWord(isAmbiguous && itemUrl(item, background) || itemName(item) || "ITEM")}`;
+}
+
+/** One sentence that says who can do what to get a job. */
+export function howToAsk(asking: Asking, background: Background): string {
+  const { repo, type = "issue", reason, actor } = asking;
+  if (!background.rules || !repo) {
+    return "For a job, ask in a way that a rule listens for; postern check lists the rules.";
+  }
+  const [way] = waysToAsk(asking, background);
+  if (!way) {
+    return `No rule takes a label or a comment on ${
+      PLURALS[type]
+    } in ${repo}. For a job, add such a rule first.`;
+  }
+  const listed = way.on.actors ? ` who is in on.actors (${way.on.actors.join(", ")})` : "";
+  const other = reason === "self" ? `, other than ${actor},` : "";
+  const conditions = conditionsOf(way.on).join(" and ");
+  return `For a job, someone with write access${listed}${other} can ${way.act}${
+    conditions && `, as long as ${conditions}`
+  }.`;
+}
