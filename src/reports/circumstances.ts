@@ -202,7 +202,7 @@ async function whyUnseen(
   const askAgain = howToAsk(place, background);
   const other = namesake && itemName(namesake);
   const hints: Note[] = other
-    ? [{ text: `${other} has the same number.`, advice: `Try postern why ${shellWord(other)}` }]
+    ? [{ text: `${other} has the same number: see postern why ${shellWord(other)}` }]
     : [];
 
   if (polled) {

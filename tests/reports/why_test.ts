@@ -227,7 +227,7 @@ testEachStore("why tells a merge request from the issue of the same number", asy
   });
   equal(outcomes(await ask(rig, "group/sub/project#12")), ["ignored"]);
   equal(outcomes(await ask(rig, "group/sub/project!12")), ["refused"]);
-  equal((await ask(rig, "group/sub/project#13")).notes[0].advice, "Try postern why 'group/sub/project!13'");
+  match(notes(await ask(rig, "group/sub/project#13")), /see postern why 'group.sub.project!13'/);
 });
 
 for (

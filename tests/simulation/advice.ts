@@ -38,11 +38,15 @@ async function follow(run, item) {
     }
     run.trace(() => `why ${nameOf(run, item)} says: ${advice}`);
     run.count("steps followed");
+    const takenAt = run.clock.now() + run.clockError;
     await stepIn(advice)(run, item, advice);
     for (const wait of WAITS) {
       await letPass(run, wait);
       answer = await ask();
-      const isServed = answer.events.at(-1)?.steps.at(-1).outcome === "coalesced";
+      // Another job may do the work already, such as that of a newer push.
+      const isServed = answer.events.map(({ steps }) => steps.at(-1)).some(({ at, outcome, reason }) =>
+        at >= takenAt && (outcome === "coalesced" || reason === "newer-push")
+      );
       if (isServed || waiting(answer).some((id) => !before.includes(id))) return undefined;
     }
     // A release decides the request anew, which may show that it was taken back.

@@ -29,6 +29,7 @@ testEachStore("the simulation finds nothing lost, doubled or forbidden on any fo
     "must": 80,
     "must-not": 80,
     "withdrawn": 10,
+    "steps followed": 30,
     "crashes": 20,
     "error": 20,
     "drop": 20,
@@ -88,6 +89,16 @@ const BREAKAGES = {
     caught: /^(lost|held for no reason)/,
     setup: { hooks: true, polls: false, narrow: { flows: ["flow-1"] }, faults: { error: 0.4 } },
     sabotage: forgetting("policy:"),
+  },
+  "next step": {
+    caught: /^bad advice/,
+    setup: { ...ONE_CALM_POSTERN, hooks: true, polls: false, faults: {} },
+    sabotage: ({ store }) => {
+      const { commit } = store;
+      const misquoted = (row) =>
+        row.value?.rules?.inForce ? JSON.parse(JSON.stringify(row).replaceAll("@agent", "@other")) : row;
+      store.commit = (change) => commit({ ...change, put: change.put?.map(misquoted) });
+    },
   },
   "account of itself": {
     caught: /^unexplained/,
