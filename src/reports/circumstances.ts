@@ -72,7 +72,7 @@ export async function circumstances(
     return { obstacles, askAgain, hints: polled ? [{ text: describePolling(polled, now) }] : [] };
   }
   if (requests.length) {
-    const mayLackLabel = !subject.comment && !requests.some(({ steps }) => steps[0].kind === "labeled");
+    const mayLackLabel = !subject.comment && !requests.some(({ steps }) => steps.some(standsForLabel));
     return { obstacles, askAgain, hints: mayLackLabel ? unseenLabel(item, polled, presence) : [] };
   }
 
@@ -83,6 +83,9 @@ export async function circumstances(
   if (isHeard) hints.push(...await whyUnseen(store, subject, item, forges, polled, presence));
   return { obstacles, askAgain, hints: [...hints, ...await inGeneral(store, forges, obstacles, presence)] };
 }
+
+const standsForLabel = ({ kind, labels }: Story["steps"][number]): boolean =>
+  kind === "labeled" || !!labels?.length;
 
 /** As much as the question or the history tells of the item. */
 function itemOf(subject: Subject, events: Story[], forge: string): OnItem {
@@ -255,7 +258,7 @@ async function whyNoEvents(
       "the delivery was lost."
     : `${name} is not watched: it is not polled, and ${
       receives ? "no recent webhook came from it" : `postern receives no webhooks from ${from}`
-    }.`;
+    }.${polls ? " If it has lately been renamed, ask by its former name." : ""}`;
   const advice =
     "Add it to the repositories to poll, or point its webhook at postern (postern doctor checks both). Then run this again.";
   const isApp = connections.some(({ source }) => source === "app");

@@ -56,7 +56,7 @@ export function withSteps(requests: Story[], situation: Situation): Story[] {
       const isSettled = ids.length || requests.slice(index + 1).some((later) => makesUpFor(later, request));
       return isSettled ? undefined : request.advice;
     }
-    const step = stepForJob(job, situation);
+    const step = stepForJob(job, situation) ?? request.advice;
     const asksAnew = job.state === "failed" && NEEDS_NEW_REQUEST.includes(job.reason ?? "");
     return asksAnew ? `${step} ${howToAsk(request.steps[0], situation.background)}` : step;
   };

@@ -1,6 +1,6 @@
 // A line of history in plain words.
 import { KINDS } from "../gate/kinds.ts";
-import { type Explanation, HOLDS, REFUSALS, WAITS } from "../gate/reasons.ts";
+import { type Explanation, HOLDS, REFUSALS, WAITS, WATCH_ENDS } from "../gate/reasons.ts";
 import { type Decision, JOB_OUTCOMES } from "../history/decision.ts";
 import { JOB_REASONS } from "../jobs/record.ts";
 import { HOUR } from "../system/clock.ts";
@@ -193,6 +193,7 @@ function stepAfterRefusal(
   background: Background,
 ): string | undefined {
   if (!isRequest(line, background) || line.reason === "newer-push") return undefined;
+  if (line.reason && line.reason in WATCH_ENDS) return first;
   // A label that was refused for who added it is still there, and an operator can approve the item as it is.
   const mayApprove = line.reason === "author-not-allowed" && line.kind === "labeled";
   const byHand = mayApprove && `Or approve it yourself: ${requestCommand(line, background)}`;

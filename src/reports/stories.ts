@@ -67,7 +67,8 @@ function story(lines: Decision[], current: Decision | undefined, background: Bac
   const advice = overtaken ? undefined : last?.advice;
   const release = current?.outcome === "held" ? releaseCommand(delivery) : undefined;
   const waiting = current?.outcome === "waiting" || undefined;
-  const fate = { advice, release, waiting, isRequest: isRequest(last ?? steps[0], background) };
+  const decisive = steps.find(({ jobs }) => jobs) ?? last ?? steps[0];
+  const fate = { advice, release, waiting, isRequest: isRequest(decisive, background) };
   return { at, doneAt, door, delivery, item, url, deed, steps, repeats: [], ...fate };
 }
 

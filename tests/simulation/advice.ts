@@ -17,13 +17,18 @@ export async function followAdvice(run) {
   }
 }
 
-const nameOf = ({ setup }, { repo, isPull, number }) =>
-  `${repo.names.at(-1)}${isPull && setup.forge === "gitlab" ? "!" : "#"}${number}`;
+const nameOf = ({ setup }, { repo, isPull, number }, name = repo.names.at(-1)) =>
+  `${name}${isPull && setup.forge === "gitlab" ? "!" : "#"}${number}`;
 
 async function follow(run, item) {
   const ask = async () => {
     await run.scheduler.finish(run.instance(0).report());
-    return await why(run.store, parseSubject(nameOf(run, item)), run.clock.now() + run.clockError);
+    let answer;
+    for (const name of item.repo.names.toReversed()) {
+      answer = await why(run.store, parseSubject(nameOf(run, item, name)), run.clock.now() + run.clockError);
+      if (!answer.notes.some(({ text }) => text.includes("ask by its former name"))) break;
+    }
+    return answer;
   };
   const waiting = ({ jobRecords }) =>
     jobRecords.filter(({ state }) => state === "waiting").map(({ id }) => id);
