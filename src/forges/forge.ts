@@ -12,6 +12,7 @@ import type { Addresses } from "./addresses.ts";
 import type { Budget } from "./budget.ts";
 import type { PullChecks, PullName } from "./checks.ts";
 import type { CodeHost, RepoName } from "./code-host.ts";
+import type { CurrentItem, ItemAddress } from "./current-item.ts";
 import type { Examination, Finding } from "./doctor/finding.ts";
 import type { SavedPayloads } from "./doctor/saved.ts";
 import type { Feedback } from "./feedback.ts";
@@ -86,6 +87,8 @@ export interface Connection {
   isInTeam?(event: Event, actor: Actor, team: string): Promise<boolean>;
   /** Completes a `partial` event, which a door took in at `received` under `policy`. */
   confirm?(event: Event, received: number, policy: Policy): Promise<Confirmation | NotYet>;
+  /** For `postern request`, and loaded only then. `undefined` if this credential sees no such item. */
+  readItem(address: ItemAddress): Promise<CurrentItem | undefined>;
   /** For `postern init` and `doctor`, on a forge that has a `setup`. */
   account?(): Promise<Account>;
   /** What a running postern looks at every few minutes, as no event would show it. */

@@ -1,7 +1,8 @@
 import { SECOND } from "../system/clock.ts";
 import type { Kind } from "./kinds.ts";
 
-export type Door = "webhook" | "poll";
+/** `command` is an operator's `postern request`. */
+export type Door = "webhook" | "poll" | "command";
 export type ItemType = "issue" | "pull_request";
 
 export interface Actor {
@@ -105,6 +106,8 @@ export interface Event {
   review?: Review;
   /** It may end a review whose texts came as another event. That event's job then serves it too. */
   endsReview?: true;
+  /** Of an operator's request: the id of the rule that they chose. */
+  chosenRule?: string;
   /** Further top-level fields of the job. */
   extra?: Record<string, unknown>;
 }

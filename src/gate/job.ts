@@ -40,6 +40,7 @@ export function jobsFor(event: ConfirmedEvent, match: Match): Job[] {
 }
 
 function matched({ kind, item }: Event, { rule: { index, on, dialect }, label }: Match): object {
+  if (kind === "requested") return { index, type: label ? "label" : "request", label };
   if (on.type === "comment") return { index, type: "comment", phrase: on.phrase };
   if (label && (on.type === "label" || dialect.pullLabels === "added")) {
     return { index, type: "label", label };

@@ -19,7 +19,8 @@ export type Kind =
   | "updated"
   | "reopened"
   | "closed"
-  | "merged";
+  | "merged"
+  | "requested";
 
 interface Traits {
   /** What its actor did, for reports. */
@@ -98,5 +99,10 @@ export const KINDS: Record<Kind, Traits> = {
   merged: {
     deed: "merged it", notAWriter: "closer-not-allowed", checksAuthor: false, text: null,
     invites: null, comesWithOpening: false, withdraws: true, unmatched: always("unhandled-event"),
+  },
+  // An operator's doing, which no forge reports and no rule listens for.
+  requested: {
+    deed: "asked for a job with postern request", notAWriter: "author-not-allowed", checksAuthor: false, text: null,
+    invites: null, comesWithOpening: false, withdraws: false, unmatched: always("out-of-scope"),
   },
 };

@@ -1,12 +1,14 @@
 // Which rules an event matches. Looks nothing up, and assumes the best of whatever a partial event lacks.
 import { hasName, sameName } from "../system/text.ts";
+import { matchByHand } from "./by-hand.ts";
 import type { Actor, Event } from "./event.ts";
+import { labelsSatisfy, mayBeNamed, pullMisfit } from "./item-fit.ts";
 import { KINDS } from "./kinds.ts";
 import { type Heard, listen } from "./listen.ts";
 import type { Refusal } from "./reasons.ts";
 import { hasActionFor, type On, ownLabels, type Policy, type Rule, topicOf } from "./rule.ts";
 import { mayBeJoined } from "./run.ts";
-import { appliesTo, covers, inScope } from "./scope.ts";
+import { appliesTo } from "./scope.ts";
 
 export interface Match {
   rule: Rule;
@@ -30,6 +32,7 @@ export const flowOf = ({ rule, named = rule }: Match): string | undefined => nam
 
 /** Every way in which `event` matches, first choice first, or why there is none. */
 export function match(event: Event, policy: Policy): Match[] | Refusal {
+  if (event.kind === "requested") return matchByHand(event, policy);
   const others = event.yieldsTo?.map((other) => match({ ...event, ...other, yieldsTo: undefined }, policy));
   if (others?.some(Array.isArray)) return "unhandled-event";
 
@@ -128,18 +131,6 @@ function rulesWithFlow(flow: string, asking: Rule, { rules }: Policy): Rule[] {
   return sameForge.length ? sameForge : all;
 }
 
-/** Naming a flow stands in for whatever fires its rule, and for none of that rule's limits. */
-function mayBeNamed({ on }: Rule, event: Event): boolean {
-  const { number, labels = [] } = event.item;
-  return inScope(on.repos, event.repo) && (on.number ?? number) === number && !pullMisfit(on, event) &&
-    labelsSatisfy({ none: on.none }, labels);
-}
-
-function labelsSatisfy({ any = [], all = [], none = [] }: Partial<On>, labels: string[]): boolean {
-  const present = (label: string): boolean => hasName(labels, label);
-  return (!any.length || any.some(present)) && all.every(present) && !none.some(present);
-}
-
 function reviewMisfit({ on, dialect }: Rule, { review }: Event, { unread }: Heard): Refusal | undefined {
   const reviewState = on.reviewState ?? dialect.firingReviewStates;
   // A line comment says nothing of its review's summary or state.
@@ -153,19 +144,4 @@ function inviteMisfit(on: On, { kind, invited, partial }: Event): Refusal | unde
   const wanted = field && on[field];
   if (!wanted || (invited === undefined && partial)) return undefined;
   return wanted.some((name) => isLogin(name, invited ?? "")) ? undefined : "someone-else-invited";
-}
-
-const pullMisfit = (on: On, event: Event): Refusal | undefined =>
-  headMisfit(on, event) ?? draftMisfit(on, event);
-
-/** Anybody can give a fork's branch any name, so only the repository's own count. An issue has none. */
-function headMisfit({ head }: On, { item: { type, ownBranch }, partial }: Event): Refusal | undefined {
-  const unknown = partial && type === "pull_request" && ownBranch === undefined;
-  return !head || unknown || (ownBranch && covers(head, ownBranch)) ? undefined : "head-not-matched";
-}
-
-/** An issue is no draft, and is not left out by `"draft": false`. */
-function draftMisfit({ draft }: On, { item, partial }: Event): Refusal | undefined {
-  const unknown = partial && item.type === "pull_request" && item.draft === undefined;
-  return draft === undefined || unknown || draft === !!item.draft ? undefined : "draft-not-matched";
 }

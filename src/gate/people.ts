@@ -11,7 +11,9 @@ type Objection = Refusal | Need | undefined;
 
 /** Why the people behind an event may not use `match`. A partial event may not name them yet. */
 export function checkPeople(matter: Case, match: Match): Objection {
-  const { actor } = matter.event;
+  const { actor, door } = matter.event;
+  // Whoever can write to the store is an operator, and has read the item.
+  if (door === "command") return undefined;
   if (!actor) return checkAuthor(matter, match);
   return checkSelf(matter, match, actor) ?? checkAuthor(matter, match) ??
     unlessWriter(actor, match, matter.facts, KINDS[matter.event.kind].notAWriter) ??

@@ -2,7 +2,7 @@
 import { DAY, HOUR, MINUTE } from "../system/clock.ts";
 import { hasName } from "../system/text.ts";
 import type { Case } from "./decide.ts";
-import { type ConfirmedEvent, isOneAct } from "./event.ts";
+import { type ConfirmedEvent, type Event, isOneAct } from "./event.ts";
 import { type Meter, meterName, type Need, type PastRequest, type Use } from "./facts.ts";
 import { type Job, jobsFor } from "./job.ts";
 import { KINDS } from "./kinds.ts";
@@ -13,6 +13,8 @@ import type { Verdict } from "./verdict.ts";
 import { labelsNeeded, replaces } from "./withdrawal.ts";
 
 const COALESCE_WINDOW = 10 * MINUTE;
+/** The record of an older job may have expired, which would look as if the job were on its way to the queue. */
+const LONGEST_UNFINISHED = 30 * DAY;
 const HEADS_REMEMBERED = 10;
 export const FUSE_WINDOW = HOUR;
 const SELF_FUSE = { meter: "self", most: 30, window: FUSE_WINDOW, count: 1, hold: "self-fuse" } as const;
@@ -103,10 +105,21 @@ export function busiest(uses: Use[], at: number, window: number): number {
   return most;
 }
 
-/** An earlier job serves a repeated label until it ends, and the rest of its own act unless it is dead. */
+/** Whether an operator asks for what `earlier` did: the same rule's job, on the same commit. */
+const repeatsByHand = (earlier: PastRequest, { kind, item, at }: Event, { rule }: Match): boolean =>
+  kind === "requested" && earlier.rule === rule.id && earlier.head?.sha === item.head?.sha &&
+  at - earlier.at < LONGEST_UNFINISHED;
+
+/** Whether an operator's `request` was made for a label whose own event has only come now. */
+const standsInFor = (request: PastRequest, { kind, at }: Event, { rule, label }: Match): boolean =>
+  request.kind === "requested" && kind !== "requested" && !!label && request.labelRule === rule.id &&
+  at <= request.at;
+
+/** An earlier job serves a repeated request until it ends, and the rest of its own act unless it is dead. */
 function coalesce({ event, facts: { ledger, progress } }: Case, match: Match): Verdict | Need | undefined {
   const repeats = ({ labelRule, at }: PastRequest): boolean =>
-    !!match.label && labelRule === match.rule.id && Math.abs(at - event.at) < COALESCE_WINDOW;
+    !!match.label && event.kind !== "requested" && labelRule === match.rule.id &&
+    Math.abs(at - event.at) < COALESCE_WINDOW;
   const sharesAct = (earlier: PastRequest): boolean => {
     const joinsOpening = earlier.opening && KINDS[event.kind].comesWithOpening;
     const opensAfter = asksByOpening(event, match) && earlier.kind && KINDS[earlier.kind].comesWithOpening;
@@ -116,11 +129,13 @@ function coalesce({ event, facts: { ledger, progress } }: Case, match: Match): V
     return !!(joinsOpening || opensAfter || joinsReview || isFurtherLabel) && isOneAct(earlier, event);
   };
   for (const into of ledger.onItem.toReversed()) {
-    if (into.withdrawn || !(repeats(into) || sharesAct(into))) continue;
+    const isLateLabel = standsInFor(into, event, match);
+    const asksAgain = repeats(into) || isLateLabel || repeatsByHand(into, event, match);
+    if (into.withdrawn || !(asksAgain || sharesAct(into))) continue;
     const state = progress.get(into.job);
     if (!state) return { kind: "need", fact: "progress", job: into.job };
-    if (state === "unfinished" || (state === "done" && sharesAct(into))) {
-      return { kind: "coalesce", match, into, oneAct: repeats(into) ? undefined : true };
+    if (state === "unfinished" || (state === "done" && (sharesAct(into) || isLateLabel))) {
+      return { kind: "coalesce", match, into, oneAct: asksAgain ? undefined : true };
     }
   }
 }

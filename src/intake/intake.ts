@@ -9,7 +9,7 @@ import { Journal } from "../history/journal.ts";
 import type { Store } from "../store/store.ts";
 import type { System } from "../system/system.ts";
 import { Arrivals, type StoredEvent } from "./arrivals.ts";
-import { describe, type EntryBase } from "./entry.ts";
+import { describe, type EntryBase, type Reported } from "./entry.ts";
 import { Inbox } from "./inbox.ts";
 import { Lookups } from "./lookups.ts";
 import type { IntakeParts } from "./parts.ts";
@@ -73,7 +73,8 @@ export class Intake {
     const event = this.#names.mayBeRenamed(observed, policy)
       ? await this.#names.withFormerName(observed, policy)
       : observed;
-    const base: EntryBase = { event, received, policy: fingerprintOf(policy), reported: {} };
+    const reported: Reported = event.door === "command" ? { byWriter: true } : {};
+    const base: EntryBase = { event, received, policy: fingerprintOf(policy), reported };
     const matches = match(event, policy);
     const withdrawal = KINDS[event.kind].withdraws
       ? await this.arrivals.addWithdrawal(base, policy)

@@ -15,7 +15,7 @@ const MOST_IN_HAND = 20_000;
 const MOST_TEXT = 8_000_000;
 const HEAVY_TEXT = 8000;
 /** How many are worked on at once, for each connection. Apart, so that neither a backlog nor long texts delay a webhook. */
-const LANES = { webhook: 512, heavy: 16, poll: 64, watch: 8 };
+const LANES = { webhook: 512, heavy: 16, poll: 64, command: 16, watch: 8 };
 /** The clock has been set back if it has lost this much. */
 const STEP = 5 * SECOND;
 

@@ -5,7 +5,7 @@ import { HOUR } from "../system/clock.ts";
 
 export interface Traffic {
   /** Webhook deliveries and polled events. */
-  seen: Record<Door, number>;
+  seen: Record<"webhook" | "poll", number>;
   outcomes: Record<Outcome, number>;
 }
 
@@ -22,6 +22,8 @@ export const sum = (counters: Counters, periods: Period[], doors: Door[], what: 
     .reduce((total, count) => total + count, 0);
 
 export const BOTH_DOORS: Door[] = ["webhook", "poll"];
+/** With `postern request`, which brings no delivery. */
+export const ALL_DOORS: Door[] = [...BOTH_DOORS, "command"];
 
 const countsOf = (counters: Counters, periods: Period[]): Traffic => ({
   seen: {
@@ -29,7 +31,7 @@ const countsOf = (counters: Counters, periods: Period[]): Traffic => ({
     poll: sum(counters, periods, ["poll"], "seen"),
   },
   outcomes: Object.fromEntries(
-    OUTCOMES.map((outcome) => [outcome, sum(counters, periods, BOTH_DOORS, outcome)]),
+    OUTCOMES.map((outcome) => [outcome, sum(counters, periods, ALL_DOORS, outcome)]),
   ) as Traffic["outcomes"],
 });
 

@@ -3,7 +3,7 @@ import { type Decision, type Outcome, OUTCOMES } from "../history/decision.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../system/clock.ts";
 import { UsageError } from "../system/errors.ts";
 import { hasName } from "../system/text.ts";
-import { BOTH_DOORS } from "./activity.ts";
+import { ALL_DOORS } from "./activity.ts";
 import { EXPLANATIONS, sentencesOf } from "./sentences.ts";
 import { isAbout, itemMark, itemName, parseSubject, type Subject } from "./subject.ts";
 
@@ -39,7 +39,7 @@ export function readFilter(
     subject: about === undefined ? undefined : parseSubject(about),
     outcomes: among("outcome", OUTCOMES),
     reasons: among("reason", Object.keys(EXPLANATIONS)),
-    doors: among("door", BOTH_DOORS),
+    doors: among("door", ALL_DOORS),
     forges: among("forge", FORGE_NAMES),
     repos: list("repo"),
     actors: list("actor")?.map((login) => login.replace(/^@/, "")),

@@ -19,7 +19,7 @@ export const EXPLANATIONS: Record<string, Explanation | undefined> = {
   ...JOB_REASONS,
 };
 
-export const DOORS = { webhook: "by webhook", poll: "by polling" };
+export const DOORS = { webhook: "by webhook", poll: "by polling", command: "by command" };
 
 /** Whether it tells of a job, rather than of the event that asked for the job. */
 export const isJobLine = (line: Pick<Decision, "outcome">): boolean =>

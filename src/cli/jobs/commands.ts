@@ -1,5 +1,5 @@
 import type { Command, Flag } from "../command.ts";
-import { JSON_FLAG } from "../flags.ts";
+import { JSON_FLAG, RULE_FLAGS } from "../flags.ts";
 
 const MANY_JOBS: Record<string, Flag> = {
   "all": { help: "In every repository" },
@@ -30,6 +30,18 @@ export const JOBS: Command[] = [
     summary: "Print the end of a job's output, by its item or its id",
     flags: { follow: { help: "Keep printing until the job ends" } },
     load: async () => (await import("./output.ts")).showOutput,
+  },
+  {
+    name: "request",
+    operands: "ITEM",
+    summary: "Show acme/web#42 or a URL as it is now, and start a job for it once you approve",
+    flags: {
+      flow: { value: "NAME", help: "Use the rule with this flow (default: the one that its labels match)" },
+      yes: { help: "Approve it without being asked" },
+      label: RULE_FLAGS.label,
+      triggers: RULE_FLAGS.triggers,
+    },
+    load: async () => (await import("../request/request.ts")).request,
   },
   {
     name: "retry",

@@ -6,7 +6,7 @@ const FILTERS: Record<string, Flag> = {
   outcome: { value: "OUTCOME", many: true, help: "Only queued, ignored, refused, held, error, and so on" },
   reason: { value: "REASON", many: true, help: "Only this reason, such as author-not-allowed" },
   actor: { value: "LOGIN", many: true, help: "Only what this account did" },
-  door: { value: "DOOR", help: "Only webhook, or only poll" },
+  door: { value: "DOOR", help: "Only webhook, poll or command" },
   forge: { value: "NAME", many: true, help: "Only github, gitlab, forgejo or azure" },
   since: { value: "WHEN", help: "Only since then: 30m, 2h, 7d, or a date and time" },
   search: { value: "WORDS", help: "Only what has all these words, in any field" },

@@ -65,6 +65,7 @@ export const azure: ForgeKind = {
         const { ids: [self] } = await api.identify();
         return azureFeedback(api.org.forFeedback(), String(self));
       },
+      readItem: async (address) => (await import("./current-item.ts")).readItem(api, host, address),
       checkUp: async () => stoppedHooks(await listSubscriptions(api)),
       async *diagnose(examination) {
         const { diagnose } = await import("./diagnose.ts");

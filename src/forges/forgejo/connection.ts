@@ -45,6 +45,7 @@ export const connect = (
   hasWrite: ({ repo }, actor) => hasWrite(api, repo, actor),
   isInTeam: async (_, actor, team) => isInAny(api, [await findTeam(api, team)], actor),
   confirm: (event, _received, policy) => confirm(api, event, policy),
+  readItem: async (address) => (await import("./current-item.ts")).readItem(api, host, address),
   account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
   codeHost: async (repo) => (await import("./code-host/mod.ts")).forgejoCodeHost(api, url, token, repo),
   async checks(pull) {

@@ -7,6 +7,7 @@ import type { Clock } from "../../system/clock.ts";
 import type { Budget } from "../budget.ts";
 import type { PullChecks, PullName } from "../checks.ts";
 import type { CodeHost, RepoName } from "../code-host.ts";
+import type { CurrentItem, ItemAddress } from "../current-item.ts";
 import type { Examination, Finding } from "../doctor/finding.ts";
 import type { Feedback } from "../feedback.ts";
 import type { Connection, Identity } from "../forge.ts";
@@ -75,6 +76,10 @@ export class GitHubConnection implements Connection {
 
   async checks(pull: PullName): Promise<PullChecks> {
     return (await import("./checks.ts")).readChecks(await this.#apiFor(pull), this.#shared.fetch, pull);
+  }
+
+  async readItem(address: ItemAddress): Promise<CurrentItem | undefined> {
+    return (await import("./current-item.ts")).readItem(this.api, (repo) => this.#apiFor({ repo }), address);
   }
 
   async account(): Promise<Account> {

@@ -104,6 +104,7 @@ export const gitlab: ForgeKind = {
         const askForLog = logReader(system.fetch, `${url}/api/v4`, { "private-token": token }, api.budget);
         return (await import("./checks.ts")).readChecks(api, askForLog, pull);
       },
+      readItem: async (address) => (await import("./current-item.ts")).readItem(api, host, address),
       account: async () => (await import("./setup/account.ts")).accountOf(api, settings),
       async *diagnose(examination) {
         const { diagnose } = await import("./diagnose.ts");

@@ -11,6 +11,9 @@ export const PROJECT = { id: guid("a"), name: "Acme Shop" };
 export const WEB = { id: guid("b"), name: "web", project: PROJECT };
 export const API = { id: guid("c"), name: "api", project: PROJECT };
 
+/** Of a process that has a last state of its own. */
+const STATES = [{ name: "New", category: "Proposed" }, { name: "Shipped", category: "Completed" }];
+
 export class Azure extends SimulatedForge {
   name = "azure";
   writer = person("1", "writer");
@@ -60,7 +63,7 @@ export class Azure extends SimulatedForge {
     }
     if (!query.has("api-version")) return json({ message: "No api-version was supplied" }, 400);
     const list = (value) => json({ count: value.length, value });
-    const path = pathname.replace(/^\/acme(\/[\da-f-]{36})?\/_apis/, "");
+    const path = pathname.replace(/^\/acme(\/[\da-f-]{36}|\/Acme%20Shop)?\/_apis/i, "");
     const last = path.split("/").at(-1);
     if (method !== "GET") return this.#write(`${method} ${path}`, body && JSON.parse(body));
     if (path === "/connectionData") {
@@ -83,6 +86,9 @@ export class Azure extends SimulatedForge {
     if (path === "/git/repositories") return list([WEB, API]);
     if (path === "/hooks/subscriptions") return list(this.hooks);
     if (path === "/wit/fields/System.Tags") return json({ name: "Tags" });
+    if (path === "/wit/workItems/7" && this.workItem) return json(this.workItem);
+    if (path === "/wit/workitemtypes/User%20Story/states") return list(STATES);
+    if (path === `/git/repositories/${WEB.id}/pullRequests/7` && this.pull) return json(this.pull);
     if (path === "/wit/workItems/7/comments") return json({ comments: this.comments.toReversed() });
     if (path === "/wit/workItems/7/revisions") return list(this.revisions);
     if (path.startsWith("/wit/workItems/7/revisions/")) {
@@ -215,7 +221,7 @@ export class Azure extends SimulatedForge {
     const dates = { "System.ChangedDate": this.#time(), "System.AuthorizedDate": this.#time() };
     const people = { "System.ChangedBy": as, "System.AuthorizedAs": by };
     this.revisions.push({ id: 7, rev, fields: { ...dates, ...people }, commentVersionRef });
-    return {
+    const revision = {
       id: 7,
       rev,
       fields: {
@@ -229,6 +235,17 @@ export class Azure extends SimulatedForge {
       },
       commentVersionRef,
     };
+    const before = this.workItem?.fields ?? { "System.State": "New", "System.WorkItemType": "User Story" };
+    const now = {
+      ...revision.fields,
+      ...before,
+      ...dates,
+      ...people,
+      ...fields,
+      "System.CreatedBy": this.writer,
+    };
+    this.workItem = { id: 7, rev, fields: now };
+    return revision;
   }
 
   #write(line, body) {

@@ -9,7 +9,7 @@ import { type Anchor, type Coordinates, MaybePerson, Person, Repository } from "
 import { type Incoming, resource } from "./incoming.ts";
 
 const Branch = v.pipe(v.string(), v.transform((ref) => ref.replace(/^refs\/heads\//, "")));
-const Pull = v.object({
+export const Pull = v.object({
   pullRequestId: Id,
   repository: Repository,
   status: v.string(),
@@ -26,7 +26,7 @@ const Pull = v.object({
   lastMergeSourceCommit: v.nullish(v.object({ commitId: v.string() })),
   reviewers: v.nullish(v.array(MaybePerson), []),
 });
-type Pull = v.InferOutput<typeof Pull>;
+export type Pull = v.InferOutput<typeof Pull>;
 
 const Comment = v.object({
   id: Id,
@@ -43,7 +43,7 @@ export function ofPull(incoming: Incoming): Event[] | Refusal {
   const { read, common: { trigger: { action } }, topics } = incoming;
   if (action === "commented") return ofComment(incoming);
   const pull = resource(read, Pull);
-  const about = aboutPull(pull, incoming);
+  const about = { ...incoming.common, ...aboutPull(pull, incoming.host) };
   const isWanted = (kind: Kind): boolean => topics.has(`pull_request.${kind}`);
   const reviewers = isWanted("reviewRequested") ? pull.reviewers.filter((person) => !!person) : [];
 
@@ -85,10 +85,11 @@ function ofComment(incoming: Incoming): Event[] | Refusal {
   const anchor: Anchor | undefined = thread ? { thread, comment: comment.id } : undefined;
   // A comment's id is only unique in its thread, which not every payload names.
   const id = `pr${pull.pullRequestId}-c${comment.id}-${at}`;
-  return [{ ...aboutPull(pull, incoming), kind: "comment", id, at, actor, comment: { body }, anchor }];
+  const about = { ...incoming.common, ...aboutPull(pull, incoming.host) };
+  return [{ ...about, kind: "comment", id, at, actor, comment: { body }, anchor }];
 }
 
-function aboutPull(pull: Pull, { common, host }: Incoming): Omit<Event, "kind" | "at"> {
+export function aboutPull(pull: Pull, host: string): Pick<Event, "repo" | "item" | "extra"> {
   const { id, name, project } = pull.repository;
   // Azure copies a fork's branch to `refs/pull/…`.
   const isForked = !!pull.forkSource || pull.sourceRefName.startsWith("refs/pull/");
@@ -109,5 +110,5 @@ function aboutPull(pull: Pull, { common, host }: Incoming): Omit<Event, "kind" |
     repository: name,
     repositoryId: id,
   };
-  return { ...common, repo: { host, id, name: `${project.name}/${name}` }, item, extra: { azure } };
+  return { repo: { host, id, name: `${project.name}/${name}` }, item, extra: { azure } };
 }

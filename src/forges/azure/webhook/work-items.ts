@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { Event } from "../../../gate/event.ts";
+import type { Event, Item } from "../../../gate/event.ts";
 import { KINDS } from "../../../gate/kinds.ts";
 import { placeByRule } from "../../../gate/match.ts";
 import type { Refusal } from "../../../gate/reasons.ts";
@@ -22,7 +22,7 @@ const Address = v.pipe(
   v.nullish(v.union([v.string(), v.looseObject({ uniqueName: v.optional(v.string()) })]), ""),
   v.transform((person) => typeof person === "string" ? /<([^<>]+)>$/.exec(person)?.[1] : person.uniqueName),
 );
-const Revision = v.object({
+export const Revision = v.object({
   id: Id,
   rev: Id,
   fields: v.object({
@@ -40,7 +40,7 @@ const Revision = v.object({
   }),
   commentVersionRef: v.nullish(v.object({ commentId: v.optional(Id), version: v.optional(Id, 1) }), {}),
 });
-type Revision = v.InferOutput<typeof Revision>;
+export type Revision = v.InferOutput<typeof Revision>;
 
 const Changes = v.object({
   fields: v.nullish(
@@ -108,31 +108,39 @@ function eventOf(
   { read, common, host }: Incoming,
 ): Event {
   const { id: number, rev, fields, commentVersionRef: { commentId, version } } = revision;
-  const project = fields["System.TeamProject"];
-  const projectId = read(InProject).resourceContainers.project.id;
+  const project = { id: read(InProject).resourceContainers.project.id, name: fields["System.TeamProject"] };
   const actor = fields["System.AuthorizedAs"];
   // Whether a withdrawal counts depends on who the author is.
   const { withdraws } = KINDS[deed.kind];
   const author = withdraws ? fields["System.CreatedBy"] : undefined;
   const isEdit = deed.kind === "comment" && version > 1;
   const clues: Clues = { rev, edited: isEdit ? commentId ?? 0 : undefined };
-  // A Bug keeps its text in a field of its own.
-  const texts = [fields["System.Description"], fields["Microsoft.VSTS.TCM.ReproSteps"]].filter(Boolean);
   return {
     ...common,
     ...deed,
     id: `w${number}-${rev}-${deed.kind}`,
     ...actor && !isEdit && (author || !withdraws) ? { actor } : { partial: true, clues },
     at: fields["System.ChangedDate"],
+    ...placeIn(host, project, repository),
+    item: { ...itemOf(revision), author },
+  };
+}
+
+export function itemOf({ id: number, fields }: Revision): Item {
+  // A Bug keeps its text in a field of its own.
+  const texts = [fields["System.Description"], fields["Microsoft.VSTS.TCM.ReproSteps"]].filter(Boolean);
+  const [title, labels] = [fields["System.Title"], fields["System.Tags"]];
+  return { type: "issue", number, title, body: texts.join("\n") || null, labels };
+}
+
+/** A project's work item, when its job is to be in `repository`. */
+export function placeIn(
+  host: string,
+  { id: projectId, name: project }: { id: string; name: string },
+  repository: string,
+): Pick<Event, "repo" | "extra"> {
+  return {
     repo: { host, id: `${projectId}/${repository.toLowerCase()}`, name: project, repository },
-    item: {
-      type: "issue",
-      number,
-      title: fields["System.Title"],
-      body: texts.join("\n") || null,
-      labels: fields["System.Tags"],
-      author,
-    },
     extra: { azure: { project, projectId, repository } satisfies Coordinates },
   };
 }

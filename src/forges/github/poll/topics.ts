@@ -3,7 +3,7 @@ import type { Kind } from "../../../gate/kinds.ts";
 import type { Topic } from "../../../gate/rule.ts";
 
 /** The feed that each kind of event is found in. */
-const FEEDS: Record<Kind, string | Record<ItemType, string>> = {
+const FEEDS: Record<Exclude<Kind, "requested">, string | Record<ItemType, string>> = {
   opened: { issue: "issues", pull_request: "pulls" },
   comment: "comments",
   review: "reviews",
@@ -22,7 +22,7 @@ const FEEDS: Record<Kind, string | Record<ItemType, string>> = {
 export function feedsFor(topics: Set<Topic>): Set<string> {
   const feeds = new Set<string>();
   for (const topic of topics) {
-    const [type, kind] = topic.split(".") as [ItemType, Kind];
+    const [type, kind] = topic.split(".") as [ItemType, keyof typeof FEEDS];
     const feed = FEEDS[kind];
     feeds.add(typeof feed === "string" ? feed : feed[type]);
     // A request approves a head commit, and one that was seen beforehand shows that nothing was pushed since.
