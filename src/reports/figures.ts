@@ -12,6 +12,8 @@ import { tell, type Told } from "./sentences.ts";
 import { type HeldEvent, heldEvent } from "./unsettled.ts";
 
 const MOST_LISTED = 20;
+/** Of the entries that wait, in the order of their next tries. */
+const MOST_EXAMINED = 100;
 const LONGEST_TEXT = 2000;
 
 export interface Figures extends Work {
@@ -27,8 +29,11 @@ export interface Figures extends Work {
   day: Activity & { onlyPolled: number | null };
   /** From arrival to the queue, over the day's latest jobs. */
   latency: { jobs: number; medianMs: number; p95Ms: number } | null;
-  /** `failure` is what one of the next events in line last met, and `oldestAt` when the oldest of them came. */
-  inbox: { waiting: number; held: number; failure?: string; oldestAt?: number };
+  /**
+   * `failure` is what one of the next events in line last met, and `oldestAt` when the oldest of them came.
+   * `watching` are commits whose checks are followed. That may take hours, so each counts from its latest look.
+   */
+  inbox: { waiting: number; watching: number; held: number; failure?: string; oldestAt?: number };
   /** The oldest of them. */
   held: (HeldEvent & { changes?: ToldChanges })[];
 }
@@ -73,12 +78,19 @@ async function readInbox(store: Store): Promise<Figures["inbox"]> {
   const [waiting, held, rows] = await Promise.all([
     store.count("waiting"),
     store.count("held"),
-    shelvedEntries(store, "waiting", MOST_LISTED),
+    shelvedEntries(store, "waiting", MOST_EXAMINED),
   ]);
   const next = rows.map((row) => row.value);
   const oldestAt = next.length ? Math.min(...next.map(({ received }) => received)) : undefined;
   const waits = next.flatMap((entry) => entry.state !== "held" && entry.wait || []);
-  return { waiting, held, failure: waits.find(({ reason }) => isFailure(reason))?.detail, oldestAt };
+  const watching = next.filter(({ state }) => state === "watching").length;
+  return {
+    waiting: Math.max(0, waiting - watching),
+    watching,
+    held,
+    failure: waits.find(({ reason }) => isFailure(reason))?.detail,
+    oldestAt,
+  };
 }
 
 function latencyOf(times: number[]): Figures["latency"] {

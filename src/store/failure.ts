@@ -2,7 +2,7 @@
 import { messageOf, type Mistake } from "../system/errors.ts";
 
 const VALKEY_IS_AWAY =
-  /^cannot reach Valkey|: not connected$|^Stream isn't writeable|^Connection is closed|Command timed out|max retries per request/;
+  /^cannot reach Valkey|: not connected$|^Stream isn't writeable|^Connection is closed|Command timed out$|max retries per request/;
 
 const REFUSALS: [sign: RegExp, problem: string, fix: string][] = [
   [/disk is full|no space left|disk quota exceeded/i, "the disk is full", "free some space on it"],
@@ -12,10 +12,10 @@ const REFUSALS: [sign: RegExp, problem: string, fix: string][] = [
     "free some space on it, or run postern doctor to find the cause",
   ],
   [/database is locked/, "another program has locked the store", "end that program"],
-  [/\bMISCONF\b/, "Valkey cannot write to its disk, which may be full", "free some space there"],
-  [/\bOOM\b/, "Valkey has used all the memory that it may", "raise its maxmemory"],
-  [/\bREADONLY\b/, "Valkey is a replica", "point VALKEY_URL at the primary"],
-  [/\bLOADING\b/, "Valkey is still loading its data", "try again in a moment"],
+  [/MISCONF /, "Valkey cannot write to its disk, which may be full", "free some space there"],
+  [/OOM command/, "Valkey has used all the memory that it may", "raise its maxmemory"],
+  [/READONLY You can't/, "Valkey is a replica", "point VALKEY_URL at the primary"],
+  [/LOADING \w+ is loading/, "Valkey is still loading its data", "try again in a moment"],
 ];
 
 /** `undefined` if `error` is none that a store is known to give. */

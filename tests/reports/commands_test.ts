@@ -2,13 +2,14 @@
 import { existsSync } from "node:fs";
 import { QUIET } from "../../src/cli/quiet.ts";
 import { openStore } from "../../src/store/open.ts";
+import { endJob } from "../feedback/scene.ts";
 import { doesNotMatch, equal, match } from "../support/assert.ts";
 import { freePort } from "../support/ports.ts";
 import { Rig } from "../support/rig.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { Stage } from "../support/stage.ts";
 import { until } from "../support/wait.ts";
-import { holdChanged, holdOne, ONE_JOB } from "./scenes.ts";
+import { holdChanged, holdOne, ONE_JOB, queue } from "./scenes.ts";
 
 const NO_CREDENTIAL = { env: { GITHUB_PAT: undefined, WEBHOOK_SECRET: undefined } };
 
@@ -151,7 +152,7 @@ test("status names a damaged store, which no heartbeat can report", async () => 
   const silent = { key: "instance:1", value: { beatAt: 0 }, place: { shelf: "instances", rank: 0 } };
   await store.commit({ put: [silent, { key: "large", value: "x".repeat(400_000) }] });
   await store.close();
-  match((await stage.run(["status"])).stdout, /not running, or can no longer write/);
+  match((await stage.run(["status"])).stdout, /not running, or has stopped reporting/);
 
   const bytes = Deno.readFileSync(database);
   Deno.writeFileSync(database, bytes.fill(0, 4096 * 60, 4096 * 70));
@@ -205,4 +206,18 @@ Deno.test("status and the dashboard name a full disk", { ignore: Deno.build.os !
   const { stdout, output } = await stage.run([]);
   match(stdout.replace(/\s+/g, " "), /Needs attention.*the disk is full\. → Free some space/, output);
   match(stdout, /"code":"store-unwritable","text":"[^"]*the disk is full/);
+});
+
+test("status shows the spending and a failure that another comment does not hide, which retry picks", async () => {
+  await using rig = await Rig.start({ store: "valkey" });
+  const { item } = rig.repo.openIssue();
+  const failed = await queue(rig, item.comment("@agent fix the typo"));
+  await endJob(rig, failed, { state: "failed", reason: "exit-code" });
+  rig.clock.advance(1000);
+  await endJob(rig, await queue(rig, item.comment("@agent add a test")), { result: { costUsd: 1.25 } });
+  await using stage = await Stage.start({ env: { VALKEY_URL: rig.env.VALKEY_URL } });
+  const { stdout } = await stage.run(["status"]);
+  match(stdout, /1 job has failed[^]*\$1.25 \(1 job reported no cost\) in 30 days/);
+  match(stdout, /by day +[\d-]+ \$1.25\n by repo +acme\/web \$1.25\n by flow +reply \$1.25/);
+  equal((await stage.run(["retry", "acme/web#1"])).stdout, `${failed} is waiting again.\n`);
 });

@@ -84,7 +84,10 @@ function facts(report: Status): Record<string, unknown[]> {
         duration(latency.p95Ms)
       } (95th percentile)`,
     ],
-    Inbox: [inbox.waiting && `${plural(inbox.waiting, "event")} being decided`],
+    Inbox: [
+      inbox.waiting && `${plural(inbox.waiting, "event")} being decided`,
+      inbox.watching && `watching the checks of ${plural(inbox.watching, "commit")}`,
+    ],
     Queue: [
       `${grouped(queue.waiting)} waiting in ${queue.destination}`,
       queue.paused && "paused",

@@ -35,13 +35,16 @@ export function showOverview(status) {
 }
 
 /** @type {(status: Status) => Child[][]} */
-function running({ instances, receives, titles, polling, lastDeliveryAt, totalDeliveries }) {
+function running({ instances, receives, titles, polling, inbox, lastDeliveryAt, totalDeliveries }) {
   /** @type {Child[][]} */
   const parts = [];
   if (instances.length > 1) parts.push([`${instances.length} instances`]);
   if (receives.length) parts.push([`Webhooks from ${receives.map((forge) => titles[forge]).join(", ")}`]);
   if (polling) parts.push(["Polled ", age(polling.at)]);
   if (polling?.delay) parts.push([`Requests wait up to ${duration(polling.delay.dormant)}`]);
+  if (inbox.watching) {
+    parts.push([`Watching the checks of ${inbox.watching} commit${inbox.watching > 1 ? "s" : ""}`]);
+  }
   if (lastDeliveryAt) parts.push([`${grouped(totalDeliveries)} seen, the latest `, age(lastDeliveryAt)]);
   else parts.push(["No events yet"]);
   return parts;
@@ -102,7 +105,7 @@ function tiles({ at, health, day, latency, queue, quota, inbox, problems }) {
     tile(
       "API quota left",
       quota && grouped(quota.remaining),
-      quota ? `of ${grouped(quota.limit)}; resets ${fromNow(quota.resetAt, at)}` : "not reported",
+      quota ? `resets ${fromNow(quota.resetAt, at)}` : "not reported",
       "rate-limited",
       "quota-short",
     ),

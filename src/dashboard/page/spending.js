@@ -9,7 +9,7 @@ const MOST_ROWS = 200;
 
 /** @type {(status: Status) => void} */
 export function showSpending({ at, spending: { today, total, days, repos, flows, budget } }) {
-  byId("spending-card").hidden = !total.usd && !budget;
+  byId("spending-card").hidden = !days.length && !budget;
   const limit = budget && ` of ${dollars(budget.maxUsdPerDay)}`;
   const stop = budget?.stoppedUntil &&
     `; the budget is spent, and renews ${fromNow(budget.stoppedUntil, at)}`;
@@ -21,12 +21,12 @@ export function showSpending({ at, spending: { today, total, days, repos, flows,
     stop || "",
     ` · 30 days: ${describeSpent(total)}`,
   );
-  show(
-    byId("spending"),
+  const columns = [
     column("By day (UTC)", days.map(({ day, usd }) => [day, usd])),
     column("By repository", repos.map(({ repo, usd }) => [repo, usd])),
     column("By flow", flows.map(({ flow, usd }) => [flow, usd])),
-  );
+  ];
+  show(byId("spending"), ...total.usd ? columns : []);
 }
 
 /** @type {(heading: string, rows: [name: string, usd: number][]) => HTMLElement} */

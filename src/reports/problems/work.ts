@@ -35,7 +35,7 @@ export function* missedWebhooks(
 }
 
 export function* workProblems({ at: now, inbox, day, queue, jobs }: Figures): Generator<Problem> {
-  const waiting = plural(inbox.waiting, "event is", "events are");
+  const waiting = plural(inbox.waiting || inbox.watching, "event is", "events are");
   if (inbox.failure) {
     const text = `${waiting} waiting for another try: ${asClause(inbox.failure)}.`;
     const advice = `postern keeps trying. ${ASK_DOCTOR.advice}`;
