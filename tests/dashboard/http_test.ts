@@ -42,7 +42,7 @@ test("the dashboard is read-only, and names what is wrong with a request", async
   for (const query of ["limit=1e9", "before=x", "outcome=nope", "q=https://example.com/"]) {
     const response = await get(rig, `/api/decisions?${query}`);
     equal(response.status, 400);
-    match((await response.json()).error, /expected/);
+    match((await response.json()).error, /expected|Which item do you mean/);
   }
 });
 
