@@ -38,7 +38,7 @@ async function follow(run, item) {
     // Nothing takes the jobs here, so where one waits the last line is about that, and the request has its own step.
     const advice = [answer.advice, answer.events.at(-1)?.advice].find((text) => stepIn(text ?? ""));
     if (!advice) {
-      const isExcused = before.length || /add such a rule/.test(answer.advice);
+      const isExcused = before.length || (item.isPull && /add such a rule/.test(answer.advice));
       return isExcused && !steps ? undefined : `there is no step to take in: ${answer.advice}`;
     }
     run.trace(() => `why ${nameOf(run, item)} says: ${advice}`);
