@@ -1,76 +1,94 @@
-// The whole way: a request, postern, postern-work, the example script, a pull request, and the reactions.
-import { equal } from "../../tests/support/assert.ts";
-import { TRIGGERS } from "../../tests/forges/support/forgejo/scene.ts";
-import { ROOT } from "../../tests/support/stage.ts";
+// The whole way, with `postern-work --agent` in its sandbox: a label, a pull request, a failed check, a mend, a
+// review, another commit, and green. The story itself is the CI, and sets commit statuses.
+import { WORK_FROM_SOURCE } from "../../tests/jobs/support.ts";
+import { equal, match, ok } from "../../tests/support/assert.ts";
 import { until } from "../../tests/support/wait.ts";
-import { type People, Project } from "./project.ts";
+import { pause, type People, Project } from "./project.ts";
 
 /** An emulated git server on a busy machine is slow. */
-const LONGEST_JOB = 5 * 60_000;
-/** It writes down what it was asked, and fails when that says so. */
-const AGENT = ["sh", "-c", "cat >>REQUEST.md; ! tail -n 1 REQUEST.md | grep -q fail"];
+const LONGEST_STEP = 5 * 60_000;
+const SCOPES = ["write:repository", "write:issue", "read:user", "read:organization"];
+/** Each commit keeps the prompt that it was made for. */
+const AGENT = 'n=$(git rev-list --count HEAD); cat > "prompt-$n.txt"; echo "Answer number $n"';
+
+const run = { kind: "forgejo", flow: "fix", untilGreen: 2 };
+const REVIEWS = { action: ["review_submitted"], reviewState: ["changes_requested"], head: ["agent/*"] };
+const TRIGGERS = [{ on: { type: "label", any: ["agent"] }, run }, {
+  on: { type: "pull_request", ...REVIEWS },
+  run,
+}];
 
 interface Pull {
   number: number;
-  head: { ref: string };
-  base: { ref: string };
+  title: string;
+  head: { ref: string; sha: string };
 }
 
 export async function work(people: People): Promise<void> {
   const { gitea, owner, writer, stranger } = people;
   const project = await Project.create(people, "owner/work");
-  const pusher = await gitea.addUser("pusher", ["write:repository"]);
-  await project.grant("pusher", "write");
-  await using stage = await project.stage({ webhook: true, poll: true }, TRIGGERS.slice(0, 2));
+  const env = { FORGEJO_TOKEN: (await gitea.addUser("coder", SCOPES)).token };
+  await project.grant("coder", "admin");
+  await using stage = await project.stage({ webhook: true, poll: true }, TRIGGERS);
   await project.addHook(stage);
-  const postern = await stage.serve(["run"], { env: { POSTERN_FEEDBACK: "comments" } });
+  const postern = await stage.serve(["run"], { env });
+  stage.command = WORK_FROM_SOURCE;
+  const worker = stage.spawn(["--agent", "sh", "--", "-c", AGENT], { env });
 
   const read = <T>(path: string): Promise<T> => owner.call<T>("GET", project.path + path);
-  const processes = [postern];
-  async function reacted(path: string, reaction: string): Promise<void> {
-    await until(
-      async () => {
-        await new Promise((resolve) => setTimeout(resolve, 500));
-        const reactions = await read<{ content: string }[] | null>(`${path}/reactions`);
-        return reactions?.some(({ content }) => content === reaction);
-      },
-      () => `${reaction} on ${path}:\n${processes.map(({ output }) => output).join("")}`,
-      LONGEST_JOB,
+  const eventually = <T>(what: string, find: () => Promise<T | undefined>): Promise<T> =>
+    until(() => pause().then(find), () => `${what}:\n${postern.output}${worker.output}`, LONGEST_STEP);
+  const pullAfter = (sha?: string): Promise<Pull> =>
+    eventually("a commit", async () => (await read<Pull[]>("/pulls")).find(({ head }) => head.sha !== sha));
+  const promptOf = async ({ head }: Pull, number: number): Promise<string> =>
+    atob((await read<{ content: string }>(`/contents/prompt-${number}.txt?ref=${head.sha}`)).content);
+  const report = ({ head }: Pull, context: string, state: string, description?: string): Promise<unknown> =>
+    owner.call("POST", `${project.path}/statuses/${head.sha}`, { context, state, description });
+  const toldGreen = (number: number, { head }: Pull): Promise<unknown> =>
+    eventually(
+      `green on #${number}`,
+      async () =>
+        (await read<{ body: string }[]>(`/issues/${number}/comments`))
+          .find(({ body }) => body.includes("The checks pass") && body.includes(head.sha)),
     );
-  }
 
   await project.open(stranger);
   await project.label(1, "agent");
-  await reacted("/issues/1", "eyes");
-  console.log("ok  a label gets 👀");
+  const opened = await pullAfter();
+  equal([opened.number, opened.title, opened.head.ref], [2, "Answer number 1", "agent/issue-1"]);
+  console.log("ok  a label opens #2 from agent/issue-1");
 
-  stage.command = [
-    Deno.execPath(),
-    "run",
-    "--quiet",
-    "-A",
-    `--config=${ROOT}/deno.json`,
-    `${ROOT}/src/work.ts`,
-  ];
-  const env = { FORGE_URL: gitea.url, FORGE_TOKEN: pusher.token };
-  processes.push(stage.spawn(["--attempts", "1", "--", `${ROOT}/examples/run-job`, ...AGENT], { env }));
-  await reacted("/issues/1", "rocket");
-  const first = await read<Pull>("/pulls/2");
-  const file = await read<{ content: string }>(`/contents/REQUEST.md?ref=${first.head.ref}`);
-  equal([first.base.ref, atob(file.content).includes("Its text")], ["main", true]);
-  console.log(`ok  its job opens #2 from ${first.head.ref}, and it gets 🚀`);
+  await report(opened, "unit", "pending");
+  await report(opened, "lint", "success");
+  await report(opened, "deploy", "failure", "Has been cancelled");
+  await report(opened, "unit", "failure", "Expected Bore da");
+  const mended = await pullAfter(opened.head.sha);
+  const followUp = await promptOf(mended, 2);
+  match(followUp, /Its text[^]*Failing checks[^]*check="unit"[^]*Expected Bore da/);
+  ok(!/check="(lint|deploy)"/.test(followUp));
+  console.log("ok  a failed status gets a follow-up, which adds a commit to #2");
 
-  const asked = await project.comment(writer, 2, "@agent go on");
-  await reacted(`/issues/comments/${asked.id}`, "rocket");
-  equal((await read<Pull>("/pulls/3")).base.ref, first.head.ref);
-  console.log("ok  a comment there opens #3 into that branch, and gets 🚀");
+  await report(mended, "unit", "success");
+  await toldGreen(1, mended);
+  console.log("ok  #1 is told that the checks pass");
 
-  const doomed = await project.comment(writer, 1, "@agent fail");
-  await reacted(`/issues/comments/${doomed.id}`, "confused");
-  const answers = async (): Promise<number> =>
-    (await read<{ user: { id: number } }[]>("/issues/1/comments"))
-      .filter(({ user }) => user.id === people.agent.id).length;
-  await until(async () => await answers() === 2, "one comment for each request on #1");
-  console.log("ok  a job that fails gets 😕, and each request has one comment");
-  for (const process of processes.toReversed()) equal(await process.stop(), 0, process.output);
+  const reviews = `${project.path}/pulls/2/reviews`;
+  const comments = [{ path: "prompt-1.txt", new_position: 1, body: "This line is rude." }];
+  await writer.call("POST", reviews, { event: "COMMENT", comments });
+  await pause();
+  await writer.call("POST", reviews, { event: "REQUEST_CHANGES", body: "Be more polite." });
+  const revised = await pullAfter(mended.head.sha);
+  match(
+    await promptOf(revised, 3),
+    /Its text[^]*Answer number 1[^]*Answer number 2[^]*is rude[^]*Be more polite/,
+  );
+  console.log("ok  a request for changes needs no phrase, is told what came before, and adds a commit");
+
+  await report(revised, "unit", "success");
+  await toldGreen(2, revised);
+  const jobs = worker.lines.filter(({ event }: { event: string }) => event === "job_running");
+  equal([jobs.length, (await read<Pull[]>("/pulls?state=all")).length], [3, 1]);
+  ok((await read<{ content: string }[]>("/issues/1/reactions")).some(({ content }) => content === "rocket"));
+  console.log("ok  #2 is told that the checks pass, after three jobs in all");
+  for (const process of [worker, postern]) equal(await process.stop(), 0, process.output);
 }

@@ -134,6 +134,7 @@ testOn("github", "no round is lost or doubled when postern and its worker are ki
     ["postern", "looking at the checks", afterCommit(1, /actions\/runs$/)],
     ["postern", "fetching the log", afterCommit(1, /logs$/)],
     ["worker", "preparing the follow-up", (request) => isOnFollowUp() && request.path === "/graphql"],
+    ["worker", "pushing the follow-up", ({ isPush }) => isPush],
     ["postern", "looking at the follow-up's checks", afterCommit(2, /check-runs$/)],
     ["postern", "confirming the last failure", afterCommit(3, /jobs$/)],
   ];
@@ -143,11 +144,13 @@ testOn("github", "no round is lost or doubled when postern and its worker are ki
     await running[victim].child.status;
     running[victim] = restart[victim]();
   }
-  scene.server.intercept = async (request) => {
+  async function killIfDue(request) {
     const [, , isNow] = kills[0] ?? [];
     if (isNow?.(request)) await kill(kills.shift()[0]);
-    return ci.answer(request);
-  };
+  }
+  scene.server.intercept = (request) => killIfDue(request).then(() => ci.answer(request));
+  const { onPush } = scene.git;
+  scene.git.onPush = (...push) => (onPush(...push), killIfDue({ isPush: true, path: "" }));
 
   const issue = scene.issue();
   await scene.deliver(issue.label("agent"));
@@ -163,6 +166,7 @@ testOn("github", "no round is lost or doubled when postern and its worker are ki
   );
   equal(jobs.sort(), [" succeeded", "followup-1 succeeded", "followup-2 succeeded"]);
   equal([scene.pulls.length, commitsOn(scene, scene.pulls[0].branch)], [1, 3]);
+  match(scene.file(scene.pulls[0].branch, "prompt-3.txt"), /Answer number 1[^]*Answer number 2/);
 });
 
 testOn("github", "a follow-up runs only on the commit that failed, and opens no other pull request", {

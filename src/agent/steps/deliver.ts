@@ -37,13 +37,15 @@ async function pushOntoPullRequest(job: AgentJob, work: Work): Promise<Delivered
   if (!onto) return undefined;
   const { state, number, url, head, base } = await host.pullRequest(task.target.number);
   const delivered = { number, url, head: onto, base: base.ref };
-  if (progress.saved.pushed || head.sha === work.commit) return delivered;
-  if (state !== "open") {
+  if (progress.saved.pushed) return delivered;
+  // An earlier attempt's push may have arrived just before its worker died.
+  const hasArrived = head.sha === work.commit;
+  if (state !== "open" && !hasArrived) {
     if (isFollowUp(job)) throw unwanted({ state });
     return void attempt.output.note(`The pull request is ${state} by now, so the work gets a new one.`);
   }
   try {
-    const pushed = await mirror.push(work, progress.folders.work, onto);
+    const pushed = hasArrived ? work.commit : await mirror.push(work, progress.folders.work, onto);
     await progress.save({ pushed }, { put: await withAnswer(job, onto) });
     return delivered;
   } catch (error) {
