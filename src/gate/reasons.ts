@@ -27,6 +27,7 @@ export const WATCH_ENDS = {
   },
   "no-checks": { means: "No check ran on the agent's commit within ten minutes." },
   "pushed-since": { means: "Another commit was pushed, so the checks on the agent's no longer matter." },
+  "request-withdrawn": { means: "The request was taken back while its job ran, so it gets no follow-up." },
   "pull-closed": { means: "The pull request was closed or merged, so its checks no longer matter." },
 } satisfies Record<string, Explanation>;
 

@@ -7,6 +7,7 @@ import { judgeChecks } from "../gate/checks.ts";
 import type { Later } from "../gate/judge.ts";
 import type { WatchEnd } from "../gate/reasons.ts";
 import { type ChecksReport, checksReportKey, type FailingCheck } from "../jobs/agents-work.ts";
+import { readJob } from "../jobs/read.ts";
 import { KEPT_DAYS } from "../store/queue.ts";
 import { DAY } from "../system/clock.ts";
 import { messageOf } from "../system/errors.ts";
@@ -44,6 +45,9 @@ export async function lookAtChecks(
 
 async function look(parts: IntakeParts, current: CurrentWatch, snapshot: Snapshot): Promise<Transition> {
   const { event, entry: { watch } } = current();
+  if ((await readJob(parts.store, watch.pushedBy))?.withdrawn) {
+    return endWatch(current(), "request-withdrawn");
+  }
   const connection = parts.lookups.connection(event);
   if (!connection?.checks) throw new ForgeError(`this postern has no credential for ${event.repo.name}`);
   connection.budget.refuseIfShort();

@@ -113,6 +113,21 @@ for (const name of FORGE_NAMES) {
   }
 }
 
+testOn(["github", "forgejo"], "a request for changes that has only line comments asks for those changes", {
+  rules: [LABEL, REVIEW],
+}, async (scene) => {
+  await scene.deliver(scene.issue().label("agent"));
+  const worker = scene.agent(AGENT);
+  await scene.ended(worker);
+  const [pull] = scene.pulls;
+  const comments = [{ path: "prompt-1.txt", line: 1, body: "This line is rude." }];
+  await scene.deliver(pull.review({ state: "changes_requested", comments }));
+  equal((await scene.ended(worker, 2)).result.delivered, "commits");
+  const prompt = scene.file(pull.branch, "prompt-2.txt");
+  match(prompt, /This line is rude/);
+  match(prompt.split("## The request").at(-1), /review (that )?requests changes/);
+});
+
 testOn("github", "no round is lost or doubled when postern and its worker are killed at each step", {
   rules: rulesOn("github"),
 }, async (scene) => {

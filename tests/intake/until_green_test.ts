@@ -52,7 +52,7 @@ async function startScene(name, { on, rounds = 2, ...options }) {
       const message = await store.queue.message(waiting.id);
       const change = (decide) => decideAndChange({ store, journal, clock }, waiting.id, decide);
       const job = await change((job) => beginning(job, "worker", "", clock.now()));
-      const start = push();
+      const start = await push();
       const { number, branch: head, state: { sha: commit } } = scene.pull;
       const [attempt, host] = [{ store, clock, job, message }, { reference: () => "#1" }];
       const pull = { number, url: "http://127.0.0.1:1/pull", head, base: "main" };
@@ -188,6 +188,16 @@ testOn(FORGE_NAMES, "a close withdraws a follow-up that waits", {}, async (scene
   await scene.deliver(scene.pull.close());
   const { state, reason } = await readJob(scene.rig.store, (await scene.followUps())[0]);
   equal([state, reason], ["cancelled", "closed"]);
+});
+
+testOn("github", "a request that was taken back while its job ran gets no follow-up", {}, async (scene) => {
+  await scene.pass(15 * MINUTE);
+  scene.ci.checksOn = ALWAYS_FAILS;
+  await scene.deliver(scene.issue.unlabel("agent"));
+  await scene.deliver(scene.issue.label("agent"));
+  await scene.work(() => scene.deliver(scene.issue.close()).then(scene.pushAs(scene.server.agent)));
+  await scene.pass(2 * MINUTE);
+  equal([await scene.lastReason(), await jobsIn(scene.rig.store, "waiting", 1)], ["request-withdrawn", []]);
 });
 
 testOn("github", "a check that appears after the first has passed still counts", {}, async (scene) => {

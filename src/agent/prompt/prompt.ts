@@ -168,7 +168,11 @@ function request({ task, failingChecks }: PromptInput, quoter: Quoter): string[]
 }
 
 function wordlessRequest(task: Task): string {
-  const { matched, action } = task.trigger;
+  const { matched, action, review } = task.trigger;
+  if (review?.state === "changes_requested") {
+    return "A review requests changes, and has no summary. Make the changes that its author's threads and " +
+      "comments above ask for.";
+  }
   const event = matched?.action ?? action;
   const cause = matched?.label
     ? `the label “${matched.label}”`
