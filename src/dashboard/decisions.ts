@@ -2,11 +2,11 @@
 import { Settings } from "../config/settings.ts";
 import type { Recorded } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
-import { readBackground } from "../reports/background.ts";
+import { readRunningConfig } from "../reports/running-config.ts";
 import { type Filter, readFilter } from "../reports/filter.ts";
 import { readPresence } from "../reports/presence.ts";
 import { search, type SearchResult } from "../reports/search.ts";
-import { tell, type Told } from "../reports/sentences.ts";
+import { type ExplainedLine, tell } from "../reports/sentences.ts";
 import { looksLikeSubject, parseSubject, type Subject } from "../reports/subject.ts";
 import { why, type WhyReport } from "../reports/why.ts";
 import type { Store } from "../store/store.ts";
@@ -17,7 +17,7 @@ const BUDGET = 8000;
 const REPO_NAME = /^[^\s#!/]+(\/[^\s#!/]+)+$/;
 
 export type Decisions = Omit<SearchResult, "lines"> & {
-  lines: Told<Recorded>[];
+  lines: ExplainedLine<Recorded>[];
   /** What `postern why` says, when the query names an item, a repository or an id. */
   answer?: WhyReport;
 };
@@ -51,9 +51,9 @@ export async function findDecisions(store: Store, query: URLSearchParams, now: n
   const filter = readFilter((name) => query.has(name) ? query.getAll(name) : undefined, now);
 
   const answer = subject && await why(store, subject, now);
-  const [found, background] = await Promise.all([
+  const [found, config] = await Promise.all([
     search(store, { ...filter, subject: answer?.asked }, { limit, before, after, budget: BUDGET }),
-    readBackground(store, now),
+    readRunningConfig(store, now),
   ]);
-  return { ...found, lines: found.lines.map((line) => tell(line, background)), answer };
+  return { ...found, lines: found.lines.map((line) => tell(line, config)), answer };
 }

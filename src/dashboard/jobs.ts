@@ -2,7 +2,7 @@
 import { Settings } from "../config/settings.ts";
 import { JOB_STATES } from "../jobs/record.ts";
 import { jobsIn } from "../jobs/read.ts";
-import { readBackground } from "../reports/background.ts";
+import { readRunningConfig } from "../reports/running-config.ts";
 import { tellBriefly, type ToldJob } from "../reports/jobs.ts";
 import type { Store } from "../store/store.ts";
 
@@ -16,6 +16,6 @@ export async function findJobs(
   const state = given.choice("state", JOB_STATES) ?? "running";
   const limit = given.integer("limit", 50, 1000);
   given.check();
-  const [jobs, background] = await Promise.all([jobsIn(store, state, limit), readBackground(store, now)]);
-  return { jobs: await tellBriefly(store, jobs, background) };
+  const [jobs, config] = await Promise.all([jobsIn(store, state, limit), readRunningConfig(store, now)]);
+  return { jobs: await tellBriefly(store, jobs, config) };
 }

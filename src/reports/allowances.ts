@@ -11,8 +11,8 @@ export interface Allowance {
   left: number;
 }
 
-export async function readAllowances(store: Store, { now, background }: Presence): Promise<Allowance[]> {
-  const rules = background.rules?.inForce ?? [];
+export async function readAllowances(store: Store, { now, config }: Presence): Promise<Allowance[]> {
+  const rules = config.rules?.inForce ?? [];
   const allowances = await Promise.all(rules.map(async ({ id, index, flow, on: { maxPerDay } }) => {
     if (maxPerDay === undefined) return [];
     return { rule: index, flow, maxPerDay, left: Math.max(0, maxPerDay - await jobsToday(store, id, now)) };

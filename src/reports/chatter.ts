@@ -3,7 +3,7 @@ import type { Refusal } from "../gate/reasons.ts";
 import { ownLabels } from "../gate/rule.ts";
 import type { Decision } from "../history/decision.ts";
 import { hasName } from "../system/text.ts";
-import type { Background } from "./background.ts";
+import type { RunningConfig } from "./running-config.ts";
 
 /** With these reasons, nothing suggests that a job was wanted. A near miss, such as a quoted phrase, is not here. */
 const ASKS_NOTHING: Refusal[] = [
@@ -23,7 +23,7 @@ const ASKS_NOTHING: Refusal[] = [
 ];
 
 /** Whether the event that ended with `line` asked for a job, or seems to have been meant to. */
-export function isRequest(line: Decision, { rules, inForce }: Background): boolean {
+export function isRequest(line: Decision, { rules, inForce }: RunningConfig): boolean {
   const { outcome, reason, kind, forge, actor, labels = [], jobs, byPostern } = line;
   if (jobs || outcome === "held") return true;
   if (byPostern || kind === "unlabeled" || kind === "merged") return false;

@@ -8,7 +8,7 @@ import { type Activity, BOTH_DOORS, lastDay, onlyPolled, sum } from "./activity.
 import { tellChanges, type ToldChanges } from "./changes.ts";
 import { readWork, type Work } from "./jobs.ts";
 import type { Presence } from "./presence.ts";
-import { tell, type Told } from "./sentences.ts";
+import { type ExplainedLine, tell } from "./sentences.ts";
 import { type HeldEvent, heldEvent } from "./unsettled.ts";
 
 const MOST_LISTED = 20;
@@ -24,7 +24,7 @@ export interface Figures extends Work {
   /** From arrival to the first decision. */
   averageLatencyMs: number | null;
   errors24h: number;
-  recent: (Told<Recorded> & { status: Outcome })[];
+  recent: (ExplainedLine<Recorded> & { status: Outcome })[];
   /** `onlyPolled` is null while no webhooks are received. */
   day: Activity & { onlyPolled: number | null };
   /** From arrival to the queue, over the day's latest jobs. */
@@ -41,13 +41,13 @@ export interface Figures extends Work {
 /** `recent` is the newest lines, and `queued` the newest of that outcome. */
 export async function readFigures(
   store: Store,
-  { now, background, doors }: Presence,
+  { now, config, doors }: Presence,
   recent: Recorded[],
   queued: Recorded[],
 ): Promise<Figures> {
   const [counters, work, inbox, held] = await Promise.all([
     store.history.counters(),
-    readWork(store, background, now),
+    readWork(store, config, now),
     readInbox(store),
     shelvedEntries(store, "held", MOST_LISTED),
   ]);
@@ -59,7 +59,7 @@ export async function readFigures(
     lastDeliveryAt: recent.find((line) => !line.again)?.at ?? null,
     averageLatencyMs: total ? Math.round(10 * sum(counters, ["all"], BOTH_DOORS, "ms") / total) / 10 : null,
     errors24h: day.outcomes.error,
-    recent: recent.slice(0, 10).map((line) => ({ status: line.outcome, ...tell(line, background) })),
+    recent: recent.slice(0, 10).map((line) => ({ status: line.outcome, ...tell(line, config) })),
     day: {
       ...day,
       onlyPolled: doors.length ? onlyPolled(counters, doors.map(({ forge }) => forge), now) : null,
@@ -68,7 +68,7 @@ export async function readFigures(
     ...work,
     inbox,
     held: held.map((row) => ({
-      ...heldEvent(row, background),
+      ...heldEvent(row, config),
       changes: tellChanges(row.value, LONGEST_TEXT),
     })),
   };

@@ -9,9 +9,10 @@ import type { QueueState } from "../store/queue.ts";
 import type { Store } from "../store/store.ts";
 import { DAY, HOUR, MINUTE } from "../system/clock.ts";
 import { printable } from "../system/text.ts";
-import { type Background, itemUrl } from "./background.ts";
+import { itemUrl, type RunningConfig } from "./running-config.ts";
 import { tellResult, type ToldResult } from "./result.ts";
-import { adviceFor, explainReason, shellWord } from "./sentences.ts";
+import { adviceFor, explainReason } from "./sentences.ts";
+import { shellWord } from "./shell.ts";
 import { itemName } from "./subject.ts";
 
 const MOST_LISTED = 20;
@@ -54,7 +55,7 @@ const NEXT_COMMAND: Partial<Record<JobState, string>> = {
 };
 
 /** An answer past `longestAnswer` characters is cut. */
-export function tellJob(job: JobRecord, background: Background, longestAnswer?: number): ToldJob {
+export function tellJob(job: JobRecord, config: RunningConfig, longestAnswer?: number): ToldJob {
   const { id, state, attempts, queuedAt, startedAt, endedAt, reason, output, origin } = job;
   const course = { id, state, attempts, queuedAt, startedAt, endedAt, reason, output };
   const { means = "", advice } = reason ? explainReason(job) : {};
@@ -63,7 +64,7 @@ export function tellJob(job: JobRecord, background: Background, longestAnswer?: 
     ...course,
     forge: origin.forge,
     item: itemName(origin),
-    url: itemUrl(origin, background),
+    url: itemUrl(origin, config),
     flow: origin.flow,
     dueAt: state === "waiting" ? job.notBefore : undefined,
     ...tellResult(job, longestAnswer),
@@ -74,12 +75,12 @@ export function tellJob(job: JobRecord, background: Background, longestAnswer?: 
 }
 
 /** For a list of many jobs. */
-export const tellBriefly = (store: Store, jobs: JobRecord[], background: Background): Promise<ToldJob[]> =>
+export const tellBriefly = (store: Store, jobs: JobRecord[], config: RunningConfig): Promise<ToldJob[]> =>
   Promise.all(jobs.map(async (job) => {
     const wentWrong = job.state === "failed" || (job.state === "waiting" && job.reason);
     const output = wentWrong ? await readOutput(store, job.id, job.attempts) : undefined;
     return {
-      ...tellJob(job, background, LONGEST_ANSWER),
+      ...tellJob(job, config, LONGEST_ANSWER),
       lastLines: output && lastLines(output, LINES_SHOWN),
     };
   }));
@@ -111,7 +112,7 @@ export interface Work {
   spending: Spending;
 }
 
-export async function readWork(store: Store, background: Background, now: number): Promise<Work> {
+export async function readWork(store: Store, config: RunningConfig, now: number): Promise<Work> {
   const [state, { workers, connected, lastStartedAt }, counts, failures, spending, ...byState] = await Promise
     .all([
       store.queue.state(),
@@ -143,7 +144,7 @@ export async function readWork(store: Store, background: Background, now: number
   const wasWorkedLast = jobs.some(({ state, startedAt }) =>
     state !== "taken" && startedAt && startedAt >= (lastStartedAt ?? 0)
   );
-  const told = (job: JobRecord): ToldJob => tellJob(job, background, LONGEST_ANSWER);
+  const told = (job: JobRecord): ToldJob => tellJob(job, config, LONGEST_ANSWER);
   return {
     queue: {
       destination: store.queue.destination,
@@ -159,9 +160,9 @@ export async function readWork(store: Store, background: Background, now: number
     spending,
     jobs: {
       counts,
-      failures: await tellBriefly(store, failures.slice(0, MOST_LISTED), background),
+      failures: await tellBriefly(store, failures.slice(0, MOST_LISTED), config),
       failureCount: failures.length,
-      latest: await tellBriefly(store, [...running, ...waiting, ...ended], background),
+      latest: await tellBriefly(store, [...running, ...waiting, ...ended], config),
       lastStartedAt,
       idleSince: dueTimes.length ? Math.max(lastWorkedAt, Math.min(...dueTimes)) : undefined,
       stranded: stranded && told(stranded),

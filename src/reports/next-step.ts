@@ -1,13 +1,14 @@
 // What to do about each request, and the one thing with which `why` ends.
-import type { Background } from "./background.ts";
-import type { Circumstances, Note } from "./circumstances.ts";
+import { hasName } from "../system/text.ts";
+import type { RunningConfig } from "./running-config.ts";
+import type { Causes, Note } from "./causes.ts";
 import type { ToldJob } from "./jobs.ts";
 import { shellWord } from "./shell.ts";
-import type { Story } from "./stories.ts";
+import type { EventReport } from "./events.ts";
 import { howToAsk } from "./ways-to-ask.ts";
 
-export interface Situation extends Circumstances {
-  background: Background;
+export interface Situation extends Causes {
+  config: RunningConfig;
   /** Oldest first, without those that a later request has made up for. */
   jobs: ToldJob[];
   /** Why its jobs do not start, or do not end. */
@@ -18,7 +19,7 @@ export interface Situation extends Circumstances {
 const NEEDS_NEW_REQUEST = ["over-budget", "cannot-run"];
 
 const firstAdvice = (notes: Note[]): string | undefined => notes.find(({ advice }) => advice)?.advice;
-const jobsOf = ({ steps }: Story): string[] => steps.flatMap(({ jobs }) => jobs ?? []);
+const jobsOf = ({ steps }: EventReport): string[] => steps.flatMap(({ jobs }) => jobs ?? []);
 const isOpen = ({ state }: ToldJob): boolean => state === "waiting" || state === "running";
 
 /** A failure matters most, then what is under way. */
@@ -35,19 +36,19 @@ function stepForJob(job: ToldJob, { delays }: Situation): string | undefined {
   return job.state === "cancelled" ? job.advice : undefined;
 }
 
-/** Whether `later` asked in the same way on the same item, and was not turned away. */
-function makesUpFor(later: Story, earlier: Story): boolean {
-  const way = ({ item, steps }: Story): string => {
-    const { forge, kind, labels, actor } = steps.findLast(({ labels }) => labels) ?? steps[0];
-    // Anybody's label asks for the same work, but each person's words are their own.
-    return [item, forge, kind, kind === "labeled" ? labels : actor].join().toLowerCase();
-  };
-  return !!(later.release || later.waiting || jobsOf(later).length) && way(later) === way(earlier);
+/** Whether `later` asked for the same work on the same item, and was not turned away. */
+function makesUpFor(later: EventReport, earlier: EventReport): boolean {
+  const [now, then] = [later, earlier].map(({ steps }) => steps.findLast(({ labels }) => labels) ?? steps[0]);
+  if (!(later.release || later.waiting || jobsOf(later).length)) return false;
+  if (later.item !== earlier.item || now.forge !== then.forge) return false;
+  // Anybody's label asks for the same work, and so does an operator. Each person's words are their own.
+  if (then.kind !== "labeled") return now.kind === then.kind && now.actor === then.actor;
+  return now.kind === "requested" || !!now.labels?.some((label) => hasName(then.labels ?? [], label));
 }
 
 /** Gives each request the step that holds now, which its last line cannot know. */
-export function withSteps(requests: Story[], situation: Situation): Story[] {
-  const stepFor = (request: Story, index: number): string | undefined => {
+export function withSteps(requests: EventReport[], situation: Situation): EventReport[] {
+  const stepFor = (request: EventReport, index: number): string | undefined => {
     if (request.release) return request.advice;
     if (request.waiting) return firstAdvice(situation.obstacles) ?? request.advice;
     const ids = jobsOf(request);
@@ -58,13 +59,13 @@ export function withSteps(requests: Story[], situation: Situation): Story[] {
     }
     const step = stepForJob(job, situation) ?? request.advice;
     const asksAnew = job.state === "failed" && NEEDS_NEW_REQUEST.includes(job.reason ?? "");
-    return asksAnew ? `${step} ${howToAsk(request.steps[0], situation.background)}` : step;
+    return asksAnew ? `${step} ${howToAsk(request.steps[0], situation.config)}` : step;
   };
   return requests.map((request, index) => ({ ...request, advice: stepFor(request, index) }));
 }
 
 /** What waits for the operator comes first, then what is under way, then how to get a job. */
-export function nextStep(requests: Story[], situation: Situation): string {
+export function nextStep(requests: EventReport[], situation: Situation): string {
   const { jobs, obstacles, hints, askAgain } = situation;
   const held = requests.findLast(({ release }) => release);
   if (held) return `Start it with ${held.release}, or add --discard to end it without a job.`;

@@ -4,7 +4,7 @@ import { FORGE_NAMES, kindNamed } from "../forges/registry.ts";
 import { type ConnectionEvidence, type Rejections, watchName } from "../health/evidence.ts";
 import { type Instance, readInstances } from "../health/heartbeat.ts";
 import { shelved, type Store } from "../store/store.ts";
-import { type Background, backgroundOf } from "./background.ts";
+import { type RunningConfig, runningConfigOf } from "./running-config.ts";
 
 export interface LiveConnection extends ConnectionEvidence {
   forge: string;
@@ -37,7 +37,7 @@ export interface Presence {
   instances: Instance[];
   /** Those that fell silent without signing off. */
   silent: Instance[];
-  background: Background;
+  config: RunningConfig;
   connections: LiveConnection[];
   doors: LiveDoor[];
   /** The latest of each set of repositories that is polled, oldest first. */
@@ -53,12 +53,12 @@ export async function readPresence(store: Store, now: number): Promise<Presence>
   const published = rows.map((row) => cycleOf(row.value, now));
   const connections = instances.flatMap((instance) => connectionsOf(instance, published));
   const cycles = currentCycles(published, connections);
-  const background = await backgroundOf(store, instances);
+  const config = await runningConfigOf(store, instances);
   return {
     now,
     instances,
     silent,
-    background,
+    config,
     connections,
     doors: doorsOf(instances),
     cycles,

@@ -5,7 +5,7 @@ import { type Decision, JOB_OUTCOMES } from "../history/decision.ts";
 import { JOB_REASONS } from "../jobs/record.ts";
 import { HOUR } from "../system/clock.ts";
 import { plural, printable } from "../system/text.ts";
-import { type Background, itemUrl, NO_BACKGROUND } from "./background.ts";
+import { itemUrl, NO_CONFIG, type RunningConfig } from "./running-config.ts";
 import { isRequest } from "./chatter.ts";
 import { shellWord } from "./shell.ts";
 import { itemName } from "./subject.ts";
@@ -39,13 +39,13 @@ function describeAction(line: Decision): string {
 /** What a reason means for this line, where a name or a setting's value says more than the general words. */
 export function explainWithDetails(
   line: Decision,
-  background: Background,
+  config: RunningConfig,
 ): Partial<Explanation> {
   const { reason, actor, repo, connection, rule, kind } = line;
-  const { rules } = background;
+  const { rules } = config;
   if (
     reason === "no-matching-pr-trigger" && kind === "labeled" && rules &&
-    !rulesOn(line, background, kind).length
+    !rulesOn(line, config, kind).length
   ) {
     return { means: "No rule covers labels on pull requests." };
   }
@@ -97,7 +97,7 @@ export function explainReason(
 export const adviceFor = (job: string, advice?: string): string | undefined =>
   advice?.replace(/\bID\b/g, () => printable(shellWord(job)));
 
-function explain(line: Decision, background: Background): Explanation {
+function explain(line: Decision, config: RunningConfig): Explanation {
   const { outcome, reason, detail, jobs = [], flow, rule, firstDoor, attempt = 1, ms } = line;
   const served = `${jobs.length > 1 ? "jobs" : "job"} ${jobs.join(", ")}`;
   const job = `Job ${jobs[0]}`;
@@ -152,7 +152,7 @@ function explain(line: Decision, background: Background): Explanation {
     case "held":
     case "waiting":
       return reason
-        ? explainReason(line, explainWithDetails(line, background))
+        ? explainReason(line, explainWithDetails(line, config))
         : { means: "It is stored, and a running postern will decide it." };
   }
 }
@@ -160,10 +160,10 @@ function explain(line: Decision, background: Background): Explanation {
 /** Who did what, and what came of it. */
 export const sentencesOf = (
   line: Decision,
-): string[] => [describeAction(line), explain(line, NO_BACKGROUND).means];
+): string[] => [describeAction(line), explain(line, NO_CONFIG).means];
 
 /** A line with its words. */
-export type Told<Line extends Decision = Decision> =
+export type ExplainedLine<Line extends Decision = Decision> =
   & Omit<Line, "inbox" | "again" | "request" | "comment">
   & Explanation
   & {
@@ -176,13 +176,16 @@ export type Told<Line extends Decision = Decision> =
     seenLate?: true;
   };
 
-export function tell<Line extends Decision>(line: Line, background: Background = NO_BACKGROUND): Told<Line> {
+export function tell<Line extends Decision>(
+  line: Line,
+  config: RunningConfig = NO_CONFIG,
+): ExplainedLine<Line> {
   const { inbox: _inbox, again, request: _request, comment: _comment, ...facts } = line;
-  const { means, advice: general } = explain(line, background);
+  const { means, advice: general } = explain(line, config);
   const isTurnedAway = line.outcome === "ignored" || line.outcome === "refused";
-  const advice = isTurnedAway ? stepAfterRefusal(line, general, background) : general;
+  const advice = isTurnedAway ? stepAfterRefusal(line, general, config) : general;
   const seenLate = !again && wasSeenLate(line) || undefined;
-  const about = { seenLate, item: itemName(line), url: itemUrl(line, background) };
+  const about = { seenLate, item: itemName(line), url: itemUrl(line, config) };
   return { ...facts, ...about, deed: printable(describeAction(line)), means: printable(means), advice };
 }
 
@@ -190,14 +193,12 @@ export function tell<Line extends Decision>(line: Line, background: Background =
 function stepAfterRefusal(
   line: Decision,
   first: string | undefined,
-  background: Background,
+  config: RunningConfig,
 ): string | undefined {
-  if (!isRequest(line, background) || line.reason === "newer-push") return undefined;
+  if (!isRequest(line, config) || line.reason === "newer-push") return undefined;
   if (line.reason && line.reason in WATCH_ENDS) return first;
   // A label that was refused for who added it is still there, and an operator can approve the item as it is.
   const mayApprove = line.reason === "author-not-allowed" && line.kind === "labeled";
-  const byHand = mayApprove && `Or approve it yourself: ${requestCommand(line, background)}`;
-  return printable([first, howToAsk(line, background), byHand].filter(Boolean).join(" "));
+  const byHand = mayApprove && `Or approve it yourself: ${requestCommand(line, config)}`;
+  return printable([first, howToAsk(line, config), byHand].filter(Boolean).join(" "));
 }
-
-export { shellWord };

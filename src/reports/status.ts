@@ -100,7 +100,7 @@ function healthOf(problems: Problem[]): Health {
   return problems.every(({ code }) => code === "starting") ? "starting" : "attention";
 }
 
-function whatRuns({ now, instances, connections, doors, cycles, background: { rules } }: Presence): Running {
+function whatRuns({ now, instances, connections, doors, cycles, config: { rules } }: Presence): Running {
   const rejected: Running["rejected"] = {};
   for (const { status, total } of doors.flatMap(({ rejections }) => rejections)) {
     rejected[status] = (rejected[status] ?? 0) + total;

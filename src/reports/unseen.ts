@@ -5,8 +5,8 @@ import { readHistory } from "../history/history.ts";
 import { readRepoNames } from "../history/repo-names.ts";
 import type { Store } from "../store/store.ts";
 import { hasName, plural, sameName } from "../system/text.ts";
-import type { Background } from "./background.ts";
-import type { Note } from "./circumstances.ts";
+import type { RunningConfig } from "./running-config.ts";
+import type { Note } from "./causes.ts";
 import type { PolledStatus, Presence } from "./presence.ts";
 import { lostInstances } from "./problems/instances.ts";
 import { gapIn } from "./problems/polling.ts";
@@ -18,18 +18,18 @@ import { ago, duration } from "./units.js";
 import { howToAsk, PLURALS, requestCommand, rulesOn } from "./ways-to-ask.ts";
 
 /** What the rules leave out here, though they cover it on the other type of item. */
-export function uncovered(item: OnItem, background: Background): Note[] {
+export function uncovered(item: OnItem, config: RunningConfig): Note[] {
   if (!item.number) return [];
   const types: ItemType[] = item.type ? [item.type] : ["pull_request", "issue"];
   return types.flatMap((type) => {
     const on = { ...item, type };
-    if (rulesOn(on, background, "labeled").length) return [];
-    const isCovered = rulesOn(on, background).length > 0;
+    if (rulesOn(on, config, "labeled").length) return [];
+    const isCovered = rulesOn(on, config).length > 0;
     const other = { ...item, type: type === "issue" ? "pull_request" : "issue" } as const;
-    if (isCovered && !rulesOn(other, background, "labeled").length) return [];
+    if (isCovered && !rulesOn(other, config, "labeled").length) return [];
     const text = `No rule covers ${isCovered ? "labels on " : ""}${PLURALS[type]} in ${item.repo}`;
     return item.type
-      ? [{ text: `${text}.`, advice: howToAsk(on, background) }]
+      ? [{ text: `${text}.`, advice: howToAsk(on, config) }]
       : [{ text: `${text}, in case this is one.` }];
   });
 }
@@ -38,15 +38,15 @@ export function uncovered(item: OnItem, background: Background): Note[] {
 export function unseenLabel(
   item: OnItem,
   polled: PolledStatus | undefined,
-  { now, background }: Presence,
+  { now, config }: Presence,
 ): Note[] {
-  if (!rulesOn(item, background, "labeled").length) return [];
+  if (!rulesOn(item, config, "labeled").length) return [];
   const cause = polled
     ? `it was added before watching began ${ago(polled.since, now)}, or since the last poll`
     : "its webhook was lost, or it predates the hook";
   return [{
     text: `postern saw no label that asks for a job. If the item has one, ${cause}.`,
-    advice: `To start that label's job: ${requestCommand(item, background)}`,
+    advice: `To start that label's job: ${requestCommand(item, config)}`,
   }];
 }
 
@@ -67,7 +67,7 @@ export async function whyUnseen(
   polled: PolledStatus | undefined,
   presence: Presence,
 ): Promise<Note[]> {
-  const { now, doors, background } = presence;
+  const { now, doors, config } = presence;
   const latest = (await readRepoNames(store)).find(({ forge, name }) =>
     forges.includes(forge) && hasName(subject.repos, name)
   );
@@ -78,11 +78,11 @@ export async function whyUnseen(
   });
   const namesake = lines.find((line) => !isAbout(line, subject));
   const place = { ...item, forge: polled?.forge ?? latest?.forge ?? item.forge };
-  const takesLabel = !subject.comment && item.number && rulesOn(place, background, "labeled").length;
+  const takesLabel = !subject.comment && item.number && rulesOn(place, config, "labeled").length;
   const byHand = takesLabel
-    ? ` If it has a rule's label already, start that job with ${requestCommand(place, background)}`
+    ? ` If it has a rule's label already, start that job with ${requestCommand(place, config)}`
     : "";
-  const askAgain = howToAsk(place, background);
+  const askAgain = howToAsk(place, config);
   const other = namesake && itemName(namesake);
   const hints: Note[] = other
     ? [{ text: `${other} has the same number: see postern why ${shellWord(other)}` }]
@@ -97,7 +97,7 @@ export async function whyUnseen(
       advice: `If it was asked just now, wait for the next poll. ${askAgain}${byHand}`,
     });
   } else if (newest?.reason === "other-installation") {
-    const { means, advice } = explainReason(newest, explainWithDetails(newest, background));
+    const { means, advice } = explainReason(newest, explainWithDetails(newest, config));
     hints.push({
       text: `The latest event from ${newest.repo} was ignored. ${means}`,
       advice: `${advice} ${askAgain}`,

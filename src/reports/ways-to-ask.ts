@@ -6,7 +6,7 @@ import { type On, ownLabels, topicOf, topicsOf } from "../gate/rule.ts";
 import { covers } from "../gate/scope.ts";
 import type { Decision } from "../history/decision.ts";
 import { hasName } from "../system/text.ts";
-import { type Background, itemUrl, type RuleInForce } from "./background.ts";
+import { itemUrl, type RuleInForce, type RunningConfig } from "./running-config.ts";
 import { shellWord } from "./shell.ts";
 import { itemName, type OnItem } from "./subject.ts";
 
@@ -16,7 +16,11 @@ export type Asking = OnItem & Partial<Pick<Decision, "kind" | "labels" | "reason
 export const PLURALS: Record<ItemType, string> = { issue: "issues", pull_request: "pull requests" };
 
 /** The rules that cover the item, and that listen for `kind` if that is given. */
-export function rulesOn(item: OnItem, { inForce, otherNames = [] }: Background, kind?: Kind): RuleInForce[] {
+export function rulesOn(
+  item: OnItem,
+  { inForce, otherNames = [] }: RunningConfig,
+  kind?: Kind,
+): RuleInForce[] {
   const { forge, repo = "", type = "issue", number } = item;
   if (!FORGE_NAMES.includes(forge)) return [];
   const { dialect } = kindNamed(forge);
@@ -57,10 +61,10 @@ interface Way {
 }
 
 /** The way that is most like the earlier request comes first, as it leads to the same work. */
-function waysToAsk(asking: Asking, background: Background): Way[] {
+function waysToAsk(asking: Asking, config: RunningConfig): Way[] {
   const { kind, labels = [], type } = asking;
   const rules = (kind: Kind): On[] =>
-    rulesOn(asking, background, kind).map(({ on }) => on)
+    rulesOn(asking, config, kind).map(({ on }) => on)
       .filter((on) => !on.once && (type === "pull_request" || !(on.head || on.draft)))
       .sort((a, b) => conditionsOf(a).length - conditionsOf(b).length);
   const byLabel = rules("labeled").filter((on) => ownLabels(on).length).map((on) => (
@@ -78,18 +82,18 @@ function waysToAsk(asking: Asking, background: Background): Way[] {
 }
 
 /** The name alone may be another forge's too. */
-export function requestCommand(item: OnItem, background: Background): string {
-  const isAmbiguous = background.forges.some(({ name }) => name !== item.forge);
-  return `postern request ${shellWord(isAmbiguous && itemUrl(item, background) || itemName(item) || "ITEM")}`;
+export function requestCommand(item: OnItem, config: RunningConfig): string {
+  const isAmbiguous = config.forges.some(({ name }) => name !== item.forge);
+  return `postern request ${shellWord(isAmbiguous && itemUrl(item, config) || itemName(item) || "ITEM")}`;
 }
 
 /** One sentence that says who can do what to get a job. */
-export function howToAsk(asking: Asking, background: Background): string {
+export function howToAsk(asking: Asking, config: RunningConfig): string {
   const { repo, type = "issue", reason, actor } = asking;
-  if (!background.rules || !repo) {
+  if (!config.rules || !repo) {
     return "For a job, ask in a way that a rule listens for; postern check lists the rules.";
   }
-  const [way] = waysToAsk(asking, background);
+  const [way] = waysToAsk(asking, config);
   if (!way) {
     return `No rule takes a label or a comment on ${
       PLURALS[type]

@@ -8,18 +8,18 @@ import { lastLines, readOutput } from "../jobs/output.ts";
 import { readJobs, wasAskedAgain } from "../jobs/read.ts";
 import type { Store } from "../store/store.ts";
 import { plural } from "../system/text.ts";
-import type { Background } from "./background.ts";
-import { circumstances, type Note } from "./circumstances.ts";
+import type { RunningConfig } from "./running-config.ts";
+import { findCauses, type Note } from "./causes.ts";
 import { readWork, tellJob, type ToldJob } from "./jobs.ts";
 import { jobsAbout } from "./jobs-about.ts";
 import { nextStep, withSteps } from "./next-step.ts";
 import { type Presence, readPresence } from "./presence.ts";
 import { queueProblems, strandedJob } from "./problems/work.ts";
-import { withRenames } from "./renames.ts";
+import { resolveSubject } from "./resolve.ts";
 import { FULL_BUDGET, search } from "./search.ts";
-import { stories, type Story } from "./stories.ts";
+import { type EventReport, reportEvents } from "./events.ts";
 import { itemName, type Subject, subjectName } from "./subject.ts";
-import { standing, unsettled } from "./unsettled.ts";
+import { currentLine, unsettled } from "./unsettled.ts";
 
 const MOST_LINES = 500;
 const MOST_EVENTS = 20;
@@ -42,9 +42,9 @@ export interface WhyReport {
   /** How the latest of `jobs` stand, oldest first. */
   jobRecords: JobWithOutput[];
   /** The latest requests, and the latest that are held or became jobs, each with its own step. Oldest first. */
-  events: Story[];
+  events: EventReport[];
   /** The latest events that asked for nothing. Oldest first. */
-  chatter: Story[];
+  chatter: EventReport[];
   /** Whether there are others. */
   more: boolean;
   /** What else bears on it, such as a repository that is failing. */
@@ -55,26 +55,26 @@ export interface WhyReport {
 
 export async function why(store: Store, written: Subject, now: number): Promise<WhyReport> {
   const presence = await readPresence(store, now);
-  const subject = await withRenames(store, written, presence);
-  const background = { ...presence.background, otherNames: "repos" in subject ? subject.repos : [] };
+  const subject = await resolveSubject(store, written, presence);
+  const config = { ...presence.config, otherNames: "repos" in subject ? subject.repos : [] };
   const { lines, complete } = await linesAbout(store, subject);
   const open = await openEvents(store, subject, lines);
-  const told = stories(lines, open.map(standing), background);
+  const told = reportEvents(lines, open.map(currentLine), config);
   const forges = [...new Set(told.map(({ steps }) => steps[0].forge))];
   // Whoever asks about one event takes it for a request.
   const isOneEvent = "id" in subject || !!subject.comment;
-  const all = told.map((story) => isOneEvent ? { ...story, isRequest: true } : story)
-    .map((story) => forges.length > 1 ? withForge(story) : story);
+  const all = told.map((report) => isOneEvent ? { ...report, isRequest: true } : report)
+    .map((report) => forges.length > 1 ? withForge(report) : report);
   const requests = worthTelling(all.filter(({ isRequest }) => isRequest));
   const chatter = all.filter(({ isRequest }) => !isRequest).slice(-MOST_CHATTER);
 
   const records = await jobRecordsOf(store, subject, requests);
-  const jobRecords = await Promise.all(records.map((job) => withOutput(store, job, background)));
+  const jobRecords = await Promise.all(records.map((job) => withOutput(store, job, config)));
   const queued = lines.flatMap(({ outcome, jobs = [] }) => outcome === "queued" ? jobs : []);
   const jobs = [...new Set([...queued, ...records.map(({ id }) => id)])];
   const situation = {
-    ...await circumstances(store, subject, { ...presence, background }, all),
-    background,
+    ...await findCauses(store, subject, { ...presence, config }, all),
+    config,
     jobs: jobRecords.filter((_, i) => !isMadeUpFor(records[i], records)),
     delays: await delaysOf(store, jobRecords, presence),
   };
@@ -126,22 +126,22 @@ async function openEvents(store: Store, subject: Subject, lines: Recorded[]): Pr
   return await unsettled(store, [...keys], { subject });
 }
 
-const withForge = (story: Story): Story => (
-  { ...story, deed: `${story.deed} on ${titlesOf([story.steps[0].forge], "")}` }
+const withForge = (report: EventReport): EventReport => (
+  { ...report, deed: `${report.deed} on ${titlesOf([report.steps[0].forge], "")}` }
 );
 
 const namesakes = (forges: string[]): string =>
   forges.length > 1 ? ` That name is on ${titlesOf(forges, " and ")}; a URL means just one.` : "";
 
-function worthTelling(all: Story[]): Story[] {
+function worthTelling(all: EventReport[]): EventReport[] {
   const held = all.filter(({ release }) => release);
   const queued = all.filter(({ steps }) => steps.some(({ outcome }) => outcome === "queued"));
   const chosen = new Set([all, held, queued].flatMap((some) => some.slice(-MOST_EVENTS)));
-  return all.filter((story) => chosen.has(story));
+  return all.filter((report) => chosen.has(report));
 }
 
 /** Oldest first. A job is kept for a time of its own, so an item may have one whose lines are gone. */
-async function jobRecordsOf(store: Store, subject: Subject, requests: Story[]): Promise<JobRecord[]> {
+async function jobRecordsOf(store: Store, subject: Subject, requests: EventReport[]): Promise<JobRecord[]> {
   const ids = requests.flatMap(({ steps }) => steps.flatMap(({ jobs = [] }) => jobs));
   const found = await readJobs(store, [...new Set("id" in subject ? [...ids, subject.id] : ids)]);
   if ("repos" in subject) found.push(...await jobsAbout(store, subject, MOST_EVENTS));
@@ -158,17 +158,17 @@ const isMadeUpFor = (job: JobRecord, all: JobRecord[]): boolean =>
     ),
   );
 
-async function withOutput(store: Store, job: JobRecord, background: Background): Promise<JobWithOutput> {
+async function withOutput(store: Store, job: JobRecord, config: RunningConfig): Promise<JobWithOutput> {
   const hasFailed = job.state === "failed" || (job.state === "waiting" && job.reason);
   const output = hasFailed ? await readOutput(store, job.id, job.attempts) : undefined;
-  return { ...tellJob(job, background), lastLines: output && lastLines(output, LINES_OF_OUTPUT) };
+  return { ...tellJob(job, config), lastLines: output && lastLines(output, LINES_OF_OUTPUT) };
 }
 
 /** What keeps these jobs from starting, or from ending. */
-async function delaysOf(store: Store, jobRecords: ToldJob[], { background, now }: Presence): Promise<Note[]> {
+async function delaysOf(store: Store, jobRecords: ToldJob[], { config, now }: Presence): Promise<Note[]> {
   const { waiting, running } = Object.groupBy(jobRecords, ({ state }) => state);
   if (!waiting && !running) return [];
-  const { queue, jobs } = await readWork(store, background, now);
+  const { queue, jobs } = await readWork(store, config, now);
   const isStranded = running?.some(({ id }) => id === jobs.stranded?.id);
   return [...isStranded ? strandedJob(jobs) : [], ...waiting ? queueProblems(queue, jobs, now) : []];
 }

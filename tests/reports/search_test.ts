@@ -1,6 +1,6 @@
 import { pruneHistory, recording } from "../../src/history/history.ts";
 import { passes, readFilter } from "../../src/reports/filter.ts";
-import { withRenames } from "../../src/reports/renames.ts";
+import { resolveSubject } from "../../src/reports/resolve.ts";
 import { search } from "../../src/reports/search.ts";
 import { prune } from "../../src/service/upkeep.ts";
 import { MINUTE } from "../../src/system/clock.ts";
@@ -66,7 +66,7 @@ testEachStore("search() finds what a plain scan finds, page by page and within a
 });
 
 testEachStore(
-  "search() and withRenames() reach through a long history, also after pruning",
+  "search() and resolveSubject() reach through a long history, also after pruning",
   async (store) => {
     await using rig = await Rig.start({ store });
     const now = rig.clock.now();
@@ -117,8 +117,8 @@ testEachStore(
       }
     }
     await compare(lines);
-    equal((await withRenames(rig.store, { repos: ["acme/new"] })).repos, ["acme/new", "acme/Old"]);
-    equal((await withRenames(rig.store, { repos: ["ACME/old"] })).repos, ["ACME/old", "acme/new"]);
+    equal((await resolveSubject(rig.store, { repos: ["acme/new"] })).repos, ["acme/new", "acme/Old"]);
+    equal((await resolveSubject(rig.store, { repos: ["ACME/old"] })).repos, ["ACME/old", "acme/new"]);
 
     await pruneHistory(rig.store, COUNT - 4500, 0, now);
     await compare(lines.slice(4500));
@@ -128,7 +128,7 @@ testEachStore(
 testEachStore("a name that passes to another repository means the one that had it last", async (store) => {
   await using rig = await Rig.start({ store });
   const record = (repo, repoId) => rig.store.commit(recording([line(rig, { repo, repoId })]));
-  const namesOf = async (name) => (await withRenames(rig.store, { repos: [name] })).repos;
+  const namesOf = async (name) => (await resolveSubject(rig.store, { repos: [name] })).repos;
   await record("acme/web", "1");
   await record("acme/legacy", "1");
   equal(await namesOf("acme/web"), ["acme/web", "acme/legacy"]);

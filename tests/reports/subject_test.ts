@@ -1,5 +1,5 @@
-import { itemUrl } from "../../src/reports/background.ts";
-import { shellWord } from "../../src/reports/sentences.ts";
+import { itemUrl } from "../../src/reports/running-config.ts";
+import { shellWord } from "../../src/reports/shell.ts";
 import { isAbout, parseSubject } from "../../src/reports/subject.ts";
 import { ago, duration, grouped } from "../../src/reports/units.js";
 import { UsageError } from "../../src/system/errors.ts";

@@ -1,8 +1,8 @@
-import { storyLines } from "../../src/cli/reports/terminal.ts";
+import { eventLines } from "../../src/cli/reports/terminal.ts";
 import { recording } from "../../src/history/history.ts";
 import { readStatus } from "../../src/reports/status.ts";
 import { parseSubject } from "../../src/reports/subject.ts";
-import { standing } from "../../src/reports/unsettled.ts";
+import { currentLine } from "../../src/reports/unsettled.ts";
 import { why } from "../../src/reports/why.ts";
 import { prune } from "../../src/service/upkeep.ts";
 import { DAY, HOUR, MINUTE } from "../../src/system/clock.ts";
@@ -180,7 +180,7 @@ test("why gives when an event was done, as well as when it was seen", async () =
   await using rig = await Rig.start();
   await rig.deliver(rig.github.ago(50 * HOUR, () => rig.repo.openIssue().item.label("agent")));
   const { events: [story] } = await ask(rig, "acme/web#1");
-  match(storyLines(story, rig.clock.now()).join("\n"), /done 2 d ago, seen just now/);
+  match(eventLines(story, rig.clock.now()).join("\n"), /done 2 d ago, seen just now/);
 });
 
 test("why words a line of format 1, which has no kind", async () => {
@@ -202,7 +202,7 @@ test("why reads and says a bounded amount, however many events are held", async 
     },
     place: { shelf: "held", rank: value.held.at + 1 + i },
   }));
-  await rig.store.commit({ put: rows, ...recording(rows.map(standing)) });
+  await rig.store.commit({ put: rows, ...recording(rows.map(currentLine)) });
 
   let reads = 0;
   const read = rig.store.read.bind(rig.store);

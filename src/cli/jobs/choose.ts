@@ -3,7 +3,7 @@ import { readValue } from "../../config/settings.ts";
 import { isDead, isUnfinished, type JobRecord, type JobState } from "../../jobs/record.ts";
 import { jobsIn, jobsOn, wasAskedAgain } from "../../jobs/read.ts";
 import { listsOf, shelfOf } from "../../jobs/rows.ts";
-import { withRenames } from "../../reports/renames.ts";
+import { resolveSubject } from "../../reports/resolve.ts";
 import { isAbout, parseSubject } from "../../reports/subject.ts";
 import type { Store } from "../../store/store.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -51,7 +51,7 @@ export async function jobsAcross(store: Store, states: JobState[], repos: string
   if (!repos.length) return all;
   const chosen = new Set<JobRecord>();
   for (const repo of repos) {
-    const subject = await withRenames(store, parseSubject(repo));
+    const subject = await resolveSubject(store, parseSubject(repo));
     const jobs = all.filter(({ origin }) => isAbout(origin, subject));
     requireOneForge(repo, jobs);
     for (const job of jobs) chosen.add(job);

@@ -2,7 +2,7 @@ import { readHistory } from "../../history/history.ts";
 import type { JobRecord } from "../../jobs/record.ts";
 import { readJob, readJobs } from "../../jobs/read.ts";
 import { jobsAbout } from "../../reports/jobs-about.ts";
-import { withRenames } from "../../reports/renames.ts";
+import { resolveSubject } from "../../reports/resolve.ts";
 import { parseSubject } from "../../reports/subject.ts";
 import type { Store } from "../../store/store.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -14,7 +14,7 @@ export async function findJobs(
   store: Store,
   written: string,
 ): Promise<{ jobs: JobRecord[]; exact: boolean }> {
-  const subject = await withRenames(store, parseSubject(written));
+  const subject = await resolveSubject(store, parseSubject(written));
   if ("id" in subject) return { jobs: await jobsById(store, subject.id), exact: true };
   if (!subject.number) {
     throw new UsageError(

@@ -1,8 +1,8 @@
 import { readValue } from "../../config/settings.ts";
-import { readBackground } from "../../reports/background.ts";
+import { readRunningConfig } from "../../reports/running-config.ts";
 import { type Filter, readFilter } from "../../reports/filter.ts";
 import { toJson } from "../../reports/json.ts";
-import { withRenames } from "../../reports/renames.ts";
+import { resolveSubject } from "../../reports/resolve.ts";
 import { search } from "../../reports/search.ts";
 import { DOORS, tell } from "../../reports/sentences.ts";
 import { itemName } from "../../reports/subject.ts";
@@ -34,7 +34,7 @@ export async function log(args: Args): Promise<void> {
   );
   await withStore(async (store) => {
     const show = args.has("json") ? await asJson(store) : inColumns();
-    filter.subject &&= await withRenames(store, filter.subject);
+    filter.subject &&= await resolveSubject(store, filter.subject);
     const { lines, head } = await search(store, filter, { limit });
     show(lines);
     if (args.has("follow")) await follow(store, filter, head, show);
@@ -58,8 +58,8 @@ async function follow(store: Store, filter: Filter, after: number, show: Show): 
 }
 
 async function asJson(store: Store): Promise<Show> {
-  const background = await readBackground(store, Date.now());
-  return (lines) => print(lines.toReversed().map((line) => toJson(tell(line, background))));
+  const config = await readRunningConfig(store, Date.now());
+  return (lines) => print(lines.toReversed().map((line) => toJson(tell(line, config))));
 }
 
 function localTime(at: number): string {

@@ -2,15 +2,15 @@ import { loadSettings } from "../../config/settings.ts";
 import type { InboxRow } from "../../intake/entry.ts";
 import { Inbox } from "../../intake/inbox.ts";
 import { Journal } from "../../history/journal.ts";
-import { readBackground } from "../../reports/background.ts";
+import { readRunningConfig } from "../../reports/running-config.ts";
 import { tellChanges } from "../../reports/changes.ts";
 import { type Filter, readFilter } from "../../reports/filter.ts";
 import { liveInstances } from "../../health/heartbeat.ts";
-import { withRenames } from "../../reports/renames.ts";
-import { shellWord } from "../../reports/sentences.ts";
-import { stories } from "../../reports/stories.ts";
+import { resolveSubject } from "../../reports/resolve.ts";
+import { shellWord } from "../../reports/shell.ts";
+import { reportEvents } from "../../reports/events.ts";
 import { itemName, subjectName } from "../../reports/subject.ts";
-import { heldEvent, standing, unsettled } from "../../reports/unsettled.ts";
+import { currentLine, heldEvent, unsettled } from "../../reports/unsettled.ts";
 import { ago } from "../../reports/units.js";
 import type { Outcome } from "../../history/decision.ts";
 import { newestSeq } from "../../reports/search.ts";
@@ -24,7 +24,7 @@ import { QUIET } from "../quiet.ts";
 import { withStore } from "../existing-store.ts";
 import { Follower, handOver, settleHere } from "./releasing.ts";
 import { print, printJson } from "../print.ts";
-import { answerLines, storyLines } from "./terminal.ts";
+import { answerLines, eventLines } from "./terminal.ts";
 
 const DONE: Outcome[] = ["queued", "coalesced", "duplicate", "discarded"];
 
@@ -38,7 +38,7 @@ export async function release(args: Args): Promise<number> {
   const settings = loadSettings(args.settings);
 
   return await withStore(async (store) => {
-    filter.subject &&= await withRenames(store, filter.subject);
+    filter.subject &&= await resolveSubject(store, filter.subject);
     const rows = await choose(store, filter, args.has("all"));
     const follower = new Follower(store, rows, await newestSeq(store));
     const inbox = new Inbox(store, new Journal(store, QUIET.log), QUIET.clock);
@@ -59,19 +59,19 @@ export async function release(args: Args): Promise<number> {
     }
 
     await follower.catchUp();
-    const background = await readBackground(store, Date.now());
+    const config = await readRunningConfig(store, Date.now());
     const events = await Promise.all(rows.map(async (row) => {
       const { delivery } = row.value.event;
       const since = follower.linesOf(row);
       // Its key changes when the forge names the event.
       const now = await inbox.read(since.at(-1)?.inbox ?? row.key);
-      const open = now?.value.event.delivery === delivery ? [standing(now)] : [];
-      const [story] = stories([standing(row), ...since], open, background);
+      const open = now?.value.event.delivery === delivery ? [currentLine(now)] : [];
+      const [report] = reportEvents([currentLine(row), ...since], open, config);
       return {
-        ...story,
-        title: heldEvent(row, background).title,
+        ...report,
+        title: heldEvent(row, config).title,
         changes: tellChanges(row.value),
-        outcome: story.steps[story.steps.length - 1].outcome,
+        outcome: report.steps[report.steps.length - 1].outcome,
       };
     }));
     if (args.has("json")) printJson({ events });
@@ -79,7 +79,7 @@ export async function release(args: Args): Promise<number> {
       const counts = [...Map.groupBy(events, ({ outcome }) => outcome)]
         .map(([outcome, { length }]) => `${length} ${outcome}`).join(", ");
       print([
-        ...events.flatMap((story) => [...storyLines(story, Date.now()), ""]),
+        ...events.flatMap((report) => [...eventLines(report, Date.now()), ""]),
         events.length ? `In all: ${counts}.` : "No held event matches.",
       ]);
     }
@@ -91,7 +91,7 @@ function changeLines(row: InboxRow): string[] {
   const changes = tellChanges(row.value);
   if (!changes) return [];
   return [
-    paint("bold", printable(`${itemName(standing(row))} was changed after it was asked for`)),
+    paint("bold", printable(`${itemName(currentLine(row))} was changed after it was asked for`)),
     ...changes.edits.map(({ deed, at }) => `  ${deed} ${ago(at, Date.now())}.`),
     ...Object.entries(changes.parts).flatMap(([name, text]) => [`  ${name}:`, ...answerLines(text, "  ")]),
     "  This is how it stood when it was held. The forge shows whether it has changed again.",

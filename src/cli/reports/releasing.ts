@@ -7,8 +7,8 @@ import type { InboxRow } from "../../intake/entry.ts";
 import type { Inbox } from "../../intake/inbox.ts";
 import { Intake } from "../../intake/intake.ts";
 import { isJobLine } from "../../reports/sentences.ts";
-import { eventOf } from "../../reports/stories.ts";
-import { standing } from "../../reports/unsettled.ts";
+import { eventOf } from "../../reports/events.ts";
+import { currentLine } from "../../reports/unsettled.ts";
 import { itemName } from "../../reports/subject.ts";
 import { readDeployment } from "../../service/deployment.ts";
 import type { Recorded } from "../../history/decision.ts";
@@ -36,7 +36,7 @@ export class Follower {
   constructor(store: Store, rows: InboxRow[], after: number) {
     this.#store = store;
     this.#after = after;
-    this.#lines = new Map(rows.map((row) => [eventOf(standing(row)), []]));
+    this.#lines = new Map(rows.map((row) => [eventOf(currentLine(row)), []]));
   }
 
   /** Reads what is new, and gives the lines among it that are about the events. */
@@ -51,7 +51,7 @@ export class Follower {
 
   /** Oldest first. */
   linesOf(row: InboxRow): Recorded[] {
-    return this.#lines.get(eventOf(standing(row))) ?? [];
+    return this.#lines.get(eventOf(currentLine(row))) ?? [];
   }
 }
 
@@ -62,7 +62,7 @@ export async function handOver(
   follower: Follower,
 ): Promise<void> {
   const released = await releaseEach(inbox, rows, 0);
-  const undecided = new Set(released.map((row) => eventOf(standing(row))));
+  const undecided = new Set(released.map((row) => eventOf(currentLine(row))));
   let silence = stopwatch(clock);
   while (undecided.size && silence() < LONGEST_SILENCE) {
     await clock.sleep(LOOK_EVERY);
@@ -88,7 +88,7 @@ export async function settleHere(
     )
   ) {
     settings.fault(
-      `no rule of ${rulebook.source} matches the held event on ${itemName(standing(row))}: ` +
+      `no rule of ${rulebook.source} matches the held event on ${itemName(currentLine(row))}: ` +
         "give the --label or --triggers that postern runs with, or end it with --discard",
     );
   }

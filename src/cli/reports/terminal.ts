@@ -1,7 +1,7 @@
 // How reports look in a terminal.
-import type { Note } from "../../reports/circumstances.ts";
+import type { Note } from "../../reports/causes.ts";
 import { DOORS } from "../../reports/sentences.ts";
-import type { Story } from "../../reports/stories.ts";
+import type { EventReport } from "../../reports/events.ts";
 import { ago, describeProgress, describeResult, wasSeenLate } from "../../reports/units.js";
 import type { JobWithOutput } from "../../reports/why.ts";
 import type { Outcome } from "../../history/decision.ts";
@@ -43,11 +43,15 @@ export const noteLines = ({ text, advice }: Note, bullet: string = paint("dim", 
 ];
 
 /** Leaves out the item where it is the `subject` of the whole report. */
-export function storyLines(story: Story & { title?: string }, now: number, subject?: string): string[] {
-  const { at, doneAt = at, door, delivery, item, title, deed, steps, repeats, advice, release } = story;
+export function eventLines(
+  report: EventReport & { title?: string },
+  now: number,
+  subject?: string,
+): string[] {
+  const { at, doneAt = at, door, delivery, item, title, deed, steps, repeats, advice, release } = report;
   const indent = OUTCOME_WIDTH + 3;
   const again = [...new Set(repeats.map(({ door }) => `; again ${DOORS[door]}`))].join("");
-  const when = wasSeenLate(story) ? `done ${ago(doneAt, now)}, seen ${ago(at, now)}` : ago(at, now);
+  const when = wasSeenLate(report) ? `done ${ago(doneAt, now)}, seen ${ago(at, now)}` : ago(at, now);
   return [
     ...hanging("", 0, item && item !== subject ? `${item}: ${deed}` : deed, "bold"),
     ...title ? hanging("  ", 2, `“${title}”`) : [],
@@ -65,7 +69,7 @@ export function storyLines(story: Story & { title?: string }, now: number, subje
   ];
 }
 
-export function chatterLines({ at, item, deed, steps }: Story, now: number, subject: string): string[] {
+export function chatterLines({ at, item, deed, steps }: EventReport, now: number, subject: string): string[] {
   const where = item && item !== subject ? `${item}: ` : "";
   const { means, reason } = steps[steps.length - 1];
   return hanging("  ", 4, `${where}${deed} ${ago(at, now)}. ${means}${reason ? ` [${reason}]` : ""}`, "dim");

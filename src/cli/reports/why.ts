@@ -1,4 +1,4 @@
-import { shellWord } from "../../reports/sentences.ts";
+import { shellWord } from "../../reports/shell.ts";
 import { parseSubject } from "../../reports/subject.ts";
 import { why, type WhyReport } from "../../reports/why.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -6,7 +6,7 @@ import { paint } from "../../system/stdio.ts";
 import type { Args } from "../command.ts";
 import { withStore } from "../existing-store.ts";
 import { hanging, print, printJson } from "../print.ts";
-import { adviceLines, chatterLines, jobLines, noteLines, storyLines } from "./terminal.ts";
+import { adviceLines, chatterLines, eventLines, jobLines, noteLines } from "./terminal.ts";
 
 export async function explain(args: Args): Promise<void> {
   if (!args.operands.length) {
@@ -34,12 +34,12 @@ export function whyLines(answer: WhyReport, now: number): string[] {
     ...more
       ? hanging("", 0, `These are the latest; postern log ${shellWord(subject)} has the rest.`, "dim")
       : [],
-    ...events.flatMap((story) =>
-      paragraph(storyLines(events.length > 1 ? story : once(story), now, subject))
+    ...events.flatMap((report) =>
+      paragraph(eventLines(events.length > 1 ? report : once(report), now, subject))
     ),
     ...section("Jobs", jobRecords.flatMap((job) => jobLines(job, now, subject))),
     ...paragraph(notes.flatMap((note) => noteLines(once(note)))),
-    ...section("Asked for nothing", chatter.flatMap((story) => chatterLines(story, now, subject))),
+    ...section("Asked for nothing", chatter.flatMap((report) => chatterLines(report, now, subject))),
     ...paragraph(adviceLines(advice, 0)),
   ];
 }

@@ -1,6 +1,6 @@
 import { type Explanation, HOLDS, REFUSALS } from "../../gate/reasons.ts";
 import type { Decision } from "../../history/decision.ts";
-import { shellWord } from "../../reports/sentences.ts";
+import { shellWord } from "../../reports/shell.ts";
 import type { Store } from "../../store/store.ts";
 import { listed } from "../../system/text.ts";
 

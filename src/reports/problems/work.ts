@@ -6,7 +6,7 @@ import { plural, printable } from "../../system/text.ts";
 import type { Figures } from "../figures.ts";
 import type { JobFigures } from "../jobs.ts";
 import type { Presence } from "../presence.ts";
-import { shellWord } from "../sentences.ts";
+import { shellWord } from "../shell.ts";
 import { dollars, duration, fromNow } from "../units.js";
 import { asClause, ASK_DOCTOR, type Problem } from "./problem.ts";
 

@@ -4,14 +4,14 @@ import type { ItemType } from "../gate/event.ts";
 import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
 import { hasName } from "../system/text.ts";
-import type { Background } from "./background.ts";
+import type { RunningConfig } from "./running-config.ts";
 import type { Presence } from "./presence.ts";
 import { obstaclesOf } from "./problems/obstacles.ts";
 import { failingRepo, missingRepo, missingRepos } from "./problems/polling.ts";
 import { concerns, type Problem } from "./problems/problem.ts";
 import { unsigned, wrongSecret } from "./problems/webhooks.ts";
 import { shellWord } from "./shell.ts";
-import type { Story } from "./stories.ts";
+import type { EventReport } from "./events.ts";
 import { type OnItem, type RepoSubject, type Subject, subjectName } from "./subject.ts";
 import { ago } from "./units.js";
 import { describePolling, uncovered, unseenLabel, whyUnseen } from "./unseen.ts";
@@ -22,7 +22,7 @@ export interface Note {
   advice?: string;
 }
 
-export interface Circumstances {
+export interface Causes {
   /** What is wrong now, and may bear on it. */
   obstacles: Note[];
   /** What else may explain that a request was not seen, the likeliest first. */
@@ -31,14 +31,14 @@ export interface Circumstances {
   askAgain: string;
 }
 
-export async function circumstances(
+export async function findCauses(
   store: Store,
   subject: Subject,
   presence: Presence,
-  events: Story[],
-): Promise<Circumstances> {
-  const { now, background } = presence;
-  const forges = forgesOf(subject, events, background);
+  events: EventReport[],
+): Promise<Causes> {
+  const { now, config } = presence;
+  const forges = forgesOf(subject, events, config);
   const isNamed = (name: string): boolean => "repos" in subject && hasName(subject.repos, name);
   const polled = presence.repos.find(({ forge, name, renamedTo = name }) =>
     forges.includes(forge) && (isNamed(name) || isNamed(renamedTo))
@@ -55,7 +55,7 @@ export async function circumstances(
     ...missingRepos(presence).filter(isNamed).map(missingRepo),
   ];
   const item = itemOf(subject, events, polled?.forge ?? forges[0]);
-  const askAgain = howToAsk(item, background);
+  const askAgain = howToAsk(item, config);
   const requests = events.filter(({ isRequest }) => isRequest);
   if ("id" in subject) {
     return {
@@ -72,19 +72,19 @@ export async function circumstances(
     return { obstacles, askAgain, hints: mayLackLabel ? unseenLabel(item, polled, presence) : [] };
   }
 
-  const isServed = background.forges.some(({ name }) => name === item.forge);
-  const hints = [...otherComments(subject), ...isServed ? uncovered(item, background) : []];
+  const isServed = config.forges.some(({ name }) => name === item.forge);
+  const hints = [...otherComments(subject), ...isServed ? uncovered(item, config) : []];
   // Where no rule listens, a webhook that came again would change nothing.
-  const isHeard = !item.type || !isServed || rulesOn(item, background).length > 0;
+  const isHeard = !item.type || !isServed || rulesOn(item, config).length > 0;
   if (isHeard) hints.push(...await whyUnseen(store, subject, item, forges, polled, presence));
   return { obstacles, askAgain, hints: [...hints, ...await inGeneral(store, forges, obstacles, presence)] };
 }
 
-const standsForLabel = ({ kind, labels }: Story["steps"][number]): boolean =>
-  kind === "labeled" || !!labels?.length;
+const standsForLabel = ({ kind, labels }: EventReport["steps"][number]): boolean =>
+  kind === "labeled" || kind === "requested" || !!labels?.length;
 
 /** As much as the question or the history tells of the item. */
-function itemOf(subject: Subject, events: Story[], forge: string): OnItem {
+function itemOf(subject: Subject, events: EventReport[], forge: string): OnItem {
   const line = events.at(-1)?.steps[0];
   if ("id" in subject) return line ?? { forge };
   const { repos: [repo], number, mark } = subject;
@@ -129,7 +129,7 @@ const NO_SUCH_ID: Note = {
 };
 
 /** Those that postern serves come first. */
-function forgesOf(subject: Subject, events: Story[], { forges: served }: Background): string[] {
+function forgesOf(subject: Subject, events: EventReport[], { forges: served }: RunningConfig): string[] {
   if (events.length) return [...new Set(events.map(({ steps }) => steps[0].forge))];
   const { forges = FORGE_NAMES, mark } = "id" in subject ? {} : subject;
   const rank = (forge: string): number => served.some(({ name }) => name === forge) ? 0 : 1;

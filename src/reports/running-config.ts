@@ -8,7 +8,7 @@ import type { OnItem } from "./subject.ts";
 /** `scope` is the `--repo` of the postern that has it. */
 export type RuleInForce = RulesEvidence["inForce"][number] & { scope?: string[] };
 
-export interface Background {
+export interface RunningConfig {
   forges: ForgeEvidence[];
   /** Those of one postern, for their limits. */
   rules?: RulesEvidence;
@@ -18,9 +18,9 @@ export interface Background {
   otherNames?: string[];
 }
 
-export const NO_BACKGROUND: Background = { forges: [], inForce: [] };
+export const NO_CONFIG: RunningConfig = { forges: [], inForce: [] };
 
-export async function backgroundOf(store: Store, live: Instance[]): Promise<Background> {
+export async function runningConfigOf(store: Store, live: Instance[]): Promise<RunningConfig> {
   const instances = live.length ? live : [await lastInstance(store)].filter((last) => last !== undefined);
   return {
     forges: instances.flatMap(({ forges }) => forges),
@@ -31,13 +31,13 @@ export async function backgroundOf(store: Store, live: Instance[]): Promise<Back
   };
 }
 
-export const readBackground = async (store: Store, now: number): Promise<Background> =>
-  await backgroundOf(store, await liveInstances(store, now));
+export const readRunningConfig = async (store: Store, now: number): Promise<RunningConfig> =>
+  await runningConfigOf(store, await liveInstances(store, now));
 
 /** The item's page on its forge. */
 export function itemUrl(
   { forge, repo, type, number }: OnItem,
-  { forges }: Pick<Background, "forges">,
+  { forges }: Pick<RunningConfig, "forges">,
 ): string | undefined {
   const webUrl = forges.find(({ name }) => name === forge)?.webUrl;
   if (!webUrl || !repo || !type || !number) return undefined;

@@ -10,10 +10,10 @@ import { search } from "./search.ts";
 import { type RepoSubject, type Subject, subjectAt, subjectName } from "./subject.ts";
 
 /** Throws a `UsageError` that asks back where `written` could mean several repositories, or none. */
-export async function withRenames(store: Store, written: Subject, known?: Presence): Promise<Subject> {
+export async function resolveSubject(store: Store, written: Subject, known?: Presence): Promise<Subject> {
   if ("id" in written) return written;
-  const { background, repos: polled } = known ?? await readPresence(store, Date.now());
-  const subject = onItsForge(written, background.forges);
+  const { config, repos: polled } = known ?? await readPresence(store, Date.now());
+  const subject = onItsForge(written, config.forges);
   const isOnForge = ({ forge }: { forge: string }): boolean => subject.forges?.includes(forge) ?? true;
   const recorded = (await readRepoNames(store)).filter(isOnForge);
   const watched = polled.filter(isOnForge).map(({ name, renamedTo = name }) => [name, renamedTo]);
@@ -21,7 +21,7 @@ export async function withRenames(store: Store, written: Subject, known?: Presen
   const meant = namesMeant(
     subject,
     [...recorded.map(({ name }) => name), ...watched.flat()],
-    background.forges,
+    config.forges,
   );
   const current = [...meant, ...watched.filter((pair) => pair.some((name) => hasName(meant, name))).flat()];
   const resolved = { ...subject, repos: distinct([...current, ...otherNames(current, recorded)]) };
