@@ -27,7 +27,7 @@ export async function followUp(
 
   // The limits count it now, and a later close takes it back. A forge dates a close in whole seconds.
   const event = { ...current.event, at: wholeSecond(forgeNow) } as ConfirmedEvent;
-  const dated = { ...current, event, entry: { ...current.entry, event } };
+  const dated = { ...current, event, entry: { ...current.entry, event, received: now } };
   const job = { id: watch.followUp.id, data: { ...watch.followUp.data, failingChecks } };
   const facts: Case["facts"] = {
     ...noFacts(forgeNow),
