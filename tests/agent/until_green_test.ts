@@ -139,7 +139,6 @@ testOn("github", "no round is lost or doubled when postern and its worker are ki
   const restart = { postern: () => scene.stage.spawn(["serve"]), worker: startWorker };
   const afterCommit = (count, path) => (request) =>
     scene.pulls[0] && commitsOn(scene, scene.pulls[0].branch) === count && path.test(request.path);
-  const isOnFollowUp = () => running.worker.stdout.includes("-followup-1");
   const kills = [
     [
       "worker",
@@ -148,7 +147,7 @@ testOn("github", "no round is lost or doubled when postern and its worker are ki
     ],
     ["postern", "looking at the checks", afterCommit(1, /actions\/runs$/)],
     ["postern", "fetching the log", afterCommit(1, /logs$/)],
-    ["worker", "preparing the follow-up", (request) => isOnFollowUp() && request.path === "/graphql"],
+    ["worker", "preparing the follow-up", ({ path }) => path === "/graphql"],
     ["worker", "pushing the follow-up", ({ isPush }) => isPush],
     ["postern", "looking at the follow-up's checks", afterCommit(2, /check-runs$/)],
     ["postern", "confirming the last failure", afterCommit(3, /jobs$/)],

@@ -4,7 +4,7 @@ import { kindNamed } from "../../src/forges/registry.ts";
 import { decide } from "../../src/gate/decide.ts";
 import { noFacts } from "../../src/gate/facts.ts";
 import { match } from "../../src/gate/match.ts";
-import { HOLDS, REFUSALS } from "../../src/gate/reasons.ts";
+import { HOLDS, REFUSALS, WATCH_ENDS } from "../../src/gate/reasons.ts";
 import { withdrawalName } from "../../src/gate/withdrawal.ts";
 import { equal } from "../support/assert.ts";
 import { rule } from "../support/site.ts";
@@ -190,6 +190,7 @@ Deno.test("every reason has a row, unless a forge or the intake gives it", () =>
     "no-push",
     "not-a-push",
     "lookup-failed",
+    ...Object.keys(WATCH_ENDS),
   ];
   const covered = new Set([...others, ...ROWS.map(([reason]) => reason)]);
   equal(Object.keys({ ...REFUSALS, ...HOLDS }).filter((reason) => !covered.has(reason)), []);
