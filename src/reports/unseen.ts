@@ -109,7 +109,7 @@ export async function whyUnseen(
         "Polling finds what webhooks miss.",
       advice: askAgain + byHand,
     });
-  } else hints.push(...await whyNoEvents(store, subject.repos[0], forges, presence));
+  } else hints.push(...await whyNoEvents(store, subject.repos[0], forges, askAgain, presence));
   return hints;
 }
 
@@ -118,6 +118,7 @@ async function whyNoEvents(
   store: Store,
   name: string,
   forges: string[],
+  askAgain: string,
   presence: Presence,
 ): Promise<Note[]> {
   const { instances, doors } = presence;
@@ -138,11 +139,12 @@ async function whyNoEvents(
       "the delivery was lost."
     : `${name} is not watched: it is not polled, and ${
       receives ? "no recent webhook came from it" : `postern receives no webhooks from ${from}`
-    }.${polls ? " If it has lately been renamed, ask by its former name." : ""}`;
+    }.`;
   const advice =
-    "Add it to the repositories to poll, or point its webhook at postern (postern doctor checks both). Then run this again.";
+    `First add it to the repositories to poll, or point its webhook at postern (postern doctor checks both). ${askAgain}`;
+  const ifRenamed = receives || polls ? " If it has lately been renamed, ask by its former name." : "";
   const isApp = connections.some(({ source }) => source === "app");
-  return [...isApp ? await otherInstallation(store, name, presence) : [], { text, advice }];
+  return [...isApp ? await otherInstallation(store, name, presence) : [], { text: text + ifRenamed, advice }];
 }
 
 async function otherInstallation(store: Store, name: string, { repos }: Presence): Promise<Note[]> {

@@ -1,5 +1,9 @@
 // `why` is about requests: each has its own fate and a step that can work, whatever else happened on the item.
+import { Args } from "../../src/cli/command.ts";
+import { COMMANDS } from "../../src/cli/commands.ts";
 import { whyLines } from "../../src/cli/reports/why.ts";
+import { requestJob } from "../../src/cli/request/request.ts";
+import { Settings } from "../../src/config/settings.ts";
 import { commentFor } from "../../src/feedback/comment.ts";
 import { changeJob } from "../../src/jobs/change.ts";
 import { outputRow } from "../../src/jobs/output.ts";
@@ -64,6 +68,26 @@ for (const [other, text] of [["chatter", "any news?"], ["a request", "@agent hel
     item.comment(text);
     await rig.poll(MINUTE);
     match(printed(rig, await ask(rig)), /watching began.*postern request acme\/web#1/i);
+  });
+}
+
+for (const label of ["lost", "refused"]) {
+  test(`the request that why offers for a ${label} label starts its job, and is then no longer offered`, async () => {
+    await using rig = await Rig.start();
+    const { item } = rig.repo.openIssue();
+    const labelled = item.label("agent", { by: rig.github.triager });
+    await rig.deliver(label === "lost" ? item.comment("any news?") : labelled);
+    const [, offered] = /postern request (\S+)$/.exec((await ask(rig)).advice);
+
+    const args = new Args(COMMANDS.find(({ name }) => name === "request"), [offered, "--yes"]);
+    const settings = new Settings({
+      PI_TRIGGERS_FILE: `${rig.dir}/triggers.json`,
+      POSTERN_FEEDBACK: "off",
+      ...rig.env,
+    });
+    await requestJob(args, { store: rig.store, settings, system: rig.system, print() {} });
+    equal(await rig.queued(), ["fix#1"]);
+    doesNotMatch(printed(rig, await ask(rig)), /postern request acme/);
   });
 }
 
