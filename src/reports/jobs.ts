@@ -113,17 +113,19 @@ export interface Work {
 }
 
 export async function readWork(store: Store, config: RunningConfig, now: number): Promise<Work> {
-  const [state, { workers, connected, lastStartedAt }, counts, failures, spending, ...byState] = await Promise
-    .all([
-      store.queue.state(),
-      consumers(store, now),
-      countJobs(store),
-      failuresNeedingAttention(store),
-      readSpending(store, now),
-      ...JOB_STATES.map((state) =>
-        jobsIn(store, state, state === "running" ? MOST_RUNNING : MOST_OF_A_STATE)
-      ),
-    ]);
+  const [state, size, { workers, connected, lastStartedAt }, counts, failures, spending, ...byState] =
+    await Promise
+      .all([
+        store.queue.state(),
+        store.queue.size(),
+        consumers(store, now),
+        countJobs(store),
+        failuresNeedingAttention(store),
+        readSpending(store, now),
+        ...JOB_STATES.map((state) =>
+          jobsIn(store, state, state === "running" ? MOST_RUNNING : MOST_OF_A_STATE)
+        ),
+      ]);
   const jobs = byState.flat();
   const { running = [], waiting = [], taken = [] } = Object.groupBy(jobs, ({ state }) => state);
   const ended = jobs.filter((job) => !isUnfinished(job))
@@ -149,6 +151,8 @@ export async function readWork(store: Store, config: RunningConfig, now: number)
     queue: {
       destination: store.queue.destination,
       ...state,
+      // With those that are between attempts.
+      waiting: size,
       workers: workers.length
         ? Math.max(workers.length, connected ?? 0)
         : connected ?? (wasWorkedLast ? 0 : undefined),

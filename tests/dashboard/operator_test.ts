@@ -156,6 +156,8 @@ testEachStore("a failed job shows its last lines, as text", async (store) => {
     await tab.page.innerText("#jobs .output"),
     `${"earlier\n".repeat(3)}<img src=x>\n401 Incorrect API key`,
   );
+  await tab.page.click("#jobs .item a");
+  await tab.shows("#answer .output:has-text('401 Incorrect API key')");
 });
 
 testEachStore("the page and the metrics show the spending, and why jobs wait", async (store) => {

@@ -2,7 +2,7 @@
 // One decision as a row that opens, and what `why` says above the rows.
 import { duration } from "../../reports/units.js";
 import { age, h, itemLink, keyed, noteItem } from "./dom.js";
-import { resultPart } from "./result.js";
+import { outputPart, resultPart } from "./result.js";
 
 /** @typedef {import("../decisions.ts").Decisions} Decisions */
 
@@ -53,16 +53,16 @@ export function row(line) {
 }
 
 /**
- * It tells the latest event itself, since the chosen outcome may hide that row.
+ * It tells the latest request itself, or else the latest event, since the chosen outcome may hide that row.
  * @type {(answer: NonNullable<Decisions["answer"]>) => HTMLElement[]}
  */
-export function answerParts({ summary, notes, events, jobRecords, advice }) {
-  const latest = events.slice(-1).map(({ deed, steps }) => ({
+export function answerParts({ summary, notes, events, chatter, jobRecords, advice }) {
+  const latest = [...chatter, ...events].slice(-1).map(({ deed, steps }) => ({
     text: `${deed}. ${steps[steps.length - 1].means}`,
   }));
   const others = notes.map((note) => note.advice === advice ? { text: note.text } : note);
-  const results = jobRecords.filter(({ result, step }) => result || step)
-    .map((job) => keyed(job.id, h("li", job.id, resultPart(job))));
+  const results = jobRecords.filter(({ result, step, lastLines }) => result || step || lastLines)
+    .map((job) => keyed(job.id, h("li", job.id, resultPart(job), outputPart(job))));
   return [
     h("b", summary),
     h("ul", ...[...others, ...latest].map(noteItem), ...results, h("li", `→ ${advice}`)),

@@ -96,9 +96,7 @@ export function* strandedJob({ stranded }: JobFigures): Generator<Problem> {
 
 /** Why waiting jobs do not start. */
 export function* queueProblems(queue: Figures["queue"], jobs: JobFigures, now: number): Generator<Problem> {
-  const { paused, spentBudget, workers, oldestAt = now } = queue;
-  // The queue's own count leaves out the jobs that are between attempts.
-  const waiting = Math.max(queue.waiting, jobs.counts.waiting);
+  const { waiting, paused, spentBudget, workers, oldestAt = now } = queue;
   const inQueue = `${plural(waiting, "job is", "jobs are")} in the queue`;
   const code = "queue-unattended";
   if (paused) {
