@@ -1,5 +1,5 @@
 // pause and resume, and retry and cancel for many jobs.
-import { decideAndChange } from "../../src/jobs/control.ts";
+import { cancel, decideAndChange, retry } from "../../src/jobs/control.ts";
 import { countJobs, jobsIn } from "../../src/jobs/read.ts";
 import { beginning, ending } from "../../src/jobs/worker/attempt.ts";
 import { testInYard } from "../jobs/support.ts";
@@ -33,6 +33,7 @@ testInYard(
       await yard.queue(id, {
         number: number + 1,
         repo,
+        repoId: repo,
       });
     }
     for (const id of ["c", "b", "a"]) await fail(yard, id);
@@ -54,3 +55,13 @@ testInYard(
     equal((await countJobs(yard.store)).cancelled, 4);
   },
 );
+
+testInYard("jobs that are cancelled or retried together each change once, in order", async (yard, stage) => {
+  const { jobStore } = yard;
+  for (const id of "abcde") await yard.queue(id);
+  const queued = async () => (await stage.jobs()).map(({ id }) => id).join("");
+  const cancelled = await Promise.all([..."dbba"].map((id) => cancel(jobStore, id)));
+  equal([cancelled.map((job) => job?.id), await queued()], [["d", "b", undefined, "a"], "ce"]);
+  const retried = await Promise.all([..."bbcd"].map((id) => retry(jobStore, id)));
+  equal([retried.map((job) => job?.id), await queued()], [["b", undefined, undefined, "d"], "cebd"]);
+});

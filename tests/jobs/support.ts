@@ -35,7 +35,7 @@ export class Yard {
   }
 
   /** Queues one request as intake does. Several ids are its replicas. */
-  queue(ids, { number = 1, flow = "fix", repo = "acme/web", forge = "github", target } = {}) {
+  queue(ids, { number = 1, flow = "fix", repo = "acme/web", repoId = "7", forge = "github", target } = {}) {
     const data = { kind: forge, repo, target: { type: "issue", number, ...target }, flow };
     const jobs = [ids].flat().map((id) => ({ id, data }));
     const line = {
@@ -46,7 +46,7 @@ export class Yard {
         delivery: `d-${jobs[0].id}`,
         event: "issues.labeled",
       },
-      ...{ outcome: "queued", ms: 1, repo, repoId: "7", type: "issue", number, flow, jobs: [ids].flat() },
+      ...{ outcome: "queued", ms: 1, repo, repoId, type: "issue", number, flow, jobs: [ids].flat() },
       request: { key: `k-${jobs[0].id}` },
     };
     return this.jobStore.journal.commit(queueing(jobs, line), line);

@@ -188,7 +188,7 @@ test("state() reads only what is new, and stays right whatever happens to the fi
   let handed = 0;
   queue.take(3, () => expectState(5001 - handed, `j${handed++}`));
   expectState(4998, "j3");
-  ok(queue.remove("j3"));
+  equal(queue.remove(new Set(["j3", "never-there"])), new Set(["j3"]));
   expectState(4997, "j4");
   Deno.writeTextFileSync(queue.path, lines("bc"));
   expectState(2, "b");

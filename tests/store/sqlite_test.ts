@@ -123,12 +123,15 @@ test("a store that serves writes on another thread, and its errors come back who
   const version = await store.commit({ expect: [["a", undefined]], put, enqueue: [job("a")] });
   equal([await store.read("a"), await shed.ids()], [{ value: 1, version }, ["a"]]);
 
+  ok(await store.commit({ move: { id: "a", step: "withdraw", at: 1 }, remove: ["a"] }));
+  await store.commit({ put: [{ key: "old", value: 1, expires: 1 }] });
+
   // This thread stands still until the write shows, so only another can have made it.
-  const written = store.commit({ move: { id: "a", step: "withdraw", at: 1 }, remove: ["a"] });
+  const written = store.expire(2);
   using other = new DatabaseSync(shed.database, { timeout: 10_000 });
   const deadline = Date.now() + 20_000;
   while (other.prepare("SELECT 1 FROM rows").get()) ok(Date.now() < deadline);
-  ok(await written);
+  await written;
 
   damage(shed.database, "lists");
   await rejects(store.commit({ append: [{ list: "l", member: "m", expires: 1 }] }), UsageError);

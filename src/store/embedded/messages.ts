@@ -56,10 +56,8 @@ export class Messages {
         return this.#place(id, "running");
       case "stay":
         return true;
-      case "withdraw": {
-        const removed = place === "aside" || (place === "file" && this.#file.remove(id));
-        return removed && this.#place(id, "failed", at);
-      }
+      case "withdraw":
+        return place === "aside" && this.#place(id, "failed", at);
       case "postpone":
         return this.#place(id, "aside");
       case "succeed":
@@ -71,8 +69,14 @@ export class Messages {
     }
   }
 
-  resend(id: string, commit: () => void): void {
-    this.#file.appendAgain(lineFor(this.#db, id) ?? "", commit);
+  /** Must come before `withdraw`. However many they are, the file is written once. */
+  takeOutOfFile(ids: string[]): void {
+    const inFile = new Set(ids.filter((id) => placeOf(this.#db, id) === "file"));
+    if (inFile.size) { for (const id of this.#file.remove(inFile)) this.#place(id, "aside"); }
+  }
+
+  resend(ids: string[], commit: () => void): void {
+    this.#file.appendAgain(ids.map((id) => lineFor(this.#db, id) ?? "").join(""), commit);
   }
 
   setAside(commit: () => void, now: number): void {

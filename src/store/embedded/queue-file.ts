@@ -78,10 +78,10 @@ export class QueueFile {
     if (absent.size) this.#write([...absent.values()].join(""), confirm);
   }
 
-  /** Like `append`, for a line that has been in the queue before. */
-  appendAgain(line: string, confirm: () => void): void {
+  /** Like `append`, for lines that have been in the queue before. */
+  appendAgain(lines: string, confirm: () => void): void {
     using _ = lockAndRecover(this.#paths, "throw");
-    this.#write(line, confirm);
+    this.#write(lines, confirm);
   }
 
   /**
@@ -116,12 +116,12 @@ export class QueueFile {
     });
   }
 
-  /** Takes the job `id` out, and tells whether it was there. */
-  remove(id: string): boolean {
+  /** Takes the jobs with these ids out, and gives those that were there. */
+  remove(ids: Set<string>): Set<string> {
     return this.#aside((writing) => {
-      if (!linesAt(writing).some((line) => idOf(line) === id)) return false;
-      this.#replace(linesAt(writing).filter((line) => idOf(line) !== id));
-      return true;
+      const present = new Set(linesAt(writing).map(idOf).filter((id) => ids.has(id)));
+      if (present.size) this.#replace(linesAt(writing).filter((line) => !ids.has(idOf(line))));
+      return present;
     });
   }
 

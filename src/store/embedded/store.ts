@@ -23,6 +23,8 @@ export class SqliteStore implements Store {
   // Apart, so that a queue file that cannot be written does not stop events from being stored.
   #commitState = batched((changes: Change[]) => this.#apply(changes));
   #commitJobs = batched((changes: Change[]) => this.#apply(changes));
+  #commitWithdrawals = batched((changes: Change[]) => this.#apply(changes));
+  #commitRetries = batched((changes: Change[]) => this.#apply(changes));
 
   /** Without a `thread`, it writes on the caller's. */
   constructor(path: string, file: QueueFile, thread?: WriterThread) {
@@ -41,7 +43,8 @@ export class SqliteStore implements Store {
 
   commit(change: Change): Promise<Version | undefined> {
     const step = change.move?.step;
-    if (step === "withdraw" || step === "again") return this.#apply([change]).then(([version]) => version);
+    if (step === "withdraw") return this.#commitWithdrawals(change);
+    if (step === "again") return this.#commitRetries(change);
     return change.enqueue ? this.#commitJobs(change) : this.#commitState(change);
   }
 

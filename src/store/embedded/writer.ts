@@ -21,7 +21,7 @@ export class StoreWriter {
     this.#messages = new Messages(db, file);
   }
 
-  /** A `withdraw` or an `again` changes the queue file by itself, and so must come alone. */
+  /** A `withdraw` or an `again` changes the queue file in its own way, and so comes only with its like. */
   async apply(changes: EncodedChange[]): Promise<(Version | undefined)[]> {
     const startsFromFile = ({ move }: EncodedChange): boolean =>
       move?.step === "start" && placeOf(this.#db, move.id) === "file";
@@ -29,12 +29,16 @@ export class StoreWriter {
       await this.#db.transaction((commit) => this.#messages.setAside(commit, Date.now()));
     }
     return await this.#db.transaction((commit) => {
+      const withdrawn = changes.flatMap((change) =>
+        change.move?.step === "withdraw" && this.#isMet(change) ? change.move.id : []
+      );
+      this.#messages.takeOutOfFile(withdrawn);
       const versions = changes.map((change) => this.#applyRows(change));
       const applied = changes.filter((_, i) => versions[i]);
       this.#record(applied);
-      const move = applied[0]?.move;
+      const retried = applied.flatMap(({ move }) => move?.step === "again" ? move.id : []);
       const messages = applied.flatMap((change) => change.enqueue);
-      if (move?.step === "again") this.#messages.resend(move.id, commit);
+      if (retried.length) this.#messages.resend(retried, commit);
       else this.#messages.add(messages, applied.some((change) => change.resend), commit);
       return versions;
     });
@@ -106,8 +110,13 @@ export class StoreWriter {
     return this.#db.first<{ version: Version }>("SELECT version FROM rows WHERE key = ?", key)?.version;
   }
 
-  #applyRows({ expect = [], put, remove = [], append = [], move }: EncodedChange): Version | undefined {
-    if (expect.some(([key, version]) => this.#versionOf(key) !== version)) return undefined;
+  #isMet({ expect = [] }: EncodedChange): boolean {
+    return expect.every(([key, version]) => this.#versionOf(key) === version);
+  }
+
+  #applyRows(change: EncodedChange): Version | undefined {
+    const { put, remove = [], append = [], move } = change;
+    if (!this.#isMet(change)) return undefined;
     if (move && !this.#messages.move(move)) return undefined;
     const version = nextVersion();
     for (const key of remove) this.#db.run("DELETE FROM rows WHERE key = ?", key);
