@@ -47,6 +47,7 @@ testOn("github", "a key reaches neither the answer, nor the output, nor a commit
   const worker = scene.agent(script, ["--pass-env", "MODEL_KEY"], { env: { MODEL_KEY: KEY } });
   const asked = await scene.ended(worker);
   equal([asked.result.answer, scene.output(asked).includes(KEY)], ["It is [secret]", false]);
+  equal((await scene.stage.run(["output", asked.id])).stdout, "It is [secret]\n");
 
   await scene.deliver(issue.comment("/agent save it"));
   const saved = await scene.ended(worker, 2);
