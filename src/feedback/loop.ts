@@ -1,7 +1,7 @@
 // Tells requesters what became of their requests. It only follows the history, so no job ever waits for it.
 import { setImmediate } from "node:timers/promises";
 import type { FeedbackEvidence } from "../health/evidence.ts";
-import { SECOND, stopwatch } from "../system/clock.ts";
+import { MINUTE, SECOND, stopwatch } from "../system/clock.ts";
 import { type FeedbackParts, FeedbackSender } from "./sender.ts";
 import { HistorySnapshot } from "./history-snapshot.ts";
 import { GAP } from "./pace.ts";
@@ -14,6 +14,7 @@ const MOST_TURNS = 20;
 const IDLE_LOOK_EVERY = SECOND;
 /** Fewer answers than this are given within seconds. */
 const SHORTEST_BACKLOG = 10;
+const OVERDUE_AFTER = 10 * MINUTE;
 
 export class FeedbackLoop {
   #parts: FeedbackParts;
@@ -35,7 +36,14 @@ export class FeedbackLoop {
     const failures = this.#senders.flatMap(({ caller }) => caller.failure ?? []);
     const backlogs = this.#senders.filter(({ owed }) => owed >= SHORTEST_BACKLOG)
       .map(({ forge, owed }) => ({ forge, requests: owed }));
-    return { mode: this.#parts.mode, failures, ...backlogs.length ? { backlogs } : {} };
+    const overdue = this.#senders.filter(({ longestWait }) => longestWait > OVERDUE_AFTER)
+      .map(({ forge, longestWait }) => ({ forge, longestWait }));
+    return {
+      mode: this.#parts.mode,
+      failures,
+      ...backlogs.length ? { backlogs } : {},
+      ...overdue.length ? { overdue } : {},
+    };
   }
 
   /** Call it a few times a second. It reads the store once a second, unless this process has news or a call is due. */

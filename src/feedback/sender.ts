@@ -46,6 +46,8 @@ export class FeedbackSender {
   readonly caller: Caller;
   /** How many requests may be owed an answer. */
   owed = 0;
+  /** Of the one that has been owed longest, on the forge's clock. */
+  #owedSince = Infinity;
   #connection: Connection;
   #parts: FeedbackParts;
   #startedAt: number;
@@ -65,6 +67,11 @@ export class FeedbackSender {
 
   get forge(): string {
     return this.#connection.forge;
+  }
+
+  /** How long the oldest answer has been owed. */
+  get longestWait(): number {
+    return Math.max(0, this.#connection.budget.now() - this.#owedSince);
   }
 
   /** Reads new lines, and starts at most one call. Gives the time until it could do more, or `Infinity`. */
@@ -101,6 +108,7 @@ export class FeedbackSender {
       if (call) this.caller.start(call, committed);
     }
     this.owed = outbox.size;
+    this.#owedSince = Math.min(...outbox.stored.entries.map(({ since }) => since));
     // Another instance may have made the call that failed here.
     if (!this.owed && !this.caller.failure?.forbidden) this.caller.failure = undefined;
     return hasReadAll && !outbox.wantsPage(budget.now()) ? wait : 0;

@@ -96,6 +96,8 @@ export interface FeedbackEvidence {
   failures: (Outage & { forge: string; forbidden: boolean })[];
   /** The connections on which many requests may be owed an answer. */
   backlogs?: { forge: string; requests: number }[];
+  /** Those on which an answer has been owed for too long, whatever the cause. */
+  overdue?: { forge: string; longestWait: number }[];
 }
 
 /** Ties a connection to the `Watch` that its poller publishes, whichever instance that is. */

@@ -14,7 +14,7 @@ import {
   type Presence,
   readPresence,
 } from "./presence.ts";
-import { feedbackBacklog } from "./problems/feedback.ts";
+import { feedbackBacklog, overdueAnswers } from "./problems/feedback.ts";
 import { outputProblems } from "./problems/instances.ts";
 import { obstaclesOf, withoutRepeats } from "./problems/obstacles.ts";
 import { gapProblems, repoProblems } from "./problems/polling.ts";
@@ -80,6 +80,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     ...workProblems(figures),
     ...presence.instances.flatMap((instance) => [...outputProblems(instance)]),
     ...feedbackBacklog(presence),
+    ...overdueAnswers(presence),
   ]);
   const health = healthOf(problems);
   return {

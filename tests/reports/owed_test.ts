@@ -6,6 +6,7 @@ import { readStatus } from "../../src/reports/status.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/system/clock.ts";
 import { endJob } from "../feedback/scene.ts";
 import { equal, match } from "../support/assert.ts";
+import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
 import { test, testEachStore } from "../support/site.ts";
 import { beat, failAttempt, jobStoreOf, queue, settleIn, startJob, workerReports } from "./scenes.ts";
@@ -121,4 +122,25 @@ test("a store that takes no writes is named, and a postern that died is not mist
   match(await verdict(), /^attention: The store cannot be written.*all the memory.* Raise its maxmemory/);
   await rig.valkey.client.config("SET", "maxmemory", 0);
   match(await verdict(), /^stopped: postern is not running/);
+});
+
+testEachStore("an answer that one item never takes is overdue, though others are answered", async (store) => {
+  await using rig = await started(store);
+  const answerFor = async (seconds) => {
+    for (let left = seconds; left > 0; left -= 10) {
+      await rig.service.feedback.catchUp();
+      await rig.service.feedback.idle();
+      rig.clock.advance(10 * SECOND);
+    }
+  };
+  const ask = async () => endJob(rig, await queue(rig, rig.repo.openIssue().item.label("agent")));
+  rig.github.intercept = ({ url }) => /issues\/1\/reactions/.test(url) ? faults.serverError() : undefined;
+  await ask();
+  await answerFor(12 * 60);
+  await ask();
+  await answerFor(60);
+  equal(await codesAfter(rig, 0), ["answer-overdue"]);
+  rig.github.intercept = undefined;
+  await answerFor(15 * 60);
+  equal(await codesAfter(rig, 0), []);
 });

@@ -20,3 +20,15 @@ export function* feedbackBacklog({ instances }: Presence): Generator<Problem> {
     };
   }
 }
+
+/** One item may refuse its answer while all others take theirs, and then no call is failing. */
+export function* overdueAnswers({ instances }: Presence): Generator<Problem> {
+  for (const { forge, longestWait } of instances.flatMap(({ feedback }) => feedback?.overdue ?? [])) {
+    yield {
+      code: "answer-overdue",
+      forge,
+      text: `A requester on ${kindNamed(forge).title} has waited ${duration(longestWait)} for an answer.`,
+      advice: "postern keeps trying. Look for feedback_failed in its output, and at the API quota.",
+    };
+  }
+}
