@@ -1,5 +1,6 @@
 // From a label through failed checks and a review to green, with real processes, real git and the real sandbox.
 import { QUIET } from "../../src/cli/quiet.ts";
+import { readMessages } from "../../src/feedback/messages.ts";
 import { shelvedEntries } from "../../src/intake/inbox.ts";
 import { openStore } from "../../src/store/open.ts";
 import { FORGE_NAMES } from "../contract/forges.ts";
@@ -41,6 +42,7 @@ async function withChecks(scene) {
   }
   return {
     ci,
+    store,
     soon: (condition, what = String(condition)) => until(async () => (await hurry(), condition()), what),
     async [Symbol.asyncDispose]() {
       await Promise.all([store.close(), ci[Symbol.asyncDispose]()]);
@@ -172,9 +174,12 @@ testOn("github", "no round is lost or doubled when postern and its worker are ki
     () => !kills.length,
     () => `${kills[0][1]}:\n${running.postern.output}${running.worker.output}`,
   );
-  const aboutChecks = () => scene.answersOn(issue).filter((text) => text.includes("The checks"));
-  await checks.soon(() => aboutChecks().length);
-  match(aboutChecks().join(), /^> 😕 \*\*The checks still fail\*\*, and no follow-up is left[^,]*$/);
+  // A kill in the middle of a call to the forge holds the comments back for a minute, so this reads what is owed.
+  const aboutChecks = async () =>
+    (await readMessages(checks.store, (await scene.jobs()).map(({ id }) => id)))
+      .filter(({ id }) => id.startsWith("checks:")).map(({ says }) => says[0]);
+  await checks.soon(async () => (await aboutChecks()).length);
+  equal(await aboutChecks(), ["😕 **The checks still fail**, and no follow-up is left."]);
   const jobs = (await scene.jobs()).map(({ id, state }) =>
     `${id.replace(/.*?(followup-\d|$)/, "$1")} ${state}`
   );
