@@ -6,12 +6,13 @@ import { init } from "./gitea/init.ts";
 import { outage } from "./gitea/outage.ts";
 import { polling } from "./gitea/polling.ts";
 import { gather } from "./gitea/project.ts";
+import { request } from "./gitea/request.ts";
 import { Gitea } from "./gitea/server.ts";
 import { teams } from "./gitea/teams.ts";
 import { webhooks } from "./gitea/webhooks.ts";
 import { work } from "./gitea/work.ts";
 
-const STORIES = Object.entries({ init, webhooks, polling, outage, teams, approvals, deleted, work });
+const STORIES = Object.entries({ init, webhooks, polling, outage, teams, approvals, deleted, request, work });
 const chosen = STORIES.filter(([name]) => !Deno.args.length || Deno.args.includes(name));
 if (chosen.length < Deno.args.length) {
   console.error(`usage: deno task gitea ${STORIES.map(([name]) => `[${name}]`).join(" ")}`);

@@ -173,7 +173,7 @@ test("the item's text stays text, and what its page hides is pointed out", async
     " │ <!-- code -->",
     " │ ```",
   ]);
-  match(text, /Hidden text: .* 4 lines marked/);
+  match(text, /Hidden text: 4 lines marked/);
   equal((await rig.jobs())[0].target.body, body);
 });
 

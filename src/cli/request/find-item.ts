@@ -21,23 +21,23 @@ function addressesOn({ name, webUrl }: Forge, written: string): ItemAddress[] {
   if ("id" in subject || !subject.number) {
     throw new UsageError(`expected an item such as acme/web#42, or its URL, got ${quoted(written)}`);
   }
-  const { repos, number, mark, forges } = subject;
+  const { repos, number, mark, forges, url } = subject;
   const { addresses, dialect } = kindNamed(name);
   if (mark === "!" && addresses.pullMark !== "!") return [];
-  if (!forges) {
+  if (!url) {
     return repos[0].includes("/") || dialect.projectIssues ? [{ repo: repos[0], number, mark }] : [];
   }
 
-  const page = withoutScheme(written);
-  const site = `${withoutScheme(webUrl ?? "")}/`;
-  if (!forges.includes(name) || !page.startsWith(site)) return [];
+  if (!webUrl || !forges?.includes(name)) return [];
+  const [page, site] = [url, `${webUrl}/`].map((href) => {
+    const { host, pathname } = addresses.usualForm?.(new URL(href)) ?? new URL(href);
+    return unescape(host + pathname).toLowerCase().replace(/^www\./, "");
+  });
+  if (!page.startsWith(site)) return [];
   // A forge that is served under a path leaves two readings of the name.
   const exact = repos.filter((repo) => page.startsWith(`${site}${repo.toLowerCase()}/`));
   return (exact.length ? exact : repos).map((repo) => ({ repo, number, mark }));
 }
-
-const withoutScheme = (url: string): string =>
-  unescape(url.trim()).toLowerCase().replace(/^(https?:\/\/)?(www\.)?/, "");
 
 async function findOn(forge: Forge, addresses: ItemAddress[]): Promise<FoundItem | undefined> {
   for (const address of addresses) {
@@ -64,7 +64,11 @@ export async function findItem(forges: Forge[], written: string): Promise<FoundI
     .filter(({ addresses }) => addresses.length);
   const sites = (some: Forge[]): string => listed(some.map(({ webUrl, host }) => webUrl ?? host));
   if (!asked.length) {
-    throw new UsageError(`${written} is on no forge that the rules are for, which is ${sites(forges)}`);
+    throw new UsageError(
+      `${written} is on no forge of postern's rules, which are for ${
+        sites(forges)
+      }; for an item there, write it as acme/web#42`,
+    );
   }
 
   const answers = await Promise.all(asked.map(({ forge, addresses }) => findOn(forge, addresses)));

@@ -58,7 +58,7 @@ export function itemLines(
   };
   const warnings = [
     hiding > 0 &&
-    `Hidden text: the forge's page does not show all of the ${plural(hiding, "line")} marked with !.`,
+    `Hidden text: ${plural(hiding, "line")} marked with ! cannot be read in full on the forge's page.`,
     hidesCharacters(item.title) && "Hidden text: the title has invisible characters.",
     others.length > 0 && `Its labels also match ${listed(others)}. To choose, add --flow.`,
   ];
