@@ -140,6 +140,26 @@ Deno.test("hear() takes no path for a phrase", () => {
   equal(requests.filter((text) => !heard(text, "/agent")), []);
 });
 
+Deno.test("hear() takes what follows a command such as cd for a path", () => {
+  const commands = [
+    "cd /agent",
+    "Run cd /agent && make",
+    "then rm -rf /agent",
+    "mkdir -p -v /agent",
+    "WORKDIR /agent",
+  ];
+  equal(commands.filter((text) => nearMiss(text) !== "in-longer-name"), []);
+  const requests = [
+    "Mend the CD /agent",
+    "ci/cd /agent",
+    "the urls /agent",
+    "ls\n/agent",
+    "cd /agent, /agent go",
+  ];
+  equal(requests.filter((text) => !heard(text, "/agent")), []);
+  equal(heard("ls @agent"), true);
+});
+
 Deno.test("hear() skips an email's history that has no quote marks", () => {
   const introductions = [
     "From: Ann <notifications@github.com>\nSent: Monday, May 4, 2026 6:16 PM\nTo: acme/web\nSubject: Re: x",

@@ -19,8 +19,12 @@ const NAME = String.raw`[[\p{L}\p{N}\p{M}_\-]--${UNSPACED}--${EMOJI_MARK}]`;
 
 /** As in `./agent`, `~/agent`, `$(pwd)/agent`, `C:/agent` and `"$DIR"/agent`. `\0` stands for code. */
 const IN_PATH = String.raw`(?<=[.~*+:%#>\)\]\}\0]|[\w\}]["'])\/`;
+/** Commands that take a path, and are no English word. In capitals they may be one, as in "CI/CD". */
+const PATH_COMMAND = "(?-i:cd|pushd|ls|mkdir|rmdir|rm|cp|mv|chmod|chown|WORKDIR)";
+/** As in `cd /agent` and `rm -rf /agent`. */
+const AFTER_COMMAND = String.raw`\/(?<=(?<![\w\/\-])${PATH_COMMAND}(?: -[\w\-]{1,20}){0,3} \/)`;
 const AFTER_DOTTED_NAME = String.raw`(?<=\w\.)\w`;
-const START = String.raw`(?<!${NAME}|[\/\\@=])(?!${IN_PATH}|${AFTER_DOTTED_NAME})`;
+const START = String.raw`(?<!${NAME}|[\/\\@=])(?!${IN_PATH}|${AFTER_COMMAND}|${AFTER_DOTTED_NAME})`;
 /** What follows makes no longer name, path, address or team, such as `@agent/reviewers`. */
 const END = String.raw`(?:(?<!${NAME})|(?!${NAME}|\/|[.@\\][\p{L}\p{N}]|\?\w{1,30}=))`;
 const URL_REST = String.raw`(?::\/\/|\bwww\.)[!-\{\}~]+`;
