@@ -15,7 +15,15 @@ import { listed } from "../system/text.ts";
 import { checkAccess } from "./agent.ts";
 import { checkAppHook, checkHooks } from "./hooks.ts";
 import { checkSelf, checkTeams } from "./people.ts";
-import { type CheckedRepo, checkRepository, MOST_REPOS, polledNames, rulesFor } from "./repositories.ts";
+import {
+  type CheckedRepo,
+  checkLeftOut,
+  checkRepository,
+  coverageOf,
+  MOST_REPOS,
+  polledNames,
+  rulesFor,
+} from "./repositories.ts";
 
 const REPOS_AT_ONCE = 8;
 
@@ -101,11 +109,13 @@ class ForgeCheck {
       const { login } = await connection.identify();
       yield ok(subject, `signed in as ${login}`);
       const { polling } = connection;
-      const polled = polling ? await polledNames(polling) : [];
+      const coverage = polling && await coverageOf(polling);
+      const polled = coverage?.polled.map(({ name }) => name) ?? [];
       const own = await Array.fromAsync(
         connection.diagnose({ settings, polled: polled.length, pollInterval }),
       );
       yield* own;
+      yield* checkLeftOut(coverage?.leftOut ?? []);
       if (polling && !polling.shared && !polled.length) yield nothingToPoll(subject, polling);
       // Whatever else is wrong would only follow from a credential that cannot work.
       if (!connection.account || own.some((finding) => finding.level === "fail" && !finding.outage)) return;

@@ -1,8 +1,8 @@
 import type { Session } from "../forges/access.ts";
 import { type Finding, ok, warn } from "../forges/doctor/finding.ts";
-import { isMissing, listPolled } from "../forges/polling/listing.ts";
+import { type Coverage, isMissing, listPolled } from "../forges/polling/listing.ts";
 import { standsFor, wildcardOwner } from "../forges/polling/settings.ts";
-import type { Polling } from "../forges/polling/source.ts";
+import type { Listed, Polling } from "../forges/polling/source.ts";
 import type { Repository } from "../forges/setup.ts";
 import { type Policy, type Rule, wantedTopics } from "../gate/rule.ts";
 import { inScope } from "../gate/scope.ts";
@@ -20,15 +20,23 @@ export interface CheckedRepo {
 }
 
 /** What a connection polls, with each `owner/*` written out. */
-export async function polledNames(polling: Polling): Promise<string[]> {
+export async function coverageOf(polling: Polling): Promise<Coverage> {
   try {
-    return (await listPolled(polling)).map(({ name }) => name);
+    return await listPolled(polling);
   } catch (error) {
     if (!isMissing(error)) throw error;
     const owners = polling.repos?.filter(wildcardOwner) ?? [];
     const problem = `cannot list ${listed(owners, "or") || "the repositories"} (${messageOf(error)})`;
     throw new UsageError({ problem, fix: "check the owner's name" });
   }
+}
+
+export const polledNames = async (polling: Polling): Promise<string[]> =>
+  (await coverageOf(polling)).polled.map(({ name }) => name);
+
+export function* checkLeftOut(repos: Listed[]): Generator<Finding> {
+  const fix = "If people should be able to ask there, give the token's account write access.";
+  for (const { name, leftOut } of repos) yield warn(name, `is not polled: ${leftOut}`, fix);
 }
 
 /** The rules of `forge` for the repository that is called `name` now, and is configured as `alias`. */

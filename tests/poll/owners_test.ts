@@ -40,7 +40,10 @@ for (
     for (const repo of [rig.repo, ...rig.made]) repo.openIssue({ labels: ["agent"] });
     equal(namesIn(await rig.poll(MINUTE)), ["acme/api", "acme/web"]);
     equal(await reposOfJobs(rig), ["acme/api", "acme/web"]);
-    equal(namesIn({ repos: await listPolled(rig.parts.connection.polling) }), ["acme/api", "acme/web"]);
+    equal(namesIn({ repos: (await listPolled(rig.parts.connection.polling)).polled }), [
+      "acme/api",
+      "acme/web",
+    ]);
   });
 }
 
@@ -74,7 +77,7 @@ test("owner/* leaves out what the token can only read, and names it once", async
   rig.made.openIssue({ labels: ["agent"] });
   equal(namesIn(await cycles(rig, 11)), ["acme/web"]);
   equal(logged(rig, "poll_repo_left_out").map(({ repo }) => repo), ["acme/docs"]);
-  equal(namesIn({ repos: await listPolled(rig.parts.connection.polling) }), ["acme/web"]);
+  equal(namesIn({ repos: (await listPolled(rig.parts.connection.polling)).polled }), ["acme/web"]);
   equal(await rig.store.count("waiting"), 0);
 });
 

@@ -209,6 +209,12 @@ for (const repos of [3, 40]) {
   });
 }
 
+test("doctor names a repository that owner/* leaves out", async () => {
+  const readOnly = ({ github }) => github.createRepo("docs").grant(github.agent, "read");
+  const found = await diagnose(readOnly, { env: { POLL_REPOS: "acme/*" } });
+  match(found.join("\n"), /^warn acme\/docs: is not polled: the token's account can only read it[^\n]*$/);
+});
+
 test("doctor states how long a polled request waits", async () => {
   await using rig = await Rig.start();
   const stated = async (polled) => {

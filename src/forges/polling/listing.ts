@@ -1,4 +1,5 @@
 // From what is configured to the repositories that it stands for.
+import { sameName } from "../../system/text.ts";
 import { ForgeError } from "../forge.ts";
 import { entriesFor, wildcardOwner } from "./settings.ts";
 import type { Listed, Polling, Source, Wanted } from "./source.ts";
@@ -55,9 +56,19 @@ export function distinct<Repo extends Listed>(repos: Repo[]): Repo[] {
   return [...byName.values()];
 }
 
+export interface Coverage {
+  polled: Listed[];
+  /** Those that an `owner/*` does not stand for, though they are that owner's. */
+  leftOut: Listed[];
+}
+
 /** Every repository that a connection would poll now. Throws if the forge does not list them. */
-export async function listPolled(polling: Polling): Promise<Listed[]> {
+export async function listPolled(polling: Polling): Promise<Coverage> {
   const { named, listings } = unfold(polling, await polling.open());
   const listed = await Promise.all(listings.map((listing) => listing.list()));
-  return distinct([...named, ...listed.flat().filter(({ leftOut }) => !leftOut)]);
+  const polled = distinct([...named, ...listed.flat().filter(({ leftOut }) => !leftOut)]);
+  const leftOut = listed.flat().filter((repo) =>
+    repo.leftOut && !named.some(({ name }) => sameName(name, repo.name))
+  );
+  return { polled, leftOut: distinct(leftOut) };
 }
