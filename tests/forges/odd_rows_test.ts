@@ -84,6 +84,31 @@ for (const forge of FORGE_NAMES) {
   });
 }
 
+for (const forge of FORGE_NAMES) {
+  test(`${forge}: a label without a name keeps no other from starting its job`, async () => {
+    await using rig = await start(forge);
+    rig.issue.label("agent");
+    rig.alter(
+      /\/issues/,
+      (body) => [body].flat().forEach((row) => (row.issue ?? row).labels?.unshift(null, {})),
+    );
+    await rig.poll(MINUTE);
+    equal(await rig.queued(), ["fix#1"]);
+  });
+}
+
+for (const [list, where] of [["reviews", /\/reviews\?/], ["edited comments", /\/issues\/comments\?/]]) {
+  test(`forgejo: an odd row among the ${list} is logged`, async () => {
+    await using rig = await start("forgejo");
+    rig.pull.comment("Looks good");
+    await rig.poll(MINUTE);
+    rig.pull.comment("@agent go");
+    rig.alter(where, (rows) => rows.push({ id: "odd" }));
+    await rig.poll(MINUTE);
+    equal([(await rig.queued()).length, logged(rig, "poll_row_skipped").length], [1, 1]);
+  });
+}
+
 for (const door of ["webhook", "poll"]) {
   for (const mentions of [1, 260]) {
     test(`forgejo: a label after ${mentions} deleted mentions is a job (${door})`, async () => {

@@ -8,7 +8,7 @@ import { ForgeError, type Identity } from "../forge.ts";
 import { unlessStatus } from "../http.ts";
 import { Id } from "../payload.ts";
 import { Rest } from "../rest.ts";
-import { type Coordinates, Guid, listOf, sortedListOf } from "./rows.ts";
+import { type Coordinates, Guid, sortedListOf } from "./rows.ts";
 
 /** The security namespace of Git repositories, and its bit for the permission Contribute. */
 const GIT_REPOSITORIES = "2e9eb7ed-3c0a-47d4-87c1-0ffdd275fd87";
@@ -25,13 +25,13 @@ const ConnectionData = v.object({
   }),
 });
 // An id that is nobody's comes back as `null`.
-const Identities = listOf(
+const Identities = sortedListOf(
   v.nullable(v.object({ descriptor: v.string(), isActive: v.optional(v.boolean()) })),
 );
 const Members = sortedListOf(v.object({ identity: v.object({ id: Guid }) }));
 // A mask of 0 is left out.
 const Mask = v.optional(Id, 0);
-const Acls = listOf(v.object({
+const Acls = sortedListOf(v.object({
   acesDictionary: v.record(
     v.string(),
     v.object({ extendedInfo: v.object({ effectiveAllow: Mask, effectiveDeny: Mask }) }),
@@ -113,7 +113,9 @@ export class AzureApi {
   /** Being in the project is not enough, since its readers are too. Azure works out the effective permission. */
   async mayContribute(person: string, projectId: string, repositoryId: string): Promise<boolean> {
     const query = { identityIds: person, queryMembership: "None" };
-    const [identity] = await this.#identities.json(versioned("/_apis/identities", query), Identities);
+    const identities = await this.#identities.json(versioned("/_apis/identities", query), Identities);
+    const [identity] = identities.rows;
+    if (!identity && identities.odd.length) throw new ForgeError("Azure DevOps does not show this account");
     if (!identity || identity.isActive === false) return false;
 
     const acls = await this.org.json(
@@ -124,8 +126,11 @@ export class AzureApi {
       }),
       Acls,
     );
-    const entries = acls.flatMap((acl) => Object.values(acl.acesDictionary));
-    if (entries.length !== 1) throw new ForgeError("Azure DevOps does not show this account's permissions");
+    const entries = acls.rows.flatMap((acl) => Object.values(acl.acesDictionary));
+    // An entry that cannot be read may deny what another allows.
+    if (entries.length !== 1 || acls.odd.length) {
+      throw new ForgeError("Azure DevOps does not show this account's permissions");
+    }
     const { effectiveAllow, effectiveDeny } = entries[0].extendedInfo;
     return !!(effectiveAllow & ~effectiveDeny & CONTRIBUTE);
   }

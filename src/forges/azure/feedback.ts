@@ -3,6 +3,7 @@ import * as v from "valibot";
 import type { Request } from "../../history/decision.ts";
 import { endsWithMarker, type Feedback, type Reaction } from "../feedback.ts";
 import { unlessStatus } from "../http.ts";
+import { readableRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
 import type { Rest } from "../rest.ts";
 import { coordinatesOf, pullPath, versioned } from "./api.ts";
@@ -13,11 +14,14 @@ const COMMENTS_VERSION = { "api-version": "6.0-preview.3" };
 const REACTIONS_VERSION = { "api-version": "6.0-preview.1" };
 
 const Comments = v.object({
-  comments: v.array(v.object({ id: Id, text: v.string(), createdBy: MaybePerson })),
+  comments: readableRows(v.object({ id: Id, text: v.string(), createdBy: MaybePerson })),
 });
 const Threads = listOf(v.object({
   id: Id,
-  comments: v.nullish(v.array(v.object({ content: v.nullish(v.string(), ""), author: MaybePerson })), []),
+  comments: v.nullish(
+    readableRows(v.object({ content: v.nullish(v.string(), ""), author: MaybePerson })),
+    [],
+  ),
 }));
 
 const escaped = (text: string): string => text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`);

@@ -1,7 +1,7 @@
 // The parts of Azure's objects that are the same in webhooks and in the API.
 import * as v from "valibot";
 import type { Actor } from "../../gate/event.ts";
-import { type SortedRows, sortedRows } from "../odd-rows.ts";
+import { readableRows, type SortedRows, sortedRows } from "../odd-rows.ts";
 
 /** Safe in a path, and in one letter case so that ids compare. */
 export const Guid = v.pipe(v.string(), v.uuid(), v.toLowerCase());
@@ -19,12 +19,13 @@ export const Repository = v.object({
   project: v.object({ id: Guid, name: v.string() }),
 });
 
-/** As `listOf`, where one odd row must not block the rest. */
+/** A list's readable rows, and its odd ones. */
 export const sortedListOf = <T>(row: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, SortedRows<T>> =>
   v.pipe(v.object({ value: sortedRows(row) }), v.transform((list) => list.value));
 
+/** A list without its odd rows. */
 export const listOf = <T>(row: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, T[]> =>
-  v.pipe(v.object({ value: v.array(row) }), v.transform((list) => list.value));
+  v.pipe(v.object({ value: readableRows(row) }), v.transform((list) => list.value));
 
 /** The job's `azure` field. A work item's has no `repositoryId`. */
 export interface Coordinates {

@@ -3,11 +3,12 @@ import * as v from "valibot";
 import type { Actor } from "../../gate/event.ts";
 import { ForgeError } from "../forge.ts";
 import type { Answer } from "../http.ts";
+import { sortedRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
 import type { Rest } from "../rest.ts";
 import { inRepo, type RepoRef } from "./repos.ts";
 import { Account } from "./rows.ts";
-import { isAdminLevel, isInAny, teamsOf, writesCode } from "./teams.ts";
+import { isAdminLevel, isInAny, teamsOf, unreadable, writesCode } from "./teams.ts";
 
 const Permission = v.object({ permission: v.string(), user: v.nullish(v.object({ id: Id })) });
 
@@ -21,16 +22,23 @@ export const askPermission = (api: Rest, repo: RepoRef, login: string): Promise<
 export const isForAdminsOnly = ({ status, message }: Answer): boolean =>
   status === 403 && /only admins/i.test(message);
 
-/** Everyone who writes any unit is among them, and so are some who only read. */
-const assigneesOf = async (api: Rest, repo: RepoRef): Promise<Actor[]> =>
-  (await inRepo(api, repo, "/assignees")).json(v.array(Account));
+/**
+ * `actor` among those who can be assigned: everyone who writes any unit, and some who only read. A `null` is an
+ * account that is gone, but any other odd row may be theirs.
+ */
+async function findAssignee(api: Rest, repo: RepoRef, actor: Actor): Promise<Actor | undefined> {
+  const { rows, odd } = (await inRepo(api, repo, "/assignees")).json(sortedRows(Account));
+  const found = rows.find(({ id }) => id === actor.id);
+  if (!found && odd.some(({ isNull }) => !isNull)) throw unreadable("account that can be assigned");
+  return found;
+}
 
 export async function hasWrite(api: Rest, repo: RepoRef, actor: Actor): Promise<boolean> {
   const answer = await askPermission(api, repo, actor.login);
   const level = levelIn(answer, actor);
   if (level) return await writesAt(api, repo, actor, level);
 
-  const listed = (await assigneesOf(api, repo)).find(({ id }) => id === actor.id);
+  const listed = await findAssignee(api, repo, actor);
   if (!listed) return false;
   if (isForAdminsOnly(answer)) {
     throw new ForgeError(`the token cannot ask who has write access: ${ADMIN_ADVICE}`, "never");
@@ -55,16 +63,19 @@ async function writesAt(api: Rest, repo: RepoRef, actor: Actor, level: string): 
   if (!["write", "read", "none"].includes(level)) {
     throw new ForgeError("Forgejo gave a permission that postern does not know", "never");
   }
-  const teams = await teamsOf(api, repo);
+  const { rows: teams, odd } = await teamsOf(api, repo);
   if (level === "write") {
-    const mayMislead = teams.some((team) => team.permission === "write" && !writesCode(team));
+    const mayMislead = odd.length > 0 ||
+      teams.some((team) => team.permission === "write" && !writesCode(team));
     if (!mayMislead || await isCollaborator(api, repo, actor)) return true;
   }
   const coding = teams.filter((team) => writesCode(team) && !isAdminLevel(team.permission));
-  if (!coding.length) return false;
+  if (!coding.length && !odd.length) return false;
   // This settles a stranger in one request, even where the token cannot see into the teams.
-  if (!(await assigneesOf(api, repo)).some(({ id }) => id === actor.id)) return false;
-  return await isInAny(api, coding, actor);
+  if (!await findAssignee(api, repo, actor)) return false;
+  if (await isInAny(api, coding, actor)) return true;
+  if (odd.length) throw unreadable("team of the repository");
+  return false;
 }
 
 async function isCollaborator(api: Rest, repo: RepoRef, { login }: Actor): Promise<boolean> {

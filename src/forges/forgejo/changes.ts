@@ -41,7 +41,9 @@ export async function mayBeEditedByOthers(
 ): Promise<boolean> {
   const matches = asks ? match(event, policy) : [];
   const isNarrowed = typeof matches !== "string" && matches.flatMap(rulesOf).some(({ on }) => on.actors);
-  return isNarrowed || (await teamsOf(api, event.repo)).some(triages);
+  if (isNarrowed) return true;
+  const { rows: teams, odd } = await teamsOf(api, event.repo);
+  return teams.some(triages) || odd.length > 0;
 }
 
 export async function textChanges(

@@ -42,7 +42,7 @@ export async function* checkRepository(api: Rest, name: string, topics: Set<Topi
     const fix = "Make a token that has the scope read:issue too, and put it in FORGEJO_TOKEN.";
     yield fail(name, "the token cannot read what is done to issues", fix);
   }
-  for (const team of await teamsOf(api, repo)) {
+  for (const team of (await teamsOf(api, repo)).rows) {
     if (!writesCode(team) || isAdminLevel(team.permission) || await seesMembers(api, team)) continue;
     const message =
       `the token cannot see who is in the team ${team.name}, so its members' requests may be held`;

@@ -4,6 +4,7 @@ import { isoSecond } from "../../system/clock.ts";
 import { endsWithMarker, type Feedback } from "../feedback.ts";
 import type { Identity } from "../forge.ts";
 import type { Answer } from "../http.ts";
+import { readableRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
 import type { Rest } from "../rest.ts";
 import { inRepo } from "./repos.ts";
@@ -48,7 +49,7 @@ export function forgejoFeedback(api: Rest, identify: () => Promise<Identity>): F
         `/issues/${request.number}/comments?since=${isoSecond(since)}`,
       );
       const own = await identify();
-      const found = answer.json(v.array(Comment))
+      const found = answer.json(readableRows(Comment))
         .find(({ user, body }) => user && own.ids.includes(user.id) && endsWithMarker(body, marker));
       return found && String(found.id);
     },

@@ -3,7 +3,7 @@ import type * as v from "valibot";
 import type { Repo } from "../../gate/event.ts";
 import { ForgeError } from "../forge.ts";
 import type { Answer } from "../http.ts";
-import { readableRows, sortedRows } from "../odd-rows.ts";
+import { type OddRow, sortedRows } from "../odd-rows.ts";
 import type { Call, Rest } from "../rest.ts";
 import { Repository } from "./rows.ts";
 
@@ -27,19 +27,26 @@ export async function inRepo(api: Rest, repo: RepoRef, path: string, call: Call 
   return await api.send(repoPath(full_name) + path, call);
 }
 
-/** A list that has a count and no links. Unless a page is named, older servers give all of it at once. */
+/**
+ * A list that has a count and no links. Unless a page is named, older servers give all of it at once.
+ * `onOdd` is told of the rows that are left out because they cannot be read.
+ */
 export async function readCounted<Row extends { id: number }>(
   ask: (paging: string) => Promise<Answer>,
   schema: v.GenericSchema<unknown, Row>,
+  onOdd?: (odd: OddRow[]) => void,
 ): Promise<Row[]> {
   const first = await ask(`limit=${PAGE_SIZE}`);
   const total = Number(first.headers.get("x-total-count"));
-  const rows = new Map(first.json(readableRows(schema)).map((row) => [row.id, row]));
+  const firstPage = first.json(sortedRows(schema));
+  onOdd?.(firstPage.odd);
+  const rows = new Map(firstPage.rows.map((row) => [row.id, row]));
   for (let page = 2; rows.size < total; page++) {
     if (page > MOST_PAGES) throw new ForgeError(`a list has more than ${MOST_PAGES} pages`, "never");
     const { rows: found, odd } = (await ask(`limit=${PAGE_SIZE}&page=${page}`)).json(sortedRows(schema));
     // The count includes rows that are hidden, such as other people's pending reviews.
     if (!found.length && !odd.length) break;
+    onOdd?.(odd);
     for (const row of found) rows.set(row.id, row);
   }
   return [...rows.values()];

@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import type { Actor, Event, Item, ItemType, Repo } from "../../gate/event.ts";
 import type { Kind } from "../../gate/kinds.ts";
+import { readableRows } from "../odd-rows.ts";
 import { Body, Id, Time } from "../payload.ts";
 
 const GHOST = -1;
@@ -20,7 +21,8 @@ export const User = v.pipe(
   }),
 );
 export const Label = v.pipe(v.object({ name: v.string() }), v.transform((label) => label.name));
-export const Labels = v.nullish(v.array(Label), []);
+/** A row without a name is no label that a rule can name. */
+export const Labels = v.nullish(readableRows(Label), []);
 
 export const Repository = v.object({ id: Id, full_name: v.string(), created_at: Time });
 

@@ -3,6 +3,7 @@ import type { Actor } from "../../gate/event.ts";
 import { sameName } from "../../system/text.ts";
 import { ForgeError } from "../forge.ts";
 import { isDenied, unlessDenied } from "../hooks.ts";
+import { eachRow, type SortedRows, sortedRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
 import type { Rest } from "../rest.ts";
 import { inRepo, PAGE_SIZE, type RepoRef } from "./repos.ts";
@@ -32,16 +33,16 @@ export const writesCode = (team: Team): boolean => writes(team, "repo.code");
 export const triages = (team: Team): boolean =>
   !writesCode(team) && (writes(team, "repo.issues") || writes(team, "repo.pulls"));
 
-export async function teamsOf(api: Rest, repo: RepoRef): Promise<Team[]> {
+export async function teamsOf(api: Rest, repo: RepoRef): Promise<SortedRows<Team>> {
   const answer = await inRepo(api, repo, "/teams");
-  return answer.status === NOT_AN_ORGANISATION ? [] : answer.json(v.array(Team));
+  return answer.status === NOT_AN_ORGANISATION ? { rows: [], odd: [] } : answer.json(sortedRows(Team));
 }
 
 /** Only a team's members and its organisation's owners may. */
 export async function seesMembers(api: Rest, team: Team): Promise<boolean> {
   const answer = await api.get(`/teams/${team.id}/members?limit=1`);
   if (isDenied(answer)) return false;
-  answer.json(v.array(Account));
+  answer.json(eachRow(Account));
   return true;
 }
 
@@ -62,12 +63,15 @@ export async function isInAny(api: Rest, teams: Team[], { id, login }: Actor): P
 export async function findTeam(api: Rest, fullName: string): Promise<Team> {
   const [org, name] = fullName.split("/");
   const path = `/orgs/${encodeURIComponent(org)}/teams?limit=${PAGE_SIZE}`;
-  const teams = await unlessDenied(api.list(path, v.array(Team)));
+  const teams = await unlessDenied(api.list(path, eachRow(Team)));
   if (!teams) throw unseen(fullName);
   const team = teams.find((team) => sameName(team.name, name));
   if (!team) throw new ForgeError(`there is no team ${fullName}`, "never");
   return team;
 }
+
+export const unreadable = (what: string): ForgeError =>
+  new ForgeError(`Forgejo does not show every ${what}`, "never");
 
 const unseen = (team: string): ForgeError =>
   new ForgeError(`the token cannot see who is in the team ${team}: ${TEAM_ADVICE}`, "never");

@@ -4,13 +4,14 @@ import { type Clock, isoSecond } from "../../system/clock.ts";
 import { endsWithMarker, type Feedback, type Reaction } from "../feedback.ts";
 import { ForgeError, READ_LAG } from "../forge.ts";
 import { unlessStatus } from "../http.ts";
+import { readableRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
 import type { GitHubApi } from "./api.ts";
 import type { Anchor } from "./clues.ts";
 import { Comment, User } from "./rows.ts";
 import { Writer } from "./writer.ts";
 
-const Reactions = v.array(v.object({ id: Id, user: User }));
+const Reactions = readableRows(v.object({ id: Id, user: User }));
 const LineComment = v.object({ id: Id, in_reply_to_id: v.nullish(Id) });
 const Lockable = v.object({ locked: v.boolean() });
 const Changed = v.object({ changed: v.nullable(v.object({})) });
@@ -90,7 +91,7 @@ export class GitHubFeedback implements Feedback {
       const path = `${list(request)}/${request.number}/comments?since=${from}&per_page=${
         list === pulls ? 50 : 100
       }`;
-      const own = (await writer.listOwn(path, v.array(Comment))).find(({ body }) =>
+      const own = (await writer.listOwn(path, readableRows(Comment))).find(({ body }) =>
         endsWithMarker(body, marker)
       );
       if (own) return String(own.id);

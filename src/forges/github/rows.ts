@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import type { Actor, Event, Item, ItemType } from "../../gate/event.ts";
 import type { Kind } from "../../gate/kinds.ts";
+import { readableRows } from "../odd-rows.ts";
 import { Body, Id, Time } from "../payload.ts";
 
 /** These Apps' accounts go by their App's name in reviews and in GraphQL, and by `Copilot` everywhere else. */
@@ -32,13 +33,15 @@ export type Account = v.InferOutput<typeof Account>;
 export const appLogin = (slug: string): string => slug.endsWith("[bot]") ? slug : `${slug}[bot]`;
 
 export const Label = v.pipe(v.object({ name: v.string() }), v.transform((label) => label.name));
+/** GitHub may give a label as its bare name. A row without a name is no label that a rule can name. */
+const Labels = v.nullish(readableRows(v.union([v.string(), Label])), []);
 const Association = v.optional(v.string());
 
 export const Issue = v.object({
   number: Id,
   title: v.string(),
   body: Body,
-  labels: v.nullish(v.array(Label), []),
+  labels: Labels,
   user: User,
   draft: v.nullish(v.boolean()),
   created_at: v.optional(Time),

@@ -4,14 +4,15 @@ import type { Request } from "../../history/decision.ts";
 import { endsWithMarker, type Feedback } from "../feedback.ts";
 import { piecesOf } from "../harmless-code.ts";
 import { unlessStatus } from "../http.ts";
+import { eachRow, readableRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
 import type { Rest } from "../rest.ts";
 import { itemPath, Note, User } from "./rows.ts";
 import type { Anchor } from "./timeline/events.ts";
 
-const Awards = v.array(v.object({ id: Id, name: v.string(), user: User }));
-const Discussions = v.array(
-  v.object({ id: v.string(), individual_note: v.boolean(), notes: v.array(v.object({ id: Id })) }),
+const Awards = readableRows(v.object({ id: Id, name: v.string(), user: User }));
+const Discussions = readableRows(
+  v.object({ id: v.string(), individual_note: v.boolean(), notes: readableRows(v.object({ id: Id })) }),
 );
 const Lockable = v.object({ discussion_locked: v.nullish(v.boolean()) });
 
@@ -68,7 +69,7 @@ export const gitlabFeedback = (api: Rest, self: Actor["id"]): Feedback => ({
     api.change("PUT", `${notesOf(request)}/${comment}`, { body: inert(text) }),
 
   async find(request, marker, since) {
-    for await (const { rows } of api.pages(`${notesOf(request)}?sort=desc&per_page=100`, v.array(Note))) {
+    for await (const { rows } of api.pages(`${notesOf(request)}?sort=desc&per_page=100`, eachRow(Note))) {
       const recent = rows.filter(({ created_at }) => created_at >= since);
       const own = recent.find(({ author, body }) => author?.id === self && endsWithMarker(body, marker));
       if (own || recent.length < rows.length) return own && String(own.id);

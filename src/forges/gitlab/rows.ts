@@ -26,7 +26,7 @@ export const ItemRow = v.object({
   title: v.string(),
   description: Body,
   state: v.string(),
-  labels: v.array(v.string()),
+  labels: readableRows(v.string()),
   author: MaybeUser,
   created_at: Time,
   updated_at: Time,

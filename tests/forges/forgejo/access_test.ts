@@ -112,3 +112,28 @@ test("forgejo: FORGEJO_BOT_ID stands in for a token that cannot read its user", 
   await using scene = await start({ server, env: { FORGEJO_BOT_ID: "5" } });
   equal(await outcomesOf(scene, [scene.forgejo.agent, scene.forgejo.writer]), ["refused:self", "queued"]);
 });
+
+const HELD = "held:lookup-failed";
+
+for (
+  const [list, row, outcomes] of [
+    ["teams", { id: "odd" }, ["queued", "queued", HELD, REFUSED]],
+    ["assignees", null, ["queued", "queued", REFUSED, REFUSED]],
+    ["assignees", { id: "odd" }, ["queued", "queued", REFUSED, HELD]],
+  ]
+) {
+  test(`${JSON.stringify(row)} among the ${list} holds only those whom it could admit`, async () => {
+    await using scene = await start();
+    const { rig, forgejo } = scene;
+    forgejo.org.owners.members.add(forgejo.agent);
+    const coder = memberOf(scene, "coders", { code: "write", wiki: "read" });
+    const triager = memberOf(scene, "triage", { code: "none", issues: "write" });
+    const { fetch } = rig.system;
+    rig.system.fetch = async (url, init) => {
+      const response = await fetch(url, init);
+      return url.endsWith(`/${list}`) ? Response.json([row, ...await response.json()]) : response;
+    };
+    await rig.restart();
+    equal(await outcomesOf(scene, [forgejo.writer, coder, triager, forgejo.stranger]), outcomes);
+  });
+}

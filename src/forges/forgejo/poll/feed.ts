@@ -5,6 +5,7 @@ import type { Event } from "../../../gate/event.ts";
 import { isoSecond, SECOND } from "../../../system/clock.ts";
 import { ForgeError, Unavailable } from "../../forge.ts";
 import { hasStatus } from "../../http.ts";
+import { mayBeSince } from "../../odd-rows.ts";
 import { type Cursor, listFeed, type ListRead, readList } from "../../polling/cursor.ts";
 import type { Feed } from "../../polling/source.ts";
 import { PACED, type Rest } from "../../rest.ts";
@@ -90,12 +91,14 @@ async function listMoved(
 }
 
 /** Editing a comment does not move its item. */
-async function stirEdited({ api, repo, floor }: Visit, since: number): Promise<void> {
+async function stirEdited(visit: Visit, since: number): Promise<void> {
+  const { api, repo, floor } = visit;
   const { handled, stirred } = repo.state;
   const path = `/issues/comments?since=${isoSecond(since)}`;
   const comments = await readCounted(
     (paging) => inRepo(api, refOf(repo), `${path}&${paging}`, PACED),
     ListedComment,
+    (odd) => visit.skipped ||= mayBeSince(since, odd),
   ).catch((error) => {
     // A flood of comments must not keep the items from being read.
     if (error instanceof ForgeError && error.outlook !== "transient") return [];

@@ -2,7 +2,7 @@
 import type { Event } from "../../../gate/event.ts";
 import type { Topic } from "../../../gate/rule.ts";
 import { EDIT_WINDOW } from "../../edits.ts";
-import { mayBeSince } from "../../odd-rows.ts";
+import { mayBeSince, type OddRow } from "../../odd-rows.ts";
 import { PACED, type Rest } from "../../rest.ts";
 import { LONGEST_ACT } from "../acts.ts";
 import type { Clues } from "../clues.ts";
@@ -22,7 +22,7 @@ export interface Visit {
   topics: Set<Topic>;
   /** The second in which watching began. Only what is later counts. */
   floor: number;
-  /** Set once a timeline has had a row that may be new and could not be read. */
+  /** Set once a list has had a row that may be new and could not be read. */
   skipped?: boolean;
 }
 
@@ -42,15 +42,18 @@ export async function readItem(visit: Visit, row: ListedItem, from: number): Pro
     handled[key] = at;
     return true;
   };
+  const onOdd = (odd: OddRow[]): boolean => visit.skipped ||= mayBeSince(from, odd);
 
   const wantsReviews = row.type === "pull_request" &&
     (topics.has("pull_request.review") || topics.has("pull_request.comment"));
-  const reviews = wantsReviews ? await listReviews(api, repo, row.number) : [];
+  const reviews = wantsReviews ? await listReviews(api, repo, row.number, onOdd) : [];
   // Some entries only look like pushes, and it takes those before them to tell.
   const { entries, odd, cut } = await readTimeline(api, refOf(repo), row, from - LONGEST_ACT, PACED);
-  visit.skipped ||= mayBeSince(from, odd);
+  onOdd(odd);
   const acts = timelineActs(refOf(repo), row, entries, isNew);
-  const reviewed = cut ? undefined : await readReviews(api, repo, row.number, { reviews, entries, isNew });
+  const reviewed = cut
+    ? undefined
+    : await readReviews(api, repo, row.number, { reviews, entries, isNew, onOdd });
   acts.push(...reviewed?.acts ?? []);
 
   // A new pull request is not done opening until its commits are listed.

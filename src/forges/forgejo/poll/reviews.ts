@@ -1,5 +1,6 @@
 // Reviews, and the answers in their threads, which no timeline shows.
 import type * as v from "valibot";
+import type { OddRow } from "../../odd-rows.ts";
 import { PACED, type Rest } from "../../rest.ts";
 import { inRepo, readCounted } from "../repos.ts";
 import { isPartOf, readLines, Review, reviewAct } from "../reviews.ts";
@@ -9,13 +10,18 @@ import { commentAct, type Found, type IsNew } from "./found.ts";
 import { type Polled, refOf } from "./state.ts";
 
 type Review = v.InferOutput<typeof Review>;
+type OnOdd = (odd: OddRow[]) => void;
 
 /** More reviews than this with unread lines go on in the next read. */
 const REVIEWS_PER_READ = 50;
 
 /** To be read before the timeline, which then has the entry of every review that is listed as submitted. */
-export const listReviews = (api: Rest, repo: Polled, number: number): Promise<Review[]> =>
-  readCounted((paging) => inRepo(api, refOf(repo), `/pulls/${number}/reviews?${paging}`, PACED), Review);
+export const listReviews = (api: Rest, repo: Polled, number: number, onOdd: OnOdd): Promise<Review[]> =>
+  readCounted(
+    (paging) => inRepo(api, refOf(repo), `/pulls/${number}/reviews?${paging}`, PACED),
+    Review,
+    onOdd,
+  );
 
 export interface ReviewsRead {
   acts: Found[];
@@ -28,7 +34,7 @@ export async function readReviews(
   api: Rest,
   repo: Polled,
   number: number,
-  { reviews, entries, isNew }: { reviews: Review[]; entries: Entry[]; isNew: IsNew },
+  { reviews, entries, isNew, onOdd }: { reviews: Review[]; entries: Entry[]; isNew: IsNew; onOdd: OnOdd },
 ): Promise<ReviewsRead> {
   const lineCounts = { ...repo.state.lineCounts[number] };
   const acts: Found[] = [];
@@ -45,6 +51,7 @@ export async function readReviews(
     const { rows: lines, odd } = lineCount
       ? await readLines(api, refOf(repo), number, id, PACED)
       : { rows: [], odd: [] };
+    onOdd(odd);
     if (lineCount) lineCounts[id] = lineCount;
     else delete lineCounts[id];
     if (submission && isNewReview) {

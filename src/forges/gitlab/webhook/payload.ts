@@ -1,6 +1,7 @@
 // What the payloads of issues, merge requests and notes share.
 import * as v from "valibot";
 import type { Actor, Event, Item } from "../../../gate/event.ts";
+import { readableRows } from "../../odd-rows.ts";
 import { Body, Id, type Read } from "../../payload.ts";
 import type { Clues } from "../confirm/delivered.ts";
 
@@ -24,7 +25,7 @@ export interface Incoming {
 
 export const Word = v.nullish(v.string(), "");
 export const Labels = v.nullish(
-  v.array(v.pipe(v.object({ title: v.string() }), v.transform(({ title }) => title))),
+  readableRows(v.pipe(v.object({ title: v.string() }), v.transform(({ title }) => title))),
   [],
 );
 
