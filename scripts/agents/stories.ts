@@ -29,6 +29,12 @@ interface Story {
   check(ending: Ending): void | Promise<unknown>;
 }
 
+const FILES = {
+  "greet.js": "export const greet = (name) => name.trim();\n",
+  // opencode likes to add a line to this, which must not count as its work.
+  "opencode.json": "{}\n",
+};
+
 const ENDLESS: Script = {
   commands: Array.from({ length: 30 }, (_, n) => `sleep 1; echo ${n}`),
   answer: "Done.",
@@ -117,7 +123,7 @@ export async function tell({ comment, run, script, check }: Story, agent: string
   if (script) model.script = script;
   await using scene = await startScene("github", {
     rules: [[...comment ? PHRASE : LABEL, run]],
-    files: { "greet.js": "export const greet = (name) => name.trim();\n" },
+    files: FILES,
   });
   const env = setUpOperator(agent, `${scene.stage.dir}/operator`, script ? model.url : closedPort());
   const worker = scene.work(["--agent", agent, "--attempts", "1"], { env: { ...env, DENO_DIR } });

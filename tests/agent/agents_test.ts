@@ -216,6 +216,26 @@ Deno.test("hooks, servers and plugins in the operator's settings are left behind
   }
 });
 
+Deno.test("opencode starts with the checkout's settings read-only, if it would add $schema to them", async () => {
+  using own = operator({
+    "tools/opencode": "#!/bin/sh\necho $1",
+    "checkout/opencode.json": {},
+    "checkout/opencode.jsonc": { $schema: "x" },
+    "elsewhere/opencode.json": {},
+  }, { OPENAI_API_KEY: KEY });
+  const cwd = join(own.home, "checkout");
+  Deno.symlinkSync("../elsewhere", join(cwd, ".opencode"));
+  const { command: [program, ...args], env } = await own.prepare("opencode");
+  const { stdout } = await new Deno.Command(program, { args, env, cwd, clearEnv: true }).output();
+  const isWritable = (path) => (Deno.statSync(join(cwd, path)).mode & 0o222) > 0;
+  assert.equal(new TextDecoder().decode(stdout), "run\n");
+  assert.deepEqual(["opencode.json", "opencode.jsonc", ".opencode/opencode.json"].map(isWritable), [
+    false,
+    true,
+    true,
+  ]);
+});
+
 Deno.test("an agent's settings cannot bring in a forge's token", async () => {
   using own = operator({
     ".codex/config.toml": 'model_provider = "gh"\n[model_providers.gh]\nenv_key = "GITHUB_TOKEN"',

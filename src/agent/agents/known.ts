@@ -20,6 +20,8 @@ export interface Wish {
 
 /** How to start an agent for one job. */
 export interface Plan {
+  /** A command that prepares the checkout, inside the sandbox, and then runs the rest of its arguments. */
+  wrapper?: string[];
   args: string[];
   env: Variables;
   /** By their paths in the scratch home. */
@@ -68,7 +70,7 @@ export function knownAgent(
       }
       const env = { ...basicVariables(own, passed), ...plan.env, HOME: run.home, PATH: searchPath };
       return {
-        command: [program, ...plan.args],
+        command: [...plan.wrapper ?? [], program, ...plan.args],
         env,
         readable,
         hosts: hostsOf(plan),

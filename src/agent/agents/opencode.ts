@@ -26,6 +26,17 @@ export const OPENCODE: KnownAgent = {
 
 /** Only its log tells that it is trying its model again. With no title, it would pay a model for one. */
 const HEADLESS = ["run", "--format=json", "--auto", "--print-logs", "--log-level=ERROR", "--title=postern"];
+/**
+ * opencode writes a `$schema` line into a checkout's settings that lack one, which would be published as its work.
+ * It goes on without that if the file is read-only, and git does not record who may write a file.
+ */
+const PROTECT_SETTINGS = `
+  for file in opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc; do
+    if [ -f "$file" ] && [ ! -L "$file" ] && [ ! -L "\${file%/*}" ]; then
+      grep -qF '"$schema"' "$file" || chmod a-w "$file"
+    fi
+  done
+  exec "$@"`;
 const PROVIDERS: Catalogue = {
   ...COMMON_PROVIDERS,
   "fireworks-ai": ["api.fireworks.ai", "FIREWORKS_API_KEY"],
@@ -65,6 +76,7 @@ function plan(wish: Wish): Plan {
     permission: limits.maxCostUsd === undefined ? undefined : { task: "deny" },
   };
   return {
+    wrapper: ["/bin/sh", "-c", PROTECT_SETTINGS, "sh"],
     args: [...HEADLESS, ...option("--model", model), ...rest],
     env: {
       ...Object.assign({}, ...providers.map(({ env }) => env)),
