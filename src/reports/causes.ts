@@ -9,7 +9,7 @@ import type { Presence } from "./presence.ts";
 import { obstaclesOf } from "./problems/obstacles.ts";
 import { failingRepo, missingRepo, missingRepos } from "./problems/polling.ts";
 import { concerns, type Problem } from "./problems/problem.ts";
-import { unsigned, wrongSecret } from "./problems/webhooks.ts";
+import { rejectedSignature, unsigned } from "./problems/webhooks.ts";
 import { shellWord } from "./shell.ts";
 import type { EventReport } from "./events.ts";
 import { type OnItem, type RepoSubject, type Subject, subjectName } from "./subject.ts";
@@ -115,7 +115,7 @@ async function inGeneral(
       code === "signature-rejected" && forge === door.forge
     );
     if (!isStated) {
-      hints.push(...unsigned(door).slice(0, 1).map((some) => wrongSecret(door.forge, some, now)));
+      hints.push(...unsigned(door).slice(0, 1).map((some) => rejectedSignature(door.forge, some, now)));
     }
   }
   const [oldest] = await readHistory(store, { after: 0, limit: 1 });

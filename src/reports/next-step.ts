@@ -46,6 +46,20 @@ function makesUpFor(later: EventReport, earlier: EventReport): boolean {
   return now.kind === "requested" || !!now.labels?.some((label) => hasName(then.labels ?? [], label));
 }
 
+/** A release waives most holds, but it cannot waive an answer that the forge does not give. */
+function stepForHold({ release, steps }: EventReport, config: RunningConfig): string {
+  const [latest, ...earlier] = steps.filter(({ outcome }) => outcome === "held").toReversed();
+  if (latest?.reason !== "lookup-failed") {
+    return `Start it with ${release}, or add --discard to end it without a job.`;
+  }
+  if (!earlier.some(({ reason }) => reason === latest.reason)) {
+    return `Mend the cause, if postern doctor shows one. Then have the forge asked again with ${release}, ` +
+      "or add --discard to end it without a job.";
+  }
+  return `The forge did not answer after a release either. Unless you can mend the cause, end it with ` +
+    `${release} --discard. ${howToAsk(latest, config)}`;
+}
+
 /** Gives each request the step that holds now, which its last line cannot know. */
 export function withSteps(requests: EventReport[], situation: Situation): EventReport[] {
   const stepFor = (request: EventReport, index: number): string | undefined => {
@@ -68,7 +82,7 @@ export function withSteps(requests: EventReport[], situation: Situation): EventR
 export function nextStep(requests: EventReport[], situation: Situation): string {
   const { jobs, obstacles, hints, askAgain } = situation;
   const held = requests.findLast(({ release }) => release);
-  if (held) return `Start it with ${held.release}, or add --discard to end it without a job.`;
+  if (held) return stepForHold(held, situation.config);
 
   const undecided = requests.findLast(({ waiting }) => waiting);
   if (undecided) {

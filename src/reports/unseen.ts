@@ -144,10 +144,19 @@ async function whyNoEvents(
     `First add it to the repositories to poll, or point its webhook at postern (postern doctor checks both). ${askAgain}`;
   const ifRenamed = receives || polls ? " If it has lately been renamed, ask by its former name." : "";
   const isApp = connections.some(({ source }) => source === "app");
-  return [...isApp ? await otherInstallation(store, name, presence) : [], { text: text + ifRenamed, advice }];
+  return [...isApp ? await otherInstallation(store, name, polls, presence) : [], {
+    text: text + ifRenamed,
+    advice,
+  }];
 }
 
-async function otherInstallation(store: Store, name: string, { repos }: Presence): Promise<Note[]> {
+/** It takes a sign: an owner or a repository that polling does not list, or another installation's webhook. */
+async function otherInstallation(
+  store: Store,
+  name: string,
+  polls: boolean,
+  { repos }: Presence,
+): Promise<Note[]> {
   const ownerOf = (repo: string): string => repo.split("/")[0];
   const owner = ownerOf(name);
   if (repos.some((repo) => sameName(ownerOf(repo.name), owner))) {
@@ -162,6 +171,7 @@ async function otherInstallation(store: Store, name: string, { repos }: Presence
   });
   const owners = lines.filter(({ repo }) => !repo || sameName(ownerOf(repo), owner));
   const ids = [...new Set(owners.flatMap(({ connection }) => connection ?? []))];
+  if (!polls && !ids.length) return [];
   const seen = ids.length
     ? ` Webhooks have come from ${plural(ids.length, "such installation")}: ${ids.join(", ")}.`
     : "";

@@ -5,7 +5,7 @@ import type { Kind } from "../gate/kinds.ts";
 import { type On, ownLabels, topicOf, topicsOf } from "../gate/rule.ts";
 import { covers } from "../gate/scope.ts";
 import type { Decision } from "../history/decision.ts";
-import { hasName } from "../system/text.ts";
+import { hasName, sameName } from "../system/text.ts";
 import { itemUrl, type RuleInForce, type RunningConfig } from "./running-config.ts";
 import { shellWord } from "./shell.ts";
 import { itemName, type OnItem } from "./subject.ts";
@@ -46,10 +46,10 @@ function conditionsOf({ none, head, draft }: On): string[] {
   ].filter(Boolean);
 }
 
+/** A label that was `tried` keeps its spelling, as on GitLab “Docs” is another label than “docs”. */
 function labelling({ any = [], all = [] }: On, tried: string[]): string {
-  const labels = [
-    ...new Set([...all, ...[any.find((label) => hasName(tried, label)) ?? any[0] ?? []].flat()]),
-  ];
+  const wanted = [...all, ...[any.find((label) => hasName(tried, label)) ?? any[0] ?? []].flat()];
+  const labels = [...new Set(wanted.map((label) => tried.find((one) => sameName(one, label)) ?? label))];
   return labels.length > 1
     ? `add the labels ${quoted(labels, " and ")}, after taking off any that is there`
     : `add the label ${quoted(labels, "")}, after taking it off if it is there`;
@@ -87,8 +87,15 @@ export function requestCommand(item: OnItem, config: RunningConfig): string {
   return `postern request ${shellWord(isAmbiguous && itemUrl(item, config) || itemName(item) || "ITEM")}`;
 }
 
-/** One sentence that says who can do what to get a job. */
+/** Who can do what to get a job. Where `#42` may be an issue or a pull request, it holds for either. */
 export function howToAsk(asking: Asking, config: RunningConfig): string {
+  if (asking.type || !asking.number) return howToAskOnType(asking, config);
+  const onIssue = howToAskOnType({ ...asking, type: "issue" }, config);
+  const onPull = howToAskOnType({ ...asking, type: "pull_request" }, config);
+  return onIssue === onPull ? onIssue : `If it is an issue: ${onIssue} If it is a pull request: ${onPull}`;
+}
+
+function howToAskOnType(asking: Asking, config: RunningConfig): string {
   const { repo, type = "issue", reason, actor } = asking;
   if (!config.rules || !repo) {
     return "For a job, ask in a way that a rule listens for; postern check lists the rules.";

@@ -3,13 +3,24 @@ import { changeJob } from "../../src/jobs/change.ts";
 import { cancel } from "../../src/jobs/control.ts";
 import { readJobRow } from "../../src/jobs/read.ts";
 import { readStatus } from "../../src/reports/status.ts";
+import { shelved } from "../../src/store/store.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/system/clock.ts";
 import { endJob } from "../feedback/scene.ts";
 import { equal, match } from "../support/assert.ts";
 import { faults } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
 import { test, testEachStore } from "../support/site.ts";
-import { beat, failAttempt, jobStoreOf, queue, settleIn, startJob, workerReports } from "./scenes.ts";
+import {
+  beat,
+  failAttempt,
+  holdOne,
+  jobStoreOf,
+  ONE_JOB,
+  queue,
+  settleIn,
+  startJob,
+  workerReports,
+} from "./scenes.ts";
 
 async function started(store) {
   const rig = await Rig.start({ store });
@@ -33,6 +44,29 @@ testEachStore("jobs for which no worker was ever started need attention within a
   const [problem, ...others] = await problemsAfter(rig, 40 * SECOND);
   equal([problem.code, others], ["queue-unattended", []]);
   match(`${problem.text} ${problem.advice}`, /^3 jobs are in the queue.*postern-work/);
+});
+
+test("a clock that is set back does not hide a job that nothing takes", async () => {
+  await using rig = await started();
+  await queue(rig, rig.repo.openIssue().item.label("agent"));
+  rig.clock.step(-3 * HOUR);
+  const [problem] = await problemsAfter(rig, 40 * SECOND);
+  match(problem.text, /^1 job is in the queue, the oldest from before the clock was set back, and nothing/);
+});
+
+test("a clock that is set back does not hide an event that is not tried", async () => {
+  await using rig = await Rig.start({ env: ONE_JOB });
+  await settleIn(rig);
+  await holdOne(rig);
+  const [held] = await shelved(rig.store, "held");
+  await rig.intake.inbox.release(held, MINUTE);
+  rig.clock.step(-3 * HOUR);
+  await beat(rig);
+  const { problems } = await readStatus(rig.store, rig.clock.now());
+  match(
+    problems.map(({ text }) => text).join(),
+    /1 event is still undecided, the oldest from before the clock/,
+  );
 });
 
 testEachStore("a worker that stops before a retry needs attention within a minute", async (store) => {

@@ -13,17 +13,26 @@ import type { Problem } from "./problem.ts";
 const TELLING = 3;
 const LONGEST_SILENCE = 7 * DAY;
 
-export const wrongSecret = (
+/** A signature may cover the time of sending, and then a wrong clock fails it whatever the secret. */
+export function rejectedSignature(
   forge: string,
-  { sinceVerified, total, at }: Rejections,
+  { sinceVerified, total, at, reason }: Rejections,
   now: number,
-): Problem => ({
-  code: "signature-rejected",
-  forge,
-  text: `${plural(sinceVerified || total, "request")} had a wrong or missing signature at the door for ` +
-    `${kindNamed(forge).title}, the latest ${ago(at, now)}.`,
-  advice: "Give every hook the secret that postern has, then redeliver from the forge.",
-});
+): Problem {
+  const [fault, remedy] = reason.includes("timestamp")
+    ? [
+      "a signature whose time is missing or far from postern's",
+      "Set the clocks of postern and of the forge right",
+    ]
+    : ["a wrong or missing signature", "Give every hook the secret that postern has"];
+  return {
+    code: "signature-rejected",
+    forge,
+    text: `${plural(sinceVerified || total, "request")} had ${fault} at the door for ` +
+      `${kindNamed(forge).title}, the latest ${ago(at, now)}.`,
+    advice: `${remedy}, then redeliver from the forge.`,
+  };
+}
 
 export const unsigned = ({ rejections }: LiveDoor): Rejections[] =>
   rejections.filter(({ status }) => status === 401);
@@ -39,7 +48,7 @@ export async function doorProblem(store: Store, door: LiveDoor, presence: Presen
     // Where good and bad deliveries take turns, one of several hooks has another secret.
     sinceVerified >= (verifiedAt ? TELLING : 1) || (relapses >= TELLING && now - at < HOUR)
   );
-  if (telling) return [wrongSecret(forge, telling, now)];
+  if (telling) return [rejectedSignature(forge, telling, now)];
 
   if (polled) return [];
   const lastAt = verifiedAt ?? await lastDeliveryAt(store, forge);

@@ -15,6 +15,10 @@ const LONGEST_UNTAKEN = 30 * SECOND;
 /** A working postern tries an event within moments of its arrival. */
 const LONGEST_UNTRIED = 5 * MINUTE;
 
+/** Nobody can tell how long something has waited whose time is in the future, so it counts as overdue. */
+const oldest = (at: number, now: number): string =>
+  `the oldest ${at > now ? "from before the clock was set back" : `for ${duration(now - at)}`}`;
+
 /** `queued` is the newest lines of that outcome. */
 export function* missedWebhooks(
   { day }: Figures,
@@ -40,8 +44,8 @@ export function* workProblems({ at: now, inbox, day, queue, jobs }: Figures): Ge
     const text = `${waiting} waiting for another try: ${asClause(inbox.failure)}.`;
     const advice = `postern keeps trying. ${ASK_DOCTOR.advice}`;
     yield { code: "events-waiting", text, advice, seeDoctor: true };
-  } else if (inbox.oldestAt && now - inbox.oldestAt > LONGEST_UNTRIED) {
-    const text = `${waiting} still undecided, the oldest for ${duration(now - inbox.oldestAt)}.`;
+  } else if (inbox.oldestAt && Math.abs(now - inbox.oldestAt) > LONGEST_UNTRIED) {
+    const text = `${waiting} still undecided, ${oldest(inbox.oldestAt, now)}.`;
     yield { code: "events-waiting", text, advice: "postern why ITEM says what one waits for." };
   }
   yield* strandedJob(jobs);
@@ -94,6 +98,13 @@ export function* strandedJob({ stranded }: JobFigures): Generator<Problem> {
   };
 }
 
+/** Only the time of a next attempt is rightly in the future. */
+function isUntaken({ idleSince, latest }: JobFigures, now: number): boolean {
+  if (idleSince === undefined) return false;
+  const awaitsAttempt = latest.some(({ dueAt = 0 }) => dueAt > now);
+  return (awaitsAttempt ? now - idleSince : Math.abs(now - idleSince)) > LONGEST_UNTAKEN;
+}
+
 /** Why waiting jobs do not start. */
 export function* queueProblems(queue: Figures["queue"], jobs: JobFigures, now: number): Generator<Problem> {
   const { waiting, paused, spentBudget, workers, oldestAt = now } = queue;
@@ -124,12 +135,10 @@ export function* queueProblems(queue: Figures["queue"], jobs: JobFigures, now: n
   } else if (jobs.unservedFlow !== undefined) {
     const text = `Jobs of the flow “${printable(jobs.unservedFlow)}” wait, and no worker takes that flow.`;
     yield { code, text, advice: "Start postern-work with that --flow, or with none." };
-  } else if (now - (jobs.idleSince ?? now) > LONGEST_UNTAKEN) {
+  } else if (isUntaken(jobs, now)) {
     yield {
       code,
-      text: `${inQueue}, the oldest for ${duration(now - oldestAt)}, and nothing takes ${
-        waiting > 1 ? "them" : "it"
-      }.`,
+      text: `${inQueue}, ${oldest(oldestAt, now)}, and nothing takes ${waiting > 1 ? "them" : "it"}.`,
       advice: workers
         ? "A worker is connected but starts none: look at its output."
         : "Start a worker, such as postern-work --agent claude, or a consumer such as postern take --follow.",
