@@ -3,6 +3,7 @@ import { retry } from "../../src/jobs/control.ts";
 import { unsettled } from "../../src/reports/unsettled.ts";
 import { parseSubject } from "../../src/reports/subject.ts";
 import { why } from "../../src/reports/why.ts";
+import { hasName } from "../../src/system/text.ts";
 import { MINUTE } from "./model/past.ts";
 import { writes } from "./people.ts";
 
@@ -20,6 +21,14 @@ export async function followAdvice(run) {
 const nameOf = ({ setup }, { repo, isPull, number }, name = repo.names.at(-1)) =>
   `${name}${isPull && setup.forge === "gitlab" ? "!" : "#"}${number}`;
 
+const describe = ({ summary, events, notes, advice }) =>
+  [
+    `why: ${summary}`,
+    ...events.map(({ deed, steps }) => `${deed}: ${steps.map((step) => step.reason ?? step.outcome)}`),
+    ...notes.map(({ text }) => text),
+    advice,
+  ].join("\n    ");
+
 async function follow(run, item) {
   const ask = async () => {
     await run.scheduler.finish(run.instance(0).report());
@@ -28,19 +37,27 @@ async function follow(run, item) {
       answer = await why(run.store, parseSubject(nameOf(run, item, name)), run.clock.now() + run.clockError);
       if (!answer.notes.some(({ text }) => text.includes("ask by its former name"))) break;
     }
+    run.trace(() => describe(answer));
     return answer;
   };
   const waiting = ({ jobRecords }) =>
     jobRecords.filter(({ state }) => state === "waiting").map(({ id }) => id);
   let answer = await ask();
   const before = waiting(answer);
+  let released;
   for (let steps = 0; steps < MOST_STEPS; steps++) {
     // Nothing takes the jobs here, so where one waits the last line is about that, and the request has its own step.
-    const advice = [answer.advice, answer.events.at(-1)?.advice].find((text) => stepIn(text ?? ""));
+    const request = answer.events.findLast(({ delivery }) => delivery === released) ?? answer.events.at(-1);
+    const [last, own] = [answer.advice, request?.advice ?? ""].map((text) => partFor(item, text));
+    const advice = [last, own].find(stepIn);
     if (!advice) {
-      const isExcused = before.length || (item.isPull && /add such a rule/.test(answer.advice));
-      return isExcused && !steps ? undefined : `there is no step to take in: ${answer.advice}`;
+      // Some seeds have no rule that a person could use on a pull request.
+      if (item.isPull && [last, own].some((text) => /add such a rule/.test(text))) return undefined;
+      // A request that its release ended rightly has no step if a later one's job, which waits, does its work.
+      const isServed = before.length && (!steps || (released && !own));
+      return isServed ? undefined : `there is no step to take in: ${answer.advice}`;
     }
+    released = /postern release ([^\s,]+)/.exec(advice)?.[1];
     run.trace(() => `why ${nameOf(run, item)} says: ${advice}`);
     run.count("steps followed");
     const takenAt = run.clock.now() + run.clockError;
@@ -54,11 +71,19 @@ async function follow(run, item) {
       );
       if (isServed || waiting(answer).some((id) => !before.includes(id))) return undefined;
     }
-    // A release decides the request anew, which may show that it was taken back.
-    const goesOn = answer.events.some(({ release }) => release) || /postern release/.test(advice);
+    // A release decides the request anew, which may show that it was taken back. A mended door only lets requests in.
+    const goesOn = answer.events.some(({ release }) => release) ||
+      /postern release \S+,|redeliver/.test(advice);
     if (!goesOn) return `no job came of: ${advice}`;
   }
   return `${MOST_STEPS} steps led to no job`;
+}
+
+/** Whoever asks knows what type of item it is, though postern may not. */
+function partFor({ isPull }, advice) {
+  const [, lead, onIssue, onPull] =
+    /(.*)If it is an issue: (.*) If it is a pull request: (.*)/.exec(advice) ?? [];
+  return onIssue ? lead + (isPull ? onPull : onIssue) : advice;
 }
 
 async function letPass(run, wait) {
@@ -82,13 +107,25 @@ async function onForge(run, advice, ...acts) {
   }
 }
 
+async function onHeld(run, verb, delivery) {
+  const [row] = await unsettled(run.store, await run.store.keys("held"), { subject: { id: delivery } });
+  await run.scheduler.finish(run.instance(0).parts.intake.inbox[verb](row));
+}
+
 const quotedIn = (text = "") => [...text.matchAll(/“(.+?)”/g)].map(([, words]) => words);
 
 /** The steps that lead to a job, by the words that a person would go by. */
 const STEPS = [
-  [/postern release (\S+?),/, async (run, _item, _advice, delivery) => {
-    const [row] = await unsettled(run.store, await run.store.keys("held"), { subject: { id: delivery } });
-    await run.scheduler.finish(run.instance(0).parts.intake.inbox.release(row));
+  [/postern release (\S+?),/, (run, _item, _advice, delivery) => onHeld(run, "release", delivery)],
+  [/postern release (\S+) --discard\. For a job/, async (run, item, advice, delivery) => {
+    await onHeld(run, "discard", delivery);
+    const [, rest] = advice.split("--discard.");
+    await stepIn(rest)(run, item, rest);
+  }],
+  [/Set the clocks .* right, then redeliver/, (run) => {
+    run.clockError = 0;
+    const { deliveries } = run.story.acts.findLast(({ deliveries }) => deliveries.length);
+    return run.scheduler.finish(run.instance(0).receive(deliveries[0]));
   }],
   [/postern retry (\S+)$/, async (run, _item, _advice, id) => {
     const { store, intake: { journal }, system: { clock } } = run.instance(0).parts;
@@ -109,10 +146,12 @@ const STEPS = [
   [/add the labels? (.+?), after/, (run, { source }, advice, names) => {
     const labels = quotedIn(names);
     const unwanted = [...labels, ...quotedIn(/does not have (.*)/.exec(advice)?.[1])];
+    // For postern, as for a person, “docs” is the rule's “Docs”, though GitLab can have both.
+    const there = source.state.labels.map((label) => label.name ?? label);
     return onForge(
       run,
       advice,
-      ...unwanted.filter((label) => source.hasLabel(label)).map((label) => (who) =>
+      ...there.filter((label) => hasName(unwanted, label)).map((label) => (who) =>
         source.unlabel(label, who)
       ),
       ...labels.map((label) => (who) => source.label(label, who)),
