@@ -199,6 +199,7 @@ function stepAfterRefusal(
   if (line.reason && line.reason in WATCH_ENDS) return first;
   // A label that was refused for who added it is still there, and an operator can approve the item as it is.
   const mayApprove = line.reason === "author-not-allowed" && line.kind === "labeled";
-  const byHand = mayApprove && `Or approve it yourself: ${requestCommand(line, config)}`;
+  const byHand = mayApprove &&
+    `Or, if it is open and still has the label, approve it yourself: ${requestCommand(line, config)}`;
   return printable([first, howToAsk(line, config), byHand].filter(Boolean).join(" "));
 }
