@@ -4,6 +4,7 @@ import { unsettled } from "../../src/reports/unsettled.ts";
 import { parseSubject } from "../../src/reports/subject.ts";
 import { why } from "../../src/reports/why.ts";
 import { hasName } from "../../src/system/text.ts";
+import { mayBeRequested, requestByHand } from "./by-hand.ts";
 import { MINUTE } from "./model/past.ts";
 import { writes } from "./people.ts";
 
@@ -61,7 +62,11 @@ async function follow(run, item) {
     run.trace(() => `why ${nameOf(run, item)} says: ${advice}`);
     run.count("steps followed");
     const takenAt = run.clock.now() + run.clockError;
-    await stepIn(advice)(run, item, advice);
+    const [, offered] = /postern request '?([^\s']+)'?$/.exec(advice) ?? [];
+    if (offered && mayBeRequested(run, item) && run.dice.chance(0.7)) {
+      const error = await requestByHand(run, offered);
+      if (error) return `postern request ${offered} says: ${error}`;
+    } else await stepIn(advice)(run, item, advice);
     for (const wait of WAITS) {
       await letPass(run, wait);
       answer = await ask();

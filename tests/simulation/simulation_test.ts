@@ -30,6 +30,7 @@ testEachStore("the simulation finds nothing lost, doubled or forbidden on any fo
     "must-not": 80,
     "withdrawn": 10,
     "steps followed": 30,
+    "requests by hand": 1,
     "crashes": 20,
     "error": 20,
     "drop": 20,
