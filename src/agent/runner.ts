@@ -12,7 +12,7 @@ import { messageOf } from "../system/errors.ts";
 import type { Agent } from "./agents/agent.ts";
 import { Failed } from "./failed.ts";
 import { watchAgain, watchOn } from "./follow-up.ts";
-import { GitFailure, Mirrors } from "./git/mod.ts";
+import { GitFailure, Mirrors, removeFolder } from "./git/mod.ts";
 import type { AgentJob } from "./job.ts";
 import { MIRRORS, Progress, pruneJobFolders } from "./progress.ts";
 import type { OpenSandbox } from "./sandbox/sandbox.ts";
@@ -83,6 +83,8 @@ async function attemptJob(setup: AgentSetup, mirrors: Mirrors, attempt: Attempt)
     begin("collecting");
     const work = await collect(job);
     if (!work) return { result: await progress.finish({ delivered: "no-changes" }, await watchAgain(job)) };
+    // The work is safe without the checkout, but deleting a large one takes seconds that the push need not wait.
+    held.adopt(progress.folders.checkout, (folder) => removeFolder(folder).catch(() => {}));
 
     begin("pushing");
     const pushed = await push(job, work);

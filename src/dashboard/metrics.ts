@@ -63,8 +63,13 @@ function totals(counters: Counters): Metric[] {
     const [kind, forge, state, ...flow] = name.split(" ");
     return kind === "flow" ? [[{ forge, flow: flow.join(" "), state }, count]] : [];
   });
+  const noise = Object.entries(counters).flatMap(([name, count]): Sample[] => {
+    const [kind, forge, ...type] = name.split(" ");
+    return kind === "noise" ? [[{ forge, type: type.join(" ") }, count]] : [];
+  });
   return [
     ["deliveries_total", "Webhook deliveries and polled events.", byForge("seen")],
+    ["noise_total", "Webhooks of a type that can never be a request, which are only counted.", noise],
     ["delivery_seconds_total", "Time from arrival to the first decision.", byDoor("ms", SECOND)],
     [
       "decisions_total",

@@ -1,5 +1,4 @@
 // A job carries what was approved: state that was read later must not have been changed by a stranger.
-import { SECOND, wholeSecond } from "../system/clock.ts";
 import type { Case } from "./decide.ts";
 import type { Actor } from "./event.ts";
 import type { Edit } from "./confirmation.ts";
@@ -7,9 +6,6 @@ import type { Need, Waivers } from "./facts.ts";
 import { listsBot, type Match, rulesOf } from "./match.ts";
 import { unlessWriter } from "./people.ts";
 import type { Verdict } from "./verdict.ts";
-
-/** postern knows the forge's time only this well. */
-const CLOCK_ERROR = 5 * SECOND;
 
 export function checkChanges({ event, facts }: Case, match: Match): Verdict | Need | undefined {
   const { confirmation: { changes = [], unverifiable } = {}, ownIds, waived } = facts;
@@ -34,12 +30,9 @@ export function checkChanges({ event, facts }: Case, match: Match): Verdict | Ne
   return unwaived ? { kind: "hold", reason: "unverifiable", rule } : undefined;
 }
 
-/** A release approves the item as it stood then, and nothing later. */
-function unapproved(changes: Edit[], { holds, changes: seen }: Waivers): Edit[] {
-  if (holds.changed === undefined) return changes;
-  const releasedAt = wholeSecond(holds.changed - CLOCK_ERROR);
-  const wasSeen = ({ at }: Edit, place: number): boolean => !!seen && place < seen.count && at <= seen.until;
-  return changes.toSorted((a, b) => a.at - b.at).filter((change, i) =>
-    change.at >= releasedAt && !wasSeen(change, i)
-  );
+/** A release approves the changes that the operator was shown, and none made since. */
+function unapproved(changes: Edit[], { holds, changes: shown }: Waivers): Edit[] {
+  if (holds.changed === undefined || !shown) return changes;
+  const wasShown = ({ at }: Edit, place: number): boolean => place < shown.count && at <= shown.until;
+  return changes.toSorted((a, b) => a.at - b.at).filter((change, place) => !wasShown(change, place));
 }

@@ -71,7 +71,7 @@ export type Meter = { rule: string } | "self";
 
 /** What an operator has approved by releasing the event. */
 export interface Waivers {
-  /** The holds, and when each was released, on the forge's clock. */
+  /** The holds, and when each was released. */
   holds: Partial<Record<Hold, number>>;
   /** The changes that the event was held for: how many, and the time of the latest. */
   changes?: { count: number; until: number };

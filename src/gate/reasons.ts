@@ -106,7 +106,7 @@ export const REFUSALS = {
 export const HOLDS = {
   "changed": {
     means: "Someone without write access changed the text, the head commit or the base after the approval.",
-    advice: "Read the item as it is now before you release it.",
+    advice: "Read what was changed before you release it.",
   },
   "unverifiable": {
     means: "The forge cannot show who changed the text or the head commit after the approval, " +

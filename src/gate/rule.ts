@@ -122,10 +122,12 @@ export const WITHDRAWING_TOPICS: ReadonlySet<Topic> = new Set(
 );
 
 /** The events that can withdraw a rule's waiting job. */
-function withdrawingTopics({ topics, on }: Rule): Topic[] {
+function withdrawingTopics({ topics, on, run }: Rule): Topic[] {
   return ITEM_TYPES.flatMap((type) => {
     const asking = topics.filter((topic) => topic.startsWith(type) && topic !== topicOf(type, "closed"));
-    if (!asking.length) return [];
+    // A follow-up is on the agent's pull request, wherever the request was made.
+    const followsUp = type === "pull_request" && run.untilGreen;
+    if (!asking.length) return followsUp ? [topicOf(type, "closed")] : [];
     const byLabel = ownLabels(on).length > 0;
     return byLabel ? [topicOf(type, "closed"), topicOf(type, "unlabeled")] : [topicOf(type, "closed")];
   });

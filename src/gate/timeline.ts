@@ -79,15 +79,18 @@ export function changesIn(steps: TimelineStep[]): Edit[] {
 }
 
 /** The labels just after `event`: today's, with the `later` steps taken back. */
-export function labelsAfter({ at, actor }: Event, later: TimelineStep[], today: string[]): string[] {
-  return later.reduceRight((labels, step) => {
+export function labelsAfter(event: Event, later: TimelineStep[], today: string[]): string[] {
+  const { at, actor, added = [] } = event;
+  const labels = later.reduceRight((soFar, step) => {
     // Labels that one person adds in one go are separate steps, yet each webhook lists them all.
     const together = step.kind === "labeled" && step.at === at && step.actor?.id === actor?.id;
     const { kind, label } = step;
-    if (!label || together) return labels;
-    const others = labels.filter((other) => !sameName(other, label));
+    if (!label || together) return soFar;
+    const others = soFar.filter((other) => !sameName(other, label));
     return kind === "unlabeled" ? [...others, label] : others;
   }, today);
+  // Today's labels can already lack one whose removal the timeline has yet to show.
+  return [...labels, ...added.filter((label) => !labels.some((other) => sameName(other, label)))];
 }
 
 /** The label or the person that a step is about. */

@@ -51,7 +51,7 @@ export interface FirstRequest {
 export interface Undecided extends EntryBase {
   state: "undecided";
   wait?: Waiting;
-  released?: Released;
+  released?: Waivers;
 }
 
 /** A request that only an operator's release sends on. */
@@ -60,7 +60,7 @@ export interface Held extends EntryBase {
   held: { reason: Hold; at: number; rule?: number; detail?: string };
   /** It stands while the item has a label from each of these lists. */
   needsLabels?: string[][];
-  released?: Released;
+  released?: Waivers;
   /** Of a follow-up. A release looks at its checks again. */
   watch?: Watch;
   /** Of a `changed` hold. It is for the operator, and enters neither the history nor the log. */
@@ -101,7 +101,7 @@ export interface Cancelling extends EntryBase {
 export interface Watching extends EntryBase {
   state: "watching";
   wait?: Waiting;
-  released?: Released;
+  released?: Waivers;
   watch: Watch;
 }
 
@@ -124,12 +124,6 @@ export interface Watch {
 
 /** An entry that postern works on by itself. */
 export type OpenEntry = Exclude<Entry, Held>;
-
-/** What an operator's releases have approved. The times in `holds` are on postern's clock. */
-export interface Released extends Waivers {
-  /** When a `changed` hold was released, on the forge's clock. */
-  changesReleasedAt?: number;
-}
 
 export interface InboxRow<E extends Entry = Entry> extends Row<E> {
   key: string;

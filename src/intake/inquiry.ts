@@ -34,7 +34,6 @@ export class Inquiry {
   readonly facts: Facts = noFacts(0);
   /** The event under the identity that the forge gave it, fit to be stored and confirmed afresh. */
   named?: Event;
-  #changesReleasedAt?: number;
   #parts: IntakeParts;
   #connection: Connection;
   #context: InquiryContext;
@@ -51,10 +50,7 @@ export class Inquiry {
     facts.ledger = undefined;
     facts.meters.clear();
     facts.progress.clear();
-    if (entry.released) {
-      const { holds, changes } = entry.released;
-      facts.waived = { holds: { ...holds, changed: await this.#dateRelease(entry) }, changes };
-    }
+    if (entry.released) facts.waived = entry.released;
     return await judge(entry.event, this.policy, facts, this.#sources(entry, snapshot), matches);
   }
 
@@ -67,23 +63,7 @@ export class Inquiry {
   learntAbout(entry: Undecided): { entry: Undecided; event: Event } {
     const event = this.facts.confirmation?.event ?? entry.event;
     const byWriter = (event.actor && this.facts.writers.get(event.actor.id)) || entry.reported.byWriter;
-    const changesReleasedAt = this.#changesReleasedAt ?? entry.released?.changesReleasedAt;
-    const released = entry.released && { ...entry.released, changesReleasedAt };
-    return { entry: { ...entry, released, reported: { ...entry.reported, byWriter } }, event };
-  }
-
-  /** When its changes were released, on the forge's clock. The earliest reckoning holds, as postern's clock may step. */
-  async #dateRelease({ released }: Undecided): Promise<number | undefined> {
-    if (!released?.holds.changed) return undefined;
-    const { budget } = this.#connection;
-    try {
-      // Its answer tells the forge's time.
-      await this.#parts.lookups.identity(this.#connection);
-    } finally {
-      const earlier = this.#changesReleasedAt ?? released.changesReleasedAt ?? Infinity;
-      this.#changesReleasedAt = Math.min(earlier, budget.onForge(released.holds.changed), budget.now());
-    }
-    return this.#changesReleasedAt;
+    return { entry: { ...entry, reported: { ...entry.reported, byWriter } }, event };
   }
 
   #sources(entry: Undecided | Withdrawal, snapshot: Snapshot): Sources {

@@ -13,7 +13,6 @@ interface OldEntry extends Pick<Reported, "byWriter" | "heldAs"> {
   recorded?: true;
   waived?: Waivers["holds"];
   changes?: Waivers["changes"];
-  releasedAt?: number;
   wait?: { reason?: Wait | "left_to_another"; tries: number };
   failure?: { message: string };
   held?: { reason: Hold; at: number; rule?: number };
@@ -23,12 +22,18 @@ interface OldEntry extends Pick<Reported, "byWriter" | "heldAs"> {
 
 const isOld = (entry: Entry | OldEntry): entry is OldEntry => !("state" in entry);
 
+/** Format 1 did not note which changes it held a request for: they are all those until then. */
+function changesOfFormat1({ held, waived }: OldEntry): Waivers["changes"] {
+  const until = held?.reason === "changed" ? held.at : waived?.changed;
+  return until ? { count: Number.MAX_SAFE_INTEGER, until } : undefined;
+}
+
 export function upgradeEntry(entry: Entry | OldEntry): Entry {
   if (!isOld(entry)) return entry;
   const { event, received, recorded, byWriter, heldAs, waived, changes, held, accepted, withdrawal } = entry;
   const base: EntryBase = { event, received, reported: { hasLine: recorded, byWriter, heldAs } };
-  const released = (waived || changes) &&
-    { holds: waived ?? {}, changes, changesReleasedAt: entry.releasedAt };
+  const shown = changes ?? changesOfFormat1(entry);
+  const released = (waived || shown) && { holds: waived ?? {}, changes: shown };
   const detail = entry.failure?.message;
   if (held) return { ...base, state: "held", held: { ...held, detail }, released };
 

@@ -53,10 +53,12 @@ export async function readFigures(
   ]);
   const day = lastDay(counters, now);
   const total = sum(counters, ["all"], BOTH_DOORS, "seen");
+  // Only the doors know of a delivery that was counted and got no line.
+  const lastLineAt = recent.find((line) => !line.again)?.at ?? 0;
   return {
     at: now,
     totalDeliveries: total,
-    lastDeliveryAt: recent.find((line) => !line.again)?.at ?? null,
+    lastDeliveryAt: Math.max(lastLineAt, ...doors.map(({ verifiedAt = 0 }) => verifiedAt)) || null,
     averageLatencyMs: total ? Math.round(10 * sum(counters, ["all"], BOTH_DOORS, "ms") / total) / 10 : null,
     errors24h: day.outcomes.error,
     recent: recent.slice(0, 10).map((line) => ({ status: line.outcome, ...tell(line, config) })),

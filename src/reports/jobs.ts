@@ -74,16 +74,22 @@ export function tellJob(job: JobRecord, config: RunningConfig, longestAnswer?: n
   };
 }
 
+/** With the end of its output, if its last attempt failed. */
+export async function withLastLines(
+  store: Store,
+  job: JobRecord,
+  told: ToldJob,
+): Promise<ToldJob> {
+  const wentWrong = job.state === "failed" || (job.state === "waiting" && job.reason);
+  const output = wentWrong ? await readOutput(store, job.id, job.attempts) : undefined;
+  return { ...told, lastLines: output && lastLines(output, LINES_SHOWN) };
+}
+
 /** For a list of many jobs. */
 export const tellBriefly = (store: Store, jobs: JobRecord[], config: RunningConfig): Promise<ToldJob[]> =>
-  Promise.all(jobs.map(async (job) => {
-    const wentWrong = job.state === "failed" || (job.state === "waiting" && job.reason);
-    const output = wentWrong ? await readOutput(store, job.id, job.attempts) : undefined;
-    return {
-      ...tellJob(job, config, LONGEST_ANSWER),
-      lastLines: output && lastLines(output, LINES_SHOWN),
-    };
-  }));
+  Promise.all(
+    jobs.map((job) => withLastLines(store, job, tellJob(job, config, LONGEST_ANSWER))),
+  );
 
 export interface JobFigures {
   counts: Record<JobState, number>;

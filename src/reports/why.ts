@@ -4,13 +4,12 @@ import { OUTCOMES, type Recorded } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { InboxRow } from "../intake/entry.ts";
 import { isDead, type JobRecord } from "../jobs/record.ts";
-import { lastLines, readOutput } from "../jobs/output.ts";
 import { readJobs, wasAskedAgain } from "../jobs/read.ts";
 import type { Store } from "../store/store.ts";
 import { plural } from "../system/text.ts";
 import type { RunningConfig } from "./running-config.ts";
 import { findCauses, type Note } from "./causes.ts";
-import { readWork, tellJob, type ToldJob } from "./jobs.ts";
+import { readWork, tellJob, type ToldJob, withLastLines } from "./jobs.ts";
 import { jobsAbout } from "./jobs-about.ts";
 import { nextStep, withSteps } from "./next-step.ts";
 import { type Presence, readPresence } from "./presence.ts";
@@ -26,11 +25,7 @@ const MOST_EVENTS = 20;
 /** From the front of each shelf, where the events are that the history has lost, or has yet to record. */
 const MOST_SHELVED = 100;
 const MOST_CHATTER = 5;
-const LINES_OF_OUTPUT = 5;
 const EVENTFUL = OUTCOMES.filter((outcome) => outcome !== "ignored");
-
-/** `lastLines` is the end of the output of an attempt that failed. */
-export type JobWithOutput = ToldJob & { lastLines?: string[] };
 
 export interface WhyReport {
   subject: string;
@@ -40,7 +35,7 @@ export interface WhyReport {
   summary: string;
   jobs: string[];
   /** How the latest of `jobs` stand, oldest first. */
-  jobRecords: JobWithOutput[];
+  jobRecords: ToldJob[];
   /** The latest requests, and the latest that are held or became jobs, each with its own step. Oldest first. */
   events: EventReport[];
   /** The latest events that asked for nothing. Oldest first. */
@@ -69,7 +64,7 @@ export async function why(store: Store, written: Subject, now: number): Promise<
   const chatter = all.filter(({ isRequest }) => !isRequest).slice(-MOST_CHATTER);
 
   const records = await jobRecordsOf(store, subject, requests);
-  const jobRecords = await Promise.all(records.map((job) => withOutput(store, job, config)));
+  const jobRecords = await Promise.all(records.map((job) => withLastLines(store, job, tellJob(job, config))));
   const queued = lines.flatMap(({ outcome, jobs = [] }) => outcome === "queued" ? jobs : []);
   const jobs = [...new Set([...queued, ...records.map(({ id }) => id)])];
   const situation = {
@@ -157,12 +152,6 @@ const isMadeUpFor = (job: JobRecord, all: JobRecord[]): boolean =>
       origin.forge === job.origin.forge && itemName(origin) === itemName(job.origin)
     ),
   );
-
-async function withOutput(store: Store, job: JobRecord, config: RunningConfig): Promise<JobWithOutput> {
-  const hasFailed = job.state === "failed" || (job.state === "waiting" && job.reason);
-  const output = hasFailed ? await readOutput(store, job.id, job.attempts) : undefined;
-  return { ...tellJob(job, config), lastLines: output && lastLines(output, LINES_OF_OUTPUT) };
-}
 
 /** What keeps these jobs from starting, or from ending. */
 async function delaysOf(store: Store, jobRecords: ToldJob[], { config, now }: Presence): Promise<Note[]> {

@@ -187,6 +187,23 @@ testOn("github", "what is missing is named at the start, and doctor hears of it"
   match((await checked(["--no-sandbox", "--", "sh"]))[1], /--no-sandbox needs --agent/);
 });
 
+testOn("github", "a model cannot use up the budget with a cost of its own making", {}, async (scene) => {
+  await labelled(scene);
+  const bin = Deno.makeTempDirSync();
+  Deno.chmodSync(bin, 0o755);
+  const said = JSON.stringify({ type: "item.completed", item: { type: "agent_message", text: "Done." } });
+  const script = `#!/bin/sh\n${COSTS}\necho '${said}'\necho '{"type":"turn.completed"}'\n`;
+  Deno.writeTextFileSync(`${bin}/codex`, script, { mode: 0o755 });
+  const env = {
+    PATH: `${bin}:${Deno.env.get("PATH")}`,
+    OPENAI_API_KEY: KEY,
+    OPENAI_BASE_URL: "http://127.0.0.1:1/v1",
+  };
+  const { state, result } = await scene.ended(scene.work(["--agent", "codex"], { env }));
+  Deno.removeSync(bin, { recursive: true });
+  equal([state, result.answer, result.costUsd], ["succeeded", "Done.", undefined]);
+});
+
 testOn("github", "a program of the operator's own gives its result in a file", {}, async (scene) => {
   const issue = await labelled(scene);
   const result = JSON.stringify({

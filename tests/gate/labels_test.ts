@@ -1,5 +1,6 @@
+import { labelsAfter } from "../../src/gate/timeline.ts";
 import { equal } from "../support/assert.ts";
-import { rule } from "../support/site.ts";
+import { rule, test } from "../support/site.ts";
 import { MINUTE, SECOND, testEachDoor } from "../support/story.ts";
 
 const SELECTIVE = { triggers: [rule({ type: "label", all: ["agent", "ready"], none: ["wip"] }, "fix")] };
@@ -64,3 +65,9 @@ testEachDoor(
     equal(await rig.queued(), ["fix#1", "fix#1"]);
   },
 );
+
+test("an event keeps its label when today's labels lack it and no step says why", () => {
+  const event = { at: 0, actor: { id: 1 }, added: ["Docs"] };
+  equal(labelsAfter(event, [], ["bug"]), ["bug", "Docs"]);
+  equal(labelsAfter(event, [], ["docs"]), ["docs"]);
+});

@@ -1,6 +1,7 @@
 // Deliveries that can never be requests are counted, and leave no line.
+import { dashboardFor } from "../../src/dashboard/app.ts";
 import { readStatus } from "../../src/reports/status.ts";
-import { equal } from "../support/assert.ts";
+import { equal, match } from "../support/assert.ts";
 import { Rig } from "../support/rig.ts";
 import { testEachStore } from "../support/site.ts";
 
@@ -19,6 +20,10 @@ testEachStore(
     equal([counters["noise github check_run"], counters["noise github push"]], [2, 1]);
     const { totalDeliveries, day } = await readStatus(rig.store, rig.clock.now());
     equal([totalDeliveries, day.seen.webhook, day.outcomes.ignored], [6, 6, 5]);
+    const metrics = await dashboardFor(rig.store, { clock: rig.clock })(
+      new Request("http://localhost/metrics"),
+    );
+    match(await metrics.text(), /^postern_noise_total\{forge="github",type="check_run"\} 2$/m);
   },
 );
 

@@ -17,10 +17,12 @@ async function heldAsChanged(skew) {
 }
 
 for (const skew of [10 * MINUTE, 4 * SECOND, 0, -4 * SECOND, -10 * MINUTE]) {
-  test(`a release takes, and approves what was changed before it, ${skew} ms ahead`, async () => {
+  test(`a release approves only the changes that it showed, ${skew} ms ahead`, async () => {
     await using rig = await heldAsChanged(skew);
     rig.made.edit("Read by the operator");
     rig.clock.advance(20 * SECOND);
+    await releaseAll(rig);
+    equal([await rig.queued(), await heldFor(rig)], [[], ["changed"]]);
     await releaseAll(rig);
     equal((await rig.jobs()).map((job) => job.target.body), ["Read by the operator"]);
   });

@@ -1,6 +1,7 @@
 // `run.untilGreen` inside one process. The test stands in for the agent, and the rest is postern's own.
 import { watchOn } from "../../src/agent/follow-up.ts";
 import { readMessages } from "../../src/feedback/messages.ts";
+import { wantedTopics } from "../../src/gate/rule.ts";
 import { shelvedEntries } from "../../src/intake/inbox.ts";
 import { decideAndChange } from "../../src/jobs/control.ts";
 import { jobsIn, readJob } from "../../src/jobs/read.ts";
@@ -189,6 +190,16 @@ testOn(FORGE_NAMES, "a close withdraws a follow-up that waits", {}, async (scene
   const { state, reason } = await readJob(scene.rig.store, (await scene.followUps())[0]);
   equal([state, reason], ["cancelled", "closed"]);
 });
+
+testOn(
+  FORGE_NAMES,
+  "polling and the hook ask for closed pull requests, whatever the rule is on",
+  {},
+  (scene) => {
+    const { rules } = scene.rig.plan.rulebook.policy;
+    ok(wantedTopics(rules, rules[0].dialect.name).has("pull_request.closed"));
+  },
+);
 
 testOn("github", "a request that was taken back while its job ran gets no follow-up", {}, async (scene) => {
   await scene.pass(15 * MINUTE);

@@ -49,6 +49,8 @@ export interface AgentRun extends AgentLaunch {
 
 export interface Agent {
   name: string;
+  /** Whether a cost in `$POSTERN_RESULT` counts. In a known agent's run, only the model would have written it. */
+  statesCostInResult?: true;
   /** The keys of `limits` that it cannot enforce. `maxCostUsd` is enforced if it reports its cost as it goes. */
   cannotEnforce(limits: AgentLimits): (keyof AgentLimits)[];
   /** Fills the empty folder `home` with its login and settings. */

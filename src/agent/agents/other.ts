@@ -18,6 +18,7 @@ export function otherAgent(name: string, args: string[], own: Variables, passed:
   const env = basicVariables(own, passed);
   return {
     name,
+    statesCostInResult: true,
     cannotEnforce: (limits) => LIMITS.filter((key) => limits[key] !== undefined),
     prepare: ({ home }) =>
       Promise.resolve({

@@ -34,7 +34,6 @@ export async function collect(job: AgentJob): Promise<Work | undefined> {
   progress.saved.answer = [progress.saved.answer, ...collected.notes ?? []].filter(Boolean).join("\n\n") ||
     undefined;
   await progress.saveWork(collected);
-  await removeFolder(progress.folders.checkout);
   return collected;
 }
 

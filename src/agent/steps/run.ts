@@ -49,8 +49,7 @@ export async function runAgent(job: AgentJob, prompt: string): Promise<void> {
   await savingCost;
   const report = await agent.finish();
   const given = takeResult(resultFile, output);
-  // The model can write that file, and must not talk its own cost down, or up to stop every other job.
-  const costUsd = report.costUsd ?? progress.saved.costs[attempt.job.attempts] ?? given?.costUsd;
+  const costUsd = job.setup.agent.statesCostInResult ? given?.costUsd : report.costUsd;
   if (costUsd !== undefined) await progress.saveCost(costUsd);
   if (failure || report.error) {
     throw new Failed(explained(job, failure, report.error && printable(report.error)));

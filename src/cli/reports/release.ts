@@ -94,7 +94,7 @@ function changeLines(row: InboxRow): string[] {
     paint("bold", printable(`${itemName(currentLine(row))} was changed after it was asked for`)),
     ...changes.edits.map(({ deed, at }) => `  ${deed} ${ago(at, Date.now())}.`),
     ...Object.entries(changes.parts).flatMap(([name, text]) => [`  ${name}:`, ...answerLines(text, "  ")]),
-    "  This is how it stood when it was held. The forge shows whether it has changed again.",
+    "  A release approves these changes. If there has been another since, it is held again.",
     "",
   ];
 }

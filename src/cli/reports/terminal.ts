@@ -3,7 +3,7 @@ import type { Note } from "../../reports/causes.ts";
 import { DOORS } from "../../reports/sentences.ts";
 import type { EventReport } from "../../reports/events.ts";
 import { ago, describeProgress, describeResult, wasSeenLate } from "../../reports/units.js";
-import type { JobWithOutput } from "../../reports/why.ts";
+import type { ToldJob } from "../../reports/jobs.ts";
 import type { Outcome } from "../../history/decision.ts";
 import { paint, type Style } from "../../system/stdio.ts";
 import { printable } from "../../system/text.ts";
@@ -76,7 +76,7 @@ export function chatterLines({ at, item, deed, steps }: EventReport, now: number
 }
 
 /** Leaves out the item where it is the `subject` of the whole report. Only such a report has its answer. */
-export function jobLines(job: JobWithOutput, now: number, subject?: string): string[] {
+export function jobLines(job: ToldJob, now: number, subject?: string): string[] {
   const { id, state, item, flow, means, output, attempts, lastLines = [] } = job;
   const indent = OUTCOME_WIDTH + 3;
   const what = [item !== subject && item, id, flow && `(flow ${flow})`].filter(Boolean).join(" ");

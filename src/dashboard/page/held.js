@@ -37,5 +37,5 @@ const changesPart = ({ edits, parts }) =>
     "div.changes",
     ...edits.map(({ deed, at }) => h("p", h("b", h("bdi", deed)), " ", age(at))),
     h("dl", ...Object.entries(parts).flatMap(([name, text]) => [h("dt", name), h("dd", text)])),
-    h("p.quiet", "This is how it stood when it was held. The forge shows whether it has changed again."),
+    h("p.quiet", "A release approves these changes. If there has been another since, it is held again."),
   );
