@@ -149,8 +149,7 @@ class Simulation {
   /** A day later nothing may be left waiting. */
   async end() {
     await this.#tick(25 * HOUR + 2 * this.#run.setup.skew);
-    // In two steps, because postern takes a longer gap between tries for its own downtime.
-    for (const wait of [6 * MINUTE, 5 * MINUTE]) await this.#tick(wait);
+    await this.#tick(11 * MINUTE);
     if (await this.#run.store.count("waiting")) this.#run.faults.push("stuck: an event is still waiting");
   }
 

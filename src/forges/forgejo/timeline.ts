@@ -122,7 +122,10 @@ export async function readTimeline(
   const entries = (): Entry[] => [...found.values()].sort((a, b) => a.at - b.at || a.id - b.id);
   /** Gives the number of rows, odd ones included. */
   async function read(paging: string): Promise<number> {
-    const page = (await inRepo(api, repo, path + paging, call)).json(Entries);
+    const answer = await inRepo(api, repo, path + paging, call);
+    // The timeline of a deleted item is a 500, which would pass for an outage. The item itself is a 404.
+    if (answer.status === 500) (await inRepo(api, repo, `/issues/${item.number}`, call)).json(v.unknown());
+    const page = answer.json(Entries);
     for (const entry of page.rows) found.getOrInsert(entry.id, entry);
     odd.push(...page.odd.filter(({ isNull }) => !isNull));
     return page.rows.length + page.odd.length;

@@ -30,6 +30,16 @@ test("forgejo: a bad signature is a 401", async () => {
   equal(await rig.history(), []);
 });
 
+test("forgejo: the close of an item that was then deleted is not waited on as an outage", async () => {
+  await using scene = await start();
+  const close = scene.issue.close();
+  scene.issue.delete();
+  await scene.deliver(close);
+  equal(await scene.rig.store.count("waiting"), 1);
+  for (let minutes = 0; minutes < 15; minutes++) await scene.rig.retry(MINUTE);
+  equal(await scene.rig.store.count("waiting"), 0);
+});
+
 test("forgejo: a secret that was saved with a line break works", async () => {
   await using scene = await start({ env: { FORGEJO_WEBHOOK_SECRET: "forgejo-secret\r\n" } });
   await scene.deliver(scene.issue.comment("@agent go"));
