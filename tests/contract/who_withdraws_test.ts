@@ -89,3 +89,12 @@ story("a writer's close ends a held request, and a stranger's does not", {
   await rig.retry(120_000);
   equal(await queued(), ["fix first", "fix issue"]);
 });
+
+story("a pull request that the agent merges before postern looks still gets its review job", {
+  rules: [[{ type: "pull_request", action: ["opened"] }, "review"]],
+  jobs: ["review new"],
+}, async ({ repo, agent, clock, see }) => {
+  const opened = repo.openPull({ title: "new" });
+  clock.advance(10 * SECOND);
+  await see(opened, opened.item.merge({ by: agent }));
+});

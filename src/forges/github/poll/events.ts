@@ -19,7 +19,7 @@ const Rows = eachRow(v.object({
       number: Id,
       user: User,
       repository_url: v.optional(v.string()),
-      pull_request: v.nullish(v.object({ merged_at: v.nullish(v.string()) })),
+      pull_request: v.nullish(v.object({})),
     }),
   ),
 }));
@@ -46,7 +46,7 @@ export const eventsFeed = (api: GitHubApi): Feed<GitHubRepoState> =>
     // Only open pull requests are listed. Yet what came before a close may still count, depending on who closed it.
     const wantsHeads = topics.has("pull_request.opened") || topics.has("pull_request.pushed");
     for (const { issue, event, created_at } of fresh) {
-      if (event !== "closed" || !issue?.pull_request || issue.pull_request.merged_at) continue;
+      if (event !== "closed" || !issue?.pull_request) continue;
       watchClosedPull(repo.state, issue.number, created_at);
       if (wantsHeads) events.push(...await readClosedPull(api, repo, issue.number, created_at));
     }
