@@ -192,6 +192,8 @@ test("gitlab: a label counts at creation, at a close, and again later", async ()
     "fix",
     "wrap",
   ]);
+  // The close ends the first label's job, and leaves that of the label in its own save.
+  equal((await rig.queued()).sort(), [`fix#${opened.item.number}`, `wrap#${opened.item.number}`]);
 });
 
 test("gitlab: only the rule's own label approves a stranger's merge request", async () => {

@@ -110,7 +110,7 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
   const sha = versions[0]?.head_commit_sha ?? undefined;
   const acts: Act[] = [
     { id: openingId(type, number), type: "opened", at: item.created_at, actor: item.author, sha },
-    // A label that is added in one save with a close is meant for the closed item, so it sorts after it.
+    // A close sorts before the other changes of its save.
     ...states.rows.map(({ id, state, user, created_at }): Act => (
       {
         id: state === "merged" ? mergeId(number) : `s${id}`,
@@ -119,7 +119,7 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
         actor: user,
       }
     )),
-    ...labelActs(labels.rows),
+    ...labelActs(labels.rows).map((act) => afterOwnSave(act, states.rows)),
     ...pushes(number, versions, notes),
     ...systemActs(notes, item.reviewers),
     ...writtenActs(notes),
@@ -132,6 +132,16 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
     lacksPush: lacksPush(item, versions, notes),
     labelsDisagree: labelsDisagree(item, labels),
   };
+}
+
+/**
+ * A label that is added in one save with a close is meant for the closed item. It is dated a millisecond later, so
+ * that whoever compares only their times does not take the close for its withdrawal.
+ */
+function afterOwnSave(act: Act, states: { state: string; created_at: number }[]): Act {
+  const isInSameSave = act.type === "labeled" &&
+    states.some(({ state, created_at }) => state === "closed" && created_at === act.at);
+  return isInSameSave ? { ...act, at: act.at + 1 } : act;
 }
 
 function lacksPush({ sha }: ItemRow, versions: Version[], notes: Note[]): boolean {
