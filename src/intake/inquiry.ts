@@ -104,8 +104,8 @@ export class Inquiry {
 
     const { event: confirmed, changes, unverifiable, lapsed, later } = confirmation;
     if (!lapsed && inboxKey(confirmed) !== inboxKey(event)) {
-      // The confirmed event is no good without the changes, or the removal of some labels, that came with it.
-      const needsMore = changes || unverifiable || (later?.length && (confirmed.added?.length ?? 0) > 1);
+      // The confirmed event is no good without the changes and the later steps that came with it.
+      const needsMore = changes || unverifiable || later?.length;
       this.named = needsMore ? { ...event, id: confirmed.id, at: confirmed.at } : confirmed;
     }
     return confirmation;

@@ -284,6 +284,13 @@ testOn("forgejo", "a failure on a later page counts", {}, async (scene) => {
   equal((await scene.work()).data.failingChecks, [{ name: "last", log: "last went wrong" }]);
 });
 
+testOn("forgejo", "a status that cannot be read keeps the rest from passing for green", {}, async (scene) => {
+  const rows = [{ id: 2, context: "lint", status: "success" }, { id: 1, context: "unit", status: 7 }];
+  scene.server.intercept = ({ url }) => url.pathname.endsWith("/statuses") ? Response.json(rows) : undefined;
+  await scene.pass(15 * MINUTE, MINUTE);
+  equal([await scene.told(), await scene.rig.store.count("waiting")], [[], 1]);
+});
+
 testOn(FORGE_NAMES, "an outage is waited out, and missing access is told", {}, async (scene) => {
   const refuse = (status) => (request) => scene.ci.answer(request) && Response.json({}, { status });
   scene.server.intercept = refuse(502);

@@ -3,6 +3,7 @@ import * as v from "valibot";
 import type { CheckState } from "../../gate/checks.ts";
 import { type ForgeCheck, latestOfEach, type PullChecks, type PullName } from "../checks.ts";
 import type { AskForLog } from "../checks-log.ts";
+import { ForgeError } from "../forge.ts";
 import type { Answer } from "../http.ts";
 import { Id } from "../payload.ts";
 import { PACED, type Rest } from "../rest.ts";
@@ -48,7 +49,14 @@ export async function readChecks(api: Rest, askForLog: AskForLog, pull: PullName
   }
 
   async function checks(): Promise<ForgeCheck[]> {
-    const statuses = await readCounted((paging) => get(`commits/${sha}/statuses?${paging}`), Status);
+    const statuses = await readCounted(
+      (paging) => get(`commits/${sha}/statuses?${paging}`),
+      Status,
+      (odd) => {
+        // It may be the one that failed, so the rest must not pass for green.
+        if (odd.length) throw new ForgeError("a status of the commit could not be read");
+      },
+    );
     return latestOfEach(statuses, ({ context }) => context).map((row) => ({
       name: row.context,
       state: ACTIONS_STATES.get(row.description) ?? STATES[row.status] ?? "running",
