@@ -45,16 +45,18 @@ async function follow(run, item) {
     jobRecords.filter(({ state }) => state === "waiting").map(({ id }) => id);
   let answer = await ask();
   const before = waiting(answer);
+  // Each held request needs a release of its own, which may rightly end it, as when its author has lost access.
+  const mostSteps = MOST_STEPS + answer.events.filter(({ release }) => release).length;
   let released;
-  for (let steps = 0; steps < MOST_STEPS; steps++) {
+  for (let steps = 0; steps < mostSteps; steps++) {
     // Nothing takes the jobs here, so where one waits the last line is about that, and the request has its own step.
-    const request = answer.events.findLast(({ delivery }) => delivery === released) ?? answer.events.at(-1);
+    const request = answer.events.findLast(({ delivery }) => !released || delivery === released);
     const [last, own] = [answer.advice, request?.advice ?? ""].map((text) => partFor(item, text));
     const advice = [last, own].find(stepIn);
     if (!advice) {
       // Some seeds have no rule that a person could use on a pull request.
       if (item.isPull && [last, own].some((text) => /add such a rule/.test(text))) return undefined;
-      // A request that its release ended rightly has no step if a later one's job, which waits, does its work.
+      // After its release an event rightly has no step if it asked for nothing, or a later one's job does its work.
       const isServed = before.length && (!steps || (released && !own));
       return isServed ? undefined : `there is no step to take in: ${answer.advice}`;
     }
@@ -81,7 +83,7 @@ async function follow(run, item) {
       /postern release \S+,|redeliver/.test(advice);
     if (!goesOn) return `no job came of: ${advice}`;
   }
-  return `${MOST_STEPS} steps led to no job`;
+  return `${mostSteps} steps led to no job`;
 }
 
 /** Whoever asks knows what type of item it is, though postern may not. */
