@@ -13,8 +13,6 @@ const Created = v.object({ id: Id });
 /** A burst must not swamp a small self-hosted forge. */
 const AT_ONCE = { urgent: 16, paced: 8 };
 
-export type Call = RequestOptions;
-
 export const PACED = { paced: true };
 
 export interface RestOptions {
@@ -25,7 +23,7 @@ export interface RestOptions {
 }
 
 /** An API with one fixed token and limits in standard headers: that of GitLab, Forgejo or Azure DevOps. */
-export class Rest extends Client<Call> {
+export class Rest extends Client<RequestOptions> {
   readonly budget: RestLimits;
   #system: System;
   #base: string;
@@ -47,8 +45,8 @@ export class Rest extends Client<Call> {
     return new Rest(this.#system, this.#base, this.#credential, { ...this.#options, yieldsTo: this });
   }
 
-  get(target: string, call?: Omit<Call, "method" | "body">): Promise<Answer> {
-    return this.send(target, call);
+  get(target: string, options?: Omit<RequestOptions, "method" | "body">): Promise<Answer> {
+    return this.send(target, options);
   }
 
   /** A write's answer. Being turned away is final: the token may only read, or the item is locked. */
@@ -90,10 +88,10 @@ export class Rest extends Client<Call> {
   protected override async withinLimits(
     send: () => Promise<Answer>,
     _url: URL,
-    call?: Call,
+    options?: RequestOptions,
   ): Promise<Answer> {
     this.#options.yieldsTo?.budget.refuseIfShort();
-    return await this.budget.spend(call?.paced ?? false, send);
+    return await this.budget.spend(options?.paced ?? false, send);
   }
 
   /** A forge behind a proxy links to the address that it believes it has, so only the query is taken. */

@@ -1,10 +1,11 @@
 // Requests about one repository. Its routes go by name, and a name can change.
 import type * as v from "valibot";
 import type { Repo } from "../../gate/event.ts";
+import type { RequestOptions } from "../client.ts";
 import { ForgeError } from "../forge.ts";
 import type { Answer } from "../http.ts";
 import { type OddRow, sortedRows } from "../odd-rows.ts";
-import type { Call, Rest } from "../rest.ts";
+import type { Rest } from "../rest.ts";
 import { Repository } from "./rows.ts";
 
 export type RepoRef = Pick<Repo, "id" | "name">;
@@ -16,15 +17,23 @@ export const MOST_PAGES = 100;
 export const repoPath = (name: string): string =>
   `/repos/${name.split("/").map(encodeURIComponent).join("/")}`;
 
-export const readRepo = (api: Rest, id: string, call?: Call): Promise<v.InferOutput<typeof Repository>> =>
-  api.json(`/repositories/${id}`, Repository, call);
+export const readRepo = (
+  api: Rest,
+  id: string,
+  options?: RequestOptions,
+): Promise<v.InferOutput<typeof Repository>> => api.json(`/repositories/${id}`, Repository, options);
 
 /** A repository that has moved is found again by its id. */
-export async function inRepo(api: Rest, repo: RepoRef, path: string, call: Call = {}): Promise<Answer> {
-  const answer = await api.send(repoPath(repo.name) + path, call);
+export async function inRepo(
+  api: Rest,
+  repo: RepoRef,
+  path: string,
+  options: RequestOptions = {},
+): Promise<Answer> {
+  const answer = await api.send(repoPath(repo.name) + path, options);
   if (!answer.headers.has("location")) return answer;
-  const { full_name } = await readRepo(api, repo.id, { paced: call.paced });
-  return await api.send(repoPath(full_name) + path, call);
+  const { full_name } = await readRepo(api, repo.id, { paced: options.paced });
+  return await api.send(repoPath(full_name) + path, options);
 }
 
 /**
@@ -53,8 +62,8 @@ export async function readCounted<Row extends { id: number }>(
 }
 
 /** The answer about the repository that has, or had, this name. */
-export async function findRepo(api: Rest, name: string, call?: Call): Promise<Answer> {
-  const answer = await api.send(repoPath(name), call);
+export async function findRepo(api: Rest, name: string, options?: RequestOptions): Promise<Answer> {
+  const answer = await api.send(repoPath(name), options);
   const moved = /\/repos\/[^/?]+\/[^/?]+$/.exec(answer.headers.get("location") ?? "");
-  return moved ? await api.send(moved[0], call) : answer;
+  return moved ? await api.send(moved[0], options) : answer;
 }

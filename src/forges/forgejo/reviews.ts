@@ -1,8 +1,9 @@
 import * as v from "valibot";
 import type { Event } from "../../gate/event.ts";
+import type { RequestOptions } from "../client.ts";
 import { type SortedRows, sortedRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
-import type { Call, Rest } from "../rest.ts";
+import type { Rest } from "../rest.ts";
 import { type Act, actOf } from "./acts.ts";
 import { inRepo, type RepoRef } from "./repos.ts";
 import { Comment, ids } from "./rows.ts";
@@ -38,9 +39,9 @@ export async function readLines(
   repo: RepoRef,
   number: number,
   review: number,
-  call?: Call,
+  options?: RequestOptions,
 ): Promise<SortedRows<Line>> {
-  const answer = await inRepo(api, repo, `/pulls/${number}/reviews/${review}/comments`, call);
+  const answer = await inRepo(api, repo, `/pulls/${number}/reviews/${review}/comments`, options);
   const { rows, odd } = answer.json(sortedRows(Line));
   return { rows: rows.sort((a, b) => a.id - b.id), odd };
 }

@@ -3,10 +3,11 @@ import * as v from "valibot";
 import type { Actor } from "../../gate/event.ts";
 import type { TimelineStep } from "../../gate/timeline.ts";
 import { isoSecond } from "../../system/clock.ts";
+import type { RequestOptions } from "../client.ts";
 import { ForgeError } from "../forge.ts";
 import { type OddRow, sortedRows } from "../odd-rows.ts";
 import { Id } from "../payload.ts";
-import type { Call, Rest } from "../rest.ts";
+import type { Rest } from "../rest.ts";
 import { inRepo, MOST_PAGES, PAGE_SIZE, type RepoRef } from "./repos.ts";
 import { Comment, isDraftTitle, type Issue, Label, User } from "./rows.ts";
 
@@ -114,7 +115,7 @@ export async function readTimeline(
   repo: RepoRef,
   item: Pick<Issue, "number" | "updated_at">,
   since: number,
-  call?: Call,
+  options?: RequestOptions,
 ): Promise<Timeline> {
   const path = `/issues/${item.number}/timeline?since=${isoSecond(since)}&limit=${PAGE_SIZE}`;
   const found = new Map<number, Entry>();
@@ -122,9 +123,9 @@ export async function readTimeline(
   const entries = (): Entry[] => [...found.values()].sort((a, b) => a.at - b.at || a.id - b.id);
   /** Gives the number of rows, odd ones included. */
   async function read(paging: string): Promise<number> {
-    const answer = await inRepo(api, repo, path + paging, call);
+    const answer = await inRepo(api, repo, path + paging, options);
     // The timeline of a deleted item is a 500, which would pass for an outage. The item itself is a 404.
-    if (answer.status === 500) (await inRepo(api, repo, `/issues/${item.number}`, call)).json(v.unknown());
+    if (answer.status === 500) (await inRepo(api, repo, `/issues/${item.number}`, options)).json(v.unknown());
     const page = answer.json(Entries);
     for (const entry of page.rows) found.getOrInsert(entry.id, entry);
     odd.push(...page.odd.filter(({ isNull }) => !isNull));
