@@ -43,3 +43,4 @@ export type Read = <T>(schema: v.GenericSchema<unknown, T>) => T;
 export const Time = v.pipe(v.string(), v.transform(Date.parse), v.finite());
 export const Id = v.pipe(v.number(), v.safeInteger());
 export const Body = v.nullish(v.string(), null);
+export const TextOrEmpty = v.nullish(v.string(), "");

@@ -5,16 +5,21 @@ import { type ForgeCheck, latestOfEach, type PullChecks, type PullName } from ".
 import type { AskForLog } from "../checks-log.ts";
 import { ForgeError } from "../forge.ts";
 import type { Answer } from "../http.ts";
-import { Id } from "../payload.ts";
+import { Id, TextOrEmpty } from "../payload.ts";
 import { PACED, type Rest } from "../rest.ts";
 import { PAGE_SIZE, readCounted, readRepo, repoPath } from "./repos.ts";
 
-const Text = v.nullish(v.string(), "");
 const Pull = v.object({ state: v.string(), head: v.object({ sha: v.string() }) });
-const Status = v.object({ id: Id, context: Text, status: Text, description: Text, target_url: Text });
+const Status = v.object({
+  id: Id,
+  context: TextOrEmpty,
+  status: TextOrEmpty,
+  description: TextOrEmpty,
+  target_url: TextOrEmpty,
+});
 type Status = v.InferOutput<typeof Status>;
-const Runs = v.object({ workflow_runs: v.array(v.object({ id: Id, html_url: Text })) });
-const Jobs = v.object({ jobs: v.array(v.object({ id: Id, html_url: Text })) });
+const Runs = v.object({ workflow_runs: v.array(v.object({ id: Id, html_url: TextOrEmpty })) });
+const Jobs = v.object({ jobs: v.array(v.object({ id: Id, html_url: TextOrEmpty })) });
 
 const STATES: Record<string, CheckState> = {
   success: "passed",

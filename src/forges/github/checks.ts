@@ -5,21 +5,20 @@ import { type ForgeCheck, latestOfEach, type PullChecks, type PullName } from ".
 import { logIn } from "../checks-log.ts";
 import type { Schema } from "../client.ts";
 import { unlessStatus } from "../http.ts";
-import { Id } from "../payload.ts";
+import { Id, TextOrEmpty } from "../payload.ts";
 import { PACED } from "../rest.ts";
 import type { GitHubApi } from "./api.ts";
 
-const Text = v.nullish(v.string(), "");
 const Pull = v.object({ state: v.string(), head: v.object({ sha: v.string() }) });
-const Run = v.object({ id: Id, name: Text, status: Text, conclusion: Text });
+const Run = v.object({ id: Id, name: TextOrEmpty, status: TextOrEmpty, conclusion: TextOrEmpty });
 type Run = v.InferOutput<typeof Run>;
-const WorkflowRun = v.object({ ...Run.entries, workflow_id: Id, event: Text });
+const WorkflowRun = v.object({ ...Run.entries, workflow_id: Id, event: TextOrEmpty });
 const CheckRun = v.object({
   ...Run.entries,
-  html_url: Text,
-  output: v.nullish(v.object({ title: Text, summary: Text, text: Text }), {}),
+  html_url: TextOrEmpty,
+  output: v.nullish(v.object({ title: TextOrEmpty, summary: TextOrEmpty, text: TextOrEmpty }), {}),
 });
-const Status = v.object({ context: v.string(), state: v.string(), description: Text });
+const Status = v.object({ context: v.string(), state: v.string(), description: TextOrEmpty });
 
 const CONCLUSIONS: Record<string, CheckState> = {
   success: "passed",

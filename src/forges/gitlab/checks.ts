@@ -4,21 +4,26 @@ import type { CheckState } from "../../gate/checks.ts";
 import { type ForgeCheck, latestOfEach, type PullChecks, type PullName } from "../checks.ts";
 import type { AskForLog } from "../checks-log.ts";
 import { unlessStatus } from "../http.ts";
-import { Id } from "../payload.ts";
+import { Id, TextOrEmpty } from "../payload.ts";
 import { PACED, type Rest } from "../rest.ts";
 
-const Text = v.nullish(v.string(), "");
-const Pipeline = v.object({ id: Id, sha: v.string(), ref: Text, source: Text, status: v.string() });
+const Pipeline = v.object({
+  id: Id,
+  sha: v.string(),
+  ref: TextOrEmpty,
+  source: TextOrEmpty,
+  status: v.string(),
+});
 type Pipeline = v.InferOutput<typeof Pipeline>;
-const MergeRequest = v.object({ state: v.string(), sha: Text, head_pipeline: v.nullish(Pipeline) });
+const MergeRequest = v.object({ state: v.string(), sha: TextOrEmpty, head_pipeline: v.nullish(Pipeline) });
 const Commit = v.object({ parent_ids: v.array(v.string()) });
 const Job = v.object({
   id: Id,
   name: v.string(),
   status: v.string(),
   allow_failure: v.nullish(v.boolean()),
-  failure_reason: Text,
-  description: Text,
+  failure_reason: TextOrEmpty,
+  description: TextOrEmpty,
   downstream_pipeline: v.nullish(v.object({ id: Id })),
 });
 type Job = v.InferOutput<typeof Job>;
