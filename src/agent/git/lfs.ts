@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import type { GitCredential } from "../../forges/code-host.ts";
+import { shellQuoted } from "../../system/shell.ts";
 import type { Config, GitOptions } from "./git.ts";
 
 /** No pointer file is longer, by the LFS specification. */
@@ -28,7 +29,7 @@ export function findLfs(): string | undefined {
 export function lfsFilter(): Config {
   const program = findLfs();
   if (!program) return {};
-  const command = `'${program.replaceAll("'", "'\\''")}' filter-process`;
+  const command = `${shellQuoted(program)} filter-process`;
   return { "filter.lfs.process": command, "filter.lfs.required": "true" };
 }
 

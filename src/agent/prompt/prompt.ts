@@ -1,5 +1,6 @@
 // What an agent is told. docs/reference/prompt.md describes it.
 import { stripVTControlCharacters } from "node:util";
+import { shellQuoted } from "../../system/shell.ts";
 import { plural } from "../../system/text.ts";
 import { type Conversation, conversationSections, section } from "./conversation.ts";
 import { withoutInvisible } from "../../gate/hidden/characters.ts";
@@ -58,8 +59,7 @@ const introduction = ({ task, reference }: PromptInput): string =>
   } ${reference} of the repository ${task.repo}, which is checked out in the ` +
   "current directory. The request at the end may ask for a change, an answer or a review.";
 
-const shellWord = (word: string): string =>
-  /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+const shellWord = (word: string): string => /^[\w./-]+$/.test(word) ? word : shellQuoted(word);
 
 function howToWork({ task: { target }, baseRef, notes }: PromptInput): string {
   const base = baseRef ?? (target.base && `origin/${target.base.ref}`);

@@ -1,7 +1,7 @@
 // Writing the short scripts that start a sandbox.
+import { shellQuoted } from "../../system/shell.ts";
 
-export const quote = (...words: string[]): string =>
-  words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");
+export const quote = (...words: string[]): string => words.map(shellQuoted).join(" ");
 
 /** A line of Bash. A file that the worker was started with open would otherwise stay open inside, wherever it is. */
 export const CLOSE_OTHER_FILES =
