@@ -21,7 +21,7 @@ export interface AgentJob {
   agentSecrets: string[];
 }
 
-export const placeOf = ({ task, repository }: AgentJob): RepoOnForge => ({
+export const repoOf = ({ task, repository }: AgentJob): RepoOnForge => ({
   forge: task.kind,
   repo: repository.name,
 });

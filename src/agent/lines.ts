@@ -2,7 +2,7 @@
 const LONGEST_LINE = 4 * 1024 * 1024;
 
 /** The lines of `stream`, until it ends or `stop` aborts. */
-export async function* linesOf(
+export async function* readLines(
   stream: ReadableStream<Uint8Array>,
   stop: AbortSignal,
 ): AsyncGenerator<string> {

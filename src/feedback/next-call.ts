@@ -13,7 +13,7 @@ import {
   commentStep,
   type FeedbackStep,
   messageStep,
-  placeOf,
+  reactionPlaceOf,
   reactionStep,
   type ShownComment,
   type ShownReactions,
@@ -59,7 +59,7 @@ export async function nextCall(entry: OutboxEntry, context: CallContext): Promis
   const parts: Part[] = [
     {
       channel: "reactions",
-      name: placeOf(request),
+      name: reactionPlaceOf(request),
       stepFrom: async (shown) =>
         reactionStep(request, wantedReactions(await readStatusesBeside(store, status, rules)), shown),
     },

@@ -5,7 +5,7 @@ import type { Rule } from "../gate/rule.ts";
 import { itemTerm, type Outcome, type Recorded, type Request } from "../history/decision.ts";
 import { readHistory } from "../history/history.ts";
 import type { Store } from "../store/store.ts";
-import { placeOf } from "./steps.ts";
+import { reactionPlaceOf } from "./steps.ts";
 
 /** Replicas share one answer: the first of these that any of them is in. */
 const JOB_STATES = ["running", "queued", "failed", "succeeded", "taken", "cancelled"] as const;
@@ -84,7 +84,9 @@ export async function readStatusesBeside(
   const { repo, number, anchor } = own.request;
   if (anchor !== undefined) return [own];
   const lines = await readHistory(store, { term: itemTerm(repo.name, number), limit: MOST_LINES });
-  const beside = lines.filter(({ request }) => request && placeOf(request) === placeOf(own.request));
+  const beside = lines.filter(({ request }) =>
+    request && reactionPlaceOf(request) === reactionPlaceOf(own.request)
+  );
   const arrivals = Map.groupBy(beside, ({ request, delivery }) => `${request?.key} ${delivery}`);
   const statuses = [own, ...arrivals.values().flatMap((ofOne) => [statusAfter(ofOne, rules) ?? []].flat())];
   const oldestFirst = statuses.sort((a, b) => a.seq - b.seq);

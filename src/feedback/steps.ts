@@ -39,7 +39,7 @@ export const itemKey = ({ forge, repo, type, number }: Request): string =>
   `${forge}:${repo.host}:${repo.id}:${type}:${number}`;
 
 /** Where the reactions of a request go. */
-export const placeOf = (request: Request): string =>
+export const reactionPlaceOf = (request: Request): string =>
   itemKey(request) + JSON.stringify(request.anchor ?? null);
 
 /** `comment` is the status comment, which is edited in place. */

@@ -21,7 +21,7 @@ const AUDIT_REST = 10;
 const LONG_AUDIT_MS = 200;
 
 /** How far any instance has followed the queue. */
-interface Progress {
+interface TrackerProgress {
   cursor?: string;
   auditedAt?: number;
   /** How many more waited in the queue than had a waiting record, after the last audit. */
@@ -70,8 +70,8 @@ export class Tracker {
       await store.queue.recoverStalled();
       this.#checkedAt = clock.monotonic();
     }
-    const row = await store.read<Progress>(PROGRESS_KEY);
-    const known: Progress = row?.value ?? { surplus: 0 };
+    const row = await store.read<TrackerProgress>(PROGRESS_KEY);
+    const known: TrackerProgress = row?.value ?? { surplus: 0 };
     let progress = await this.#followNews(known);
 
     const overdue = known.auditedAt !== undefined && Math.abs(clock.now() - known.auditedAt) > AUDIT_EVERY;
@@ -92,7 +92,7 @@ export class Tracker {
     });
   }
 
-  async #followNews(progress: Progress): Promise<Progress> {
+  async #followNews(progress: TrackerProgress): Promise<TrackerProgress> {
     const { ids, cursor, incomplete, more } = await this.#jobStore.store.queue.news(progress.cursor);
     if (cursor === progress.cursor && !incomplete) return progress;
     const next = { ...progress, cursor, behind: progress.behind || incomplete };

@@ -6,7 +6,7 @@ import { capOption, option, takeOption } from "./arguments.ts";
 import type { Variables } from "./environment.ts";
 import { contentOf, NO_NEWS, progress, toolCall, trouble } from "./events.ts";
 import { amountAt, type Fields, fieldsAt, listAt, only, textAt, textsIn } from "./fields.ts";
-import type { KnownAgent, Plan, Wish } from "./known.ts";
+import type { KnownAgent, Plan, PlanInput } from "./known.ts";
 import { checkExpiry, inHome, readSettings } from "./settings.ts";
 
 export const CLAUDE: KnownAgent = { npmPackage: "@anthropic-ai/claude-code", plan, readEvent };
@@ -23,7 +23,7 @@ const VARIABLES =
 const BEDROCK_VARIABLES = /^AWS_(REGION|BEARER_TOKEN_BEDROCK)$/;
 const LONG_LIVED = "set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from claude setup-token";
 
-function plan({ env: own, args, limits, isSandboxed }: Wish): Plan {
+function plan({ env: own, args, limits, isSandboxed }: PlanInput): Plan {
   const folder = own.CLAUDE_CONFIG_DIR || inHome(own, ".claude");
   const settings = readSettings(join(folder, "settings.json"));
   const all = { ...own, ...Object.fromEntries(textsIn(fieldsAt(settings, "env"))) };

@@ -9,7 +9,7 @@ import { option, takeOption } from "./arguments.ts";
 import type { Variables } from "./environment.ts";
 import { NO_NEWS, progress, trouble } from "./events.ts";
 import { type Fields, fieldsAt, listAt, only, textAt, textsIn } from "./fields.ts";
-import type { KnownAgent, Plan, Wish } from "./known.ts";
+import type { KnownAgent, Plan, PlanInput } from "./known.ts";
 import { checkExpiry, inHome, readSettings } from "./settings.ts";
 
 export const CODEX: KnownAgent = { npmPackage: "@openai/codex", plan, readEvent };
@@ -38,7 +38,7 @@ interface Access {
   mistake?: Mistake;
 }
 
-function plan({ env, args, limits, home, isSandboxed }: Wish): Plan {
+function plan({ env, args, limits, home, isSandboxed }: PlanInput): Plan {
   const folder = env.CODEX_HOME || inHome(env, ".codex");
   const [profile, others] = takeOption(args, "--profile", "-p");
   const [model, rest] = takeOption(others, "--model", "-m");

@@ -17,9 +17,9 @@ export const basicVariables = (env: Variables, passed: string[]): Variables =>
   Object.fromEntries(Object.entries(env).filter(([name]) => HARMLESS.test(name) || passed.includes(name)));
 
 /** The values, however deep, that are named like secrets, and the passwords in URLs. */
-export function secretsIn(...given: unknown[]): string[] {
+export function secretsInSettings(...given: unknown[]): string[] {
   const secrets = textsIn(given).flatMap(([name, text]) => {
-    if (/_HEADERS$/.test(name)) return secretsIn(text.split("\n").map(asHeader));
+    if (/_HEADERS$/.test(name)) return secretsInSettings(text.split("\n").map(asHeader));
     const isSecret = SECRET_NAME.test(name) && !NOT_SECRET_NAME.test(name);
     return isSecret ? text.replace(/^(Bearer|Basic) /i, "").trim() : URL.parse(text)?.password ?? [];
   });

@@ -2,11 +2,11 @@
 import { dirname, join } from "node:path";
 import { type Mistake, UsageError } from "../../system/errors.ts";
 import type { Agent, AgentLimits } from "./agent.ts";
-import { basicVariables, secretsIn, type Variables } from "./environment.ts";
+import { basicVariables, secretsInSettings, type Variables } from "./environment.ts";
 import { type EventReader, readEvents } from "./events.ts";
 import { findInstall } from "./install.ts";
 
-export interface Wish {
+export interface PlanInput {
   /** The worker's environment, without postern's own secrets. */
   env: Variables;
   /** The names given with `--pass-env`. */
@@ -38,7 +38,7 @@ export interface Plan {
 export interface KnownAgent {
   npmPackage: string;
   /** Reads the operator's login and settings afresh, so that a renewed login needs no restart. */
-  plan(wish: Wish): Plan;
+  plan(input: PlanInput): Plan;
   readEvent: EventReader;
   /** Finds in a line of its error stream that it cannot reach its model. */
   troubleIn?(line: string): string | undefined;
@@ -56,14 +56,14 @@ export function knownAgent(
     own,
     `install it with npm install -g ${row.npmPackage}`,
   );
-  const wish: Wish = { env: own, passed, args, limits: {}, home: "", isSandboxed: true };
-  hostsOf(usable(row.plan(wish)));
+  const input: PlanInput = { env: own, passed, args, limits: {}, home: "", isSandboxed: true };
+  hostsOf(usable(row.plan(input)));
   return {
     name,
     cannotEnforce: (limits) =>
-      row.plan({ ...wish, limits }).cannotEnforce.filter((key) => limits[key] !== undefined),
+      row.plan({ ...input, limits }).cannotEnforce.filter((key) => limits[key] !== undefined),
     async prepare(run) {
-      const plan = usable(row.plan({ ...wish, ...run }));
+      const plan = usable(row.plan({ ...input, ...run }));
       for (const [path, text] of Object.entries(plan.files)) {
         await Deno.mkdir(dirname(join(run.home, path)), { recursive: true, mode: 0o700 });
         await Deno.writeTextFile(join(run.home, path), text, { mode: 0o600 });
@@ -74,7 +74,7 @@ export function knownAgent(
         env,
         readable,
         hosts: hostsOf(plan),
-        secrets: secretsIn(env, plan.copied),
+        secrets: secretsInSettings(env, plan.copied),
         ...readEvents(row.readEvent, row.troubleIn),
       };
     },

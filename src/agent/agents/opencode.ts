@@ -6,7 +6,7 @@ import { option, takeOption } from "./arguments.ts";
 import type { Variables } from "./environment.ts";
 import { addCost, NO_NEWS, progress, toolCall } from "./events.ts";
 import { amountAt, type Fields, fieldsAt, mapTexts, textAt } from "./fields.ts";
-import type { KnownAgent, Plan, Wish } from "./known.ts";
+import type { KnownAgent, Plan, PlanInput } from "./known.ts";
 import {
   byName,
   type Catalogue,
@@ -45,8 +45,8 @@ const PROVIDERS: Catalogue = {
 };
 const URL_VARIABLES: Variables = { anthropic: "ANTHROPIC_BASE_URL", openai: "OPENAI_BASE_URL" };
 
-function plan(wish: Wish): Plan {
-  const { env, args, limits } = wish;
+function plan(input: PlanInput): Plan {
+  const { env, args, limits } = input;
   const own = ownSettings(env);
   const saved = readSettings(join(env.XDG_DATA_HOME || inHome(env, ".local/share"), "opencode/auth.json"));
   const hasChatGpt = textAt(saved, "openai.type") === "oauth";
@@ -60,7 +60,7 @@ function plan(wish: Wish): Plan {
   const provider = limits.provider ?? prefix ?? usualProvider;
   const wanted = provider === prefix ? limits.model : limits.model && `${provider}/${limits.model}`;
   const model = wanted ?? (provider === usualProvider ? usual : undefined);
-  const { providers, isAvailable, isPriced, mistake } = choose("opencode", all, provider, wish);
+  const { providers, isAvailable, isPriced, mistake } = choose("opencode", all, provider, input);
   const logins = byName(providers, "login");
   const settings = {
     provider: byName(providers, "settings"),

@@ -1,7 +1,7 @@
 // Any program that reads a prompt on its input and prints its answer.
 import { stripVTControlCharacters } from "node:util";
 import type { Agent, AgentLimits, AgentRun } from "./agent.ts";
-import { basicVariables, secretsIn, type Variables } from "./environment.ts";
+import { basicVariables, secretsInSettings, type Variables } from "./environment.ts";
 import { findInstall } from "./install.ts";
 
 /** In characters. Of a longer output the last lines are kept, as a program concludes at its end. */
@@ -26,7 +26,7 @@ export function otherAgent(name: string, args: string[], own: Variables, passed:
         env: { ...env, HOME: home, PATH: searchPath },
         readable,
         hosts: [],
-        secrets: secretsIn(env),
+        secrets: secretsInSettings(env),
         ...readPlainOutput(),
       }),
   };

@@ -5,7 +5,7 @@ import { takeOption } from "./arguments.ts";
 import type { Variables } from "./environment.ts";
 import { addCost, contentOf, NO_NEWS, progress, toolCall, trouble } from "./events.ts";
 import { amountAt, type Fields, fieldsAt, isFields, listAt, mapTexts, only, textAt } from "./fields.ts";
-import type { KnownAgent, Plan, Wish } from "./known.ts";
+import type { KnownAgent, Plan, PlanInput } from "./known.ts";
 import {
   byName,
   type Catalogue,
@@ -43,8 +43,8 @@ export default (pi) => pi.on("before_provider_request", () => {
 });
 `;
 
-function plan(wish: Wish): Plan {
-  const { env, args, limits, home } = wish;
+function plan(input: PlanInput): Plan {
+  const { env, args, limits, home } = input;
   const folder = env.PI_CODING_AGENT_DIR?.replace(/^~(?=\/)/, inHome(env, "")) || inHome(env, FOLDER);
   const read = (file: string): Fields => readSettings(join(folder, file));
   const settings = only(read("settings.json"), /^default(Provider|Model|ThinkingLevel)$/);
@@ -56,7 +56,7 @@ function plan(wish: Wish): Plan {
   const model = limits.model ?? givenModel;
   const prefix = all.find(({ name }) => model?.startsWith(`${name}/`))?.name;
   const provider = limits.provider ?? (model ? prefix ?? givenProvider : textAt(settings, "defaultProvider"));
-  const { providers, isAvailable, isPriced, mistake } = choose("pi", all, provider, wish);
+  const { providers, isAvailable, isPriced, mistake } = choose("pi", all, provider, input);
   const [logins, models] = [byName(providers, "login"), byName(providers, "settings")];
   const named: Variables = {};
   const filled = mapTexts({ logins, models }, (text) =>

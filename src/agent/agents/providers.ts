@@ -2,7 +2,7 @@
 import type { Mistake } from "../../system/errors.ts";
 import type { Variables } from "./environment.ts";
 import { amountAt, type Fields, isFields, only, textAt } from "./fields.ts";
-import type { Wish } from "./known.ts";
+import type { PlanInput } from "./known.ts";
 import { checkExpiry } from "./settings.ts";
 
 /** The host that each provider has unless the settings give another, and the variables that may hold its key. */
@@ -76,7 +76,12 @@ export interface Choice {
   mistake?: Mistake;
 }
 
-export function choose(agent: string, all: Provider[], name: string | undefined, { passed }: Wish): Choice {
+export function choose(
+  agent: string,
+  all: Provider[],
+  name: string | undefined,
+  { passed }: PlanInput,
+): Choice {
   const expiry = ({ login }: Provider): Mistake | undefined =>
     checkExpiry(agent, amountAt(login, "expires"), "give it a key");
   const named = all.filter((provider) => provider.name === name);

@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { MINUTE } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
-import { reasonIn, withoutSecrets } from "./failure.ts";
+import { reasonIn, withoutExactSecrets } from "./failure.ts";
 
 /** The first with GIT_CONFIG_GLOBAL and parallel checkouts. */
 const OLDEST_VERSION = "2.32";
@@ -131,7 +131,7 @@ export class Git {
       for await (const chunk of child.stdout) await take(chunk);
       const { code } = await child.status;
       stop?.throwIfAborted();
-      return { code, stderr: withoutSecrets(await errors, secrets) };
+      return { code, stderr: withoutExactSecrets(await errors, secrets) };
     } catch (error) {
       end();
       throw error;

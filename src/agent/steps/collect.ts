@@ -5,7 +5,7 @@ import { enclose } from "../enclosure.ts";
 import { Failed } from "../failed.ts";
 import { GitFailure, type InSandbox, removeFolder, type Work } from "../git/mod.ts";
 import type { AgentJob } from "../job.ts";
-import { linesOf } from "../lines.ts";
+import { readLines } from "../lines.ts";
 import { titleOf } from "../pull-request-text.ts";
 
 const MOST_PRINTED = 16 * 1024 * 1024;
@@ -47,7 +47,7 @@ async function collectFromCheckout(job: AgentJob): Promise<Work | undefined> {
       ...await enclosure.sandbox.wrap({ command, cwd, env: { PATH, HOME, ...env } }),
       input: "",
       read: async (stream, from, ended) => {
-        for await (const line of linesOf(stream, ended)) {
+        for await (const line of readLines(stream, ended)) {
           if (printed[from].length < MOST_PRINTED) printed[from] += `${line}\n`;
         }
       },

@@ -4,7 +4,7 @@ import { type AgentBranch, agentBranchKey, agentCommitKey, agentRow } from "../.
 import type { Put } from "../../store/store.ts";
 import { type Delivered, isFollowUp, unwanted } from "../follow-up.ts";
 import { freeBranchName, GitFailure, type Work } from "../git/mod.ts";
-import { type AgentJob, placeOf } from "../job.ts";
+import { type AgentJob, repoOf } from "../job.ts";
 import { descriptionOf, titleOf } from "../pull-request-text.ts";
 
 const LONGEST_REMEMBERED = 20_000;
@@ -24,7 +24,7 @@ export async function push(job: AgentJob, work: Work): Promise<Pushed> {
   if (branch && pushed) return { branch };
   // Before the push, whose webhook may come at once.
   await progress.save({}, {
-    put: [agentRow(agentCommitKey(placeOf(job), work.commit), { start: work.start }, clock.now())],
+    put: [agentRow(agentCommitKey(repoOf(job), work.commit), { start: work.start }, clock.now())],
   });
   const pull = branch ? undefined : await pushOntoPullRequest(job, work);
   return pull ?? { branch: await pushNewBranch(job, work) };
@@ -66,7 +66,7 @@ async function pushNewBranch(job: AgentJob, work: Work): Promise<string> {
   const request = [title, body, comment?.body, review?.body].filter(Boolean).join("\n\n");
   const now = attempt.clock.now();
   const record: AgentBranch = { madeAt: now, request: shortened(request), answers: answersWith(job, []) };
-  await progress.save({ branch }, { put: [agentRow(agentBranchKey(placeOf(job), branch), record, now)] });
+  await progress.save({ branch }, { put: [agentRow(agentBranchKey(repoOf(job), branch), record, now)] });
   await progress.save({ pushed: await mirror.push(work, progress.folders.work, branch) });
   return branch;
 }
@@ -85,7 +85,7 @@ export async function openPullRequest(job: AgentJob, { branch }: { branch: strin
 
 /** The row of a branch that the agent made, with this job's answer added for whichever job comes next. */
 async function withAnswer(job: AgentJob, branch: string): Promise<Put[]> {
-  const key = agentBranchKey(placeOf(job), branch);
+  const key = agentBranchKey(repoOf(job), branch);
   const row = await job.attempt.store.read<AgentBranch>(key);
   if (!row) return [];
   return [

@@ -12,7 +12,7 @@ import { type Destination, forIssue, forPullRequest } from "../destination.ts";
 import { cannotRun } from "../failed.ts";
 import { isFollowUp, unwanted } from "../follow-up.ts";
 import { type Checkout, GitFailure, removeFolder } from "../git/mod.ts";
-import { type AgentJob, placeOf } from "../job.ts";
+import { type AgentJob, repoOf } from "../job.ts";
 import { writePrompt } from "../prompt/mod.ts";
 import { wantedBranch } from "./deliver.ts";
 
@@ -97,12 +97,12 @@ async function destinationOf(job: AgentJob, pull: PullRequest): Promise<Destinat
 async function isOwnWorkOn(job: AgentJob, approved: string, head: string): Promise<boolean> {
   let commit: string | undefined = head;
   for (let pushes = 0; commit && commit !== approved && pushes < MOST_OWN_PUSHES; pushes++) {
-    commit = (await job.attempt.store.read<AgentCommit>(agentCommitKey(placeOf(job), commit)))?.value.start;
+    commit = (await job.attempt.store.read<AgentCommit>(agentCommitKey(repoOf(job), commit)))?.value.start;
   }
   return commit === approved;
 }
 
 async function earlierWork(job: AgentJob, { head }: PullRequest): Promise<AgentBranch | undefined> {
   if (head.isFork) return undefined;
-  return (await job.attempt.store.read<AgentBranch>(agentBranchKey(placeOf(job), head.ref)))?.value;
+  return (await job.attempt.store.read<AgentBranch>(agentBranchKey(repoOf(job), head.ref)))?.value;
 }

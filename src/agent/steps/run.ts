@@ -9,7 +9,7 @@ import { printable } from "../../system/text.ts";
 import { enclose } from "../enclosure.ts";
 import { Failed } from "../failed.ts";
 import type { AgentJob } from "../job.ts";
-import { linesOf } from "../lines.ts";
+import { readLines } from "../lines.ts";
 import { StallWatch } from "../stall-watch.ts";
 import { overBudget } from "./check.ts";
 
@@ -40,7 +40,7 @@ export async function runAgent(job: AgentJob, prompt: string): Promise<void> {
     ...await sandbox.wrap({ command: agent.command, env, cwd: progress.folders.checkout }),
     input: prompt,
     read: async (stream, from, ended) => {
-      for await (const line of linesOf(stream, ended)) hear(line, from);
+      for await (const line of readLines(stream, ended)) hear(line, from);
     },
     timeout: Math.min(attempt.timeout, limits.time ?? Infinity),
     stop: AbortSignal.any([attempt.stop, stall.signal, budget.signal]),

@@ -47,7 +47,7 @@ const RETRY: Control = {
   choose: toRetry,
   inOrder: (jobs) => [jobs],
   act: retryOne,
-  whyNot: beyondRetrying,
+  whyNot: whyNotRetry,
 };
 
 const CANCEL: Control = {
@@ -62,7 +62,7 @@ const CANCEL: Control = {
     jobs.filter(({ state }) => state === "running"),
   ],
   act: cancelOne,
-  whyNot: beyondCancelling,
+  whyNot: whyNotCancel,
 };
 
 export const retryJobs = (args: Args): Promise<number> => controlJobs(RETRY, args);
@@ -180,10 +180,10 @@ const refuse = (verb: string, { id }: JobRecord, why: string): void =>
 
 async function retryOne(jobStore: JobStore, job: JobRecord): Promise<ControlResult> {
   if (job.state !== "succeeded" && await retry(jobStore, job.id)) return { done: "is waiting again" };
-  return { refused: beyondRetrying(await readJob(jobStore.store, job.id) ?? job) };
+  return { refused: whyNotRetry(await readJob(jobStore.store, job.id) ?? job) };
 }
 
-function beyondRetrying(job: JobRecord): string {
+function whyNotRetry(job: JobRecord): string {
   if (job.state === "succeeded") return "it succeeded; to have it done again, ask again on the forge";
   if (isUnfinished(job)) return `it is ${job.state}`;
   return `the queue no longer has it (it keeps a job ${KEPT_DAYS} days); ask again on the forge`;
@@ -192,7 +192,7 @@ function beyondRetrying(job: JobRecord): string {
 async function cancelOne(jobStore: JobStore, job: JobRecord): Promise<ControlResult> {
   const { store, clock } = jobStore;
   let now = await cancel(jobStore, job.id);
-  if (!now) return { refused: beyondCancelling(await readJob(store, job.id) ?? job) };
+  if (!now) return { refused: whyNotCancel(await readJob(store, job.id) ?? job) };
   if (job.state === "failed") return { done: "had failed, and no longer needs attention" };
   const deadline = clock.monotonic() + STOP_PATIENCE;
   while (now?.cancelling && clock.monotonic() < deadline) {
@@ -205,7 +205,7 @@ async function cancelOne(jobStore: JobStore, job: JobRecord): Promise<ControlRes
     : { done: "is cancelled" };
 }
 
-function beyondCancelling({ state }: JobRecord): string {
+function whyNotCancel({ state }: JobRecord): string {
   switch (state) {
     case "running":
       return "a BullMQ worker other than postern-work runs it, and only that worker can stop it";
