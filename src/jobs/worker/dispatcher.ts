@@ -8,7 +8,8 @@ import type { DailyBudget } from "./budget.ts";
 import { CHECK_EVERY, DeathWatch, releaseJobs, runningJobs } from "./deaths.ts";
 import type { Keeper } from "./keeper.ts";
 import { Picker } from "./picker.ts";
-import { type Program, Runs } from "./runs.ts";
+import type { Runner } from "./runner.ts";
+import { Runs } from "./runs.ts";
 
 const FOLLOW_EVERY = SECOND / 2;
 /** What an event leads to may show a moment later, or only in the backlog's next pass. */
@@ -31,7 +32,7 @@ export class Dispatcher {
   #alertUntil = -Infinity;
   #storeWentBack = false;
 
-  constructor(jobStore: JobStore, self: WorkerRecord, program: Program, keeper: Keeper, budget: DailyBudget) {
+  constructor(jobStore: JobStore, self: WorkerRecord, runner: Runner, keeper: Keeper, budget: DailyBudget) {
     this.#jobStore = jobStore;
     this.#self = self;
     this.#picker = new Picker(jobStore, self.flows);
@@ -42,7 +43,7 @@ export class Dispatcher {
       this.#storeWentBack = true;
       this.#wake();
     });
-    this.runs = new Runs(jobStore, self, program, keeper, {
+    this.runs = new Runs(jobStore, self, runner, keeper, {
       exited: (job) => {
         // Under a budget, the next start must see what this job has cost.
         const early = !this.#budget.isSet && this.#picker.isReadyWithout(job);

@@ -21,11 +21,6 @@ import type { AttemptEnd, AttemptFailure, Runner } from "./runner.ts";
 /** How many outcomes a worker remembers, in case the store loses them. */
 const MOST_REMEMBERED = 500;
 
-/** What a worker runs for each job. */
-export interface Program {
-  runner: Runner;
-}
-
 export interface RunListener {
   /** Returns true to give the program's room to the next job at once, so that both changes share a commit. */
   exited(job: JobRecord): boolean;
@@ -51,7 +46,7 @@ interface EndedRun extends Pick<Run, "job" | "message"> {
 export class Runs {
   #jobStore: JobStore;
   #self: WorkerRecord;
-  #program: Program;
+  #runner: Runner;
   #keeper: Keeper;
   #listener: RunListener;
   #busy = new Set<string>();
@@ -63,13 +58,13 @@ export class Runs {
   constructor(
     jobStore: JobStore,
     self: WorkerRecord,
-    program: Program,
+    runner: Runner,
     keeper: Keeper,
     listener: RunListener,
   ) {
     this.#jobStore = jobStore;
     this.#self = self;
-    this.#program = program;
+    this.#runner = runner;
     this.#keeper = keeper;
     this.#listener = listener;
   }
@@ -167,7 +162,7 @@ export class Runs {
     const { clock } = this.#jobStore;
     using _ = output;
     const mark = markOfRun(this.#self.id, ++this.#started);
-    const outcome = await this.#program.runner({
+    const outcome = await this.#runner({
       ...this.#jobStore,
       job: row.value,
       message: run.message,

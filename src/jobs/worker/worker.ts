@@ -13,12 +13,12 @@ import { Dispatcher } from "./dispatcher.ts";
 import { Keeper } from "./keeper.ts";
 import { pruneOutput } from "./output.ts";
 import { SAVE_OUTPUT_EVERY } from "./output-saver.ts";
-import type { Program } from "./runs.ts";
+import type { Runner } from "./runner.ts";
 
 const LOCKS = ".postern/workers";
 
 export type WorkPlan =
-  & Program
+  & { runner: Runner }
   & Pick<WorkerRecord, "concurrency" | "timeout" | "attempts" | "backoff" | "flows" | "maxUsdPerDay">;
 
 export interface Stops {
@@ -51,7 +51,7 @@ export async function work(plan: WorkPlan, store: Store, system: System, stops: 
   const dispatcher = new Dispatcher(
     jobStore,
     self,
-    plan,
+    plan.runner,
     keeper,
     new DailyBudget(jobStore, maxUsdPerDay, log),
   );
