@@ -3,7 +3,7 @@ import type { ItemType } from "./event.ts";
 import type { Refusal } from "./reasons.ts";
 
 /** The texts in which a comment rule can hear its phrase, as `on.in` names them. */
-export const PHRASE_PLACES = ["comment", "body", "review"] as const;
+const PHRASE_PLACES = ["comment", "body", "review"] as const;
 export type PhrasePlace = typeof PHRASE_PLACES[number];
 
 export type Kind =

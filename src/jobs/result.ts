@@ -24,8 +24,7 @@ export function costAfter(before: JobResult | undefined, reported: number | unde
 }
 
 /** The steps of `--agent`, in order. */
-export const AGENT_STEPS = ["checking", "preparing", "running", "collecting", "pushing", "opening"] as const;
-export type AgentStep = typeof AGENT_STEPS[number];
+export type AgentStep = "checking" | "preparing" | "running" | "collecting" | "pushing" | "opening";
 
 /** The latest check of `--agent` by a worker on this store, which `postern doctor` cannot make itself. */
 export interface AgentCheck {

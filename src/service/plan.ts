@@ -21,7 +21,7 @@ export interface Plan extends Deployment {
 const USUAL_INTERVAL_SECONDS = 60;
 const SHORTEST_INTERVAL_SECONDS = 30;
 
-export const readPort = (settings: Settings): number => settings.integer("RECEIVER_PORT", 3000, 65535);
+const readPort = (settings: Settings): number => settings.integer("RECEIVER_PORT", 3000, 65535);
 
 export const readPollSeconds = (settings: Settings): number =>
   Math.max(settings.integer("POLL_INTERVAL_SECONDS", USUAL_INTERVAL_SECONDS), SHORTEST_INTERVAL_SECONDS);

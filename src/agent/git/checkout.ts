@@ -56,7 +56,7 @@ export const checkoutConfig = ({ committer }: CheckoutPlan): Config => ({
   ...lfsFilter(),
 });
 
-export const tagsIn = (refs: Map<string, string>): [string, string][] =>
+const tagsIn = (refs: Map<string, string>): [string, string][] =>
   [...refs].filter(([name]) => name.startsWith("refs/tags/"));
 
 export async function checkOut(source: Source, plan: CheckoutPlan): Promise<Checkout> {

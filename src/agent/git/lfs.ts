@@ -33,7 +33,7 @@ export function lfsFilter(): Config {
   return { "filter.lfs.process": command, "filter.lfs.required": "true" };
 }
 
-export const lfsAddress = (url: string): string => `${url.replace(/(\.git)?\/*$/, ".git")}/info/lfs`;
+const lfsAddress = (url: string): string => `${url.replace(/(\.git)?\/*$/, ".git")}/info/lfs`;
 
 /**
  * The credential goes through a helper. As an extra header it would also be sent beside the header that the forge
