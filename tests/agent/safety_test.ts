@@ -55,6 +55,16 @@ testOn("github", "a key reaches neither the answer, nor the output, nor a commit
   ok(!JSON.stringify(saved).includes(KEY));
 });
 
+testOn("github", "an agent's error that is cut short keeps no part of a key", {}, async (scene) => {
+  const { dir } = scene.stage;
+  const error = { type: "result", is_error: true, result: `${".".repeat(480)}${KEY}` };
+  Deno.writeTextFileSync(`${dir}/claude`, `#!/bin/sh\necho '${JSON.stringify(error)}'\n`, { mode: 0o755 });
+  await labelled(scene);
+  const env = { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: "http://127.0.0.1:9", CLAUDE_CONFIG_DIR: dir };
+  const job = await scene.ended(scene.work(["--agent", `${dir}/claude`, "--attempts", "1"], { env }));
+  equal(job.detail.slice(480), "[secret]");
+});
+
 testOn("github", "a result file that is a link is not followed", {}, async (scene) => {
   Deno.writeTextFileSync(`${scene.stage.dir}/private.json`, '{"answer": "private words"}');
   await labelled(scene);

@@ -18,6 +18,7 @@ export async function runAgent(job: AgentJob, prompt: string): Promise<void> {
   const { output, clock } = attempt;
   await using enclosure = await enclose(job);
   const { agent, sandbox } = enclosure;
+  // Before any text is cut short, or the cut could leave half of a secret.
   const clean = (text: string): string => withoutSecrets(text, job.agentSecrets);
   const resultFile = join(progress.folders.home, "postern-result.json");
   const env = { ...agent.env, ...jobVariables(attempt.job, attempt.message), POSTERN_RESULT: resultFile };
@@ -28,7 +29,7 @@ export async function runAgent(job: AgentJob, prompt: string): Promise<void> {
   const hear = (line: string, from: "stdout" | "stderr"): void => {
     const news = agent.read(line, from);
     if (news.text) output.write(`${clean(news.text)}\n`);
-    stall.hear(news);
+    stall.hear({ ...news, trouble: news.trouble && clean(news.trouble) });
     if (news.costUsd === undefined) return;
     // If the worker is killed, what was spent until then still counts.
     savingCost = progress.saveCost(news.costUsd).catch(() => {});
@@ -52,7 +53,7 @@ export async function runAgent(job: AgentJob, prompt: string): Promise<void> {
   const costUsd = job.setup.agent.statesCostInResult ? given?.costUsd : report.costUsd;
   if (costUsd !== undefined) await progress.saveCost(costUsd);
   if (failure || report.error) {
-    throw new Failed(explained(job, failure, report.error && printable(report.error)));
+    throw new Failed(explained(job, failure, report.error && printable(clean(report.error))));
   }
   const [answer, url] = [given?.answer ?? report.answer, given?.url].map((text) => text && clean(text));
   await progress.save({ hasRun: true, answer, url });
