@@ -52,6 +52,7 @@ export class FeedbackSender {
   #parts: FeedbackParts;
   #startedAt: number;
   #keys: RowKeys;
+  #beganKey: string;
   #lastLook?: Look;
 
   constructor(connection: Connection, host: string | undefined, parts: FeedbackParts) {
@@ -62,6 +63,7 @@ export class FeedbackSender {
     const scope = digest(parts.rulebook.policy.repos?.toSorted().join().toLowerCase() ?? "");
     const name = `${host ?? ""}:${nameOf(connection)}`;
     this.#keys = { outbox: `feedback:outbox:${name}:${scope}`, pace: `feedback:pace:${name}` };
+    this.#beganKey = `feedback:began:${name}`;
     this.caller = new Caller(connection, this.#keys, parts.store, parts.system);
   }
 
@@ -91,9 +93,7 @@ export class FeedbackSender {
     const { store } = this.#parts;
     const { budget } = this.#connection;
     const row = await store.read<StoredOutbox>(this.#keys.outbox);
-    const outbox = new Outbox(
-      row?.value ?? { cursor: await snapshot.lastBefore(this.#startedAt), entries: [] },
-    );
+    const outbox = new Outbox(row?.value ?? { cursor: await this.#firstCursor(snapshot), entries: [] });
     const hasReadAll = await this.#takeIn(snapshot, outbox);
     const backlog = await balanceBacklog(store, this.#keys.outbox, outbox, budget.now());
     const { call, change = {}, wait } = await this.#claimCall(outbox);
@@ -101,7 +101,12 @@ export class FeedbackSender {
     if (!row || outbox.changed) {
       const committed = await store.commit({
         expect: [[this.#keys.outbox, row?.version], ...change.expect ?? []],
-        put: [{ key: this.#keys.outbox, value: outbox.stored }, ...backlog.put, ...change.put ?? []],
+        put: [
+          { key: this.#keys.outbox, value: outbox.stored },
+          { key: this.#beganKey, value: this.#startedAt, ifAbsent: true },
+          ...backlog.put,
+          ...change.put ?? [],
+        ],
         remove: backlog.remove,
       });
       if (!committed) return 0;
@@ -112,6 +117,12 @@ export class FeedbackSender {
     // Another instance may have made the call that failed here.
     if (!this.owed && !this.caller.failure?.forbidden) this.caller.failure = undefined;
     return hasReadAll && !outbox.wantsPage(budget.now()) ? wait : 0;
+  }
+
+  /** A new scope goes back over what an earlier one may have left unsent. What was sent is not sent again. */
+  async #firstCursor(snapshot: HistorySnapshot): Promise<number> {
+    const began = (await this.#parts.store.read<number>(this.#beganKey))?.value ?? this.#startedAt;
+    return await snapshot.lastBefore(Math.max(began, this.#startedAt - worthTellingFor(true)));
   }
 
   /** Whether that was the last of the new lines. */

@@ -178,6 +178,18 @@ test("instances with different scopes each answer their own repositories", async
   equal(rig.issue.reactions.contents, ["eyes"]);
 });
 
+test("a restart with other repositories sends what was unsent, and nothing twice", async () => {
+  await using rig = await scene({ mode: "reactions" });
+  const [told, untold] = rig.issues;
+  await rig.ask(told.label("agent"));
+  await rig.tell();
+  await rig.ask(untold.label("agent"));
+  rig.clock.advance(HOUR);
+  const repos = ["acme/web", "acme/api"];
+  await rig.tell(8, [rig.start({ rulebook: { policy: { ...rig.plan.rulebook.policy, repos } } })]);
+  equal([told.reactions.contents, untold.reactions.contents, rig.writes().length], [["eyes"], ["eyes"], 2]);
+});
+
 test("a step of postern's clock stalls nothing", async () => {
   await using rig = await scene({ mode: "reactions" });
   rig.clock.step(5 * HOUR);
