@@ -7,7 +7,6 @@ import { isDead, type JobRecord } from "../jobs/record.ts";
 import { readJobs, wasAskedAgain } from "../jobs/read.ts";
 import type { Store } from "../store/store.ts";
 import { plural } from "../system/text.ts";
-import type { RunningConfig } from "./running-config.ts";
 import { findCauses, type Note } from "./causes.ts";
 import { readWork, tellJob, type ToldJob, withLastLines } from "./jobs.ts";
 import { jobsAbout } from "./jobs-about.ts";
