@@ -77,7 +77,8 @@ function waysToAsk(asking: Asking, config: RunningConfig): Way[] {
     ...kind === "labeled" ? byLabel : [],
     ...byPhrase("comment", "write a new comment"),
     ...byLabel,
-    ...byPhrase("review", "submit a review"),
+    // Polling reads the reviews of open pull requests only.
+    ...byPhrase("review", "reopen it if it is closed, and submit a review"),
   ];
 }
 

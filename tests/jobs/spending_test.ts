@@ -111,7 +111,7 @@ testInYard("past the budget no worker starts a job, until the next day", async (
   const start = (id) => {
     const self = { id, host: "here", concurrency: 1, ...POLICY };
     const budget = new DailyBudget(yard.jobStore, 2, log);
-    return new Dispatcher(yard.jobStore, self, { runner }, undefined, budget).run(stop.signal, log);
+    return new Dispatcher(yard.jobStore, self, runner, undefined, budget).run(stop.signal, log);
   };
   const workers = [start("one")];
   await until(() => warnings.length === 1);

@@ -53,6 +53,8 @@ async function follow(run, item) {
     const request = answer.events.findLast(({ delivery }) => !released || delivery === released);
     const [last, own] = [answer.advice, request?.advice ?? ""].map((text) => partFor(item, text));
     const advice = [last, own].find(stepIn);
+    // A merged pull request cannot be reopened, as whoever reads that step knows.
+    if (item.merged && /reopen it/.test(advice)) return undefined;
     if (!advice) {
       // Some seeds have no rule that a person could use on a pull request.
       if (item.isPull && [last, own].some((text) => /add such a rule/.test(text))) return undefined;
@@ -148,7 +150,8 @@ const STEPS = [
     const review = run.can("reviewWithVerdict")
       ? { state: "commented", body: line.body }
       : { state: "notes", comments: [line] };
-    return onForge(run, advice, (who) => source.review({ ...who, ...review }));
+    const reopening = source.state.open ? [] : [(who) => source.reopen(who)];
+    return onForge(run, advice, ...reopening, (who) => source.review({ ...who, ...review }));
   }],
   [/add the labels? (.+?), after/, (run, { source }, advice, names) => {
     const labels = quotedIn(names);
