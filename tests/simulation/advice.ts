@@ -5,7 +5,7 @@ import { parseSubject } from "../../src/reports/subject.ts";
 import { why } from "../../src/reports/why.ts";
 import { hasName } from "../../src/system/text.ts";
 import { mayBeRequested, requestByHand } from "./by-hand.ts";
-import { MINUTE } from "./model/past.ts";
+import { HOUR, MINUTE } from "./model/past.ts";
 import { writes } from "./people.ts";
 
 /** A request may be held for one reason after another, and each answer then gives the next step. */
@@ -71,7 +71,8 @@ async function follow(run, item) {
       const error = await requestByHand(run, offered);
       if (error) return `postern request ${offered} says: ${error}`;
     } else await stepIn(advice)(run, item, advice);
-    for (const wait of WAITS) {
+    // As in the story, a review that moves nothing on its pull request waits for polling's deep sweep.
+    for (const wait of [...WAITS, ...run.setup.quirks.reviewsKeepUpdatedAt ? [6 * HOUR] : []]) {
       await letPass(run, wait);
       answer = await ask();
       // Another job may do the work already, such as that of a newer push.

@@ -4,7 +4,7 @@ import { STORES, test, testEachStore } from "../support/site.ts";
 import { simulate } from "./simulate.ts";
 import { Stores } from "./stores.ts";
 
-const SEEDS_EACH = 8;
+const SEEDS_EACH = 10;
 const MOST_SEEDS_TO_NOTICE = 40;
 
 const seeds = (count, from = 1) => Array.from({ length: count }, (_, i) => from + i);

@@ -109,6 +109,10 @@ Deno.test("every REST endpoint answers as GitHub's OpenAPI description says", as
     await check(`${base}/${path}/reactions`);
     await check(`${base}/${path}/reactions/${id}`, { method: "DELETE" });
   }
+  const { item: reviewed } = repo.openPull();
+  const [{ commentId: askedId }] = reviewed.commentOnLine("And this?").lineComments;
+  const replies = `${base}/pulls/${reviewed.number}/comments/${askedId}/replies`;
+  await check(replies, { method: "POST", body: { body: "Queued" } });
   await check(`${base}/pulls`, { method: "POST", body: { title: "Fix", head: "fix", base: "main" } });
   await check(`${base}/git/refs`, { method: "POST", body: {} }, 422);
   const posted = await check(`${base}/issues/1/comments`, { method: "POST", body: { body: "Queued" } });
