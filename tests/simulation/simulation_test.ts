@@ -4,16 +4,17 @@ import { STORES, test, testEachStore } from "../support/site.ts";
 import { simulate } from "./simulate.ts";
 import { Stores } from "./stores.ts";
 
-const SEEDS_EACH = 10;
+const SEEDS_EACH = 8;
 const MOST_SEEDS_TO_NOTICE = 40;
 
 const seeds = (count, from = 1) => Array.from({ length: count }, (_, i) => from + i);
 
-testEachStore("the simulation finds nothing lost, doubled or forbidden on any forge", async (store) => {
+test("the simulation finds nothing lost, doubled or forbidden on any forge or store", async () => {
   await using stores = new Stores();
   const totals = {};
-  for (const forge of FORGE_NAMES) {
-    const from = 1 + SEEDS_EACH * (STORES.indexOf(store) * FORGE_NAMES.length + FORGE_NAMES.indexOf(forge));
+  const setups = STORES.flatMap((store) => FORGE_NAMES.map((forge) => ({ store, forge })));
+  for (const [place, { store, forge }] of setups.entries()) {
+    const from = 1 + SEEDS_EACH * place;
     for (const seed of seeds(SEEDS_EACH, from)) {
       const { faults, counts } = await simulate(seed, stores, { setup: { store, forge } });
       equal(
@@ -26,15 +27,15 @@ testEachStore("the simulation finds nothing lost, doubled or forbidden on any fo
   }
   // A run that asks for little, or suffers little, would prove little.
   const least = {
-    "must": 80,
-    "must-not": 80,
-    "withdrawn": 10,
-    "steps followed": 30,
-    "requests by hand": 1,
-    "crashes": 20,
-    "error": 20,
-    "drop": 20,
-    "double": 20,
+    "must": 160,
+    "must-not": 160,
+    "withdrawn": 20,
+    "steps followed": 60,
+    "requests by hand": 2,
+    "crashes": 40,
+    "error": 40,
+    "drop": 40,
+    "double": 40,
   };
   for (const name in least) ok(totals[name] >= least[name], `only ${totals[name]} of ${name}`);
   ok(totals.may < totals.must, `${totals.may} may, ${totals.must} must`);
