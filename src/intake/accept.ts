@@ -2,7 +2,7 @@
 import { flowOf } from "../gate/match.ts";
 import type { Policy } from "../gate/rule.ts";
 import type { Accept } from "../gate/verdict.ts";
-import { unwantedJobs } from "../gate/withdrawal.ts";
+import { replaces, unwantedJobs } from "../gate/withdrawal.ts";
 import { queueing } from "../jobs/queueing.ts";
 import { type Accepted, baseOf, type Undecided, type Watching, withoutTexts } from "./entry.ts";
 import { withoutEntries, withReplaced } from "./item.ts";
@@ -53,10 +53,14 @@ export function enqueue(current: Current<Accepted>, { resend }: { resend: boolea
 
   // A withdrawal since the acceptance found no job to cancel, and left its mark on the item.
   const own = item.requests.findLast(({ job }) => job === ids[0]);
-  const unwanted = own?.withdrawn ? [...replaced, ...unwantedJobs([own], own.withdrawn)] : replaced;
+  const withdrawn = own?.withdrawn ? unwantedJobs([own], own.withdrawn) : [];
+  // A request for an older head may have been accepted while this push was on its way to the queue.
+  const outdated = own && !own.withdrawn
+    ? item.requests.filter((other) => !other.withdrawn && replaces(own, other))
+    : [];
   return {
-    to: cancelling(current, unwanted),
-    item: withoutEntries(item, key),
+    to: cancelling(current, [...replaced, ...withdrawn, ...unwantedJobs(outdated, "newer-push")]),
+    item: withReplaced(withoutEntries(item, key), outdated),
     change: { ...queueing(jobs, { ...decision, type, number }, counted), resend },
     history: [decision],
     decision,
