@@ -1,5 +1,6 @@
 // Runs git outside the sandbox. It reads no settings of the user's or the system's.
 import { resolve } from "node:path";
+import { signalGroup } from "../../jobs/worker/processes.ts";
 import { MINUTE } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
 import { reasonIn, withoutExactSecrets } from "./failure.ts";
@@ -120,7 +121,7 @@ export class Git {
       stdout: "piped",
       stderr: "piped",
     }).spawn();
-    const end = (): void => endGroup(child.pid);
+    const end = (): boolean => signalGroup(child.pid, "SIGTERM");
     const timer = setTimeout(end, LONGEST_RUN);
     stop?.addEventListener("abort", end);
     // Git's exit code tells why it stopped reading.
@@ -157,14 +158,6 @@ export class Git {
 
 const errorOf = (args: string[], { code, stderr }: Omit<Output, "stdout">): Error =>
   new Error(`git ${args[0]} failed: ${reasonIn(stderr) || `exit code ${code}`}`);
-
-function endGroup(leader: number): void {
-  try {
-    Deno.kill(-leader, "SIGTERM");
-  } catch {
-    // It has ended already.
-  }
-}
 
 async function beginningOf(stream: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<string> {
   let text = "";
