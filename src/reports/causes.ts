@@ -73,11 +73,17 @@ export async function findCauses(
   }
 
   const isServed = config.forges.some(({ name }) => name === item.forge);
-  const hints = [...otherComments(subject), ...isServed ? uncovered(item, config) : []];
+  const aboutRules = isServed ? uncovered(item, config) : [];
   // Where no rule listens, a webhook that came again would change nothing.
   const isHeard = !item.type || !isServed || rulesOn(item, config).length > 0;
-  if (isHeard) hints.push(...await whyUnseen(store, subject, item, forges, polled, presence));
-  return { obstacles, askAgain, hints: [...hints, ...await inGeneral(store, forges, obstacles, presence)] };
+  const aboutDoors = isHeard ? await whyUnseen(store, subject, item, forges, polled, presence) : [];
+  const hints = [
+    ...otherComments(subject),
+    // The next poll may yet bring the request, and its line then says whether a rule is lacking.
+    ...polled ? [...aboutDoors, ...aboutRules] : [...aboutRules, ...aboutDoors],
+    ...await inGeneral(store, forges, obstacles, presence),
+  ];
+  return { obstacles, askAgain, hints };
 }
 
 const standsForLabel = ({ kind, labels }: EventReport["steps"][number]): boolean =>

@@ -77,3 +77,14 @@ test("a signature that fails for its time is blamed on the clock, not on the sec
   match(notes(answer), /1 request had a signature whose time/);
   match(answer.advice, /^Set the clocks .* right, then redeliver/);
 });
+
+for (const about of ["acme/web#1", "https://github.com/acme/web/pull/1"]) {
+  test(`the next poll comes before a lacking rule for pull requests: ${about}`, async () => {
+    await using rig = await Rig.start({ triggers: [LABEL, PHRASE].map((on) => rule(on, "fix")) });
+    await settleIn(rig);
+    rig.repo.openPull().item.comment("/bot go");
+    const answer = await ask(rig, about);
+    match(notes(answer), /^acme\/web is watched every[^]*No rule covers labels on pull requests/);
+    match(answer.advice, /^If it was asked just now, wait for the next poll/);
+  });
+}
