@@ -1,8 +1,9 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import { FORGE_NAMES } from "../forges/registry.ts";
+import type { Door } from "../gate/event.ts";
 import { OUTCOMES } from "../history/decision.ts";
 import { SPENDING_DAYS, type Spent } from "../jobs/spending.ts";
-import { BOTH_DOORS, type Counters, sum } from "../reports/activity.ts";
+import { ALL_DOORS, type Counters, DELIVERY_DOORS, sum } from "../reports/activity.ts";
 import type { Problem } from "../reports/problems/problem.ts";
 import type { RepoStatus } from "../reports/repos.ts";
 import { readStatus, type Status } from "../reports/status.ts";
@@ -44,13 +45,13 @@ function register(registry: Registry, [name, help, given]: Metric): void {
 }
 
 function totals(counters: Counters): Metric[] {
-  const byDoor = (what: string, unit: number = 1): Sample[] =>
-    BOTH_DOORS.map((door) => [{ door }, sum(counters, ["all"], [door], what) / unit]);
+  const byDoor = (doors: Door[], what: string, unit: number = 1): Sample[] =>
+    doors.map((door) => [{ door }, sum(counters, ["all"], [door], what) / unit]);
   const ofForge = (forge: string, door: string, what: string): number =>
     counters[`forge ${forge} ${door} ${what}`] ?? 0;
-  const forges = FORGE_NAMES.filter((forge) => BOTH_DOORS.some((door) => ofForge(forge, door, "seen")));
-  const byForge = (what: string, labels: Sample[0] = {}): Sample[] =>
-    BOTH_DOORS.flatMap((door): Sample[] => {
+  const forges = FORGE_NAMES.filter((forge) => ALL_DOORS.some((door) => ofForge(forge, door, "seen")));
+  const byForge = (doors: Door[], what: string, labels: Sample[0] = {}): Sample[] =>
+    doors.flatMap((door): Sample[] => {
       const counts = forges.map((forge) => ofForge(forge, door, what));
       // A store of format 1 did not count by forge.
       const unlabelled = counts.reduce((rest, count) => rest - count, sum(counters, ["all"], [door], what));
@@ -68,16 +69,20 @@ function totals(counters: Counters): Metric[] {
     return kind === "noise" ? [[{ forge, type: type.join(" ") }, count]] : [];
   });
   return [
-    ["deliveries_total", "Webhook deliveries and polled events.", byForge("seen")],
+    ["deliveries_total", "Webhook deliveries and polled events.", byForge(DELIVERY_DOORS, "seen")],
     ["noise_total", "Webhooks of a type that can never be a request, which are only counted.", noise],
-    ["delivery_seconds_total", "Time from arrival to the first decision.", byDoor("ms", SECOND)],
+    [
+      "delivery_seconds_total",
+      "Time from arrival to the first decision.",
+      byDoor(DELIVERY_DOORS, "ms", SECOND),
+    ],
     [
       "decisions_total",
       "Decisions by outcome.",
-      OUTCOMES.flatMap((outcome) => byForge(outcome, { outcome })),
+      OUTCOMES.flatMap((outcome) => byForge(ALL_DOORS, outcome, { outcome })),
     ],
-    ["queued_seconds_total", "Time from arrival to the queue.", byDoor("queued-ms", SECOND)],
-    ["late_total", "Events whose job the other door had already started.", byDoor("late")],
+    ["queued_seconds_total", "Time from arrival to the queue.", byDoor(ALL_DOORS, "queued-ms", SECOND)],
+    ["late_total", "Events whose job the other door had already started.", byDoor(DELIVERY_DOORS, "late")],
     ["jobs_total", "Jobs queued, and jobs ended by how they ended.", byFlow],
   ];
 }

@@ -21,9 +21,9 @@ export const sum = (counters: Counters, periods: Period[], doors: Door[], what: 
   periods.flatMap((period) => doors.map((door) => counters[`${period} ${door} ${what}`] ?? 0))
     .reduce((total, count) => total + count, 0);
 
-export const BOTH_DOORS: Door[] = ["webhook", "poll"];
+export const DELIVERY_DOORS: Door[] = ["webhook", "poll"];
 /** With `postern request`, which brings no delivery. */
-export const ALL_DOORS: Door[] = [...BOTH_DOORS, "command"];
+export const ALL_DOORS: Door[] = [...DELIVERY_DOORS, "command"];
 
 const countsOf = (counters: Counters, periods: Period[]): Traffic => ({
   seen: {

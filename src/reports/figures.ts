@@ -4,7 +4,7 @@ import { shelvedEntries } from "../intake/inbox.ts";
 import { isFailure } from "../gate/reasons.ts";
 import type { Store } from "../store/store.ts";
 import { DAY } from "../system/clock.ts";
-import { type Activity, BOTH_DOORS, lastDay, onlyPolled, sum } from "./activity.ts";
+import { type Activity, DELIVERY_DOORS, lastDay, onlyPolled, sum } from "./activity.ts";
 import { tellChanges, type ToldChanges } from "./changes.ts";
 import { readWork, type Work } from "./jobs.ts";
 import type { Presence } from "./presence.ts";
@@ -52,14 +52,16 @@ export async function readFigures(
     shelvedEntries(store, "held", MOST_LISTED),
   ]);
   const day = lastDay(counters, now);
-  const total = sum(counters, ["all"], BOTH_DOORS, "seen");
+  const total = sum(counters, ["all"], DELIVERY_DOORS, "seen");
   // Only the doors know of a delivery that was counted and got no line.
   const lastLineAt = recent.find((line) => !line.again)?.at ?? 0;
   return {
     at: now,
     totalDeliveries: total,
     lastDeliveryAt: Math.max(lastLineAt, ...doors.map(({ verifiedAt = 0 }) => verifiedAt)) || null,
-    averageLatencyMs: total ? Math.round(10 * sum(counters, ["all"], BOTH_DOORS, "ms") / total) / 10 : null,
+    averageLatencyMs: total
+      ? Math.round(10 * sum(counters, ["all"], DELIVERY_DOORS, "ms") / total) / 10
+      : null,
     errors24h: day.outcomes.error,
     recent: recent.slice(0, 10).map((line) => ({ status: line.outcome, ...tell(line, config) })),
     day: {

@@ -1,7 +1,8 @@
 import { Settings } from "../../src/config/settings.ts";
 import { dashboardFor } from "../../src/dashboard/app.ts";
 import { readDashboardSettings } from "../../src/dashboard/settings.ts";
-import { beat, holdOne, ONE_JOB } from "../reports/scenes.ts";
+import { recording } from "../../src/history/history.ts";
+import { beat, holdOne, line, ONE_JOB } from "../reports/scenes.ts";
 import { doesNotMatch, equal, match } from "../support/assert.ts";
 import { freePort } from "../support/ports.ts";
 import { Rig } from "../support/rig.ts";
@@ -33,6 +34,16 @@ testEachStore("the status route, the decisions and the metrics tell the same sto
   match(metrics, /^postern_jobs_total\{forge="github",flow="reply",state="queued"\} 1$/m);
   match(metrics, /^postern_held_events 1$/m);
   match(metrics, /^postern_problem\{code="events-held"\} 1$/m);
+});
+
+test("the metrics count a request by command as a decision, and not as a delivery", async () => {
+  await using rig = await Rig.start();
+  const queued = { door: "command", outcome: "queued", reason: undefined, jobs: ["j"], ms: 2000 };
+  await rig.store.commit(recording([line(rig, queued)]));
+  const metrics = await (await get(rig, "/metrics")).text();
+  match(metrics, /^postern_decisions_total\{door="command",outcome="queued",forge="github"\} 1$/m);
+  match(metrics, /^postern_queued_seconds_total\{door="command"\} 2$/m);
+  doesNotMatch(metrics, /^postern_deliver\w+\{door="command"/m);
 });
 
 test("the dashboard is read-only, and names what is wrong with a request", async () => {
