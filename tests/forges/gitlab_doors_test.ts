@@ -205,3 +205,32 @@ story(
     await see(last.edit("@agent rename it"));
   },
 );
+
+const DOCS = [[{ type: "label", any: ["docs"] }, "write"]];
+
+/** Each is done to an issue that has had "docs" for long. */
+const IN_TWO_CASES = {
+  "is added beside it": [["write#7"], (issue) => [issue.label("Docs")]],
+  "takes its place in one save": [
+    ["write#7"],
+    (issue) => [issue.update({ add: ["Docs"], remove: ["docs"] })],
+  ],
+  "is added, and the first taken off": [["write#7"], (issue) => [issue.label("Docs"), issue.unlabel("docs")]],
+  "is added, and both taken off": [[], (issue) => [issue.label("Docs"), issue.unlabel(["docs", "Docs"])]],
+};
+for (const [how, [expected, act]] of Object.entries(IN_TWO_CASES)) {
+  story(`a label in another letter case ${how}`, { rules: DOCS, expected }, async (gitlab, see) => {
+    await see(gitlab.issue.label("docs", { by: gitlab.reporter }));
+    gitlab.rig.clock.advance(2 * MINUTE);
+    await see(...act(gitlab.issue));
+  });
+}
+
+story("a queued job stands while its label is left in another letter case", {
+  rules: DOCS,
+  expected: ["write#7"],
+}, async ({ issue, reporter }, see) => {
+  await see(issue.label("docs"));
+  await see(issue.label("Docs", { by: reporter }));
+  await see(issue.unlabel("Docs"));
+});

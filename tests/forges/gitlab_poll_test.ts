@@ -510,3 +510,38 @@ test("gitlab: a writer's push holds nothing while the note that names them is la
   await rig.retry(2 * MINUTE);
   equal(await rig.queued(), ["reply#7"]);
 });
+
+const AFTER_THE_POLL = {
+  "is deleted": [(note) => note.delete(), "refused:undone"],
+  "is edited and then deleted": [(note) => (note.edit("@agent go on"), note.delete()), "refused:undone"],
+  "can no longer be read": [(note) => note.body = null, "held:lookup-failed"],
+};
+for (const [fate, [act, outcome]] of Object.entries(AFTER_THE_POLL)) {
+  test(`gitlab: a polled comment that ${fate} before it is decided ends as ${outcome}`, async () => {
+    const gitlab = new GitLab();
+    await using rig = await gitlab.startPolling();
+    gitlab.issue.comment("@agent go");
+    // Polling reads the issue once, and the confirmation reads it again.
+    let reads = 0;
+    gitlab.interfere = ({ pathname }) => {
+      if (pathname.endsWith("/issues/7") && ++reads === 2) act(gitlab.issue.notes.at(-1));
+    };
+    await rig.poll();
+    for (let minutes = 0; minutes < 11; minutes++) await rig.retry(MINUTE);
+    equal([await rig.jobs(), (await rig.outcomes()).at(-1)], [[], outcome]);
+  });
+}
+
+test("gitlab: a polled comment that a replica lacks for a while still gets its job", async () => {
+  const gitlab = new GitLab();
+  await using rig = await gitlab.startPolling();
+  gitlab.issue.comment("@agent go");
+  let reads = 0;
+  gitlab.interfere = ({ pathname }) => pathname.endsWith("/notes") && ++reads > 1 ? json([]) : undefined;
+  await rig.poll();
+  await rig.retry(MINUTE);
+  equal(await rig.jobs(), []);
+  gitlab.interfere = () => {};
+  await rig.retry(2 * MINUTE);
+  equal(await rig.queued(), ["reply#7"]);
+});

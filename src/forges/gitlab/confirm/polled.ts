@@ -41,7 +41,7 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
     polledEvents(act, timeline, repo).find(({ invited }) => invited === polled.invited);
   const act = acts.find((act) => eventId(repo.id, act.id) === polled.id && eventIn(act));
   const found = act && eventIn(act);
-  if (!act || !found) return { notYet: "event-missing" };
+  if (!act || !found) return whenMissing(polled, timeline);
   if (act.actor === undefined) return { notYet: "pusher-missing" };
 
   const event = { ...found, partial: undefined };
@@ -67,6 +67,15 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
     confirmation,
     lacksNote ? timeline.item.updated_at : undefined,
   );
+}
+
+/** A comment that polling has read, and that stays out of the list, was deleted. GitLab keeps no trace of that. */
+function whenMissing(polled: Event, { acts, odd }: Timeline): NotYet {
+  const ownIds = [polled.id, polled.covers].flat();
+  const isPartlyShown = acts.flatMap(({ notes = [] }) => notes)
+    .some(({ id }) => ownIds.includes(eventId(polled.repo.id, `c${id}`)));
+  if (!polled.comment || isPartlyShown || mayBeSince(polled.at, odd)) return { notYet: "event-missing" };
+  return { notYet: "comment-missing", provisional: { event: polled, lapsed: "undone" } };
 }
 
 /** GitLab says `approved` only of an approval that leaves none outstanding. */

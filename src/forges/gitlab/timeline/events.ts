@@ -80,12 +80,12 @@ export function polledEvents(act: Act, timeline: Timeline, repo: Repo): Event[] 
 }
 
 /** What the act says, apart from what the item does. */
-export function particularsOf({ type, names, notes, row }: Act, project: string): Partial<Event> {
+export function particularsOf({ type, names, lost, notes, row }: Act, project: string): Partial<Event> {
   // A review would get another name if its first note were deleted.
   if (notes) return { ...ofNotes(notes), covers: notes.slice(1).map(({ id }) => eventId(project, `c${id}`)) };
   if (type === "approved") return approval(row);
   if (type === "labeled") return { added: names };
-  return type === "unlabeled" ? { removed: names } : {};
+  return type === "unlabeled" ? { removed: lost } : {};
 }
 
 /** An approval has no text, and no id but that of the note that records it. */

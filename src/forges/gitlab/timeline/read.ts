@@ -6,7 +6,7 @@ import { eachRow, type OddRow, sortedRows } from "../../odd-rows.ts";
 import type { Page } from "../../polling/cursor.ts";
 import type { Rest } from "../../rest.ts";
 import { itemPath, ItemRow, LabelEvent, Note, StateEvent, Version } from "../rows.ts";
-import type { Act } from "./act.ts";
+import { type Act, withLostLabels } from "./act.ts";
 import { pushes, systemActs, versionIn, writtenActs } from "./notes.ts";
 
 export interface Timeline {
@@ -127,7 +127,7 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
   return {
     type,
     item,
-    acts: acts.sort((a, b) => a.at - b.at),
+    acts: withLostLabels(acts.sort((a, b) => a.at - b.at), item.labels),
     odd,
     lacksPush: lacksPush(item, versions, notes),
     labelsDisagree: labelsDisagree(item, labels),

@@ -58,7 +58,8 @@ class Save {
   constructor(payload: SavePayload, item: Item, { action, user }: Incoming) {
     const { object_attributes: state, changes } = payload;
     const { previous = [], current = [] } = changes.labels ?? {};
-    this.added = action === "open" ? state.labels : current.filter((label) => !hasName(previous, label));
+    // "Docs" and "docs" are two labels on GitLab, so adding one beside the other is a request.
+    this.added = action === "open" ? state.labels : current.filter((label) => !previous.includes(label));
     this.#payload = payload;
     this.#action = action;
     this.#item = item;
