@@ -16,11 +16,17 @@ export const RULE_FLAGS: Record<string, Flag> = {
 
 export const JSON_FLAG: Record<string, Flag> = { json: { help: "Print JSON" } };
 
+/** Lets `--triggers` come before any rules in `POSTERN_TRIGGERS`. */
+export function applyTriggersFlag(args: Args): void {
+  if (!args.has("triggers")) return;
+  if (args.has("label")) throw new UsageError("give either --label or --triggers");
+  args.settings.POSTERN_TRIGGERS = "";
+}
+
 /** Which rules to use, for a command whose `--repo` means something else. */
 export function ruleSource(args: Args): RuleFlags {
   if (args.has("flow") && !args.has("label")) throw new UsageError("--flow goes with --label");
-  if (args.has("triggers") && args.has("label")) throw new UsageError("give either --label or --triggers");
-  if (args.has("triggers")) args.settings.POSTERN_TRIGGERS = "";
+  applyTriggersFlag(args);
   return { labels: args.all("label"), flow: args.one("flow") };
 }
 

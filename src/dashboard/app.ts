@@ -9,7 +9,7 @@ import { UsageError } from "../system/errors.ts";
 import { findDecisions } from "./decisions.ts";
 import { FILES } from "./files.ts";
 import { loopbackOnly, tokenOnly } from "./guard.ts";
-import { findJobs } from "./jobs.ts";
+import { jobsOfState } from "./jobs.ts";
 
 export type Handler = (request: Request) => Response | Promise<Response>;
 
@@ -63,7 +63,7 @@ export function dashboardFor(
   );
   app.get(
     "/api/jobs",
-    async ({ req }) => json(await findJobs(store, new URL(req.url).searchParams, clock.now())),
+    async ({ req }) => json(await jobsOfState(store, new URL(req.url).searchParams, clock.now())),
   );
   app.get("/metrics", async () => (await import("./metrics.ts")).metrics(store, clock.now()));
 

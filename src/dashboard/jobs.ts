@@ -7,7 +7,7 @@ import { tellBriefly, type ToldJob } from "../reports/jobs.ts";
 import type { Store } from "../store/store.ts";
 
 /** Takes `state` and `limit`. */
-export async function findJobs(
+export async function jobsOfState(
   store: Store,
   query: URLSearchParams,
   now: number,

@@ -3,11 +3,11 @@ import type { Skipped } from "../config/rules.ts";
 import type { Actor, Event, Item, ItemType } from "../gate/event.ts";
 import { match } from "../gate/match.ts";
 import type { Policy, Rule, Topic } from "../gate/rule.ts";
-import { hasName } from "../system/text.ts";
+import { hasName, listed, quoted } from "../system/text.ts";
 import { type Finding, note, warn } from "../forges/doctor/finding.ts";
 import { type Kind, KINDS } from "../gate/kinds.ts";
 import { covers } from "../gate/scope.ts";
-import { listed, quoted, ruleName } from "./words.ts";
+import { ruleName } from "./words.ts";
 
 /** Stands for a label, a repository or a login that no rule names. */
 const OTHER = "\0";

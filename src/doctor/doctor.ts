@@ -12,8 +12,8 @@ import { checkForges, type DoctorContext } from "./forge.ts";
 import { checkStore, type Invocation, whatRuns } from "./store.ts";
 
 export interface DoctorFlags extends RuleFlags {
-  /** Whether the command line says which rules or repositories it means. */
-  particular?: boolean;
+  /** The command line says which rules or repositories it means, so those of a running postern do not count. */
+  ignoresRunning?: boolean;
   /** Every repository, however many. */
   all?: boolean;
 }
@@ -22,10 +22,10 @@ export interface DoctorFlags extends RuleFlags {
 export async function* examine(
   settings: Settings,
   system: System,
-  { particular, all, ...flags }: DoctorFlags = {},
+  { ignoresRunning, all, ...flags }: DoctorFlags = {},
 ): AsyncGenerator<Finding> {
   const users = await whatRuns(settings.with({}), system);
-  const running = users && !particular ? users.running : [];
+  const running = users && !ignoresRunning ? users.running : [];
   let plan: Plan | undefined;
   for (const invocation of running.length ? running : [{ flags }]) {
     if (invocation.commandLine) yield ok("settings", `as it is running: ${invocation.commandLine}`);

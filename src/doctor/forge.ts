@@ -159,10 +159,10 @@ class ForgeCheck {
   async #likelyRepos(access: Access, { connection, account }: Session): Promise<string[]> {
     const { settings, plan: { rulebook: { policy } } } = this.#context;
     const forRun = settings.with(policy.repos ? { [access.setup.names.repos]: policy.repos.join() } : {});
-    const twin = forRun.noting(() => access.connect(forRun, { poll: true }))?.find(({ id }) =>
+    const asPolled = forRun.noting(() => access.connect(forRun, { poll: true }))?.find(({ id }) =>
       id === connection.id
     );
-    if (twin?.polling) return await polledNames(twin.polling);
+    if (asPolled?.polling) return await polledNames(asPolled.polling);
     const sample = await account.someRepositories?.() ?? [];
     return sample.filter((name) => this.#rules.some(({ on }) => covers(on.repos ?? policy.repos, name)));
   }

@@ -4,7 +4,7 @@ import type { Settings, Values } from "../config/settings.ts";
 import { readStorage, type Storage, type ValkeyAddress } from "../config/storage.ts";
 import { askToRetry } from "../doors/poll/failure.ts";
 import { fail, failures, type Finding, ok, outage, warn } from "../forges/doctor/finding.ts";
-import type { FeedbackEvidence } from "../health/evidence.ts";
+import { commandOf, type FeedbackEvidence } from "../health/evidence.ts";
 import { type Instance, liveInstances } from "../health/heartbeat.ts";
 import { AGENT_CHECK_KEY, type AgentCheck } from "../jobs/result.ts";
 import { readStatus, type Status } from "../reports/status.ts";
@@ -71,7 +71,7 @@ function invocationOf({ mode, rules, pollInterval }: Instance, settings: Setting
   const seconds = pollInterval && pollInterval / SECOND;
   const hasOwnInterval = seconds && seconds !== readPollSeconds(settings.with({}));
   const words = [
-    mode === "once" ? "postern poll --once" : `postern ${mode}`,
+    commandOf(mode),
     ...flags.repos?.map((name) => `--repo ${name}`) ?? [],
     ...flags.labels?.map((name) => `--label ${name}`) ?? [],
     ...flags.flow ? [`--flow ${flags.flow}`] : [],
@@ -162,7 +162,7 @@ async function* checkWork(store: Store, now: number): AsyncGenerator<Finding> {
   } else yield ok("queue", workers ? `${state}, with ${plural(workers, "worker")} connected` : state);
 
   if (instances.length) {
-    const running = listed(instances.map(({ mode, version }) => `postern ${mode} (${version})`));
+    const running = listed(instances.map(({ mode, version }) => `${commandOf(mode)} (${version})`));
     const late = polling?.delay
       ? `; a request in a dormant repository waits up to ${duration(polling.delay.dormant)}`
       : "";

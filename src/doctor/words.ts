@@ -2,8 +2,6 @@
 import type { Rule } from "../gate/rule.ts";
 import { listed, quoted } from "../system/text.ts";
 
-export { listed, quoted };
-
 export const ruleName = ({ index }: Pick<Rule, "index">): string => `triggers[${index}]`;
 
 /** When a rule fires. */

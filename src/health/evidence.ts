@@ -8,6 +8,9 @@ import { digest } from "../system/text.ts";
 
 export type Mode = "serve" | "poll" | "once" | "run";
 
+/** The command that starts a postern in `mode`. */
+export const commandOf = (mode: Mode): string => `postern ${mode === "once" ? "poll --once" : mode}`;
+
 export interface Evidence {
   mode: Mode;
   version: string;

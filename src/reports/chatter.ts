@@ -23,7 +23,7 @@ const ASKS_NOTHING: Refusal[] = [
 ];
 
 /** Whether the event that ended with `line` asked for a job, or seems to have been meant to. */
-export function isRequest(line: Decision, { rules, inForce }: RunningConfig): boolean {
+export function seemsToAsk(line: Decision, { rules, inForce }: RunningConfig): boolean {
   const { outcome, reason, kind, forge, actor, labels = [], jobs, byPostern } = line;
   if (jobs || outcome === "held") return true;
   if (byPostern || kind === "unlabeled" || kind === "merged") return false;

@@ -1,7 +1,7 @@
 // Lines of history, grouped into what happened to each event.
 import type { Decision } from "../history/decision.ts";
 import type { RunningConfig } from "./running-config.ts";
-import { isRequest } from "./chatter.ts";
+import { seemsToAsk } from "./chatter.ts";
 import { type ExplainedLine, isJobLine, tell } from "./sentences.ts";
 import { releaseCommand } from "./unsettled.ts";
 
@@ -28,12 +28,12 @@ export interface EventReport extends Arrival {
 }
 
 /** The same in every line about one arrival of an event. */
-export const eventOf = ({ delivery, event }: Decision): string => `${delivery} ${event}`;
+export const arrivalKey = ({ delivery, event }: Decision): string => `${delivery} ${event}`;
 
 /** Both `lines` and the result are oldest first. `open` says how the events still in the inbox stand. */
 export function reportEvents(lines: Decision[], open: Decision[], config: RunningConfig): EventReport[] {
-  const byEvent = Map.groupBy(lines, eventOf);
-  const openByEvent = new Map(open.map((line) => [eventOf(line), line]));
+  const byEvent = Map.groupBy(lines, arrivalKey);
+  const openByEvent = new Map(open.map((line) => [arrivalKey(line), line]));
   for (const [key, line] of openByEvent) {
     const steps = byEvent.getOrInsert(key, []);
     const recorded = steps.some(({ outcome, reason }) => outcome === line.outcome && reason === line.reason);
@@ -68,7 +68,7 @@ function reportEvent(lines: Decision[], current: Decision | undefined, config: R
   const release = current?.outcome === "held" ? releaseCommand(delivery) : undefined;
   const waiting = current?.outcome === "waiting" || undefined;
   const decisive = steps.find(({ jobs }) => jobs) ?? last ?? steps[0];
-  const fate = { advice, release, waiting, isRequest: isRequest(decisive, config) };
+  const fate = { advice, release, waiting, isRequest: seemsToAsk(decisive, config) };
   return { at, doneAt, door, delivery, item, url, deed, steps, repeats: [], ...fate };
 }
 

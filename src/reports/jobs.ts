@@ -136,7 +136,7 @@ export async function readWork(store: Store, config: RunningConfig, now: number)
   const { running = [], waiting = [], taken = [] } = Object.groupBy(jobs, ({ state }) => state);
   const ended = jobs.filter((job) => !isUnfinished(job))
     .sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0)).slice(0, MOST_ENDED);
-  const allChoose = workers.length > 0 && workers.length >= (connected ?? 0);
+  const knowsEveryWorker = workers.length > 0 && workers.length >= (connected ?? 0);
   const isServed = (flow: string): boolean =>
     workers.some(({ flows }) => !flows?.length || flows.includes(flow));
   const stranded = running.find(({ worker }) =>
@@ -163,7 +163,7 @@ export async function readWork(store: Store, config: RunningConfig, now: number)
         ? Math.max(workers.length, connected ?? 0)
         : connected ?? (wasWorkedLast ? 0 : undefined),
       oldestAt: waiting[0]?.queuedAt,
-      spentBudget: allChoose && spending.budget?.stoppedWorkers === workers.length
+      spentBudget: knowsEveryWorker && spending.budget?.stoppedWorkers === workers.length
         ? spending.budget
         : undefined,
     },
@@ -177,7 +177,7 @@ export async function readWork(store: Store, config: RunningConfig, now: number)
       idleSince: dueTimes.length ? Math.max(lastWorkedAt, Math.min(...dueTimes)) : undefined,
       stranded: stranded && told(stranded),
       overrunning: overrunning && told(overrunning),
-      unservedFlow: allChoose
+      unservedFlow: knowsEveryWorker
         ? waiting.map(({ origin }) => origin.flow ?? "").find((flow) => !isServed(flow))
         : undefined,
     },

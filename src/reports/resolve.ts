@@ -1,4 +1,5 @@
 // From what a person wrote to exactly what it means in this store: which forge, under which names, and which events.
+import { unescape } from "node:querystring";
 import { kindNamed } from "../forges/registry.ts";
 import type { ForgeEvidence } from "../health/evidence.ts";
 import { readRepoNames, type RepoName } from "../history/repo-names.ts";
@@ -33,12 +34,12 @@ export async function resolveSubject(store: Store, written: Subject, known?: Pre
 const distinct = (names: string[]): string[] =>
   names.filter((name, i) => names.findIndex((other) => sameName(name, other)) === i);
 
-/** What follows the forge's own address in `url`, if it is a page of that forge. */
-function pathOn({ name, webUrl }: ForgeEvidence, url: string): string | undefined {
+/** What follows the forge's own address in `url`, in lower case, if it is a page of that forge. */
+export function pathOn({ name, webUrl }: { name: string; webUrl?: string }, url: string): string | undefined {
   if (!webUrl) return undefined;
   const [page, site] = [url, webUrl].map((href) => {
     const { host, pathname } = kindNamed(name).addresses.usualForm?.(new URL(href)) ?? new URL(href);
-    return `${host}${pathname}/`.replace(/(\.git)?\/+$/, "/").toLowerCase();
+    return unescape(`${host}${pathname}/`).toLowerCase().replace(/^www\./, "").replace(/(\.git)?\/+$/, "/");
   });
   return page.startsWith(site) ? page.slice(site.length) : undefined;
 }

@@ -35,7 +35,7 @@ export const FULL_BUDGET = 100_000;
 const FIRST_PAGE = 64;
 const LARGEST_PAGE = 1024;
 /** Lines are in the order of their writing, which instances' clocks and late writes put a little out of time. */
-const DISORDER = 5 * MINUTE;
+const MOST_OUT_OF_ORDER = 5 * MINUTE;
 const ABOUT_HOLDS: Outcome[] = ["held", "released", "discarded"];
 
 export const newestSeq = async (store: Store): Promise<number> =>
@@ -45,7 +45,7 @@ export const newestSeq = async (store: Store): Promise<number> =>
 export async function search(store: Store, filter: Filter, range: SearchRange): Promise<SearchResult> {
   const head = await newestSeq(store);
   const { limit, after = 0, before = head + 1 } = range;
-  const earliest = (filter.since ?? 0) - DISORDER;
+  const earliest = (filter.since ?? 0) - MOST_OUT_OF_ORDER;
   const terms = subjectTerms(filter) ?? outcomeTerms(filter);
   const lines: Recorded[] = [];
   let { budget = Infinity } = range;

@@ -6,7 +6,7 @@ import { JOB_REASONS } from "../jobs/record.ts";
 import { HOUR } from "../system/clock.ts";
 import { plural, printable } from "../system/text.ts";
 import { itemUrl, NO_CONFIG, type RunningConfig } from "./running-config.ts";
-import { isRequest } from "./chatter.ts";
+import { seemsToAsk } from "./chatter.ts";
 import { shellWord } from "./shell.ts";
 import { itemName } from "./subject.ts";
 import { duration, wasSeenLate } from "./units.js";
@@ -195,7 +195,7 @@ function stepAfterRefusal(
   first: string | undefined,
   config: RunningConfig,
 ): string | undefined {
-  if (!isRequest(line, config) || line.reason === "newer-push") return undefined;
+  if (!seemsToAsk(line, config) || line.reason === "newer-push") return undefined;
   if (line.reason && line.reason in WATCH_ENDS) return first;
   // A label that was refused for who added it is still there, and an operator can approve the item as it is.
   const mayApprove = line.reason === "author-not-allowed" && line.kind === "labeled";

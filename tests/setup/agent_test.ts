@@ -163,7 +163,7 @@ test("doctor passes on a worker's check, and only then fails for access that an 
     const value = { at: rig.clock.now(), host: "box", agent: "codex", ...check };
     if (check) await rig.store.commit({ put: [{ key: AGENT_CHECK_KEY, value }] });
     const settings = new Settings({ ...rig.env, PI_TRIGGERS_FILE: `${rig.dir}/triggers.json` });
-    const findings = await Array.fromAsync(examine(settings, rig.system, { particular: true }));
+    const findings = await Array.fromAsync(examine(settings, rig.system, { ignoresRunning: true }));
     return `${said(findings, "agent")}\n${said(findings, "sandbox")}`;
   };
   match(await after(), /^note .*Contents.*\nnote .*postern-work --agent claude --check$/);

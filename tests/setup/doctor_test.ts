@@ -407,6 +407,12 @@ test("doctor states the delay of the polling that is running", async () => {
   match(await saidOfRunning(rig, "running"), /^ok postern run .*dormant repository waits up to 15 min/);
 });
 
+test("doctor names a running single cycle by its command", async () => {
+  await using rig = await Rig.start();
+  rig.plan.mode = "once";
+  match(await saidOfRunning(rig, "running"), /^ok postern poll --once \(/);
+});
+
 for (const [mode, level] of [["reactions", "ok"], ["comments", "warn"]]) {
   test(`doctor says that the forge is refusing the ${mode} of a running postern`, async () => {
     await using rig = await Rig.start({ env: { POSTERN_FEEDBACK: mode } });

@@ -1,15 +1,8 @@
 // The totals under a list of jobs.
 import type { JobRecord } from "../../jobs/record.ts";
 import { type Spending, SPENDING_DAYS, type Spent } from "../../jobs/spending.ts";
-import { dollars, fromNow } from "../../reports/units.js";
-import { listed, plural, printable } from "../../system/text.ts";
-
-/** A sum of nothing is no claim that nothing was spent. */
-function amount({ usd, jobsWithoutCost }: Spent): string {
-  return jobsWithoutCost
-    ? `${dollars(usd)} (${plural(jobsWithoutCost, "job")} reported no cost)`
-    : dollars(usd);
-}
+import { describeSpent, dollars, fromNow } from "../../reports/units.js";
+import { listed, printable } from "../../system/text.ts";
 
 export function spendingLines({ today, total, days, repos, flows, budget }: Spending, now: number): string[] {
   if (!days.length && !budget) return [];
@@ -20,8 +13,10 @@ export function spendingLines({ today, total, days, repos, flows, budget }: Spen
     return paid.length ? [`  by ${title}: ${listed(paid)}`] : [];
   };
   const lines = [
-    `Spent today (UTC): ${amount(today)}${budget ? `, of a budget of ${dollars(budget.maxUsdPerDay)}` : ""}.`,
-    `Spent in ${SPENDING_DAYS} days: ${amount(total)}.`,
+    `Spent today (UTC): ${describeSpent(today)}${
+      budget ? `, of a budget of ${dollars(budget.maxUsdPerDay)}` : ""
+    }.`,
+    `Spent in ${SPENDING_DAYS} days: ${describeSpent(total)}.`,
     ...by("day", days, ({ day }) => day),
     ...by("repository", repos, ({ repo }) => repo),
     ...by("flow", flows, ({ flow }) => flow),
@@ -41,5 +36,5 @@ export function costOfAll(jobs: JobRecord[]): string[] {
   if (!costs.length || jobs.length < 2) return [];
   const usd = costs.reduce((sum, cost) => sum + cost);
   const jobsWithoutCost = jobs.filter(({ withoutCostAt }) => withoutCostAt !== undefined).length;
-  return ["", `These cost ${amount({ usd, jobsWithoutCost })}.`];
+  return ["", `These cost ${describeSpent({ usd, jobsWithoutCost })}.`];
 }

@@ -4,6 +4,7 @@ import { isUnfinished, JOB_REASONS, JOB_STATES, type JobRecord, type JobState } 
 import { countJobs, jobsIn } from "../../jobs/read.ts";
 import { readSpending } from "../../jobs/spending.ts";
 import { tellResult } from "../../reports/result.ts";
+import { adviceFor } from "../../reports/sentences.ts";
 import { itemName } from "../../reports/subject.ts";
 import { ago, describeResult, dollars, duration, fromNow, grouped } from "../../reports/units.js";
 import type { Store } from "../../store/store.ts";
@@ -34,7 +35,7 @@ export function listJobs(args: Args): Promise<number | void> {
       : await latest(store, states ?? [...JOB_STATES], limit);
     const now = Date.now();
     const [jobs, counts, spending] = await Promise.all([
-      Promise.all(records.map((job) => withLastLines(store, job, !!found?.exact))),
+      Promise.all(records.map((job) => listedJob(store, job, !!found?.exact))),
       countJobs(store),
       readSpending(store, now),
     ]);
@@ -50,7 +51,7 @@ export function listJobs(args: Args): Promise<number | void> {
 }
 
 /** In a list, only a job whose latest attempt has failed shows them. */
-async function withLastLines(store: Store, job: JobRecord, inDetail: boolean): Promise<ListedJob> {
+async function listedJob(store: Store, job: JobRecord, inDetail: boolean): Promise<ListedJob> {
   const hasFailed = job.state === "failed" || (job.state === "waiting" && !!job.failures);
   const output = inDetail || hasFailed ? await readOutput(store, job.id, job.attempts) : undefined;
   return { ...job, lastLines: lastLines(output, inDetail ? LINES_IN_DETAIL : LINES_IN_LIST) };
@@ -152,7 +153,7 @@ function detailLines(job: ListedJob, now: number): string[] {
     "Result": describeResult(told),
     "Link": told.result?.url,
     "Output": output,
-    "Advice": isUnfinished(job) ? undefined : explanation.advice?.replaceAll(" ID", ` ${id}`),
+    "Advice": isUnfinished(job) ? undefined : adviceFor(id, explanation.advice),
   };
   const lines = table(Object.entries(facts).flatMap(([name, value]) => value ? [[name, value]] : []));
   const section = (title: string, text?: string): string[] =>

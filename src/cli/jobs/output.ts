@@ -74,7 +74,7 @@ async function follow(jobStore: JobStore, first: JobRecord): Promise<void> {
       remark(`attempt ${attempt} of ${job.id}`);
       continue;
     }
-    const news = `${job.id} ${standing(job)}`;
+    const news = `${job.id} ${describeState(job)}`;
     if (job.state !== "running" && news !== told) remark(news);
     told = news;
     if (!isUnfinished(job)) return;
@@ -87,7 +87,7 @@ async function follow(jobStore: JobStore, first: JobRecord): Promise<void> {
   }
 }
 
-function standing({ state, detail, reason }: JobRecord): string {
+function describeState({ state, detail, reason }: JobRecord): string {
   const cause = detail ?? reason;
   const words = state === "succeeded" || state === "failed" ? `has ${state}` : `is ${state}`;
   return cause ? `${words} (${cause})` : words;

@@ -22,7 +22,7 @@ import type { Args } from "../command.ts";
 import { ruleSource } from "../flags.ts";
 import { QUIET } from "../quiet.ts";
 import { withStore } from "../existing-store.ts";
-import { Follower, handOver, settleHere } from "./releasing.ts";
+import { handOver, HistoryFollower, settleHere } from "./releasing.ts";
 import { print, printJson } from "../print.ts";
 import { answerLines, eventLines } from "./terminal.ts";
 
@@ -40,7 +40,7 @@ export async function release(args: Args): Promise<number> {
   return await withStore(async (store) => {
     filter.subject &&= await resolveSubject(store, filter.subject);
     const rows = await choose(store, filter, args.has("all"));
-    const follower = new Follower(store, rows, await newestSeq(store));
+    const follower = new HistoryFollower(store, rows, await newestSeq(store));
     const inbox = new Inbox(store, new Journal(store, QUIET.log), QUIET.clock);
     const acts = rows.length > 0 && !args.has("dry-run");
     const changes = args.has("json") || args.has("discard") ? [] : rows.flatMap(changeLines);

@@ -7,7 +7,7 @@ import type { InboxRow } from "../../intake/entry.ts";
 import type { Inbox } from "../../intake/inbox.ts";
 import { Intake } from "../../intake/intake.ts";
 import { isJobLine } from "../../reports/sentences.ts";
-import { eventOf } from "../../reports/events.ts";
+import { arrivalKey } from "../../reports/events.ts";
 import { currentLine } from "../../reports/unsettled.ts";
 import { itemName } from "../../reports/subject.ts";
 import { readDeployment } from "../../service/deployment.ts";
@@ -27,7 +27,7 @@ async function releaseEach(inbox: Inbox, rows: InboxRow[], delay?: number): Prom
 }
 
 /** Follows the history from where it ends, and keeps what it gains about some events. */
-export class Follower {
+export class HistoryFollower {
   #store: Store;
   #after: number;
   #lines: Map<string, Recorded[]>;
@@ -36,7 +36,7 @@ export class Follower {
   constructor(store: Store, rows: InboxRow[], after: number) {
     this.#store = store;
     this.#after = after;
-    this.#lines = new Map(rows.map((row) => [eventOf(currentLine(row)), []]));
+    this.#lines = new Map(rows.map((row) => [arrivalKey(currentLine(row)), []]));
   }
 
   /** Reads what is new, and gives the lines among it that are about the events. */
@@ -44,14 +44,14 @@ export class Follower {
     const page = await readHistory(this.#store, { after: this.#after, limit: PAGE });
     this.#after = page.at(-1)?.seq ?? this.#after;
     // What becomes of a job is no longer the release's doing.
-    const gained = page.filter((line) => this.#lines.has(eventOf(line)) && !isJobLine(line));
-    for (const line of gained) this.#lines.get(eventOf(line))?.push(line);
+    const gained = page.filter((line) => this.#lines.has(arrivalKey(line)) && !isJobLine(line));
+    for (const line of gained) this.#lines.get(arrivalKey(line))?.push(line);
     return page.length < PAGE ? gained : [...gained, ...await this.catchUp()];
   }
 
   /** Oldest first. */
   linesOf(row: InboxRow): Recorded[] {
-    return this.#lines.get(eventOf(currentLine(row))) ?? [];
+    return this.#lines.get(arrivalKey(currentLine(row))) ?? [];
   }
 }
 
@@ -59,15 +59,15 @@ export class Follower {
 export async function handOver(
   inbox: Inbox,
   rows: InboxRow[],
-  follower: Follower,
+  follower: HistoryFollower,
 ): Promise<void> {
   const released = await releaseEach(inbox, rows, 0);
-  const undecided = new Set(released.map((row) => eventOf(currentLine(row))));
+  const undecided = new Set(released.map((row) => arrivalKey(currentLine(row))));
   let silence = stopwatch(clock);
   while (undecided.size && silence() < LONGEST_SILENCE) {
     await clock.sleep(LOOK_EVERY);
     for (const line of await follower.catchUp()) {
-      if (line.outcome !== "released" && undecided.delete(eventOf(line))) silence = stopwatch(clock);
+      if (line.outcome !== "released" && undecided.delete(arrivalKey(line))) silence = stopwatch(clock);
     }
   }
 }

@@ -1,3 +1,4 @@
+import { commandOf } from "../../health/evidence.ts";
 import { SPENDING_DAYS, type Spent } from "../../jobs/spending.ts";
 import type { RepoStatus } from "../../reports/repos.ts";
 import { readStatus, type Status } from "../../reports/status.ts";
@@ -52,7 +53,7 @@ function facts(report: Status): Record<string, unknown[]> {
   const feedback = instances[0]?.feedback;
   return {
     Running: instances.map(({ mode, version, startedAt }) =>
-      `postern ${mode === "once" ? "poll --once" : mode} ${version}, started ${ago(startedAt, at)}`
+      `${commandOf(mode)} ${version}, started ${ago(startedAt, at)}`
     ),
     "Signed in": connections.map(({ title, login }) => login && `to ${title} as ${login}`),
     Rules: [

@@ -1,8 +1,8 @@
 // From what an operator has typed to the item on its forge.
-import { unescape } from "node:querystring";
 import type { CurrentItem, ItemAddress } from "../../forges/current-item.ts";
 import type { Connection, Forge } from "../../forges/forge.ts";
 import { kindNamed } from "../../forges/registry.ts";
+import { pathOn } from "../../reports/resolve.ts";
 import { parseSubject } from "../../reports/subject.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { listed, quoted } from "../../system/text.ts";
@@ -28,14 +28,10 @@ function addressesOn({ name, webUrl }: Forge, written: string): ItemAddress[] {
     return repos[0].includes("/") || dialect.projectIssues ? [{ repo: repos[0], number, mark }] : [];
   }
 
-  if (!webUrl || !forges?.includes(name)) return [];
-  const [page, site] = [url, `${webUrl}/`].map((href) => {
-    const { host, pathname } = addresses.usualForm?.(new URL(href)) ?? new URL(href);
-    return unescape(host + pathname).toLowerCase().replace(/^www\./, "");
-  });
-  if (!page.startsWith(site)) return [];
+  const path = forges?.includes(name) ? pathOn({ name, webUrl }, url) : undefined;
+  if (path === undefined) return [];
   // A forge that is served under a path leaves two readings of the name.
-  const exact = repos.filter((repo) => page.startsWith(`${site}${repo.toLowerCase()}/`));
+  const exact = repos.filter((repo) => path.startsWith(`${repo.toLowerCase()}/`));
   return (exact.length ? exact : repos).map((repo) => ({ repo, number, mark }));
 }
 

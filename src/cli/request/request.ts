@@ -17,6 +17,7 @@ import type { System } from "../../system/system.ts";
 import { printable } from "../../system/text.ts";
 import type { Args } from "../command.ts";
 import { withStore } from "../existing-store.ts";
+import { applyTriggersFlag } from "../flags.ts";
 import { print } from "../print.ts";
 import { QUIET } from "../quiet.ts";
 import { terminalDialogue } from "../setup/terminal.ts";
@@ -38,8 +39,7 @@ export interface RequestContext {
 
 export function request(args: Args): Promise<number> {
   if (!args.operands.length) throw new UsageError("name an item, as in: postern request acme/web#42");
-  if (args.has("triggers") && args.has("label")) throw new UsageError("give either --label or --triggers");
-  if (args.has("triggers")) args.settings.POSTERN_TRIGGERS = "";
+  applyTriggersFlag(args);
   const settings = loadSettings(args.settings);
   const { ask } = terminalDialogue(true);
   return withStore((store) => requestJob(args, { store, settings, system: QUIET, ask, print }), settings);

@@ -10,8 +10,8 @@ import { print, printJson } from "../print.ts";
 import { printFinding } from "./terminal.ts";
 
 export async function doctor(args: Args): Promise<number> {
-  const particular = [...Object.keys(RULE_FLAGS), "interval"].some((flag) => args.has(flag));
-  const flags = { ...ruleFlags(args), particular, all: args.has("all") };
+  const ignoresRunning = [...Object.keys(RULE_FLAGS), "interval"].some((flag) => args.has(flag));
+  const flags = { ...ruleFlags(args), ignoresRunning, all: args.has("all") };
   const findings: Finding[] = [];
   for await (const finding of examine(loadSettings(args.settings), QUIET, flags)) {
     findings.push(finding);

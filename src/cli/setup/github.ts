@@ -45,8 +45,8 @@ async function run(args: Args): Promise<number> {
     const blueprint = await readBlueprint(args, env, dialogue);
     // GitHub hands out the key only once.
     env.requireWritable();
-    const stranded = args.one("resume");
-    await (stranded ? browser.resume(blueprint, stranded) : browser.create(blueprint, port));
+    const resumeFrom = args.one("resume");
+    await (resumeFrom ? browser.resume(blueprint, resumeFrom) : browser.create(blueprint, port));
   }
   if (adding && !dialogue.findings.length) dialogue.report(ok("github", `postern already serves ${adding}`));
 

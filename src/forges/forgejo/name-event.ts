@@ -87,7 +87,7 @@ async function nameReview(
     if (answer.status === 404) continue;
     const { id, verdict, lineCount } = answer.json(Review);
     if (!verdict || verdict.state !== told?.state) continue;
-    const { rows: lines, odd } = lineCount ? await readLines(api, repo, number, id) : { rows: [], odd: [] };
+    const { rows: lines, odd } = await readLines(api, repo, number, { id, lineCount });
     const { edited, ...act } = reviewAct({ ...entry, body: told.body ?? "" }, verdict, lines);
     const { event, later } = named(delivered, act, entries);
     const unverifiable = odd.length > 0 || (edited && await mayBeEditedByOthers(api, event, true, policy));

@@ -17,11 +17,15 @@ export const VERDICTS = [
 ];
 export type Verdict = typeof VERDICTS[number];
 
+/** `state` is as the API shows it. */
+export const verdictOf = (state: string): Verdict | undefined =>
+  VERDICTS.find(({ shown }) => shown === state);
+
 /** `verdict` is absent from a pending review, and from a request for one. */
 export const Review = v.pipe(
   v.object({ id: Id, state: v.string(), comments_count: v.number() }),
   v.transform(({ id, state, comments_count }) => (
-    { id, verdict: VERDICTS.find(({ shown }) => shown === state), lineCount: comments_count }
+    { id, verdict: verdictOf(state), lineCount: comments_count }
   )),
 );
 
@@ -38,10 +42,11 @@ export async function readLines(
   api: Rest,
   repo: RepoRef,
   number: number,
-  review: number,
+  review: { id: number; lineCount: number },
   options?: RequestOptions,
 ): Promise<SortedRows<Line>> {
-  const answer = await inRepo(api, repo, `/pulls/${number}/reviews/${review}/comments`, options);
+  if (!review.lineCount) return { rows: [], odd: [] };
+  const answer = await inRepo(api, repo, `/pulls/${number}/reviews/${review.id}/comments`, options);
   const { rows, odd } = answer.json(sortedRows(Line));
   return { rows: rows.sort((a, b) => a.id - b.id), odd };
 }

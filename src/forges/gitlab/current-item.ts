@@ -2,7 +2,7 @@ import type { Item } from "../../gate/event.ts";
 import type { CurrentItem, ItemAddress } from "../current-item.ts";
 import { unlessStatus } from "../http.ts";
 import type { Rest } from "../rest.ts";
-import { itemPath, ItemRow, Project } from "./rows.ts";
+import { itemPath, ItemRow, Project, stateOf } from "./rows.ts";
 
 export async function readItem(
   api: Rest,
@@ -35,7 +35,5 @@ export async function readItem(
     item.head = { ref: head, sha: row.sha ?? undefined, repo: source?.path_with_namespace };
     item.base = { ref: base };
   }
-  // A merge request is `locked` while it is being merged.
-  const state = row.state === "opened" ? "open" : row.state === "closed" ? "closed" : "merged";
-  return { item, state, places: [{ repo, extra: { projectId: project.id } }] };
+  return { item, state: stateOf(row), places: [{ repo, extra: { projectId: project.id } }] };
 }

@@ -17,7 +17,7 @@ const Discussions = readableRows(
 const Lockable = v.object({ discussion_locked: v.nullish(v.boolean()) });
 
 /** GitLab runs a line that opens with a slash as a quick action, except in code. An escaped slash reads the same. */
-const inert = (markdown: string): string =>
+const escapeQuickActions = (markdown: string): string =>
   piecesOf(markdown).map(({ type, text }, i, pieces) => {
     const slashes = pieces[i - 1]?.type === "span" ? /(?<=\n)\//g : /^\//gm;
     return type === "prose" ? text.replace(slashes, "\\/") : text;
@@ -56,17 +56,17 @@ export const gitlabFeedback = (api: Rest, self: Actor["id"]): Feedback => ({
     if (own) await api.change("DELETE", `${awardsOf(request)}/${own.id}`);
   },
 
-  post: (request, text) => api.create(notesOf(request), { body: inert(text) }),
+  post: (request, text) => api.create(notesOf(request), { body: escapeQuickActions(text) }),
 
   async reply(request, text) {
-    const note = { body: inert(text) };
+    const note = { body: escapeQuickActions(text) };
     const thread = await threadOf(api, request);
     const id = thread && await unlessStatus(api.create(`${thread}/notes`, note), 400, 404);
     return id ?? await api.create(notesOf(request), note);
   },
 
   edit: (request, comment, text) =>
-    api.change("PUT", `${notesOf(request)}/${comment}`, { body: inert(text) }),
+    api.change("PUT", `${notesOf(request)}/${comment}`, { body: escapeQuickActions(text) }),
 
   async find(request, marker, since) {
     for await (const { rows } of api.pages(`${notesOf(request)}?sort=desc&per_page=100`, eachRow(Note))) {

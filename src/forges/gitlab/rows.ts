@@ -43,6 +43,12 @@ export const ItemRow = v.object({
 });
 export type ItemRow = v.InferOutput<typeof ItemRow>;
 
+/** A merge request is `locked` while it is being merged. */
+export function stateOf({ state }: { state: string }): "open" | "closed" | "merged" {
+  if (state === "opened") return "open";
+  return state === "closed" ? "closed" : "merged";
+}
+
 /** Where in the diff a note is. A note on an image or on a whole file has no line. */
 export const DiffPosition = v.nullish(v.pipe(
   v.object({ new_path: v.nullish(v.string()), new_line: v.nullish(Id), old_line: v.nullish(Id) }),

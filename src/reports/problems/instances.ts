@@ -16,13 +16,13 @@ function doorsServedBy({ forges, rules: { source, flags } }: Instance): string[]
   return doors.map((door) => JSON.stringify([door, source, flags]));
 }
 
-/** Those that fell silent beside others, none of which has started since or has the same duties. */
+/** Those that fell silent beside others, none of which has started since or serves the same doors. */
 export function lostInstances({ instances, silent }: Presence): Instance[] {
   if (!instances.length) return [];
   const covered = new Set(instances.flatMap(doorsServedBy));
   return silent.filter((one) =>
     one.forges && one.mode !== "once" && !instances.some(({ startedAt }) => startedAt >= one.beatAt) &&
-    doorsServedBy(one).some((duty) => !covered.has(duty))
+    doorsServedBy(one).some((door) => !covered.has(door))
   );
 }
 

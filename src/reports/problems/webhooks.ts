@@ -9,8 +9,8 @@ import { FULL_BUDGET, search } from "../search.ts";
 import { ago } from "../units.js";
 import type { Problem } from "./problem.ts";
 
-/** Strangers knock on any public port, so fewer than this say nothing against a secret that has worked. */
-const TELLING = 3;
+/** Any public port gets stray requests, so fewer than this say nothing against a secret that has worked. */
+const LEAST_REJECTIONS = 3;
 const LONGEST_SILENCE = 7 * DAY;
 
 /** A signature may cover the time of sending, and then a wrong clock fails it whatever the secret. */
@@ -43,12 +43,12 @@ export async function doorProblem(store: Store, door: LiveDoor, presence: Presen
   // Polling finds what webhooks miss, and so shows whether they do.
   const polled = connections.some((connection) => connection.forge === forge && connection.watch) ||
     cycles.some((cycle) => cycle.forge === forge && !cycle.overdue);
-  const standing = unsigned(door).filter(({ at }) => !polled || now - at < DAY);
-  const telling = standing.find(({ sinceVerified, relapses, at }) =>
+  const current = unsigned(door).filter(({ at }) => !polled || now - at < DAY);
+  const persistent = current.find(({ sinceVerified, relapses, at }) =>
     // Where good and bad deliveries take turns, one of several hooks has another secret.
-    sinceVerified >= (verifiedAt ? TELLING : 1) || (relapses >= TELLING && now - at < HOUR)
+    sinceVerified >= (verifiedAt ? LEAST_REJECTIONS : 1) || (relapses >= LEAST_REJECTIONS && now - at < HOUR)
   );
-  if (telling) return [rejectedSignature(forge, telling, now)];
+  if (persistent) return [rejectedSignature(forge, persistent, now)];
 
   if (polled) return [];
   const lastAt = verifiedAt ?? await lastDeliveryAt(store, forge);

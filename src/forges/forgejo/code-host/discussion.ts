@@ -6,7 +6,7 @@ import { readableRows } from "../../odd-rows.ts";
 import { Id, Time } from "../../payload.ts";
 import type { Rest } from "../../rest.ts";
 import { inRepo, PAGE_SIZE, type RepoRef } from "../repos.ts";
-import { VERDICTS } from "../reviews.ts";
+import { verdictOf } from "../reviews.ts";
 import { Comment } from "../rows.ts";
 import { type Entry, readTimeline } from "../timeline.ts";
 
@@ -47,9 +47,7 @@ async function readReviews(api: Rest, repo: RepoRef, number: number): Promise<Di
     listReviews(api, repo, number),
     inRepo(api, repo, `/pulls/${number}`),
   ]);
-  const stateOf = ({ state }: Review): string | undefined =>
-    VERDICTS.find(({ shown }) => shown === state)?.state;
-  const submitted = listed.reviews.filter(stateOf);
+  const submitted = listed.reviews.filter(({ state }) => verdictOf(state));
   const reviews = submitted.slice(-MOST_REVIEWS);
   if (!reviews.length) return { remarks: [], threads: [], isCut: listed.isCut };
 
@@ -69,7 +67,7 @@ async function readReviews(api: Rest, repo: RepoRef, number: number): Promise<Di
   reviews.forEach((review, i) => {
     const entry = timeline.entries.findLast(({ kind, review: id }) => kind === "review" && id === review.id);
     if (!entry) return;
-    if (entry.body) remarks.push({ ...summaryOf(entry), reviewState: stateOf(review) });
+    if (entry.body) remarks.push({ ...summaryOf(entry), reviewState: verdictOf(review.state)?.state });
     shownLines.push(...lines[i].map((line) => ({ line, remark: remarkOf(line, entry.at) })));
   });
   const isCut = listed.isCut || timeline.cut || submitted.length > reviews.length;

@@ -48,9 +48,7 @@ export async function readReviews(
     const isNewReview = !!submission && isNew(ids.review(id), submission.at);
     if (!hasNewLines && !isNewReview) continue;
 
-    const { rows: lines, odd } = lineCount
-      ? await readLines(api, refOf(repo), number, id, PACED)
-      : { rows: [], odd: [] };
+    const { rows: lines, odd } = await readLines(api, refOf(repo), number, { id, lineCount }, PACED);
     onOdd(odd);
     if (lineCount) lineCounts[id] = lineCount;
     else delete lineCounts[id];

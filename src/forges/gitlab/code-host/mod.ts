@@ -8,7 +8,7 @@ import { Id } from "../../payload.ts";
 import type { Rest } from "../../rest.ts";
 import { addresses } from "../addresses.ts";
 import { hasWrite } from "../members.ts";
-import { Project } from "../rows.ts";
+import { Project, stateOf } from "../rows.ts";
 import { readDiscussion } from "./discussion.ts";
 
 const LONGEST_TITLE = 255;
@@ -75,8 +75,7 @@ export function gitlabCodeHost(api: Rest, site: string, token: string, repo: Rep
       return {
         number,
         url,
-        // A `locked` one is being merged.
-        state: row.state === "opened" ? "open" : row.state === "closed" ? "closed" : "merged",
+        state: stateOf(row),
         head: { ref: row.source_branch, sha: row.sha, isFork: isFork(row) },
         base: { ref: row.target_branch },
         fetchRef: `refs/merge-requests/${number}/head`,

@@ -51,7 +51,9 @@ export async function confirmDelivered(
   const { item } = timeline;
   const arrival = api.budget.onForge(received);
   const acts = timeline.acts.map((act) => withDeliveredText(act, event));
-  const act = event.anchor ? holding(event.anchor as Anchor, acts) : reported(event, type, acts, arrival);
+  const act = event.anchor
+    ? actWithNote(event.anchor as Anchor, acts)
+    : actReported(event, type, acts, arrival);
   const hasArrived = event.trigger.action === "open" && acts.some(({ type }) => type === "arrived");
   if (hasArrived || (act && isCopy(act, acts, item.created_at))) return { event, lapsed: "transferred" };
   // The note is deleted or hidden, unless it is only late and turns out to be part of a review.
@@ -95,11 +97,11 @@ function withDeliveredText(act: Act, { anchor, comment }: Event): Act {
   return { ...act, notes: act.notes.map((note) => note.id === id ? { ...note, body: comment.body } : note) };
 }
 
-const holding = ({ note }: Anchor, acts: Act[]): Act | undefined =>
+const actWithNote = ({ note }: Anchor, acts: Act[]): Act | undefined =>
   acts.find(({ notes }) => notes?.some(({ id }) => id === note));
 
 /** The latest that fits. The delivery's time is the item's `updated_at`, which may be from before the act. */
-function reported(
+function actReported(
   { at, actor, added, removed, invited }: Event,
   type: Act["type"],
   acts: Act[],

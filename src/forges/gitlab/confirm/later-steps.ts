@@ -8,7 +8,7 @@ import { REVIEW_GAP } from "../timeline/notes.ts";
 import type { Timeline } from "../timeline/read.ts";
 
 /** How far an act's time may be from the `updated_at` or the `closed_at` that it set. */
-export const TOUCH = 2 * SECOND;
+export const SAME_SAVE = 2 * SECOND;
 
 /** The steps after `act`, and why more may be about to show. */
 export function stepsAfter(
@@ -28,7 +28,7 @@ export function stepsAfter(
 function unlistedClose({ item, acts }: Timeline): TimelineStep | undefined {
   const closedAt = item.closed_at ?? item.merged_at;
   if (item.state === "opened" || !closedAt) return undefined;
-  const isListed = acts.some(({ type, at }) => isClose({ kind: type }) && at >= closedAt - TOUCH);
+  const isListed = acts.some(({ type, at }) => isClose({ kind: type }) && at >= closedAt - SAME_SAVE);
   return isListed ? undefined : { kind: "closed", at: closedAt };
 }
 

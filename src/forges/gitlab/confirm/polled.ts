@@ -12,7 +12,7 @@ import { itemPath, Project } from "../rows.ts";
 import { type Act, after, asSteps, isCopy } from "../timeline/act.ts";
 import { eventId, polledEvents } from "../timeline/events.ts";
 import { readTimeline, type Timeline } from "../timeline/read.ts";
-import { stepsAfter, TOUCH } from "./later-steps.ts";
+import { SAME_SAVE, stepsAfter } from "./later-steps.ts";
 
 /** About the most that GitLab lets a replica lag, by default. */
 const REPLICA_LAG = MINUTE;
@@ -48,7 +48,9 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
   if (isCopy(act, acts, timeline.item.created_at)) return { event, lapsed: "transferred" };
   const now = api.budget.now();
   const { later, doubt } = stepsAfter(act, timeline, now);
-  if (act.type === "approved" && !wasUndone({ event, later }) && !await sufficed(api, event, act, acts)) {
+  if (
+    act.type === "approved" && !wasUndone({ event, later }) && !await wasLastNeeded(api, event, act, acts)
+  ) {
     return { event, lapsed: "no-matching-pr-trigger" };
   }
 
@@ -79,7 +81,7 @@ function whenMissing(polled: Event, { acts, odd }: Timeline): NotYet {
 }
 
 /** GitLab says `approved` only of an approval that leaves none outstanding. */
-async function sufficed(api: Rest, { repo, item }: Event, approval: Act, acts: Act[]): Promise<boolean> {
+async function wasLastNeeded(api: Rest, { repo, item }: Event, approval: Act, acts: Act[]): Promise<boolean> {
   const approvals = await api.json(`${itemPath(repo.id, item)}/approvals`, Approvals, PACED);
   const later = after(approval, acts).flatMap(asSteps);
   const since = later.filter((step, i) => step.kind === "approved" && !isUndone(step, later.slice(i + 1)));
@@ -95,7 +97,7 @@ function doubtIn(timeline: Timeline, act: Act, now: number): Doubt | undefined {
   );
   if (lacksPush || awaitsPusher) return "push-missing";
   const lacksEdit = acts.some(({ type, at }) =>
-    (type === "edited" || type === "retargeted") && at > item.updated_at + TOUCH && now - at < READ_LAG
+    (type === "edited" || type === "retargeted") && at > item.updated_at + SAME_SAVE && now - at < READ_LAG
   );
   // The labels at the act would be worked out wrongly, and an item that is behind may show an earlier text.
   const lacksLabel = labelsDisagree && now - Math.max(act.at, item.updated_at) < READ_LAG;
@@ -108,12 +110,12 @@ function isUnexplained(act: Act, { item, acts }: Timeline, now: number): boolean
   // A later comment or label could hide an edit of the same moment, until every replica has the edit's note.
   const isSettled = now - updated >= REPLICA_LAG;
   const isPartOfIt = ({ at, actor }: Act): boolean => actor?.id === act.actor?.id && at - act.at <= ONE_ACT;
-  const witnesses = (act.notes ? acts : after(act, acts))
+  const explaining = (act.notes ? acts : after(act, acts))
     .filter((other) => isSettled || CHANGES.includes(other.type) || isPartOfIt(other));
-  const times = witnesses.flatMap(({ at, notes = [] }) => [at, ...notes.map((note) => note.updated_at)]);
+  const times = explaining.flatMap(({ at, notes = [] }) => [at, ...notes.map((note) => note.updated_at)]);
   // GitLab prepares a new merge request in the background, as the last part of its author's opening.
   if (prepared && (isSettled || act.actor?.id === author?.id)) times.push(prepared);
-  return updated > act.at && !times.some((time) => Math.abs(time - updated) <= TOUCH);
+  return updated > act.at && !times.some((time) => Math.abs(time - updated) <= SAME_SAVE);
 }
 
 /** The project's name as it is now, and that of the project which has the head. A private fork stays nameless. */

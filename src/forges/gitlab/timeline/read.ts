@@ -33,7 +33,7 @@ export interface Scope {
 }
 
 type Row = { id: number; created_at: number };
-type Tail<T> = { rows: T[]; whole: boolean };
+type LatestRows<T> = { rows: T[]; whole: boolean };
 
 const STATES: Record<string, Act["type"]> = { closed: "closed", reopened: "reopened", merged: "merged" };
 
@@ -55,7 +55,7 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
   }
 
   /** A list that has the newest first, as far back as a row whose `time` is before `since`. */
-  async function head<T extends Row>(
+  async function readNewestFirst<T extends Row>(
     list: string,
     row: v.GenericSchema<unknown, T>,
     time: (row: T) => number,
@@ -79,7 +79,10 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
   }
 
   /** A list that has the oldest first, and no filter. A long one is read from its end. */
-  async function tail<T extends Row>(list: string, row: v.GenericSchema<unknown, T>): Promise<Tail<T>> {
+  async function readOldestFirst<T extends Row>(
+    list: string,
+    row: v.GenericSchema<unknown, T>,
+  ): Promise<LatestRows<T>> {
     const target = `${path}/${list}?per_page=100`;
     const first = await api.get(target, { paced });
     const oldest = readable(first.json(sortedRows(row)));
@@ -100,11 +103,15 @@ export async function readTimeline(api: Rest, scope: Scope): Promise<Timeline> {
   // The item comes first, so that the lists account for whatever it shows.
   const item = await api.json(path, ItemRow, { paced });
   const wantsVersions = scope.pushes && type === "pull_request";
-  const versions = wantsVersions ? await head("versions?per_page=100", Version, (row) => row.created_at) : [];
+  const versions = wantsVersions
+    ? await readNewestFirst("versions?per_page=100", Version, (row) => row.created_at)
+    : [];
   const [notes, labels, states] = await Promise.all([
-    head("notes?order_by=updated_at&sort=desc&per_page=100", Note, (row) => row.updated_at),
-    tail("resource_label_events", LabelEvent),
-    scope.reopenings || item.state !== "opened" ? tail("resource_state_events", StateEvent) : { rows: [] },
+    readNewestFirst("notes?order_by=updated_at&sort=desc&per_page=100", Note, (row) => row.updated_at),
+    readOldestFirst("resource_label_events", LabelEvent),
+    scope.reopenings || item.state !== "opened"
+      ? readOldestFirst("resource_state_events", StateEvent)
+      : { rows: [] },
   ]);
 
   const sha = versions[0]?.head_commit_sha ?? undefined;
@@ -151,7 +158,7 @@ function lacksPush({ sha }: ItemRow, versions: Version[], notes: Note[]): boolea
     notes.some((note) => (versionIn(note) ?? 0) > newest.id);
 }
 
-function labelsDisagree({ labels }: ItemRow, { rows, whole }: Tail<LabelEvent>): boolean {
+function labelsDisagree({ labels }: ItemRow, { rows, whole }: LatestRows<LabelEvent>): boolean {
   const isOn = new Map(rows.flatMap(({ label, action }) => label ? [[label.name, action === "add"]] : []));
   return isOn.entries().some(([name, on]) => on !== labels.includes(name)) ||
     (whole && labels.some((name) => !isOn.has(name)));

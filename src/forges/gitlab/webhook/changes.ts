@@ -53,7 +53,7 @@ class Save {
   #payload: SavePayload;
   #action: string;
   #item: Item;
-  #print: string;
+  #digest: string;
 
   constructor(payload: SavePayload, item: Item, { action, user }: Incoming) {
     const { object_attributes: state, changes } = payload;
@@ -64,7 +64,7 @@ class Save {
     this.#action = action;
     this.#item = item;
     const what = [action, Object.keys(changes).sort(), this.added.toSorted(), state.last_commit?.id];
-    this.#print = digest(JSON.stringify([user?.id, state.updated_at, what]));
+    this.#digest = digest(JSON.stringify([user?.id, state.updated_at, what]));
   }
 
   /**
@@ -74,7 +74,7 @@ class Save {
   event(kind: Kind, act?: Clues["act"]): Particulars {
     const item = this.#item;
     const isPull = item.type === "pull_request";
-    const id = `${isPull ? "mr" : "i"}${item.number}-${kind}-${this.#print}`;
+    const id = `${isPull ? "mr" : "i"}${item.number}-${kind}-${this.#digest}`;
     const { updated_at: at, confidential } = this.#payload.object_attributes;
     const isOpenToAll = !isPull && confidential === false;
     return { kind, id, at, item, added: isPull ? [] : undefined, ...act && namedAfter({ act, isOpenToAll }) };
