@@ -44,7 +44,11 @@ export function decide(
   const chosen = typeof matches === "string"
     ? { kind: "refuse", reason: matches, matchesNoRule: true } as const
     : choose(matter, matches);
-  if ("kind" in chosen) return chosen;
+  if ("kind" in chosen) {
+    // A partial event may match other rules than it seems to, or none. So a writer's is confirmed before it is refused.
+    const mayBeMistaken = chosen.kind === "refuse" && event.partial && isByWriter(event, known);
+    return mayBeMistaken ? { kind: "need", fact: "confirmation" } : chosen;
+  }
 
   if (event.partial) return { kind: "need", fact: "confirmation" };
   if (!isConfirmed(event)) return { kind: "refuse", reason: "missing-sender-id", rule };
@@ -69,3 +73,5 @@ function choose(matter: Case, matches: Match[]): Match | Verdict | Need {
 
 const isSpent = ({ rule, named = rule }: Match, { spent }: Ledger): boolean =>
   spent.includes(rule.id) || spent.includes(named.id);
+
+const isByWriter = ({ actor }: Event, { writers }: Facts): boolean => !!actor && !!writers.get(actor.id);

@@ -18,12 +18,12 @@ import {
   withdrawalKey,
   withoutTexts,
 } from "./entry.ts";
-import { duplicateOf, supersedes, takingOver } from "./inbox.ts";
 import { hasRoom, withoutEntries, withPlace, withWithdrawal } from "./item.ts";
 import { readLedger } from "./ledger.ts";
 import type { IntakeParts } from "./parts.ts";
 import type { Transition } from "./transition.ts";
 import { Turns } from "./turns.ts";
+import { duplicateOf, supersedes, takingOver, withPoliciesOf } from "./twins.ts";
 import { affectedBy, affectsAnything } from "./withdrawal.ts";
 
 /** An event that is durable. */
@@ -52,11 +52,11 @@ export class Arrivals {
     const key = inboxKey(event);
     const entry: Undecided = { ...base, state: "undecided" };
     using turn = this.#turns.join(itemKey(event));
+    if (!policies.has(policy)) await policies.save(policy);
     // Most events are new, which the commit proves. But a repeat need not wait for its turn to find out.
     let known = turn.comes && await this.#lookUp(entry);
     if (known?.firstDoor) return known;
     if (turn.comes) await turn.comes;
-    if (!policies.has(policy)) await policies.save(policy);
 
     const accepted = !turn.comes && await this.#acceptAtOnce(entry, matches, policy);
     if (accepted) return accepted;
@@ -86,12 +86,22 @@ export class Arrivals {
       inbox.read(inboxKey(event)),
       store.read<Ending>(endingKey(event)),
     ]);
-    const standing = twin && !supersedes(event, twin.value) ? twin.value.event : undefined;
-    const firstDoor = (ending?.value ?? standing)?.door;
+    const standing = twin && !supersedes(event, twin.value) ? twin : undefined;
+    const firstDoor = (ending?.value ?? standing?.value.event)?.door;
     if (!firstDoor) return { twin };
+    if (standing && !await this.#addPolicy(standing, entry)) return await this.#lookUp(entry);
     const finish = { ...duplicateOf(entry, firstDoor), jobs: ending?.value.jobs };
     if (!event.presumed) journal.note(describe(entry, clock.now(), finish));
     return { firstDoor };
+  }
+
+  /** Has the `standing` entry serve its `twin`'s rules too. False if that entry has changed since it was read. */
+  async #addPolicy(standing: InboxRow, twin: Undecided): Promise<boolean> {
+    const { inbox } = this.#parts;
+    const entry = withPoliciesOf(standing.value, twin);
+    if (entry === standing.value) return true;
+    const transition: Transition = { to: { key: standing.key, entry }, history: [] };
+    return !!await inbox.commit(standing, transition, inbox.snapshots.guess());
   }
 
   /**

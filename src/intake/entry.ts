@@ -27,6 +27,8 @@ export interface EntryBase {
   received: number;
   /** The fingerprint of the policy that took it in, and that decides it. Absent in a store of format 1 or 2. */
   policy?: string;
+  /** Those of other instances that took the same partial event in. The next decides it if it matches no rule. */
+  otherPolicies?: string[];
   reported: Reported;
 }
 
@@ -131,8 +133,8 @@ export interface InboxRow<E extends Entry = Entry> extends Row<E> {
 
 export const isRequest = ({ state }: Entry): boolean => state !== "withdrawal" && state !== "cancelling";
 
-export const baseOf = ({ event, received, policy, reported }: EntryBase): EntryBase => (
-  { event, received, policy, reported }
+export const baseOf = ({ event, received, policy, otherPolicies, reported }: EntryBase): EntryBase => (
+  { event, received, policy, otherPolicies, reported }
 );
 
 /** `event` without the texts, which may be long. */

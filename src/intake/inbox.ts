@@ -1,17 +1,7 @@
-import type { Door, Event } from "../gate/event.ts";
 import type { Journal } from "../history/journal.ts";
 import { shelved, type Store, type Version } from "../store/store.ts";
 import type { Clock } from "../system/clock.ts";
-import {
-  baseOf,
-  describe,
-  type Entry,
-  entryRow,
-  type Finish,
-  type Held,
-  type InboxRow,
-  type Undecided,
-} from "./entry.ts";
+import { baseOf, describe, type Entry, entryRow, type Held, type InboxRow } from "./entry.ts";
 import { type ItemRecord, itemRow, withHeld, withoutEntries, withPlace } from "./item.ts";
 import { endingRow } from "./ledger.ts";
 import { type Snapshot, Snapshots } from "./snapshot.ts";
@@ -24,21 +14,6 @@ const HOLDS_LISTED_KEY = "holds-listed";
 
 /** Where a transition starts. An entry that has yet to be stored has no version. */
 export type Start = Omit<InboxRow, "version"> & { version?: Version };
-
-/** A webhook carries the approved state, so it takes the place of a copy whose state is read later. */
-export const supersedes = ({ partial, door }: Event, { event }: Entry): boolean =>
-  !!event.partial && (!partial || (door === "webhook" && event.door === "poll"));
-
-/** `entry` in the place of its `twin`, whose holds and releases still count. */
-export function takingOver(entry: Undecided, twin: Entry): Undecided {
-  const released = "released" in twin ? twin.released : undefined;
-  return { ...entry, released, reported: { ...entry.reported, heldAs: twin.reported.heldAs } };
-}
-
-/** Only a requester who was told of a hold needs to hear that another entry has taken over. */
-export const duplicateOf = ({ reported }: Entry, firstDoor: Door): Finish => (
-  { outcome: "duplicate", firstDoor, ...!reported.heldAs && { request: undefined } }
-);
 
 export async function readEntry(store: Store, key: string): Promise<InboxRow | undefined> {
   const row = await store.read<Entry>(key);

@@ -11,13 +11,13 @@ import { unwantedJobs } from "../gate/withdrawal.ts";
 import type { Put } from "../store/store.ts";
 import { HOUR, MINUTE } from "../system/clock.ts";
 import { accept } from "./accept.ts";
-import { type Changed, type Entry, type Finish, inboxKey, type Undecided } from "./entry.ts";
-import { duplicateOf, supersedes, takingOver } from "./inbox.ts";
+import { type Changed, type Entry, entryRow, type Finish, inboxKey, type Undecided } from "./entry.ts";
 import type { Inquiry } from "./inquiry.ts";
 import { ahead, withoutEntries, withPlaceMoved, withReplaced } from "./item.ts";
 import { endingRow } from "./ledger.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { cancelling, type Current, end, hold, type Transition, wait, waitOrGiveUp } from "./transition.ts";
+import { duplicateOf, supersedes, takingOver, withPoliciesOf } from "./twins.ts";
 import { upgradeEntry } from "./upgrade.ts";
 
 type Request = Current<Undecided>;
@@ -29,6 +29,10 @@ export async function afterVerdict(
   snapshot: Snapshot,
 ): Promise<Transition> {
   if (verdict.kind === "later") return waitOrGiveUp(request, verdict);
+  const [policy, ...otherPolicies] = request.entry.otherPolicies ?? [];
+  if (verdict.kind === "refuse" && verdict.matchesNoRule && policy) {
+    return { to: { key: request.key, entry: { ...request.entry, policy, otherPolicies } }, history: [] };
+  }
   const named = newIdentity(request, verdict, inquiry);
   if (verdict.kind === "duplicate") {
     const { door: firstDoor, jobs } = verdict.of;
@@ -45,9 +49,12 @@ export async function afterVerdict(
   const entry = { ...request.entry, event: named };
   const item = withPlaceMoved(withoutEntries(request.item, key), request.key, { key, at: named.at });
   if (!twin) return await conclude({ ...request, key, entry, item }, verdict, inquiry, snapshot);
-  return verdict.kind !== "refuse" && supersedes(named, twin)
-    ? { to: { key, entry: takingOver(entry, twin) }, item, history: [] }
-    : end(request, duplicateOf(entry, twin.event.door));
+  if (verdict.kind !== "refuse" && supersedes(named, twin)) {
+    return { to: { key, entry: takingOver(entry, twin) }, item, history: [] };
+  }
+  const serving = withPoliciesOf(twin, entry);
+  const put = serving === twin ? [] : [entryRow(key, serving, request.now)];
+  return end(request, duplicateOf(entry, twin.event.door), { put });
 }
 
 /** The event under the identity that the forge has given it, if its entry is to move there. */

@@ -79,11 +79,12 @@ export async function settle(parts: IntakeParts, first: InboxRow, context: Settl
     } else {
       row = await inbox.read(key);
       snapshot = inbox.snapshots.read();
-      // What the forge has said is about the event as it was, and not about another door's copy or a later release.
-      if (row?.value.received === entry.received) continue;
-      attempt.inquiry = attempt.justStored = undefined;
       // Another instance has just had this look, and the next is not due yet.
-      if (row?.value.state === "watching") break;
+      if (row?.value.state === "watching" && row.value.received !== entry.received) break;
+    }
+    // What was found out does not hold for another door's copy, for a later release, or under other rules.
+    if (row?.value.received !== entry.received || row.value.policy !== entry.policy) {
+      attempt.inquiry = attempt.justStored = undefined;
     }
   }
   return settled;
