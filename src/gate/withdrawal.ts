@@ -103,7 +103,7 @@ export function checkWithdrawal(
 export const withdrawalName = ({ event }: HeardWithdrawal): string =>
   `${event.kind} ${event.delivery} ${event.removed}`;
 
-/** Why `event` is refused, if a withdrawal that was heard before it is decided has ended it. */
+/** Why `event` is refused, if its timeline shows a withdrawal that has ended it, or one was heard before. */
 export function checkNotWithdrawn(
   event: Event,
   match: Match,
@@ -112,6 +112,15 @@ export function checkNotWithdrawn(
   facts: Facts,
 ): Refusal | Need | undefined {
   let request: Request & Pick<PastRequest, "withdrawn"> = asRequest(event, labelsNeeded(event, match));
+  for (const { kind, label, actor } of facts.confirmation?.later ?? []) {
+    if (kind !== "unlabeled" || !label) continue;
+    const removal: Event = { ...event, kind, removed: [label] };
+    const counts = concerns(removal, request) && mayWithdraw(actor, event.item, policy, facts);
+    if (typeof counts === "object") return counts;
+    if (counts) request = afterWithdrawal(request, removal);
+    if (request.withdrawn) return "undone";
+  }
+
   for (const heard of heardOnItem) {
     if (!mayComeAfter(heard, request)) continue;
     const withdrawal = checkWithdrawal(heard, policy, facts);

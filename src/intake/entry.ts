@@ -8,7 +8,7 @@
 //   cancelling   It has made some jobs unwanted                     It ends once they are cancelled
 //   watching     The agent has pushed, and its checks have to end   held, accepted, or it ends
 import type { Edit } from "../gate/confirmation.ts";
-import { type Event, identityKey, itemKey } from "../gate/event.ts";
+import { type Event, identityKey } from "../gate/event.ts";
 import type { Waivers } from "../gate/facts.ts";
 import type { Job } from "../gate/job.ts";
 import type { Hold } from "../gate/reasons.ts";
@@ -143,8 +143,10 @@ export const withoutTexts = (event: Event): Event => (
 );
 
 /** Until the forge has named an event, its delivery stands for it. */
-const identityOf = (event: Event): string =>
-  event.id ? identityKey(event, event.id) : `${itemKey(event)}:${event.kind}:${event.at}:${event.delivery}`;
+export const standInId = ({ item, kind, at, delivery }: Event): string =>
+  `${item.type}:${item.number}:${kind}:${at}:${delivery}`;
+
+const identityOf = (event: Event): string => identityKey(event, event.id ?? standInId(event));
 
 export const inboxKey = (event: Event): string => `inbox:${identityOf(event)}`;
 export const withdrawalKey = (event: Event): string => `withdrawal:${identityOf(event)}`;

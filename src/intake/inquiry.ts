@@ -12,7 +12,7 @@ import { readJob } from "../jobs/read.ts";
 import { isDead, isUnfinished } from "../jobs/record.ts";
 import { SECOND, wholeSecond } from "../system/clock.ts";
 import type { Arrival } from "./access-cache.ts";
-import { endingKey, inboxKey, type Undecided, type Withdrawal } from "./entry.ts";
+import { endingKey, inboxKey, standInId, type Undecided, type Withdrawal } from "./entry.ts";
 import { readLedger, readMeter } from "./ledger.ts";
 import type { IntakeParts } from "./parts.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -100,15 +100,16 @@ export class Inquiry {
   async #confirm(event: Event, entry: Undecided | Withdrawal): Promise<Confirmation | Later> {
     const answer = await this.#doubtRepeat(await this.#ask(event, entry.received));
     const confirmation = "notYet" in answer ? this.#afterDoubt(answer, entry) : answer;
-    if (isLater(confirmation)) return confirmation;
+    if (isLater(confirmation) || confirmation.lapsed) return confirmation;
+    const { event: confirmed, changes, unverifiable, later } = confirmation;
+    if (inboxKey(confirmed) === inboxKey(event)) return confirmation;
 
-    const { event: confirmed, changes, unverifiable, lapsed, later } = confirmation;
-    if (!lapsed && inboxKey(confirmed) !== inboxKey(event)) {
-      // The confirmed event is no good without the changes and the later steps that came with it.
-      const needsMore = changes || unverifiable || later?.length;
-      this.named = needsMore ? { ...event, id: confirmed.id, at: confirmed.at } : confirmed;
-    }
-    return confirmation;
+    // Its job serves the name that it came under too, so a redelivery needs no lookup.
+    const covers = [confirmed.covers ?? [], event.id ? [] : standInId(event)].flat();
+    // The confirmed event is no good without the changes and the later steps that came with it.
+    const needsMore = changes || unverifiable || later?.length;
+    this.named = { ...needsMore ? event : confirmed, id: confirmed.id, at: confirmed.at, covers };
+    return { ...confirmation, event: { ...confirmed, covers } };
   }
 
   /** A provisional answer stands once the time to wait for a better one is up. */

@@ -8,6 +8,7 @@ import type { Put } from "../store/store.ts";
 /** An entry that finds the line full goes without a place. So a flood pushes nobody out, and costs few writes. */
 const LINE = { most: 100, mostByOne: 20 };
 const MOST_HELD = 500;
+/** Of each kind, so that changes of labels push out no close. */
 const MOST_WITHDRAWALS = 20;
 
 export interface ItemRecord {
@@ -81,13 +82,18 @@ export function ahead({ line }: ItemRecord, key: string, at: number): string[] {
   return line.filter(goesFirst).map((place) => place.key);
 }
 
+/** What `heard` has in common with the withdrawals that take back the same. A removal may not name its labels. */
+function looksOf({ event: { kind, actor, removed, presumed, at } }: HeardWithdrawal): string {
+  const labels = kind === "unlabeled" ? removed ?? at : undefined;
+  return JSON.stringify([kind, actor?.id, labels, presumed]);
+}
+
 /** Keeps only the latest of one person's like withdrawals, as that takes back all that the others do. */
 export function withWithdrawal(item: ItemRecord, heard: HeardWithdrawal): ItemRecord {
-  const looks = ({ event: { kind, actor, removed, presumed } }: HeardWithdrawal): string =>
-    JSON.stringify([kind, actor?.id, removed, presumed]);
-  const like = item.withdrawals.find((other) => looks(other) === looks(heard));
+  const like = item.withdrawals.find((other) => looksOf(other) === looksOf(heard));
   const isKnown = like?.event.at === heard.event.at && like.latest >= heard.latest;
   if (isKnown || (like && like.event.at > heard.event.at)) return item;
-  const others = item.withdrawals.filter((other) => other !== like);
-  return { ...item, withdrawals: [...others, heard].slice(-MOST_WITHDRAWALS) };
+  const all = [...item.withdrawals.filter((other) => other !== like), heard];
+  const tooOld = all.filter(({ event }) => event.kind === heard.event.kind).slice(0, -MOST_WITHDRAWALS);
+  return { ...item, withdrawals: all.filter((one) => !tooOld.includes(one)) };
 }

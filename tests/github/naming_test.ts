@@ -168,3 +168,13 @@ test("a close or a label taken back costs no request while no job waits", async 
   equal(await requestsOf(rig, () => rig.deliver(...deliveries)), []);
   equal((await rig.history()).map(({ kind }) => kind), ["unlabeled", "closed", "unlabeled", "closed"]);
 });
+
+test("a label's webhook that is delivered again after its job was queued costs no request", async () => {
+  await using rig = await watching({}, anIssue);
+  const labeled = rig.made.label("agent");
+  await rig.deliver(labeled);
+  rig.clock.advance(DAY);
+  equal(await requestsOf(rig, () => rig.deliver(labeled)), []);
+  const last = (await rig.history()).at(-1);
+  equal([last.outcome, last.jobs], ["duplicate", [idOf(labeled)]]);
+});

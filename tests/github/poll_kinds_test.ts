@@ -1,5 +1,6 @@
 // What each feed finds, by polling alone.
 import { equal } from "../support/assert.ts";
+import { faults } from "../support/github/mod.ts";
 import { rule, test } from "../support/site.ts";
 import { anIssue, aPull, HOUR, MINUTE, watching } from "./helpers.ts";
 
@@ -127,4 +128,18 @@ test("an event carries the head that was seen before it, and no head that was fi
   later.comment("Hello");
   const comments = (await found(rig)).filter(({ kind }) => kind === "comment");
   equal(comments.map(({ clues }) => clues.earlierHead), [rig.made.state.sha, undefined]);
+});
+
+test("a pull request that asks, and that the agent closes, is found though the open ones were read past it", async () => {
+  await using rig = await watching(PHRASE);
+  rig.clock.advance(MINUTE);
+  rig.repo.openPull({ body: "@agent go" }).item.close({ by: rig.github.agent });
+  rig.clock.advance(HOUR);
+  rig.repo.openPull();
+  rig.github.intercept = ({ url }) =>
+    url.pathname.endsWith("/issues/events") ? faults.serverError() : undefined;
+  await rig.poll(MINUTE);
+  rig.github.intercept = undefined;
+  await rig.poll(HOUR);
+  equal(await rig.queued(), ["reply#1"]);
 });

@@ -1,6 +1,6 @@
 import { readJob } from "../../../src/jobs/read.ts";
 import { equal } from "../../support/assert.ts";
-import { testEachWay } from "../support/forgejo/scene.ts";
+import { rule, testEachWay } from "../support/forgejo/scene.ts";
 
 /** What has become of each job, oldest first. */
 async function states(rig) {
@@ -22,3 +22,16 @@ for (
     equal(await states(rig), ["cancelled", "waiting"]);
   });
 }
+
+const NEEDS_BOTH = { triggers: [rule({ type: "label", all: ["agent", "ready"] }, "fix")] };
+
+testEachWay(
+  "taking back another label that the rule needs, in the same second, ends a request",
+  NEEDS_BOTH,
+  async (scene) => {
+    const { rig, forgejo, issue, see } = scene;
+    await see(issue.label("agent"));
+    await see(issue.label("ready"), issue.unlabel("agent", { by: forgejo.otherWriter }));
+    equal(await rig.queued(), []);
+  },
+);

@@ -1,6 +1,6 @@
 import type { Event } from "../../../gate/event.ts";
 import { REMEMBERED } from "../../../gate/facts.ts";
-import { HOUR } from "../../../system/clock.ts";
+import { HOUR, SECOND } from "../../../system/clock.ts";
 import { eachRow } from "../../odd-rows.ts";
 import { countsFrom, type Cursor, listFeed } from "../../polling/cursor.ts";
 import type { Feed, FeedResult } from "../../polling/source.ts";
@@ -54,7 +54,7 @@ async function readPulls(
 
   const events: Event[] = [];
   for (const pull of rows) {
-    events.push(...differences(api, repo, pull, before));
+    events.push(...differences(api, repo, pull, before.floor, countsFrom(before)));
     const { number, updated_at: updated, head: { sha } } = pull;
     const known = state.pulls[number];
     const headSeenAt = known?.sha === sha ? known.headSeenAt ?? known.listedAt : api.limits.now();
@@ -82,25 +82,35 @@ export async function readClosedPull(
   if (!cursor) return [];
   // Its head has not moved since the close, whatever else has.
   const asClosed = (pull: Pull): Pull => ({ ...pull, updated_at: Math.min(pull.updated_at, closedAt) });
+  // The list of open ones may have been read past its opening since the close, without showing it.
+  const longestAgo = Math.max(cursor.floor + SECOND, api.limits.now() - REMEMBERED);
+  const newFrom = Math.min(countsFrom(cursor), longestAgo);
   return await api.json(`/repositories/${repo.id}/pulls/${number}`, Pull, { paced: true })
-    .then((pull) => [...differences(api, repo, asClosed(pull), cursor)], noneIfGone);
+    .then((pull) => [...differences(api, repo, asClosed(pull), cursor.floor, newFrom)], noneIfGone);
 }
 
-function* differences(api: GitHubApi, repo: Polled, pull: Pull, cursor: Cursor): Generator<Event> {
+/** Watching began at `floor`. A pull request that is not known yet is new if it was opened from `newFrom` on. */
+function* differences(
+  api: GitHubApi,
+  repo: Polled,
+  pull: Pull,
+  floor: number,
+  newFrom: number,
+): Generator<Event> {
   const { number, created_at, updated_at, head: { sha, ref, repo: headRepo } } = pull;
   const known = repo.state.pulls[number];
-  const quietSinceBefore = repo.state.pullsListedAt === undefined && updated_at < countsFrom(cursor);
+  const quietSinceBefore = repo.state.pullsListedAt === undefined && updated_at < newFrom;
   if (known ? known.sha === sha : quietSinceBefore) return;
 
   const item = { ...pullItem(pull), labels: undefined, draft: undefined };
   const push = ids.pull(repo.id, number, sha);
-  if (!known && created_at >= countsFrom(cursor)) {
+  if (!known && created_at >= newFrom) {
     const id = ids.pull(repo.id, number, "opened");
     // This head need not be the one it was opened with, so it is no clue.
     yield polled(api, repo, { id, covers: push, kind: "opened", at: created_at, actor: pull.user, item });
   }
   // A head seen for the first time may be the one it was opened or closed with. The branch's activity tells.
-  const notBefore = Math.max(created_at, cursor.floor, api.limits.now() - REMEMBERED);
+  const notBefore = Math.max(created_at, floor, api.limits.now() - REMEMBERED);
   yield polled(api, repo, {
     id: push,
     kind: "pushed",
