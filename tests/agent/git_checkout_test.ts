@@ -186,6 +186,8 @@ Deno.test("without git-lfs there are pointers and a note, and without a recent g
   equal(await check(), "git 2.9 is too old: install git 2.32 or later");
 
   Deno.writeTextFileSync(git, `#!/bin/sh\nPATH='${Deno.env.get("PATH")}' exec git "$@"\n`);
+  // A file that cannot be run is no program.
+  Deno.writeTextFileSync(join(env.PATH, "git-lfs"), "");
   const { notes } = JSON.parse(
     await printedBy(worker(checkingOut(s.mirrorsFolder, s.remote.url, s.plan()), { env })),
   );

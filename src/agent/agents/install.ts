@@ -1,9 +1,11 @@
 // Where a program is installed, and so what it must be able to read in order to start.
 import { Buffer } from "node:buffer";
 import { existsSync } from "node:fs";
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { UsageError } from "../../system/errors.ts";
+import { filesNamed, foldersIn, isExecutable, isFile } from "../../system/programs.ts";
 import { quoted } from "../../system/text.ts";
+import { isWithin } from "../sandbox/paths.ts";
 
 export interface Install {
   /** The program's absolute path, and its arguments. */
@@ -23,13 +25,13 @@ export function findInstall(
   env: Record<string, string>,
   howToInstall: string,
 ): Install {
-  const folders = (env.PATH ?? "").split(delimiter).filter(isAbsolute).map(real);
-  const found = findProgram(name, folders, howToInstall);
+  const folders = foldersIn(env.PATH).filter(isAbsolute).map(real);
+  const found = requireProgram(name, folders, howToInstall);
   const program = real(found);
   const isNarrow = (folder: string): boolean => isNarrowerThanHome(folder, env.HOME);
   const interpreter = interpreterOf(program);
   const interpreters = interpreter
-    ? [findProgram(interpreter, folders, `install it, as ${quoted(name)} is written for it`)]
+    ? [requireProgram(interpreter, folders, `install it, as ${quoted(name)} is written for it`)]
     : [];
   const binaries = (interpreter ? interpreters : [found]).flatMap((path) => [path, real(path)]);
   const prefixes = binaries.map(dirname).filter((folder) => basename(folder) === "bin").map(dirname);
@@ -53,17 +55,16 @@ export function findInstall(
 }
 
 const real = (path: string): string => existsSync(path) ? Deno.realPathSync(path) : path;
-const isFile = (path: string): boolean => existsSync(path) && Deno.statSync(path).isFile;
 const isOfSystem = (path: string): boolean => /^\/(usr|bin|sbin|lib|lib64)\//.test(path);
 
 /** Such as the script in `--agent python3 -- ./agent.py`. */
 const namesOwnFile = (arg: string): boolean =>
   /^\.{0,2}\//.test(arg) && isFile(arg) && basename(real(arg)) !== ".env";
 
-function findProgram(name: string, folders: string[], howToInstall: string): string {
+function requireProgram(name: string, folders: string[], howToInstall: string): string {
   const isPath = name.includes("/");
-  const files = (isPath ? [resolve(name)] : folders.map((folder) => join(folder, name))).filter(isFile);
-  const found = files.find((path) => (Deno.statSync(path).mode ?? 0) & 0o111);
+  const files = filesNamed(name, folders);
+  const found = files.find(isExecutable);
   if (!found) {
     throw new UsageError(
       files.length
@@ -102,6 +103,5 @@ function packageFolders(file: string): string[] {
 /** Whether `folder` holds neither the user's home, nor `~/.local`, nor postern's folder, nor any `.env`. */
 function isNarrowerThanHome(folder: string, home?: string): boolean {
   const kept = [Deno.cwd(), ...home ? [home, join(home, ".local")] : []].map(real);
-  const inside = join(real(folder), "/");
-  return !kept.some((path) => join(path, "/").startsWith(inside)) && !isFile(join(folder, ".env"));
+  return !kept.some((path) => isWithin(path, real(folder))) && !isFile(join(folder, ".env"));
 }

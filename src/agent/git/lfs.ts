@@ -1,7 +1,6 @@
 // Git LFS. Outside the sandbox it talks only to the repository's own forge, whatever .lfsconfig says.
-import { existsSync } from "node:fs";
-import { delimiter, resolve } from "node:path";
 import type { GitCredential } from "../../forges/code-host.ts";
+import { findProgram, foldersIn } from "../../system/programs.ts";
 import { shellQuoted } from "../../system/shell.ts";
 import type { Config, GitOptions } from "./git.ts";
 
@@ -19,11 +18,7 @@ export const pointerTarget = (text: string): string | undefined => text.match(PO
 export const lfsObjectPath = (oid: string): string =>
   `lfs/objects/${oid.slice(0, 2)}/${oid.slice(2, 4)}/${oid}`;
 
-export function findLfs(): string | undefined {
-  const folders = (Deno.env.get("PATH") ?? "").split(delimiter).filter(Boolean);
-  const found = folders.map((folder) => resolve(folder, "git-lfs")).find((path) => existsSync(path));
-  return found && Deno.realPathSync(found);
-}
+export const findLfs = (): string | undefined => findProgram("git-lfs", foldersIn(Deno.env.get("PATH")));
 
 /** Names the program by its path, as the sandbox's PATH may not lead to it. */
 export function lfsFilter(): Config {

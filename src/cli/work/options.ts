@@ -1,4 +1,3 @@
-import { delimiter, join } from "node:path";
 import { readEnvFile, readValue, type Settings } from "../../config/settings.ts";
 import { inherited } from "../../jobs/worker/environment.ts";
 import { ownProgram } from "../../jobs/worker/own-program.ts";
@@ -7,6 +6,7 @@ import { secretsIn } from "../../jobs/worker/secrets.ts";
 import type { WorkPlan } from "../../jobs/worker/worker.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
+import { filesNamed, foldersIn, isExecutable, isFile } from "../../system/programs.ts";
 import { Args, type Syntax } from "../command.ts";
 import { readBudget } from "./budget.ts";
 
@@ -122,23 +122,12 @@ function readSpan(flag: string, text: string, least: number): number {
 function requireProgram(program: string): void {
   // Windows adds endings of its own choosing.
   if (Deno.build.os === "windows") return;
-  const folders = Deno.env.get("PATH")?.split(delimiter) ?? [];
-  const paths = program.includes("/") ? [program] : folders.map((folder) => join(folder, program));
-  const modes = paths.flatMap((path) => modeOf(path) ?? []);
-  if (modes.some((mode) => mode & 0o111)) return;
-  if (modes.length) throw new UsageError(`${program} is not executable: chmod +x ${program}`);
+  const files = filesNamed(program, foldersIn(Deno.env.get("PATH")));
+  if (files.some(isExecutable)) return;
+  if (files.length) throw new UsageError(`${program} is not executable: chmod +x ${program}`);
   if (program.includes("/")) throw new UsageError(`there is no program ${program} in ${Deno.cwd()}`);
-  const hint = modeOf(program)
+  const hint = isFile(program)
     ? `write ./${program} for the one here`
     : "no shell is used, so give each word apart";
   throw new UsageError(`there is no program ${JSON.stringify(program)} on PATH: ${hint}`);
-}
-
-function modeOf(path: string): number | undefined {
-  try {
-    const { isFile, mode } = Deno.statSync(path);
-    return isFile ? mode ?? undefined : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -1,8 +1,9 @@
 // The sandbox on Linux: new namespaces for files, processes and the network, made by bubblewrap.
 // sandbox-runtime is not used here: it shows every file that is not denied, and leaves placeholders in the checkout.
 import { existsSync } from "node:fs";
-import { basename, delimiter, isAbsolute, join } from "node:path";
+import { basename, isAbsolute, join } from "node:path";
 import type { Mistake } from "../../../system/errors.ts";
+import { findProgram, foldersIn } from "../../../system/programs.ts";
 import { realPaths } from "../paths.ts";
 import { startProxy } from "../proxy.ts";
 import type { Command, Sandbox, SandboxRules } from "../sandbox.ts";
@@ -36,15 +37,11 @@ const ISOLATION = [
   ...["--cap-drop", "ALL"],
 ];
 
-function findProgram(name: string): string | undefined {
-  const folders = (Deno.env.get("PATH") ?? SYSTEM_PATH).split(delimiter).filter(isAbsolute);
-  return realPaths(folders.map((folder) => join(folder, name)))[0];
-}
+const findTool = (name: string): string | undefined =>
+  findProgram(name, foldersIn(Deno.env.get("PATH") ?? SYSTEM_PATH).filter(isAbsolute));
 
 function missing(): Mistake | undefined {
-  const packages = Object.entries(PACKAGES).filter(([program]) => !findProgram(program)).map(([, name]) =>
-    name
-  );
+  const packages = Object.entries(PACKAGES).filter(([program]) => !findTool(program)).map(([, name]) => name);
   if (!packages.length) return;
   return {
     problem: `The agent's sandbox needs ${packages.join(" and ")}`,
@@ -53,7 +50,7 @@ function missing(): Mistake | undefined {
 }
 
 async function open(rules: SandboxRules, hidden: string[]): Promise<Sandbox> {
-  const [bwrap, socat] = Object.keys(PACKAGES).map(findProgram);
+  const [bwrap, socat] = Object.keys(PACKAGES).map(findTool);
   if (!bwrap || !socat) throw new Error(missing()?.problem);
   await using opened = new AsyncDisposableStack();
   const asRoot = Deno.uid() === 0;
