@@ -21,7 +21,8 @@ export async function enclose(job: AgentJob): Promise<Enclosure> {
   // It has a copy of the agent's login.
   held.defer(() => removeFolder(folders.home));
   const agent = await setup.agent.prepare({ home: folders.home, limits, isSandboxed: setup.isSandboxed });
-  job.agentSecrets = agent.secrets;
+  // The login may have been renewed since the last step, and the old one still work.
+  job.agentSecrets.push(...agent.secrets);
 
   const told = new Set<string>();
   const sandbox = held.use(

@@ -17,9 +17,12 @@ export interface AgentJob {
   host: CodeHost;
   repository: Repository;
   mirror: Mirror;
-  /** What the agent was given, once it has been prepared. */
+  /** Every key and token that the agent has been given in this attempt. */
   agentSecrets: string[];
 }
+
+/** What must reach neither the forge nor the store. Ask each time, as a token may be made while the job runs. */
+export const secretsOf = ({ host, agentSecrets }: AgentJob): string[] => [...host.secrets(), ...agentSecrets];
 
 export const repoOf = ({ task, repository }: AgentJob): RepoOnForge => ({
   forge: task.kind,

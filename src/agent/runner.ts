@@ -13,7 +13,7 @@ import type { Agent } from "./agents/agent.ts";
 import { Failed } from "./failed.ts";
 import { watchAgain, watchOn } from "./follow-up.ts";
 import { GitFailure, Mirrors, removeFolder } from "./git/mod.ts";
-import type { AgentJob } from "./job.ts";
+import { type AgentJob, secretsOf } from "./job.ts";
 import { MIRRORS, Progress, pruneJobFolders } from "./progress.ts";
 import type { OpenSandbox } from "./sandbox/sandbox.ts";
 import { checkJob } from "./steps/check.ts";
@@ -51,7 +51,7 @@ async function attemptJob(setup: AgentSetup, mirrors: Mirrors, attempt: Attempt)
   let step: AgentStep = "checking";
   let progress: Progress | undefined;
   let job: AgentJob | undefined;
-  const secrets = (): string[] => job ? [...job.host.secrets(), ...job.agentSecrets] : [];
+  const secrets = (): string[] => job ? secretsOf(job) : [];
   attempt.output.tail.hide(secrets);
   const begin = (next: AgentStep): void => {
     step = next;

@@ -86,6 +86,16 @@ Deno.test("any other program gets only the basic variables and those passed", as
   assert.deepEqual(own.find("mine").cannotEnforce({ model: "m", maxCostUsd: 1 }), ["model", "maxCostUsd"]);
 });
 
+Deno.test("a password in a passed URL is a secret as it is written, and decoded", async () => {
+  const variables = {
+    DATABASE: "postgres://me:dummy%20password@db/app",
+    CACHE: "redis://:dummy@password@db",
+  };
+  using own = operator({ "tools/mine": "#!/bin/sh\n" }, variables);
+  const run = await own.prepare("mine", { passed: ["DATABASE", "CACHE"] });
+  assert.deepEqual(run.secrets, ["dummy%20password", "dummy password", "dummy@password"]);
+});
+
 Deno.test("a script among the arguments is the operator's, and can be read", async () => {
   using own = operator({ "agent.sh": "", ".env": "" });
   const run = await own.prepare("sh", {

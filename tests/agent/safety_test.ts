@@ -55,6 +55,37 @@ testOn("github", "a key reaches neither the answer, nor the output, nor a commit
   ok(!JSON.stringify(saved).includes(KEY));
 });
 
+testOn(
+  "github",
+  "the forge's token does not reach the answer, however the agent came by it",
+  {},
+  async (scene) => {
+    await labelled(scene);
+    const job = await scene.ended(scene.agent(`echo "Found ${scene.server.token}"`));
+    equal(job.result.answer, "Found [secret]");
+  },
+);
+
+testOn(
+  "github",
+  "a login that was renewed during the run is still kept out of a commit",
+  {},
+  async (scene) => {
+    const { dir } = scene.stage;
+    const login = (accessToken) => JSON.stringify({ claudeAiOauth: { accessToken } });
+    Deno.writeTextFileSync(`${dir}/.credentials.json`, login(KEY));
+    const script = `#!/bin/sh
+    echo "$CLAUDE_CODE_OAUTH_TOKEN" > token.txt
+    echo '${login("dummy-renewed-token")}' > ${dir}/.credentials.json`;
+    Deno.writeTextFileSync(`${dir}/claude`, script, { mode: 0o755 });
+    await labelled(scene);
+    const env = { ANTHROPIC_BASE_URL: "http://127.0.0.1:9", CLAUDE_CONFIG_DIR: dir };
+    const job = await scene.ended(scene.work(["--agent", `${dir}/claude`, "--no-sandbox"], { env }));
+    equal([job.state, scene.branches()], ["failed", ["main"]]);
+    match(job.detail, /holds a secret/);
+  },
+);
+
 testOn("github", "an agent's error that is cut short keeps no part of a key", {}, async (scene) => {
   const { dir } = scene.stage;
   const error = { type: "result", is_error: true, result: `${".".repeat(480)}${KEY}` };

@@ -1,4 +1,5 @@
 // The variables that every agent gets, and which of its variables and settings are secret.
+import { passwordsIn, SHORTEST_SECRET } from "../../jobs/worker/secrets.ts";
 import { textsIn } from "./fields.ts";
 
 export type Variables = Record<string, string>;
@@ -7,8 +8,6 @@ const HARMLESS = /^(LANG|LANGUAGE|LC_[A-Z]+|TZ|TERM)$/;
 const SECRET_NAME = /key|token|secret|passw|passphrase|credential|auth(?!or(?!iz))|^access$|(^|_)pat$/i;
 /** These say where a secret is, or what kind it is. */
 const NOT_SECRET_NAME = /(file|path|dir|url|sock|mode|field|tokens|instructions)$|^env_key$/i;
-/** Anything shorter is a placeholder such as `ollama`, and would be found in ordinary text. */
-const SHORTEST_SECRET = 8;
 /** What local servers tell their users to give as a key. */
 const PLACEHOLDER = /^(lm-?studio|not-needed|placeholder)$/i;
 
@@ -21,7 +20,7 @@ export function secretsInSettings(...given: unknown[]): string[] {
   const secrets = textsIn(given).flatMap(([name, text]) => {
     if (/_HEADERS$/.test(name)) return secretsInSettings(text.split("\n").map(asHeader));
     const isSecret = SECRET_NAME.test(name) && !NOT_SECRET_NAME.test(name);
-    return isSecret ? text.replace(/^(Bearer|Basic) /i, "").trim() : URL.parse(text)?.password ?? [];
+    return isSecret ? text.replace(/^(Bearer|Basic) /i, "").trim() : passwordsIn(text);
   });
   return [...new Set(secrets)].filter((text) => text.length >= SHORTEST_SECRET && !PLACEHOLDER.test(text));
 }

@@ -1,11 +1,12 @@
 // Takes the agent's work out of its checkout. Only a pack and LFS objects leave it, and both are checked.
 import { open } from "node:fs/promises";
 import { join } from "node:path";
+import { withoutSecrets } from "../../jobs/worker/secrets.ts";
 import { listed } from "../../system/text.ts";
 import type { Checkout, Source } from "./checkout.ts";
 import { copyLfsObjects, pointersIn } from "./collect-lfs.ts";
 import { requirePublishedSubmodules } from "./collect-submodules.ts";
-import { GitFailure, reasonIn, tooLarge, unusable, withoutExactSecrets } from "./failure.ts";
+import { GitFailure, reasonIn, tooLarge, unusable } from "./failure.ts";
 import { asInput, type Git, linesOf } from "./git.ts";
 import { MOST_POINTER_BYTES } from "./lfs.ts";
 import { rewrite, type Wording } from "./rewrite.ts";
@@ -41,7 +42,7 @@ export async function collect(
   } catch (error) {
     // The agent chose the names of the files and branches in the message.
     throw error instanceof GitFailure
-      ? new GitFailure(error.kind, withoutExactSecrets(error.message, secrets))
+      ? new GitFailure(error.kind, withoutSecrets(error.message, secrets))
       : error;
   }
 }
@@ -59,7 +60,7 @@ async function collectChecked(
   const git = scratch.git.with({ secrets, env: { GIT_ALLOC_LIMIT: String(MOST_UNPACKED_BYTES) } });
   await importPack(git, agentCheckout, snapshot);
 
-  const leftOut = withoutExactSecrets(listed(snapshot.leftOut), secrets);
+  const leftOut = withoutSecrets(listed(snapshot.leftOut), secrets);
   const rewritten = await rewrite(git, snapshot.commit, checkout, options);
   if (!rewritten && leftOut) throw unusable(`the agent's only work cannot be published: ${leftOut}`);
   if (!rewritten) return undefined;

@@ -16,10 +16,6 @@ export const tooLarge = (what: string, mostBytes: number): GitFailure =>
 
 const MOST_SHOWN = 600;
 
-/** Finds each secret only as it is given, however short, and not in other encodings. */
-export const withoutExactSecrets = (text: string, secrets: readonly string[]): string =>
-  secrets.filter(Boolean).reduce((rest, secret) => rest.replaceAll(secret, "[secret]"), text);
-
 /** What git and the forge said, on one line and without git's hints. */
 export function reasonIn(stderr: string): string {
   const lines = stderr.split(/[\r\n]+/)

@@ -1,9 +1,10 @@
 // Runs git outside the sandbox. It reads no settings of the user's or the system's.
 import { resolve } from "node:path";
 import { signalGroup } from "../../jobs/worker/processes.ts";
+import { withoutSecrets } from "../../jobs/worker/secrets.ts";
 import { MINUTE } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
-import { reasonIn, withoutExactSecrets } from "./failure.ts";
+import { reasonIn } from "./failure.ts";
 
 /** The first with GIT_CONFIG_GLOBAL and parallel checkouts. */
 const OLDEST_VERSION = "2.32";
@@ -132,7 +133,7 @@ export class Git {
       for await (const chunk of child.stdout) await take(chunk);
       const { code } = await child.status;
       stop?.throwIfAborted();
-      return { code, stderr: withoutExactSecrets(await errors, secrets) };
+      return { code, stderr: withoutSecrets(await errors, secrets) };
     } catch (error) {
       end();
       throw error;

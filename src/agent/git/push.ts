@@ -2,8 +2,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { GitCredential } from "../../forges/code-host.ts";
+import { withoutSecrets } from "../../jobs/worker/secrets.ts";
 import { requireRefName, type Source } from "./checkout.ts";
-import { GitFailure, reasonIn, withoutExactSecrets } from "./failure.ts";
+import { GitFailure, reasonIn } from "./failure.ts";
 import type { Git, Output } from "./git.ts";
 import { findLfs, lfsObjectPath, lfsOptions } from "./lfs.ts";
 import { connect, remoteFailure } from "./remote.ts";
@@ -46,7 +47,7 @@ export async function push(source: Source, work: Work, folder: string, branch: s
 }
 
 function pushFailure(branch: string, { stdout, stderr }: Output, { password }: GitCredential): GitFailure {
-  const verdict = withoutExactSecrets(stdout, [password]).match(/\[remote rejected\] \((.*)\)$/m)?.[1];
+  const verdict = withoutSecrets(stdout, [password]).match(/\[remote rejected\] \((.*)\)$/m)?.[1];
   if (verdict === undefined && !/HTTP 413/.test(stderr)) return remoteFailure(`push to ${branch}`, stderr);
   const said = stderr.replace(/^error: failed to push.*$/m, "");
   return new GitFailure(

@@ -1,5 +1,6 @@
 // Git in a checkout that the agent has had. It runs only in the sandbox, and what it prints is the agent's word.
-import { reasonIn, unusable, withoutExactSecrets } from "./failure.ts";
+import { withoutSecrets } from "../../jobs/worker/secrets.ts";
+import { reasonIn, unusable } from "./failure.ts";
 import type { Output } from "./git.ts";
 
 /** `env` is added to the variables that the sandbox sets. */
@@ -36,7 +37,7 @@ export class SandboxedGit {
 
   #outputOf({ code, stdout, stderr }: Output): string {
     if (code === 0) return stdout.replace(/\n$/, "");
-    const reason = reasonIn(withoutExactSecrets(stderr, this.secrets)) || `exit code ${code}`;
+    const reason = reasonIn(withoutSecrets(stderr, this.secrets)) || `exit code ${code}`;
     throw unusable(`git cannot read the agent's work: ${reason}`);
   }
 }

@@ -1,9 +1,10 @@
 import { Buffer } from "node:buffer";
+import { formsOf } from "../../jobs/worker/secrets.ts";
 import { GitFailure } from "./failure.ts";
 
-/** Gives a function that takes data piece by piece, and throws once it has seen a secret. */
+/** Gives a function that takes data piece by piece, and throws once it has seen a secret in any of its forms. */
 export function secretCheck(secrets: string[], place: string): (piece: Uint8Array) => void {
-  const sought = secrets.filter(Boolean).map((secret) => Buffer.from(secret));
+  const sought = formsOf(secrets).map((secret) => Buffer.from(secret));
   const overlap = Math.max(0, ...sought.map(({ length }) => length));
   let tail = Buffer.alloc(0);
   return (piece) => {

@@ -1,10 +1,9 @@
 // Taking the agent's changes out of its checkout, as data that git can safely read outside the sandbox.
 import { harmlessCommitMessage } from "../../forges/harmless.ts";
-import { formsOf } from "../../jobs/worker/secrets.ts";
 import { enclose } from "../enclosure.ts";
 import { Failed } from "../failed.ts";
 import { GitFailure, type InSandbox, removeFolder, type Work } from "../git/mod.ts";
-import type { AgentJob } from "../job.ts";
+import { type AgentJob, secretsOf } from "../job.ts";
 import { readLines } from "../lines.ts";
 import { titleOf } from "../pull-request-text.ts";
 
@@ -38,7 +37,7 @@ export async function collect(job: AgentJob): Promise<Work | undefined> {
 }
 
 async function collectFromCheckout(job: AgentJob): Promise<Work | undefined> {
-  const { attempt, progress, mirror, host } = job;
+  const { attempt, progress, mirror } = job;
   await using enclosure = await enclose(job);
   const { PATH, HOME } = enclosure.agent.env;
   const inSandbox: InSandbox = async (command, { cwd, env }) => {
@@ -67,6 +66,6 @@ async function collectFromCheckout(job: AgentJob): Promise<Work | undefined> {
     inSandbox,
     message: titleOf(job),
     cleanMessage: (text) => harmlessCommitMessage(text).trimEnd() + ending,
-    secrets: formsOf([...job.agentSecrets, ...host.secrets()]),
+    secrets: secretsOf(job),
   });
 }

@@ -8,7 +8,7 @@ import { MINUTE } from "../../system/clock.ts";
 import { printable } from "../../system/text.ts";
 import { enclose } from "../enclosure.ts";
 import { Failed } from "../failed.ts";
-import type { AgentJob } from "../job.ts";
+import { type AgentJob, secretsOf } from "../job.ts";
 import { readLines } from "../lines.ts";
 import { StallWatch } from "../stall-watch.ts";
 import { overBudget } from "./check.ts";
@@ -19,7 +19,7 @@ export async function runAgent(job: AgentJob, prompt: string): Promise<void> {
   await using enclosure = await enclose(job);
   const { agent, sandbox } = enclosure;
   // Before any text is cut short, or the cut could leave half of a secret.
-  const clean = (text: string): string => withoutSecrets(text, job.agentSecrets);
+  const clean = (text: string): string => withoutSecrets(text, secretsOf(job));
   const resultFile = join(progress.folders.home, "postern-result.json");
   const env = { ...agent.env, ...jobVariables(attempt.job, attempt.message), POSTERN_RESULT: resultFile };
 

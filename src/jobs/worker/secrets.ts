@@ -2,8 +2,8 @@
 import { unescape } from "node:querystring";
 import type { Values } from "../../config/settings.ts";
 
-/** Anything shorter is no secret, and would hide ordinary words. */
-const SHORTEST = 8;
+/** Anything shorter is a placeholder such as `ollama`, and would be found in ordinary text. */
+export const SHORTEST_SECRET = 8;
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|_PAT$/i;
 
 /** The values of the variables that are named like secrets or `passed` with `--pass-env`, and passwords in URLs. */
@@ -12,8 +12,9 @@ export const secretsIn = (env: Values, passed: string[] = []): string[] =>
     SECRET_NAME.test(name) || passed.includes(name) ? [value, ...passwordsIn(value)] : passwordsIn(value)
   );
 
-function passwordsIn(value: string): string[] {
-  const password = /^[\w+]+:\/\/[^/:@]*:([^/]+)@/.exec(value)?.[1];
+/** If `value` is a URL with a password: that password as it is written, and decoded. */
+export function passwordsIn(value: string): string[] {
+  const password = /^[\w+.-]+:\/\/[^/:@]*:([^/]+)@/.exec(value)?.[1];
   return password ? [password, unescape(password)] : [];
 }
 
@@ -28,7 +29,7 @@ function base64FormsOf(secret: string): string[] {
 /** Each secret as it is, and in the encodings that a program gives it by the way. */
 export function formsOf(secrets: string[]): string[] {
   const forms = secrets.flatMap((secret) => [secret, ...secret.split("\n")]).map((secret) => secret.trim())
-    .filter((secret) => secret.length >= SHORTEST)
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
     .flatMap((secret) => [
       secret,
       JSON.stringify(secret).slice(1, -1),
