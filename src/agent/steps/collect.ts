@@ -45,8 +45,8 @@ async function collectFromCheckout(job: AgentJob): Promise<Work | undefined> {
     const { code, failure } = await attempt.run({
       ...await enclosure.sandbox.wrap({ command, cwd, env: { PATH, HOME, ...env } }),
       input: "",
-      read: async (stream, from, ended) => {
-        for await (const line of readLines(stream, ended)) {
+      read: async (chunks, from) => {
+        for await (const line of readLines(chunks)) {
           if (printed[from].length < MOST_PRINTED) printed[from] += `${line}\n`;
         }
       },

@@ -40,8 +40,8 @@ export async function runAgent(job: AgentJob, prompt: string): Promise<void> {
   const { failure } = await attempt.run({
     ...await sandbox.wrap({ command: agent.command, env, cwd: progress.folders.checkout }),
     input: prompt,
-    read: async (stream, from, ended) => {
-      for await (const line of readLines(stream, ended)) hear(line, from);
+    read: async (chunks, from) => {
+      for await (const line of readLines(chunks)) hear(line, from);
     },
     timeout: Math.min(attempt.timeout, limits.time ?? Infinity),
     stop: AbortSignal.any([attempt.stop, stall.signal, budget.signal]),

@@ -39,13 +39,11 @@ export class OutputFile {
     return this.#file !== undefined;
   }
 
-  async copy(stream: ReadableStream<Uint8Array>, stop: AbortSignal): Promise<void> {
-    const reader = stream.getReader();
-    stop.addEventListener("abort", () => reader.cancel().catch(() => {}));
+  async copy(chunks: AsyncIterable<Uint8Array>): Promise<void> {
     const [decoder, printer] = [new TextDecoder(), this.tail.printer()];
-    for (let read = await reader.read(); !read.done; read = await reader.read()) {
-      this.#tryToWrite(read.value);
-      printer.write(decoder.decode(read.value, { stream: true }));
+    for await (const chunk of chunks) {
+      this.#tryToWrite(chunk);
+      printer.write(decoder.decode(chunk, { stream: true }));
     }
     printer.end();
   }

@@ -21,7 +21,7 @@ export function ownProgram(command: string[], env: Record<string, string>, secre
       command,
       env: { ...env, ...jobVariables(job, message), POSTERN_RESULT: resultFile },
       input: lineOf(message),
-      read: (stream, _from, ended) => output.copy(stream, ended),
+      read: (chunks) => output.copy(chunks),
       timeout,
       stop,
     });

@@ -15,8 +15,8 @@ export interface Launch {
   env: Record<string, string>;
   cwd?: string;
   input: string;
-  /** Takes what it prints, until the stream ends or `ended` aborts. */
-  read(stream: ReadableStream<Uint8Array>, from: "stdout" | "stderr", ended: AbortSignal): Promise<void>;
+  /** Takes what it prints. Called once for each of its two streams. */
+  read(chunks: AsyncIterable<Uint8Array>, from: "stdout" | "stderr"): Promise<void>;
   timeout: number;
   /** Its reason is the `AttemptFailure` to report. */
   stop: AbortSignal;
@@ -41,7 +41,7 @@ export async function runProgram(launch: Launch, mark: string, keeper: Keeper, c
   const ended = new AbortController();
   feed(child.stdin, launch.input);
   const copied = Promise.allSettled(
-    (["stdout", "stderr"] as const).map((from) => launch.read(child[from], from, ended.signal)),
+    (["stdout", "stderr"] as const).map((from) => launch.read(chunksOf(child[from], ended.signal), from)),
   );
   const within = (ms: number, work: Promise<unknown>): Promise<boolean> =>
     Promise.race([work.then(() => true), clock.sleep(ms, ended.signal).then(() => false)]);
@@ -75,6 +75,13 @@ export async function runProgram(launch: Launch, mark: string, keeper: Keeper, c
     ended.abort("ended");
     await copied;
   }
+}
+
+/** Ends when `stop` aborts too, since a process that was left behind may keep the stream open. */
+async function* chunksOf(stream: ReadableStream<Uint8Array>, stop: AbortSignal): AsyncGenerator<Uint8Array> {
+  const reader = stream.getReader();
+  stop.addEventListener("abort", () => reader.cancel().catch(() => {}));
+  for (let read = await reader.read(); !read.done; read = await reader.read()) yield read.value;
 }
 
 /** A program need not read its input. */
