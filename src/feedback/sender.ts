@@ -52,7 +52,9 @@ export class FeedbackSender {
   #parts: FeedbackParts;
   #startedAt: number;
   #keys: RowKeys;
+  /** Its row says when feedback began on this connection. A store of format 2 has an outbox without it. */
   #beganKey: string;
+  #hasCommitted = false;
   #lastLook?: Look;
 
   constructor(connection: Connection, host: string | undefined, parts: FeedbackParts) {
@@ -99,17 +101,19 @@ export class FeedbackSender {
     const { call, change = {}, wait } = await this.#claimCall(outbox);
 
     if (!row || outbox.changed) {
+      const began = { key: this.#beganKey, value: this.#startedAt, ifAbsent: true };
       const committed = await store.commit({
         expect: [[this.#keys.outbox, row?.version], ...change.expect ?? []],
         put: [
           { key: this.#keys.outbox, value: outbox.stored },
-          { key: this.#beganKey, value: this.#startedAt, ifAbsent: true },
+          ...row && this.#hasCommitted ? [] : [began],
           ...backlog.put,
           ...change.put ?? [],
         ],
         remove: backlog.remove,
       });
       if (!committed) return 0;
+      this.#hasCommitted = true;
       if (call) this.caller.start(call, committed);
     }
     this.owed = outbox.size;
