@@ -1,11 +1,11 @@
 // postern-work, the program that runs jobs. It is apart from postern so that postern can never run one.
 import { exitAfter } from "./cli/exit.ts";
-import { KEEPER_ARGUMENT, outlive } from "./jobs/worker/keeper.ts";
+import { CLEANUP_ARGUMENT, cleanUpAfter } from "./jobs/worker/cleanup-process.ts";
 import { VERSION } from "./version.ts";
 
 async function main(argv: string[]): Promise<number | void> {
-  if (argv[0] === KEEPER_ARGUMENT) {
-    await outlive(argv[1]);
+  if (argv[0] === CLEANUP_ARGUMENT) {
+    await cleanUpAfter(argv[1]);
     return await (await import("./cli/work/dead-worker.ts")).reportDeath(argv[1]);
   }
   const options = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;

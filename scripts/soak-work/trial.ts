@@ -87,7 +87,7 @@ export async function trial(
       if (killed() === size.kills || done < killed() * size.jobs / (size.kills + 1) - 20) continue;
       const victim = dice.chance(1 / 3) ? 0 : 1 + dice.below(3);
       if (fleet[victim].code !== undefined) crashes.push(fleet[victim].output.slice(-500));
-      // Its successor starts at once, while a dead worker's keeper is still at work.
+      // Its successor starts at once, while a dead worker's cleanup process is still at work.
       fleet[victim].stop("SIGKILL");
       await fleet[victim].child.status;
       kills[victim ? "workers" : "postern"]++;

@@ -30,7 +30,7 @@ export async function withStore<T>(
   const store = await openStore(storage, QUIET, 2 * SECOND);
   try {
     // No postern may be running to follow the queue. A store that takes no writes can still be read.
-    await new Tracker(jobStoreOf(store)).glance().catch(() => {});
+    await new Tracker(jobStoreOf(store)).catchUpIfQueueIsShort().catch(() => {});
     return await use(store);
   } finally {
     await store.close();

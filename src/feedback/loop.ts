@@ -53,7 +53,7 @@ export class FeedbackLoop {
     const activity = callsEnded + (journal?.linesAboutRequests ?? 0);
     const now = clock.monotonic();
     if (activity === this.#lastTick.activity && now < this.#lastTick.nextAt) return;
-    const wait = await this.catchUp();
+    const wait = await this.startDueCalls();
     this.#lastTick = { activity, nextAt: now + Math.min(wait, IDLE_LOOK_EVERY) };
   }
 
@@ -61,7 +61,7 @@ export class FeedbackLoop {
    * Starts the calls that are due, without waiting for the forge.
    * Gives the time until another could start, or `Infinity`.
    */
-  async catchUp(): Promise<number> {
+  async startDueCalls(): Promise<number> {
     if (!this.#senders.length) return Infinity;
     const snapshot = await HistorySnapshot.read(this.#parts.store);
     const waits = await Promise.all(this.#senders.map(async (sender) => {
@@ -81,7 +81,7 @@ export class FeedbackLoop {
     const elapsed = stopwatch(this.#parts.system.clock);
     while (!signal.aborted && elapsed() < LONGEST_DRAIN) {
       const before = this.#underWay();
-      const wait = await this.catchUp();
+      const wait = await this.startDueCalls();
       const calls = [...before, ...this.#underWay()];
       if (wait > 2 * GAP && !calls.length) return;
       await this.#waitForAny(calls, Math.min(wait, GAP));

@@ -1,5 +1,5 @@
 // The requests on one connection that may be owed an answer. It holds the most urgent, and the rest wait in its
-// backlog. Times are on the forge's clock.
+// overflow. Times are on the forge's clock.
 import type { Recorded, Request } from "../history/decision.ts";
 import { DAY, MINUTE, SECOND } from "../system/clock.ts";
 import { itemKey } from "./steps.ts";
@@ -38,7 +38,7 @@ export interface StoredOutbox {
   /** The last line of history that has been taken in. */
   cursor: number;
   entries: OutboxEntry[];
-  /** How many pages its backlog has. */
+  /** How many pages its overflow has. */
   pages?: number;
 }
 
@@ -84,7 +84,7 @@ export class Outbox {
     return this.#pages;
   }
 
-  /** With its backlog, where one request may stand more than once. */
+  /** With its overflow, where one request may stand more than once. */
   get size(): number {
     return this.#entries.size + this.#pages * PAGE;
   }
@@ -154,7 +154,7 @@ export class Outbox {
     return this.#entries.size > MOST_ENTRIES;
   }
 
-  /** Takes out the least urgent entries, as the new top page of the backlog. */
+  /** Takes out the least urgent entries, as the new top page of the overflow. */
   giveUpPage(): OutboxEntry[] {
     const page = [...this.#entries.values()].sort(byUrgency).slice(-PAGE);
     for (const entry of page) this.remove(entry);

@@ -8,18 +8,18 @@ import type { Store } from "../store/store.ts";
 import { reactionPlaceOf } from "./steps.ts";
 
 /** Replicas share one answer: the first of these that any of them is in. */
-const JOB_STATES = ["running", "queued", "failed", "succeeded", "taken", "cancelled"] as const;
-type JobState = typeof JOB_STATES[number];
+const JOB_STATES_BY_PRECEDENCE = ["running", "queued", "failed", "succeeded", "taken", "cancelled"] as const;
+type ShownJobState = typeof JOB_STATES_BY_PRECEDENCE[number];
 
 /** A request is `served` by another's job, and `dropped` when it was held and then ended with none. */
-export type RequestState = JobState | "held" | "released" | "refused" | "served" | "dropped";
+export type RequestState = ShownJobState | "held" | "released" | "refused" | "served" | "dropped";
 
 export interface RequestStatus {
   request: Request;
   state: RequestState;
   reason?: string;
   /** Each of its own jobs, once it has any. */
-  jobs: { id: string; state: JobState; reason?: string }[];
+  jobs: { id: string; state: ShownJobState; reason?: string }[];
   servedBy?: string[];
   /** The index of the rule that it asked for. */
   rule?: number;
@@ -28,7 +28,7 @@ export interface RequestStatus {
   seq: number;
 }
 
-const JOB_STATE_AFTER: Partial<Record<Outcome, JobState>> = {
+const JOB_STATE_AFTER: Partial<Record<Outcome, ShownJobState>> = {
   queued: "queued",
   retrying: "queued",
   retried: "queued",
@@ -63,7 +63,8 @@ export const affectsStatus = ({ outcome }: Recorded): boolean =>
   outcome in JOB_STATE_AFTER || outcome in STATE_AFTER;
 
 /** Whether a job in this state, or after this outcome, may have a result. */
-export const hasEnded = (state: JobState | Outcome): boolean => state === "succeeded" || state === "failed";
+export const hasEnded = (state: ShownJobState | Outcome): boolean =>
+  state === "succeeded" || state === "failed";
 
 /** `undefined` when there is nothing to tell. */
 export async function readRequestStatus(
@@ -96,7 +97,7 @@ export async function readStatusesBeside(
 function statusAfter(newestFirst: Recorded[], rules: Rule[]): RequestStatus | undefined {
   let status: RequestStatus | undefined;
   for (const line of newestFirst.toReversed()) {
-    if (line.request && (status || opensAnswer(line, rules))) status = after(status, line, line.request);
+    if (line.request && (status || opensAnswer(line, rules))) status = applyLine(status, line, line.request);
   }
   return status;
 }
@@ -112,7 +113,7 @@ function opensAnswer({ outcome, reason, kind, rule }: Recorded, rules: Rule[]): 
   return asked && isUnforeseen(reason);
 }
 
-function after(
+function applyLine(
   before: RequestStatus | undefined,
   line: Recorded,
   request: Request,
@@ -142,6 +143,6 @@ function withJobs(
   known: Omit<RequestStatus, "state" | "jobs">,
   jobs: RequestStatus["jobs"],
 ): RequestStatus | undefined {
-  const [leading] = JOB_STATES.flatMap((state) => jobs.filter((job) => job.state === state));
+  const [leading] = JOB_STATES_BY_PRECEDENCE.flatMap((state) => jobs.filter((job) => job.state === state));
   return leading && { ...known, state: leading.state, reason: leading.reason, jobs };
 }

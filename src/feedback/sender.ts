@@ -9,7 +9,7 @@ import type { Change, Store } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
 import type { System } from "../system/system.ts";
 import { digest } from "../system/text.ts";
-import { balanceBacklog } from "./backlog.ts";
+import { balanceOverflow } from "./overflow.ts";
 import { Caller, putShown, type RowKeys } from "./caller.ts";
 import { isToldOfChecks } from "./checks.ts";
 import { HistorySnapshot } from "./history-snapshot.ts";
@@ -97,7 +97,7 @@ export class FeedbackSender {
     const row = await store.read<StoredOutbox>(this.#keys.outbox);
     const outbox = new Outbox(row?.value ?? { cursor: await this.#firstCursor(snapshot), entries: [] });
     const hasReadAll = await this.#takeIn(snapshot, outbox);
-    const backlog = await balanceBacklog(store, this.#keys.outbox, outbox, budget.now());
+    const overflow = await balanceOverflow(store, this.#keys.outbox, outbox, budget.now());
     const { call, change = {}, wait } = await this.#claimCall(outbox);
 
     if (!row || outbox.changed) {
@@ -107,10 +107,10 @@ export class FeedbackSender {
         put: [
           { key: this.#keys.outbox, value: outbox.stored },
           ...row && this.#hasCommitted ? [] : [began],
-          ...backlog.put,
+          ...overflow.put,
           ...change.put ?? [],
         ],
-        remove: backlog.remove,
+        remove: overflow.remove,
       });
       if (!committed) return 0;
       this.#hasCommitted = true;

@@ -46,20 +46,21 @@ export class Tracker {
     this.#jobStore = jobStore;
   }
 
-  /** Like `catchUp`, for somebody who is waiting: it leaves a long queue to a running postern. */
-  async glance(): Promise<void> {
+  /** For somebody who is waiting: it leaves a long queue to a running postern. */
+  async catchUpIfQueueIsShort(): Promise<void> {
     const { store } = this.#jobStore;
     const sizes = await Promise.all([store.queue.size(), store.count(shelfOf("waiting"))]);
     if (Math.max(...sizes) <= SHORT_QUEUE) await this.catchUp();
   }
 
-  /** Like `catchUp`, for a process that calls it all the time: while nothing happens, it mostly costs one command. */
-  async keepUp(): Promise<void> {
+  /** For a process that calls it all the time: while nothing happens, it mostly costs one command. */
+  async catchUpIfDue(): Promise<void> {
     const { store, clock } = this.#jobStore;
     const isCheckDue = clock.monotonic() - this.#checkedAt >= CHECK_EVERY;
     if (isCheckDue || await store.queue.hasNews(this.#cursor)) await this.#catchUp(isCheckDue);
   }
 
+  /** Brings every record up to date with the queue. */
   catchUp(): Promise<void> {
     return this.#catchUp(true);
   }

@@ -89,7 +89,7 @@ export class Service {
         "prune",
         () => prune(this.#store, historyLimit, this.#system.clock.now()),
       );
-      chores.every(isRemote ? REMOTE_TICK : 2 * TICK, "jobs", () => this.tracker.keepUp());
+      chores.every(isRemote ? REMOTE_TICK : 2 * TICK, "jobs", () => this.tracker.catchUpIfDue());
 
       if (mode === "once") return await this.#runOnce(signal);
       let which: "all" | "due" = "all";

@@ -155,7 +155,7 @@ testOn("github", "no round is lost or doubled when postern and its worker are ki
     ["postern", "confirming the last failure", afterCommit(3, /jobs$/)],
   ];
   async function kill(victim) {
-    // The worker's output stays open until its keeper has cleared up.
+    // The worker's output stays open until its cleanup process has cleared up.
     running[victim].child.kill("SIGKILL");
     await running[victim].child.status;
     running[victim] = restart[victim]();

@@ -60,7 +60,7 @@ for (const forge of FORGE_NAMES) {
   test(`${forge}: a request makes the job that the item's label would have, and is answered`, async () => {
     await using rig = await start(forge);
     await rig.service.identify(new AbortController().signal);
-    await rig.service.feedback.catchUp();
+    await rig.service.feedback.startDueCalls();
     const asked = [await rig.request(rig.issue), await rig.request(rig.pull)];
     equal(asked.map(({ code }) => code), [0, 0], JSON.stringify(asked));
     const byHand = await rig.jobs();
@@ -76,7 +76,7 @@ for (const forge of FORGE_NAMES) {
       operatorIn(Deno.env.toObject()).login,
     ]);
     for (let second = 0; second < 4; second++) {
-      await rig.service.feedback.catchUp();
+      await rig.service.feedback.startDueCalls();
       await rig.service.feedback.idle();
       rig.clock.advance(SECOND);
     }

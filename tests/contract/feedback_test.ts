@@ -9,7 +9,7 @@ import { LABEL, PHRASE, story } from "./story.ts";
 async function tell({ rig, clock }) {
   await rig.intake.journal.flush();
   for (let second = 0; second < 8; second++) {
-    await rig.service.feedback.catchUp();
+    await rig.service.feedback.startDueCalls();
     await rig.service.feedback.idle();
     clock.advance(SECOND);
   }

@@ -75,7 +75,7 @@ test("an instance that dies with any write in flight is followed without a secon
     const then = await rig.ask(rig.issue.label("agent"));
     await rig.tell(fatal - 1);
     await then("failed");
-    await rig.loop.catchUp();
+    await rig.loop.startDueCalls();
     await die.promise;
     await then("succeeded");
     await rig.tell(180, [rig.start()], 10 * SECOND);
@@ -95,7 +95,7 @@ test("an item that hangs, fails or is locked delays no other", async () => {
     if (String(url).includes(`/issues/${failing.number}/`)) return faults.serverError();
   };
   for (let second = 1; second <= 4; second++) {
-    await rig.loop.catchUp();
+    await rig.loop.startDueCalls();
     await until(() => rig.writes().length === second);
     rig.clock.advance(SECOND);
   }
@@ -122,7 +122,7 @@ test("a connection that is stuck delays no other", async () => {
   await rig.store.commit(recording(Array.from({ length: 600 }, elsewhere)));
   await rig.ask(rig.issues[1].label("agent"));
   await until(async () => {
-    await loop.catchUp();
+    await loop.startDueCalls();
     rig.clock.advance(SECOND);
     return rig.issues[1].reactions.contents.length;
   });
@@ -213,7 +213,7 @@ test("an instance that has yet to learn the forge's time claims no post, as its 
   const fetch = (...request) => network.promise.then(() => rig.system.fetch(...request));
   await using starting = await rig.join({ system: { ...rig.system, fetch } });
   const slow = rig.start({ forges: starting.plan.forges });
-  await slow.catchUp();
+  await slow.startDueCalls();
   await rig.tell();
   network.resolve();
   await slow.idle();

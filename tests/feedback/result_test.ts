@@ -113,7 +113,7 @@ test("an instance that dies while it posts a result is followed by exactly one c
     await using rig = await scene({ mode, fetch });
     await endJob(rig, (await rig.queue(rig.issue.label("agent")))[0], { result: { answer: "Hello" } });
     await rig.tell(1);
-    await rig.loop.catchUp();
+    await rig.loop.startDueCalls();
     await died.promise;
     await rig.tell(15 * 60, [rig.start(), rig.start()], 10 * SECOND);
     equal(answers(rig.issue).length, 1);
@@ -188,7 +188,7 @@ async function answerAll(rig, ask) {
   const result = { answer: `/close\n@agent go\n\n${CODE}`, url: URL };
   for (const { id } of await rig.jobs()) await endJob(rig, id, { result });
   for (let second = 0; second < 10; second++) {
-    await Promise.all(loops.map((loop) => loop.catchUp()));
+    await Promise.all(loops.map((loop) => loop.startDueCalls()));
     await Promise.all(loops.map((loop) => loop.idle()));
     rig.clock.advance(SECOND);
   }

@@ -24,7 +24,7 @@ export async function scene({ mode = "comments", issues: count = 2, ...options }
     writes: () => github.traffic.log.filter(isWrite),
     async tell(seconds = 8, loops = [loop], step = SECOND) {
       for (let i = 0; i < seconds * SECOND / step; i++) {
-        await Promise.all(loops.map((one) => one.catchUp()));
+        await Promise.all(loops.map((one) => one.startDueCalls()));
         await Promise.all(loops.map((one) => one.idle()));
         clock.advance(step);
       }

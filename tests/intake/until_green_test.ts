@@ -80,7 +80,7 @@ async function startScene(name, { on, rounds = 2, ...options }) {
     /** What postern has written on the issue about checks. */
     async told() {
       for (let calls = 0; calls < 20; calls++) {
-        await rig.service.feedback.catchUp();
+        await rig.service.feedback.startDueCalls();
         await rig.service.feedback.idle();
         clock.advance(2 * SECOND);
       }

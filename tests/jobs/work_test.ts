@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { consumers } from "../../src/jobs/consumers.ts";
 import { cancel } from "../../src/jobs/control.ts";
-import { inherited } from "../../src/jobs/worker/environment.ts";
+import { inheritedVariables } from "../../src/jobs/worker/environment.ts";
 import { equal, match, ok } from "../support/assert.ts";
 import { test } from "../support/site.ts";
 import { ROOT } from "../support/stage.ts";
@@ -140,16 +140,16 @@ test("a killed worker's program ends though the store is away, and the worker's 
   match(worker.stderr, /^postern-work: .*Valkey/);
 });
 
-testInYard("if its keeper is killed too, the next worker ends the program first", async (yard) => {
+testInYard("if its cleanup process is killed too, the next worker ends the program first", async (yard) => {
   await yard.queue("a");
   const worker = yard.work(HANG);
   const pids = await yard.awaitLines("pids", 3);
   worker.stop("SIGSTOP");
   const children = await new Deno.Command("pgrep", { args: ["-P", `${worker.child.pid}`] }).output();
-  const keeper = new TextDecoder().decode(children.stdout).trim().split("\n").find((pid) =>
+  const cleanup = new TextDecoder().decode(children.stdout).trim().split("\n").find((pid) =>
     !pids.includes(pid)
   );
-  Deno.kill(Number(keeper), "SIGKILL");
+  Deno.kill(Number(cleanup), "SIGKILL");
   await worker.stop("SIGKILL");
   ok(await anyRunning(pids));
   yard.work(`ps -o stat= -p ${pids.join(",")} | grep -v Z > overlapped; true`);
@@ -260,5 +260,5 @@ test("no setting that is a secret reaches a program", () => {
     /\w*(TOKEN|SECRET|KEY|PASSWORD|_PAT)\w*(?==)/g,
   );
   ok(names.length > 10);
-  equal(inherited(Object.fromEntries(names.map((name) => [name, "x"])), [], []), {});
+  equal(inheritedVariables(Object.fromEntries(names.map((name) => [name, "x"])), [], []), {});
 });

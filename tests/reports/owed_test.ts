@@ -162,7 +162,7 @@ testEachStore("an answer that one item never takes is overdue, though others are
   await using rig = await started(store);
   const answerFor = async (seconds) => {
     for (let left = seconds; left > 0; left -= 10) {
-      await rig.service.feedback.catchUp();
+      await rig.service.feedback.startDueCalls();
       await rig.service.feedback.idle();
       rig.clock.advance(10 * SECOND);
     }

@@ -419,7 +419,7 @@ for (const [mode, level] of [["reactions", "ok"], ["comments", "warn"]]) {
     equal(await saidOfRunning(rig, "feedback"), "");
     rig.github.credentials.restrict(rig.github.token, { issues: "read", pull_requests: "read" });
     await rig.deliver(rig.repo.openIssue().item.comment("@agent go"));
-    await rig.service.feedback.catchUp();
+    await rig.service.feedback.startDueCalls();
     await rig.service.feedback.idle();
     match(
       await saidOfRunning(rig, "feedback"),

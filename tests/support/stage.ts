@@ -26,7 +26,7 @@ export class Process {
     const collect = async (name) => {
       for await (const text of child[name].pipeThrough(new TextDecoderStream())) this[name] += text;
     };
-    /** Resolves to the exit code, once the output has ended. A killed worker's does when its keeper is done. */
+    /** Resolves to the exit code, once the output has ended. A killed worker's does when its cleanup process is done. */
     this.exited = Promise.all([child.status, collect("stdout"), collect("stderr")]).then(([{ code }]) =>
       this.code = code
     );

@@ -5,7 +5,7 @@ import type { AgentNews, AgentReport } from "./agent.ts";
 import { capOption, option, takeOption } from "./arguments.ts";
 import type { Variables } from "./environment.ts";
 import { contentOf, NO_NEWS, progress, toolCall, trouble } from "./events.ts";
-import { amountAt, type Fields, fieldsAt, listAt, only, textAt, textsIn } from "./fields.ts";
+import { amountAt, type Fields, fieldsAt, fieldsMatching, listAt, textAt, textsIn } from "./fields.ts";
 import type { KnownAgent, Plan, PlanInput } from "./known.ts";
 import { checkExpiry, inHome, readSettings } from "./settings.ts";
 
@@ -29,8 +29,8 @@ function plan({ env: own, args, limits, isSandboxed }: PlanInput): Plan {
   const all = { ...own, ...Object.fromEntries(textsIn(fieldsAt(settings, "env"))) };
   const provider = providerOf(all);
   const env = {
-    ...only(all, VARIABLES),
-    ...provider.name === "amazon-bedrock" && only(all, BEDROCK_VARIABLES),
+    ...fieldsMatching(all, VARIABLES),
+    ...provider.name === "amazon-bedrock" && fieldsMatching(all, BEDROCK_VARIABLES),
   };
   const hasKey = env.ANTHROPIC_API_KEY || env.ANTHROPIC_AUTH_TOKEN || env.CLAUDE_CODE_OAUTH_TOKEN;
   const login = hasKey || provider.name !== "anthropic" ? {} : loginOf(own, folder);
@@ -53,7 +53,9 @@ function plan({ env: own, args, limits, isSandboxed }: PlanInput): Plan {
       DISABLE_AUTOUPDATER: "1",
     },
     files: {
-      ".claude/settings.json": JSON.stringify(only(settings, /^(model|modelOverrides|effortLevel)$/)),
+      ".claude/settings.json": JSON.stringify(
+        fieldsMatching(settings, /^(model|modelOverrides|effortLevel)$/),
+      ),
     },
     copied: [],
     urls: provider.url ? [provider.url] : [],

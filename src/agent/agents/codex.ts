@@ -8,7 +8,7 @@ import type { AgentNews, AgentReport } from "./agent.ts";
 import { option, takeOption } from "./arguments.ts";
 import type { Variables } from "./environment.ts";
 import { NO_NEWS, progress, trouble } from "./events.ts";
-import { type Fields, fieldsAt, listAt, only, textAt, textsIn } from "./fields.ts";
+import { type Fields, fieldsAt, fieldsMatching, listAt, textAt, textsIn } from "./fields.ts";
 import type { KnownAgent, Plan, PlanInput } from "./known.ts";
 import { checkExpiry, inHome, readSettings } from "./settings.ts";
 
@@ -54,7 +54,7 @@ function plan({ env, args, limits, home, isSandboxed }: PlanInput): Plan {
   const openAiUrl = baseUrl ?? (access.login ? "https://chatgpt.com" : "https://api.openai.com");
   const url = textAt(provider, "base_url") ?? (usesOpenAiLogin ? openAiUrl : LOCAL_PROVIDERS[name]);
   const settings = {
-    ...only(own, MODEL_SETTINGS),
+    ...fieldsMatching(own, MODEL_SETTINGS),
     ...UNATTENDED,
     sandbox_mode: isSandboxed ? "danger-full-access" : "workspace-write",
     openai_base_url: baseUrl,
@@ -86,7 +86,7 @@ function openAiAccess(env: Variables, folder: string): Access {
   const token = textAt(saved, "tokens.access_token");
   if (token && saved.auth_mode !== "apikey") {
     const tokens = {
-      ...only(fieldsAt(saved, "tokens"), /^(id_token|access_token|account_id)$/),
+      ...fieldsMatching(fieldsAt(saved, "tokens"), /^(id_token|access_token|account_id)$/),
       refresh_token: "",
     };
     return {

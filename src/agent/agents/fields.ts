@@ -30,7 +30,7 @@ export function listAt(value: unknown, path: string): Fields[] {
 }
 
 /** The fields that are set, of those whose names match. */
-export const only = <T>(fields: Record<string, T>, names: RegExp): Record<string, T> =>
+export const fieldsMatching = <T>(fields: Record<string, T>, names: RegExp): Record<string, T> =>
   Object.fromEntries(Object.entries(fields).filter(([name, value]) => names.test(name) && value !== ""));
 
 /** A copy in which `change` has replaced every string, however deep. */

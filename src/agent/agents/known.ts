@@ -57,6 +57,7 @@ export function knownAgent(
     `install it with npm install -g ${row.npmPackage}`,
   );
   const input: PlanInput = { env: own, passed, args, limits: {}, home: "", isSandboxed: true };
+  // So that a missing key or a bad URL stops the worker at its start, and fails no job.
   hostsOf(usable(row.plan(input)));
   return {
     name,

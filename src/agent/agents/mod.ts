@@ -1,6 +1,6 @@
 // The agents that `--agent` can name.
 import { basename } from "node:path";
-import { inherited } from "../../jobs/worker/environment.ts";
+import { inheritedVariables } from "../../jobs/worker/environment.ts";
 import type { Agent } from "./agent.ts";
 import { CLAUDE } from "./claude.ts";
 import { CODEX } from "./codex.ts";
@@ -28,7 +28,7 @@ export function findAgent(
   { env, passed }: { env: Record<string, string>; passed: string[] },
 ): Agent {
   // An agent's settings may name any variable as its key, and a forge's token must not get in that way.
-  const own = inherited(env, [], passed);
+  const own = inheritedVariables(env, [], passed);
   const known = basename(name);
   return Object.hasOwn(KNOWN_AGENTS, known)
     ? knownAgent(known, KNOWN_AGENTS[known], [name, ...args], own, passed)

@@ -4,7 +4,16 @@ import type { AgentNews, AgentReport } from "./agent.ts";
 import { takeOption } from "./arguments.ts";
 import type { Variables } from "./environment.ts";
 import { addCost, contentOf, NO_NEWS, progress, toolCall, trouble } from "./events.ts";
-import { amountAt, type Fields, fieldsAt, isFields, listAt, mapTexts, only, textAt } from "./fields.ts";
+import {
+  amountAt,
+  type Fields,
+  fieldsAt,
+  fieldsMatching,
+  isFields,
+  listAt,
+  mapTexts,
+  textAt,
+} from "./fields.ts";
 import type { KnownAgent, Plan, PlanInput } from "./known.ts";
 import {
   byName,
@@ -47,7 +56,7 @@ function plan(input: PlanInput): Plan {
   const { env, args, limits, home } = input;
   const folder = env.PI_CODING_AGENT_DIR?.replace(/^~(?=\/)/, inHome(env, "")) || inHome(env, FOLDER);
   const read = (file: string): Fields => readSettings(join(folder, file));
-  const settings = only(read("settings.json"), /^default(Provider|Model|ThinkingLevel)$/);
+  const settings = fieldsMatching(read("settings.json"), /^default(Provider|Model|ThinkingLevel)$/);
   const own = Object.entries(fieldsAt(read("models.json"), "providers"));
   const all = providersOf(PROVIDERS, env, read("auth.json"), Object.fromEntries(own.map(configured)));
 

@@ -1,7 +1,7 @@
 // The providers of models, for the agents that can use many: which ones the operator has, and which a job gets.
 import type { Mistake } from "../../system/errors.ts";
 import type { Variables } from "./environment.ts";
-import { amountAt, type Fields, isFields, only, textAt } from "./fields.ts";
+import { amountAt, type Fields, fieldsMatching, isFields, textAt } from "./fields.ts";
 import type { PlanInput } from "./known.ts";
 import { checkExpiry } from "./settings.ts";
 
@@ -56,7 +56,13 @@ export function providersOf(
     const [host, ...keys] = catalogue[name] ?? [];
     const login = loginOf(logins[name]);
     const urls = configured[name]?.urls.length ? configured[name].urls : host ? [`https://${host}`] : [];
-    return { ...configured[name], name, urls, login, env: only(env, new RegExp(`^(${keys.join("|")})$`)) };
+    return {
+      ...configured[name],
+      name,
+      urls,
+      login,
+      env: fieldsMatching(env, new RegExp(`^(${keys.join("|")})$`)),
+    };
   }).filter(({ env, login, settings }) => login || settings || Object.keys(env).length);
 }
 

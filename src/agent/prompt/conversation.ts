@@ -4,8 +4,8 @@ import type { Actor } from "../../gate/event.ts";
 import { plural } from "../../system/text.ts";
 import { withoutInvisible } from "../../gate/hidden/characters.ts";
 import { visibleMarkdown } from "../../gate/hidden/markdown.ts";
-import { originOf } from "./own-comments.ts";
-import { newestThatFit, type Quoter, shortened } from "./quoting.ts";
+import { commentKindOf } from "./own-comments.ts";
+import { cutInMiddle, newestThatFit, type Quoter } from "./quoting.ts";
 import type { Task } from "./task.ts";
 import { type IsWriter, Trust } from "./trust.ts";
 
@@ -36,12 +36,16 @@ export async function conversationSections(conversation: Conversation, quoter: Q
   const asked = discussion.threads.filter(holdsRequest);
   const open = discussion.threads.filter((thread) => !thread.isResolved && !holdsRequest(thread));
   const comments = discussion.remarks.filter((remark) =>
-    !isRequest(remark) && originOf(remark.body) !== "status"
+    !isRequest(remark) && commentKindOf(remark.body) !== "status"
   );
 
   const remarksIn = (threads: ReviewThread[]): Remark[] => threads.flatMap(({ remarks }) => remarks);
   const mostNeededFirst = [...remarksIn(open), ...comments, ...remarksIn(asked)].reverse();
-  const trust = await Trust.in(mostNeededFirst.filter((remark) => !isRequest(remark)), approvedAt, hasWrite);
+  const trust = await Trust.lookUp(
+    mostNeededFirst.filter((remark) => !isRequest(remark)),
+    approvedAt,
+    hasWrite,
+  );
   const writer = new ConversationWriter(task, quoter, trust, isRequest);
 
   const sections = [
@@ -113,7 +117,7 @@ class ConversationWriter {
 
   /** An agent's answer is posted by an account with write access, but anyone may have steered it. */
   #isWriter(remark: Remark): IsWriter {
-    return originOf(remark.body) === "answer" ? "no" : this.#trust.isByWriter(remark);
+    return commentKindOf(remark.body) === "answer" ? "no" : this.#trust.isByWriter(remark);
   }
 
   /** The comment that opens a thread is what the others answer, so it is kept however long the thread is. */
@@ -134,8 +138,8 @@ class ConversationWriter {
 
   #remark(remark: Remark): string {
     if (this.#isRequest(remark)) return "(The request was made here. Its words are under “The request”.)";
-    const text = shortened(visibleMarkdown(remark.body, this.#task.kind), ROOM.comment);
-    const kind = originOf(remark.body) === "answer"
+    const text = cutInMiddle(visibleMarkdown(remark.body, this.#task.kind), ROOM.comment);
+    const kind = commentKindOf(remark.body) === "answer"
       ? "earlier answer"
       : remark.reviewState
       ? "review"

@@ -4,7 +4,7 @@ const MARKER = /<!-- [\da-f]{20} -->\s*$/;
 /** postern's own words are quoted, but for whom they are. What an agent answered stands outside the quote. */
 const STATUS_LINE = /^(?:>|For @\S+\s*$|\s*$)/;
 
-export function originOf(body: string): "status" | "answer" | "person" {
+export function commentKindOf(body: string): "status" | "answer" | "person" {
   if (!MARKER.test(body.slice(-100))) return "person";
   const lines = body.slice(0, body.lastIndexOf("<!--")).split("\n");
   return lines.every((line) => STATUS_LINE.test(line)) ? "status" : "answer";

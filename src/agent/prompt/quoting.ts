@@ -6,7 +6,7 @@ const LONGEST_ATTRIBUTE = 200;
 export type Attributes = Record<string, string | number | null | undefined>;
 
 /** Keeps the start and the end, where a stack trace has its cause. */
-export function shortened(text: string, most: number): string {
+export function cutInMiddle(text: string, most: number): string {
   if (text.length <= most) return text;
   const [start, end] = [text.slice(0, most / 2), text.slice(-most / 2)];
   return `${start}\n[${text.length - most} characters are left out here]\n${end}`.toWellFormed();

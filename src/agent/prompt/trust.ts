@@ -9,7 +9,7 @@ const MOST_LOOKUPS = 30;
 export type IsWriter = "yes" | "no" | "unknown";
 
 /** Everyone whose words a remark may hold. `undefined` is an editor whom the forge does not name. */
-const handsIn = ({ author, edited }: Remark): (Actor | null | undefined)[] =>
+const authorAndEditorOf = ({ author, edited }: Remark): (Actor | null | undefined)[] =>
   edited ? [author, edited.by] : [author];
 
 export class Trust {
@@ -17,12 +17,14 @@ export class Trust {
   #writers: Map<Actor["id"], boolean | undefined>;
 
   /** Looks people up all at once, from the start of `remarks`. One whose lookup fails stays unknown. */
-  static async in(
+  static async lookUp(
     remarks: Remark[],
     approvedAt: number,
     hasWrite: (actor: Actor) => Promise<boolean>,
   ): Promise<Trust> {
-    const people = new Map(remarks.flatMap(handsIn).flatMap((actor) => actor ? [[actor.id, actor]] : []));
+    const people = new Map(
+      remarks.flatMap(authorAndEditorOf).flatMap((actor) => actor ? [[actor.id, actor]] : []),
+    );
     const lookups = [...people.values()].slice(0, MOST_LOOKUPS)
       .map(async (actor) => [actor.id, await hasWrite(actor).catch(() => undefined)] as const);
     return new Trust(approvedAt, new Map(await Promise.all(lookups)));
@@ -34,7 +36,7 @@ export class Trust {
   }
 
   isByWriter(remark: Remark): IsWriter {
-    const answers = handsIn(remark).map((actor) =>
+    const answers = authorAndEditorOf(remark).map((actor) =>
       actor === null ? false : actor && this.#writers.get(actor.id)
     );
     if (answers.includes(false)) return "no";

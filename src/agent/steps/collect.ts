@@ -1,6 +1,6 @@
 // Taking the agent's changes out of its checkout, as data that git can safely read outside the sandbox.
 import { harmlessCommitMessage } from "../../forges/harmless.ts";
-import { enclose } from "../enclosure.ts";
+import { openSandboxedAgent } from "../sandboxed-agent.ts";
 import { Failed } from "../failed.ts";
 import { GitFailure, type InSandbox, removeFolder, type Work } from "../git/mod.ts";
 import { type AgentJob, secretsOf } from "../job.ts";
@@ -38,12 +38,12 @@ export async function collect(job: AgentJob): Promise<Work | undefined> {
 
 async function collectFromCheckout(job: AgentJob): Promise<Work | undefined> {
   const { attempt, progress, mirror } = job;
-  await using enclosure = await enclose(job);
-  const { PATH, HOME } = enclosure.agent.env;
+  await using sandboxed = await openSandboxedAgent(job);
+  const { PATH, HOME } = sandboxed.agent.env;
   const inSandbox: InSandbox = async (command, { cwd, env }) => {
     const printed = { stdout: "", stderr: "" };
     const { code, failure } = await attempt.run({
-      ...await enclosure.sandbox.wrap({ command, cwd, env: { PATH, HOME, ...env } }),
+      ...await sandboxed.sandbox.wrap({ command, cwd, env: { PATH, HOME, ...env } }),
       input: "",
       read: async (chunks, from) => {
         for await (const line of readLines(chunks)) {

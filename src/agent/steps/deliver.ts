@@ -65,7 +65,7 @@ async function pushNewBranch(job: AgentJob, work: Work): Promise<string> {
   const { target: { title, body }, trigger: { comment, review } } = task;
   const request = [title, body, comment?.body, review?.body].filter(Boolean).join("\n\n");
   const now = attempt.clock.now();
-  const record: AgentBranch = { madeAt: now, request: shortened(request), answers: answersWith(job, []) };
+  const record: AgentBranch = { madeAt: now, request: cutAtEnd(request), answers: answersWith(job, []) };
   await progress.save({ branch }, { put: [agentRow(agentBranchKey(repoOf(job), branch), record, now)] });
   await progress.save({ pushed: await mirror.push(work, progress.folders.work, branch) });
   return branch;
@@ -94,7 +94,7 @@ async function withAnswer(job: AgentJob, branch: string): Promise<Put[]> {
 }
 
 function answersWith({ progress: { saved: { answer } } }: AgentJob, earlier: string[]): string[] {
-  return answer ? [...earlier, shortened(answer)].slice(-MOST_ANSWERS) : earlier;
+  return answer ? [...earlier, cutAtEnd(answer)].slice(-MOST_ANSWERS) : earlier;
 }
 
-const shortened = (text: string): string => text.slice(0, LONGEST_REMEMBERED).toWellFormed();
+const cutAtEnd = (text: string): string => text.slice(0, LONGEST_REMEMBERED).toWellFormed();

@@ -6,7 +6,7 @@ import type { AttemptFailure } from "../../jobs/worker/runner.ts";
 import { withoutSecrets } from "../../jobs/worker/secrets.ts";
 import { MINUTE } from "../../system/clock.ts";
 import { printable } from "../../system/text.ts";
-import { enclose } from "../enclosure.ts";
+import { openSandboxedAgent } from "../sandboxed-agent.ts";
 import { Failed } from "../failed.ts";
 import { type AgentJob, secretsOf } from "../job.ts";
 import { readLines } from "../lines.ts";
@@ -16,8 +16,8 @@ import { overBudget } from "./check.ts";
 export async function runAgent(job: AgentJob, prompt: string): Promise<void> {
   const { attempt, progress, limits } = job;
   const { output, clock } = attempt;
-  await using enclosure = await enclose(job);
-  const { agent, sandbox } = enclosure;
+  await using sandboxed = await openSandboxedAgent(job);
+  const { agent, sandbox } = sandboxed;
   // Before any text is cut short, or the cut could leave half of a secret.
   const clean = (text: string): string => withoutSecrets(text, secretsOf(job));
   const resultFile = join(progress.folders.home, "postern-result.json");

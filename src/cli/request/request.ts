@@ -94,7 +94,7 @@ export async function requestJob(
     rulebook,
     system,
   });
-  await feedback.catchUp();
+  await feedback.startDueCalls();
   const decision = await submit(intake, eventFor(choice, found.readAt));
   print((await outcomeLines(store, name, decision)).map(printable));
   await feedback.drain(new AbortController().signal);

@@ -33,7 +33,7 @@ export async function take(args: Args): Promise<void> {
   const tracker = store && new Tracker(jobStoreOf(store));
   const limit = args.has("one") ? 1 : Infinity;
   // The queue file works without the database, as on a full disk, so the database's failures stop nothing.
-  const follow = (): Promise<void> | undefined => tracker?.glance().catch(() => {});
+  const follow = (): Promise<void> | undefined => tracker?.catchUpIfQueueIsShort().catch(() => {});
   try {
     // A line that an older postern wrote gets its record first, so that it can be retried.
     await follow();

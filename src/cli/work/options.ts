@@ -1,5 +1,5 @@
 import { readEnvFile, readValue, type Settings } from "../../config/settings.ts";
-import { inherited } from "../../jobs/worker/environment.ts";
+import { inheritedVariables } from "../../jobs/worker/environment.ts";
 import { ownProgram } from "../../jobs/worker/own-program.ts";
 import type { Runner } from "../../jobs/worker/runner.ts";
 import { secretsIn } from "../../jobs/worker/secrets.ts";
@@ -107,7 +107,7 @@ export function readOptions(argv: string[], settings: Settings): WorkOptions {
   const [own, tokenNames] = [Deno.env.toObject(), settings.list("GITHUB_PAT_VAR") ?? []];
   // It has no sandbox, so it can also print what it was not given.
   const secrets = [own, readEnvFile()].flatMap((values) => secretsIn(values, [...passed, ...tokenNames]));
-  return { ...plan, runs: ownProgram(rest, inherited(own, tokenNames, passed), secrets) };
+  return { ...plan, runs: ownProgram(rest, inheritedVariables(own, tokenNames, passed), secrets) };
 }
 
 /** A bare number is seconds. */

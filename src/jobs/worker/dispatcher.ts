@@ -6,13 +6,13 @@ import type { WorkerRecord } from "../consumers.ts";
 import { Tracker } from "../tracker.ts";
 import type { DailyBudget } from "./budget.ts";
 import { CHECK_EVERY, DeathWatch, releaseJobs, runningJobs } from "./deaths.ts";
-import type { Keeper } from "./keeper.ts";
+import type { CleanupProcess } from "./cleanup-process.ts";
 import { Picker } from "./picker.ts";
 import type { Runner } from "./runner.ts";
 import { Runs } from "./runs.ts";
 
 const FOLLOW_EVERY = SECOND / 2;
-/** What an event leads to may show a moment later, or only in the backlog's next pass. */
+/** What an event leads to may show a moment later, or only in the next pass over the waiting jobs. */
 const ALERT_FOR = 2 * SECOND;
 /** Between rounds when nothing happens on a remote store, whose queue wakes the worker for each event. */
 const LONGEST_NAP = 5 * SECOND;
@@ -32,7 +32,13 @@ export class Dispatcher {
   #alertUntil = -Infinity;
   #storeWentBack = false;
 
-  constructor(jobStore: JobStore, self: WorkerRecord, runner: Runner, keeper: Keeper, budget: DailyBudget) {
+  constructor(
+    jobStore: JobStore,
+    self: WorkerRecord,
+    runner: Runner,
+    cleanup: CleanupProcess,
+    budget: DailyBudget,
+  ) {
     this.#jobStore = jobStore;
     this.#self = self;
     this.#picker = new Picker(jobStore, self.flows);
@@ -43,7 +49,7 @@ export class Dispatcher {
       this.#storeWentBack = true;
       this.#wake();
     });
-    this.runs = new Runs(jobStore, self, runner, keeper, {
+    this.runs = new Runs(jobStore, self, runner, cleanup, {
       exited: (job) => {
         // Under a budget, the next start must see what this job has cost.
         const early = !this.#budget.isSet && this.#picker.isReadyWithout(job);
@@ -85,7 +91,7 @@ export class Dispatcher {
 
   #napLength(stop: AbortSignal): number {
     const { store, clock } = this.#jobStore;
-    const { nextPassIn, dueIn } = this.#picker.backlog;
+    const { nextPassIn, dueIn } = this.#picker.waiting;
     const isQuiet = store.isRemote && clock.monotonic() >= this.#alertUntil;
     const [longest, nextPass] = isQuiet ? [LONGEST_NAP, dueIn] : [FOLLOW_EVERY, nextPassIn];
     return this.#room && !stop.aborted ? Math.min(longest, nextPass) : longest;
@@ -99,7 +105,7 @@ export class Dispatcher {
     const idle = !started && this.#room && !this.#nap.signal.aborted;
     if (idle || clock.monotonic() - this.#followedAt >= FOLLOW_EVERY) {
       this.#followedAt = clock.monotonic();
-      await this.#tracker.keepUp();
+      await this.#tracker.catchUpIfDue();
       await this.#fill(stop);
     }
     const sinceCheck = clock.monotonic() - this.#checkedAt;

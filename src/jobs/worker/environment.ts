@@ -15,7 +15,7 @@ const SECRETS = [
 ];
 
 /** The worker's environment without postern's secrets, apart from those `passed`. `.env` is never part of it. */
-export function inherited(
+export function inheritedVariables(
   own: Record<string, string>,
   alsoSecret: string[],
   passed: string[],

@@ -3,7 +3,7 @@ import type { Row } from "../../store/store.ts";
 import type { JobStore } from "../change.ts";
 import type { JobRecord } from "../record.ts";
 import { readJobRow } from "../read.ts";
-import { Backlog } from "./backlog.ts";
+import { WaitingJobs } from "./waiting-jobs.ts";
 import { ItemOrder } from "./item-order.ts";
 
 const MOST_AHEAD = 32;
@@ -16,7 +16,7 @@ export interface Startable {
 
 /** Chooses the jobs that a worker starts next. While its starts succeed it reads ahead, which saves round trips. */
 export class Picker {
-  readonly backlog: Backlog;
+  readonly waiting: WaitingJobs;
   #jobStore: JobStore;
   #flows?: string[];
   #order: ItemOrder;
@@ -24,7 +24,7 @@ export class Picker {
   #ahead = 0;
 
   constructor(jobStore: JobStore, flows?: string[]) {
-    this.backlog = new Backlog(jobStore.store, jobStore.clock);
+    this.waiting = new WaitingJobs(jobStore.store, jobStore.clock);
     this.#jobStore = jobStore;
     this.#flows = flows;
     this.#order = new ItemOrder(jobStore.store);
@@ -32,9 +32,9 @@ export class Picker {
 
   /** Up to `count` jobs, perhaps none while others remain. `undefined` when none remains. */
   async pick(count: number): Promise<Startable[] | undefined> {
-    if (this.backlog.nextPassIn <= 0) this.startOver();
+    if (this.waiting.nextPassIn <= 0) this.startOver();
     if (!this.#ready.length) {
-      const ids = await this.backlog.next(count + this.#ahead);
+      const ids = await this.waiting.next(count + this.#ahead);
       if (!ids.length) return undefined;
       const examined = await Promise.all(ids.map((id) => this.#examine(id)));
       this.#ready = examined.filter((job) => job !== undefined);
@@ -45,28 +45,28 @@ export class Picker {
 
   /** Whether the next job is at hand, and would be the next even once `job` has ended. */
   isReadyWithout(job: JobRecord): boolean {
-    return this.#ready.length > 0 && !this.backlog.waitsFor(job);
+    return this.#ready.length > 0 && !this.waiting.waitsFor(job);
   }
 
   /** Another worker was quicker, so what was read ahead is likely gone too. */
   refused(): void {
-    this.backlog.notYet();
+    this.waiting.passOver();
     this.#forgetReady();
   }
 
   ended(job: JobRecord): void {
-    if (!this.backlog.waitsFor(job)) return;
+    if (!this.waiting.waitsFor(job)) return;
     this.#forgetReady();
-    this.backlog.ended(job);
+    this.waiting.ended(job);
   }
 
   startOver(): void {
     this.#ready = [];
-    this.backlog.startOver();
+    this.waiting.startOver();
   }
 
   #forgetReady(): void {
-    this.backlog.bringForward(this.#ready.splice(0).map(({ message }) => message.id));
+    this.waiting.bringForward(this.#ready.splice(0).map(({ message }) => message.id));
     this.#ahead = 0;
   }
 
@@ -76,15 +76,17 @@ export class Picker {
     if (!row) return undefined;
     const { value: job } = row;
     const wait = (job.notBefore ?? 0) - clock.now();
-    if (job.state !== "waiting") return void this.backlog.unblocked(job);
-    if (this.#flows && !this.#flows.includes(job.origin.flow ?? "")) return void this.backlog.neverMine(id);
-    if (wait > 0) return void this.backlog.notYet(wait);
+    if (job.state !== "waiting") return void this.waiting.markUnblocked(job);
+    if (this.#flows && !this.#flows.includes(job.origin.flow ?? "")) {
+      return void this.waiting.skipOtherFlow(id);
+    }
+    if (wait > 0) return void this.waiting.passOver(wait);
 
     // Noted first, as the job before it may end while its turn is being looked up.
-    this.backlog.notItsTurn(job);
+    this.waiting.markBlocked(job);
     const [itsTurn, message] = await Promise.all([this.#order.isTurnOf(job), store.queue.message(id)]);
     if (!itsTurn) return undefined;
-    this.backlog.unblocked(job);
+    this.waiting.markUnblocked(job);
     return message && { row, message };
   }
 }

@@ -1,7 +1,7 @@
 // One run of a program.
 import { type Clock, SECOND } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
-import type { Keeper } from "./keeper.ts";
+import type { CleanupProcess } from "./cleanup-process.ts";
 import { killMarked, RUN_VARIABLE, signalGroup, spawnLeader } from "./processes.ts";
 import type { AttemptFailure } from "./runner.ts";
 
@@ -30,14 +30,19 @@ export interface Exit {
 }
 
 /** Resolves once the program and its children, which all carry `mark`, have ended. */
-export async function runProgram(launch: Launch, mark: string, keeper: Keeper, clock: Clock): Promise<Exit> {
+export async function runProgram(
+  launch: Launch,
+  mark: string,
+  cleanup: CleanupProcess,
+  clock: Clock,
+): Promise<Exit> {
   let child: Deno.ChildProcess;
   try {
     child = spawnLeader(launch.command, { ...launch.env, [RUN_VARIABLE]: mark }, launch.cwd);
   } catch (error) {
     return { failure: { reason: "not-started", detail: messageOf(error) } };
   }
-  using _ = keeper.watch(child.pid);
+  using _ = cleanup.watch(child.pid);
   const ended = new AbortController();
   feed(child.stdin, launch.input);
   const copied = Promise.allSettled(

@@ -9,7 +9,7 @@ import { decideAndChange } from "../control.ts";
 import { isUnfinished, type JobRecord } from "../record.ts";
 import { readJob, readJobs } from "../read.ts";
 import { beginning, ending } from "./attempt.ts";
-import type { Keeper } from "./keeper.ts";
+import type { CleanupProcess } from "./cleanup-process.ts";
 import { OutputFile, outputPath } from "./output.ts";
 import { OutputSaver } from "./output-saver.ts";
 import type { Startable } from "./picker.ts";
@@ -47,7 +47,7 @@ export class Runs {
   #jobStore: JobStore;
   #self: WorkerRecord;
   #runner: Runner;
-  #keeper: Keeper;
+  #cleanup: CleanupProcess;
   #listener: RunListener;
   #busy = new Set<string>();
   #inHand = new Map<string, Run>();
@@ -59,13 +59,13 @@ export class Runs {
     jobStore: JobStore,
     self: WorkerRecord,
     runner: Runner,
-    keeper: Keeper,
+    cleanup: CleanupProcess,
     listener: RunListener,
   ) {
     this.#jobStore = jobStore;
     this.#self = self;
     this.#runner = runner;
-    this.#keeper = keeper;
+    this.#cleanup = cleanup;
     this.#listener = listener;
   }
 
@@ -169,7 +169,7 @@ export class Runs {
       output,
       timeout: this.#self.timeout,
       stop: run.stop.signal,
-      run: (launch) => runProgram(launch, mark, this.#keeper, clock),
+      run: (launch) => runProgram(launch, mark, this.#cleanup, clock),
     }).catch((error): AttemptEnd => ({ failure: { reason: "not-started", detail: messageOf(error) } }));
     if (this.#listener.exited(row.value)) this.#busy.delete(row.value.id);
 

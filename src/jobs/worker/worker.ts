@@ -10,7 +10,7 @@ import { WORKER_BEAT, workerKey, type WorkerRecord } from "../consumers.ts";
 import { DailyBudget } from "./budget.ts";
 import { holdWorkerLock, runningJobs } from "./deaths.ts";
 import { Dispatcher } from "./dispatcher.ts";
-import { Keeper } from "./keeper.ts";
+import { CleanupProcess } from "./cleanup-process.ts";
 import { pruneOutput } from "./output.ts";
 import { SAVE_OUTPUT_EVERY } from "./output-saver.ts";
 import type { Runner } from "./runner.ts";
@@ -45,14 +45,14 @@ export async function work(plan: WorkPlan, store: Store, system: System, stops: 
 
   Deno.mkdirSync(LOCKS, { recursive: true, mode: 0o700 });
   using _ = holdWorkerLock(self.lockFile);
-  const keeper = new Keeper(id);
-  keeper.ensure();
+  const cleanup = new CleanupProcess(id);
+  cleanup.keepRunning();
   await beat();
   const dispatcher = new Dispatcher(
     jobStore,
     self,
     plan.runner,
-    keeper,
+    cleanup,
     new DailyBudget(jobStore, maxUsdPerDay, log),
   );
   const { runs } = dispatcher;
@@ -70,16 +70,16 @@ export async function work(plan: WorkPlan, store: Store, system: System, stops: 
   chores.every(store.isRemote ? SECOND : SECOND / 4, "cancellations", () => runs.checkWithStore());
   store.losses.listen(() => done.signal.aborted || beat().catch(() => {}));
   chores.every(SAVE_OUTPUT_EVERY, "saving output", () => runs.saveOutput());
-  chores.every(SECOND, "keeper", () => keeper.ensure());
+  chores.every(SECOND, "cleanup process", () => cleanup.keepRunning());
   chores.every(10 * MINUTE, "output", () => pruneOutput(clock.now()));
   await dispatcher.run(stops.drain, log);
   done.abort();
   await chores.ended();
 
-  // A job whose end could not be recorded is left to the keeper and the other workers.
+  // A job whose end could not be recorded is left to the cleanup process and the other workers.
   if ((await runningJobs(jobStore)).some(({ worker }) => worker === id)) return;
   await store.queue.giveBack();
   await store.commit({ remove: [workerKey(id)] });
   ifPresent(() => Deno.removeSync(self.lockFile));
-  await keeper.dismiss();
+  await cleanup.dismiss();
 }

@@ -8,12 +8,12 @@ import type { Sandbox } from "./sandbox/sandbox.ts";
 /** An agent chooses the names that it tries, and must not fill the output with them. */
 const MOST_BLOCKED_TOLD = 20;
 
-export interface Enclosure extends AsyncDisposable {
+export interface SandboxedAgent extends AsyncDisposable {
   agent: AgentRun;
   sandbox: Sandbox;
 }
 
-export async function enclose(job: AgentJob): Promise<Enclosure> {
+export async function openSandboxedAgent(job: AgentJob): Promise<SandboxedAgent> {
   const { setup, attempt, progress: { folders, saved }, limits } = job;
   await using held = new AsyncDisposableStack();
   await removeFolder(folders.home);

@@ -10,13 +10,13 @@ const KEPT = 8 * DAY;
  * Moves entries out of `outbox` when it is too full, and back when it has nothing better to do. The change must
  * be committed with the outbox's own row, `key`.
  */
-export async function balanceBacklog(
+export async function balanceOverflow(
   store: Store,
   key: string,
   outbox: Outbox,
   now: number,
 ): Promise<Required<Pick<Change, "put" | "remove">>> {
-  const pageKey = (): string => `${key}:backlog:${outbox.pages}`;
+  const pageKey = (): string => `${key}:overflow:${outbox.pages}`;
   if (outbox.wantsPage(now)) {
     const top = pageKey();
     outbox.takeBackPage((await store.read<OutboxEntry[]>(top))?.value ?? [], now);

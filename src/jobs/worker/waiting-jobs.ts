@@ -6,10 +6,10 @@ import { idIn, listsOf, shelfOf } from "../rows.ts";
 const PAGE = 200;
 const MOST_REPLICAS = 3;
 /** A pass reads again every job that could not start, so the more there are, the longer until the next pass. */
-const REST_MS = { passedOver: 5, foreign: 0.1 };
+const REST_MS = { passedOver: 5, otherFlow: 0.1 };
 
 /** The waiting jobs in order, for one worker. It goes through them once, follows new ones, and now and then starts over. */
-export class Backlog {
+export class WaitingJobs {
   #store: Store;
   #clock: Clock;
   #ahead: string[] = [];
@@ -21,8 +21,8 @@ export class Backlog {
   /** By item, the jobs whose turn had not come. */
   #blocked = new Map<string, Set<string>>();
   /** Jobs of other flows, seen in this pass and in the last. They are not read again. */
-  #foreign = new Set<string>();
-  #foreignBefore = new Set<string>();
+  #otherFlows = new Set<string>();
+  #otherFlowsBefore = new Set<string>();
 
   constructor(store: Store, clock: Clock) {
     this.#store = store;
@@ -32,7 +32,7 @@ export class Backlog {
   /** How long until a job that was passed over deserves another look. */
   get nextPassIn(): number {
     const rest = Math.min(
-      this.#passedOver * REST_MS.passedOver + this.#foreign.size * REST_MS.foreign,
+      this.#passedOver * REST_MS.passedOver + this.#otherFlows.size * REST_MS.otherFlow,
       MINUTE,
     );
     const wanted = Math.min(this.#passStarted + SECOND, this.#due);
@@ -57,26 +57,26 @@ export class Backlog {
     this.#due = Infinity;
     this.#passedOver = 0;
     this.#blocked.clear();
-    if (this.#foreign.size) this.#foreignBefore = this.#foreign;
-    this.#foreign = new Set();
+    if (this.#otherFlows.size) this.#otherFlowsBefore = this.#otherFlows;
+    this.#otherFlows = new Set();
   }
 
-  neverMine(id: string): void {
-    this.#foreign.add(id);
+  skipOtherFlow(id: string): void {
+    this.#otherFlows.add(id);
   }
 
-  notYet(wait: number = Infinity): void {
+  passOver(wait: number = Infinity): void {
     this.#passedOver++;
     this.#due = Math.min(this.#due, this.#clock.monotonic() + wait);
   }
 
-  notItsTurn(job: JobRecord): void {
+  markBlocked(job: JobRecord): void {
     const blocked = this.#blocked.getOrInsert(itemOf(job), new Set());
     if (!blocked.has(job.id)) this.#passedOver++;
     blocked.add(job.id);
   }
 
-  unblocked(job: JobRecord): void {
+  markUnblocked(job: JobRecord): void {
     const blocked = this.#blocked.get(itemOf(job));
     if (blocked?.delete(job.id)) this.#passedOver--;
   }
@@ -99,7 +99,7 @@ export class Backlog {
     const page = await this.#store.ranks(shelfOf("waiting"), { after: this.#after, limit: PAGE });
     for (const { key, rank } of page) {
       const id = idIn(key);
-      if (this.#foreignBefore.has(id)) this.#foreign.add(id);
+      if (this.#otherFlowsBefore.has(id)) this.#otherFlows.add(id);
       else this.#ahead.push(id);
       this.#after = rank;
     }

@@ -1,17 +1,17 @@
-// A worker that is killed cannot end its programs. So each has a keeper: a second process, which does.
+// A worker that is killed cannot end its programs. So each has a second process, which cleans up after it.
 import { fileURLToPath } from "node:url";
 import { systemClock } from "../../system/clock.ts";
 import { killMarked, markOfWorker, signalGroup } from "./processes.ts";
 
-/** As `postern-work`'s first argument, followed by a worker's id, this makes it that worker's keeper. */
-export const KEEPER_ARGUMENT = "--keeper-of";
+/** As `postern-work`'s first argument, followed by a worker's id, this makes it that worker's cleanup process. */
+export const CLEANUP_ARGUMENT = "--clean-up-after";
 
 /** A busy worker writes for every job, and waking for each would slow it. */
 const READ_EVERY_MS = 20;
 const encoder = new TextEncoder();
 
-/** The worker's side. It tells the keeper of each process group through a pipe, which closes when the worker dies. */
-export class Keeper {
+/** The worker's side. It names each process group through a pipe, which closes when the worker dies. */
+export class CleanupProcess {
   #worker: string;
   #groups = new Set<number>();
   #told = "";
@@ -22,16 +22,16 @@ export class Keeper {
     this.#worker = worker;
   }
 
-  /** Call it often: it starts the keeper unless that is running, and tells it which groups have ended. */
-  ensure(): void {
+  /** Call it often: it starts the process unless that is running, and tells it which groups have ended. */
+  keepRunning(): void {
     if (this.#child) return this.#tell();
     const { execPath, mainModule, build } = Deno;
     const self = build.standalone
       ? []
       : ["run", "--quiet", "--allow-all", ...configFor(mainModule), mainModule];
-    const args = [...self, KEEPER_ARGUMENT, this.#worker];
+    const args = [...self, CLEANUP_ARGUMENT, this.#worker];
     // Detached, so that a signal to the worker's group or terminal spares it. It shares the worker's standard error,
-    // so its failures are seen, and whoever reads that to its end has waited for the keeper too.
+    // so its failures are seen, and whoever reads that to its end has waited for it too.
     this.#child = new Deno.Command(execPath(), {
       args,
       stdin: "piped",
@@ -72,8 +72,8 @@ const configFor = (mainModule: string): string[] =>
     ? ["--config", fileURLToPath(new URL("../deno.json", mainModule))]
     : ["--no-config"];
 
-/** The keeper's side. Resolves when `worker` has died and its programs have too. */
-export async function outlive(worker: string): Promise<void> {
+/** The cleanup process's side. Resolves when `worker` has died and its programs have too. */
+export async function cleanUpAfter(worker: string): Promise<void> {
   let lines = [""];
   for await (const text of Deno.stdin.readable.pipeThrough(new TextDecoderStream())) {
     // The last whole line counts, and what follows it is the start of another.
