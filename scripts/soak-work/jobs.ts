@@ -1,13 +1,13 @@
+// Kills workers and postern while jobs run.
 import { setTimeout as sleep } from "node:timers/promises";
 import { readHistory } from "../../src/history/history.ts";
 import { isUnfinished } from "../../src/jobs/record.ts";
 import { countJobs, readJobs } from "../../src/jobs/read.ts";
 import { answers } from "../../tests/feedback/scene.ts";
-import { Yard } from "../../tests/jobs/support.ts";
+import type { Yard } from "../../tests/jobs/support.ts";
 import { Dice } from "../../tests/simulation/dice.ts";
 import type { Process } from "../../tests/support/stage.ts";
-import { build } from "../build.ts";
-import { PROGRAMS } from "../release/project.ts";
+import { postedTwice, repeated, type Result, startYard } from "./yard.ts";
 
 /** Fewer than the fuse allows. */
 const JOBS_PER_ITEM = 8;
@@ -28,26 +28,12 @@ const PROGRAM = `
   esac
   echo "$POSTERN_JOB_ID" >> finished`;
 
-interface Result {
-  counts: Record<string, number>;
-  faults: Record<string, unknown[]>;
-}
-
-export async function trial(
+export async function jobsTrial(
   store: string,
   size: { jobs: number; kills: number; seed: number },
 ): Promise<Result> {
-  const github = { limits: { core: Infinity }, log: false };
-  const env = { POSTERN_FEEDBACK: "comments", POSTERN_HISTORY_LIMIT: "10000000" };
-  await using yard = await Yard.start(store, { github, env });
+  await using yard = await startYard(store);
   const { stage } = yard;
-  await build();
-  const [postern, work] = Object.values(PROGRAMS).map((
-    { flags, bundle },
-  ) => [Deno.execPath(), "run", "--no-config", ...flags, bundle]);
-  stage.command = postern;
-  yard.workCommand = work;
-
   const dice = new Dice(size.seed);
   const starters = [() => stage.spawn(["serve"]), ...Array(3).fill(() => yard.work(PROGRAM, FLAGS))];
   const fleet: Process[] = starters.map((start) => start());
@@ -106,9 +92,6 @@ export async function trial(
   };
 }
 
-const repeated = <T>(values: T[]): T[] =>
-  [...Map.groupBy(values, (value) => value)].filter(([, all]) => all.length > 1).map(([value]) => value);
-
 async function audit(yard: Yard, items: { number: number }[], expected: number): Promise<Result> {
   const history = await readHistory(yard.store, { after: 0, limit: 10_000_000 });
   const queued = history.filter(({ outcome }) => outcome === "queued");
@@ -130,7 +113,6 @@ async function audit(yard: Yard, items: { number: number }[], expected: number):
       "failed": records.filter(({ state }) => state === "failed").length,
       "attempts cut by a kill": attemptsEndedBy("worker-lost"),
       "attempts timed out": attemptsEndedBy("timeout"),
-      "comments posted": comments.length,
     },
     faults: {
       "missing or extra": Array(Math.abs(expected - records.length)).fill("a job"),
@@ -142,7 +124,7 @@ async function audit(yard: Yard, items: { number: number }[], expected: number):
         attempts > 2 || (startsOf.get(id)?.length ?? 0) > attempts
       ),
       "succeeded unrun": records.filter(({ id, state }) => state === "succeeded" && !finished.has(id)),
-      "comments posted twice": repeated(comments.map((body) => /<!--.*-->/.exec(body)?.[0])),
+      "comments posted twice": postedTwice(comments),
     },
   };
 }
