@@ -20,6 +20,8 @@ const NEEDS_NEW_REQUEST = ["over-budget", "cannot-run"];
 
 const firstAdvice = (notes: Note[]): string | undefined => notes.find(({ advice }) => advice)?.advice;
 const jobsOf = ({ steps }: EventReport): string[] => steps.flatMap(({ jobs }) => jobs ?? []);
+const hasStarted = ({ steps }: EventReport, job: string): boolean =>
+  steps.some(({ outcome, jobs }) => outcome === "queued" && jobs?.includes(job));
 const isOpen = ({ state }: ToldJob): boolean => state === "waiting" || state === "running";
 
 /** A failure matters most, then what is under way. */
@@ -66,6 +68,8 @@ export function withSteps(requests: EventReport[], situation: Situation): EventR
     if (request.release) return request.advice;
     if (request.waiting) return firstAdvice(situation.obstacles) ?? request.advice;
     const ids = jobsOf(request);
+    // A job's step stands once, beside the request that started it.
+    if (!hasStarted(request, ids[0]) && requests.some((other) => hasStarted(other, ids[0]))) return undefined;
     const job = mostPressing(situation.jobs.filter(({ id }) => ids.includes(id)));
     if (!job) {
       const isSettled = ids.length || requests.slice(index + 1).some((later) => makesUpFor(later, request));

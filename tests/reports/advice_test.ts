@@ -88,3 +88,14 @@ for (const about of ["acme/web#1", "https://github.com/acme/web/pull/1"]) {
     match(answer.advice, /^If it was asked just now, wait for the next poll/);
   });
 }
+
+test("a job's step stands once, and not beside a later request that the job serves", async () => {
+  await using rig = await Rig.start({ triggers: [rule({ type: "label", any: ["agent", "ready"] }, "fix")] });
+  const { item } = rig.repo.openIssue();
+  await rig.deliver(item.label("agent"));
+  rig.clock.advance(MINUTE);
+  await rig.deliver(item.label("ready"));
+  const { events: [first, second], advice } = await ask(rig);
+  match(advice, /^Start a worker/);
+  equal([first.advice, second.steps[0].outcome, second.advice], [advice, "coalesced", undefined]);
+});

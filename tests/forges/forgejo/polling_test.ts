@@ -60,6 +60,16 @@ test("forgejo: an entry that shows late is still found", async () => {
   equal(await rig.queued(), ["reply#1", "review#3"]);
 });
 
+test("forgejo: a push that shows late is found though a comment has moved its pull request in the same second", async () => {
+  await using scene = await startScene();
+  const { rig, forgejo, pull } = scene;
+  rig.clock.advance(MINUTE);
+  pull.comment("Looks fine");
+  forgejo.late(2 * MINUTE, () => pull.push());
+  for (let i = 0; i < 3; i++) await scene.poll(MINUTE);
+  equal(await rig.queued(), ["review#3"]);
+});
+
 for (const server of [{}, { alwaysPages: true }, { alwaysPages: true, maxPageSize: 7 }]) {
   test(`forgejo: a backlog is read whole from ${JSON.stringify(server)}`, async () => {
     await using scene = await startScene({ server });

@@ -6,7 +6,7 @@ import { isoSecond, SECOND } from "../../../system/clock.ts";
 import { ForgeError, Unavailable } from "../../forge.ts";
 import { hasStatus } from "../../http.ts";
 import { mayBeSince } from "../../odd-rows.ts";
-import { type Cursor, listFeed, type ListRead, readList } from "../../polling/cursor.ts";
+import { type Cursor, listFeed, type ListRead, OVERLAP, readList } from "../../polling/cursor.ts";
 import type { Feed } from "../../polling/source.ts";
 import { PACED, type Rest } from "../../rest.ts";
 import { inRepo, PAGE_SIZE, readCounted, readRepo, repoPath } from "../repos.ts";
@@ -155,7 +155,7 @@ async function catchUp(
   const { events, resumeFrom }: ItemRead = row ? await readItem(visit, row, stirred[number]) : { events: [] };
   if (resumeFrom !== undefined) {
     stirred[number] = resumeFrom;
-  } else if (!row || started - row.updated_at > SETTLES_IN) {
+  } else if (!row || started - row.updated_at > settlesIn(row, visit)) {
     delete stirred[number];
     if (row?.state !== "open") {
       delete texts[number];
@@ -164,6 +164,10 @@ async function catchUp(
   }
   return events;
 }
+
+/** A push's entry is written late, and need not change `updated_at` if something else has happened in that second. */
+const settlesIn = ({ type, state }: ListedItem, { topics }: Visit): number =>
+  type === "pull_request" && state === "open" && topics.has("pull_request.pushed") ? OVERLAP : SETTLES_IN;
 
 /** `undefined` once it is deleted. */
 async function findItem({ api, repo }: Visit, number: string): Promise<ListedItem | undefined> {
