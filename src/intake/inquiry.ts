@@ -7,7 +7,7 @@ import type { Match } from "../gate/match.ts";
 import type { Policy } from "../gate/rule.ts";
 import { wasUndone } from "../gate/timeline.ts";
 import type { Verdict } from "../gate/verdict.ts";
-import type { ConfirmedWithdrawal, HeardWithdrawal } from "../gate/withdrawal.ts";
+import { type ConfirmedWithdrawal, type HeardWithdrawal, withdrawalName } from "../gate/withdrawal.ts";
 import { readJob } from "../jobs/read.ts";
 import { isDead, isUnfinished } from "../jobs/record.ts";
 import { SECOND, wholeSecond } from "../system/clock.ts";
@@ -37,6 +37,8 @@ export class Inquiry {
   #parts: IntakeParts;
   #connection: Connection;
   #context: InquiryContext;
+  /** The withdrawals that were known at the last decision. */
+  #heard?: string;
 
   constructor(parts: IntakeParts, connection: Connection, policy: Policy, context: InquiryContext) {
     this.#parts = parts;
@@ -47,6 +49,11 @@ export class Inquiry {
 
   async judgeRequest(entry: Undecided, snapshot: Snapshot, matches?: Match[]): Promise<Verdict | Later> {
     const { facts } = this;
+    const { withdrawals } = await snapshot.item(entry.event);
+    const heard = withdrawals.filter(({ latest }) => latest >= entry.event.at).map(withdrawalName).join();
+    // The timeline is read again after news of a withdrawal, as only it can order the acts of one second.
+    if (heard !== this.#heard) facts.confirmation = this.named = undefined;
+    this.#heard = heard;
     facts.ledger = undefined;
     facts.meters.clear();
     facts.progress.clear();
