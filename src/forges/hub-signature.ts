@@ -14,12 +14,13 @@ export type Reader = (delivery: Verified, payload: () => unknown, body?: Uint8Ar
 const encoder = new TextEncoder();
 // Reused, as allocating bytes costs about as much as hashing the body.
 const [claimed, right] = [new Uint8Array(32), new Uint8Array(32)];
+const [claimedView, rightView] = [new DataView(claimed.buffer), new DataView(right.buffer)];
 
 function isSignedBy(sign: (body: Uint8Array) => string, body: Uint8Array, signature: string): boolean {
   if (!/^sha256=[\da-f]{64}$/i.test(signature)) return false;
   claimed.setFromHex(signature.slice(7));
   right.setFromHex(sign(body));
-  return timingSafeEqual(claimed, right);
+  return timingSafeEqual(claimedView, rightView);
 }
 
 /** GitHub's way to deliver and sign a webhook, which Forgejo and Gitea share. Any one secret will do. */

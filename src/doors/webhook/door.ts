@@ -13,6 +13,9 @@ import { Bodies } from "./body.ts";
 /** Leaves time to say 503 within two seconds. */
 const STORE_DEADLINE_MS = 1500;
 
+/** Deno is quicker to make a 200 if no status is given. */
+const ignored = (reason: string): Response => Response.json({ status: "ignored", reason });
+
 const json = (status: number, body: object, headers?: HeadersInit): Response =>
   Response.json(body, { status, headers });
 
@@ -82,12 +85,10 @@ export class WebhookDoor {
         const { name: event, isNoise, about } = delivery;
         if (isNoise) this.#intake.journal.count({ at: received, forge, event, ms: clock.now() - received });
         else note(delivery, { outcome: "ignored", reason: delivery.events, ...about });
-        return json(200, { status: "ignored", reason: delivery.events });
+        return ignored(delivery.events);
       }
       const admission = await this.#admit(delivery, delivery.events, received);
-      return admission.stored
-        ? json(202, { status: "accepted" })
-        : json(200, { status: "ignored", reason: admission.reason });
+      return admission.stored ? json(202, { status: "accepted" }) : ignored(admission.reason);
     } catch (error) {
       if (!(error instanceof Rejection)) {
         log.warn("verify_handler_error", { forge, reason: messageOf(error) });

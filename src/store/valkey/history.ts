@@ -1,27 +1,39 @@
 import type { Redis } from "ioredis";
 import type { History, HistoryRange } from "../history.ts";
 import { KEYS, padded, SEQ_DIGITS, unpack } from "./keys.ts";
+import { defineScript, type Script } from "./script.ts";
+
+/** The lines that a range of the terms leads to. A command for each would cost the client more than the lines do. */
+const LINES_BY_TERM = `
+local lines = {}
+for _, entry in ipairs(redis.call("ZRANGE", "${KEYS.terms}", unpack(ARGV))) do
+  local seq = string.sub(entry, -${SEQ_DIGITS})
+  lines[#lines + 1] = redis.call("ZRANGE", "${KEYS.history}", seq, seq, "BYSCORE")[1]
+end
+return lines`;
 
 export class ValkeyHistory implements History {
   #redis: Redis;
+  #linesByTerm: Script<string[]>;
 
   constructor(redis: Redis) {
     this.#redis = redis;
+    this.#linesByTerm = defineScript(redis, LINES_BY_TERM);
   }
 
   async read<T>(wanted: HistoryRange): Promise<(T & { seq: number })[]> {
     const { term, before = Number.MAX_SAFE_INTEGER, after, limit } = wanted;
-    const range = (key: string, by: string, prefix: string): Promise<string[]> => {
+    const range = (by: string, prefix: string): (string | number)[] => {
       const [low, high] = [after ?? 0, before].map((seq) => `(${prefix}${padded(seq)}`);
       const bounds = after === undefined ? [high, low, by, "REV"] : [low, high, by];
-      return this.#redis.call("ZRANGE", key, ...bounds, "LIMIT", 0, limit) as Promise<string[]>;
+      return [...bounds, "LIMIT", 0, limit];
     };
-    const line = (entry: string): Promise<string[]> =>
-      this.#redis.zrangebyscore(KEYS.history, entry.slice(-SEQ_DIGITS), entry.slice(-SEQ_DIGITS));
     const lines = term === undefined
-      ? await range(KEYS.history, "BYSCORE", "")
-      : (await Promise.all((await range(KEYS.terms, "BYLEX", `${term}\n`)).map(line))).flat();
-    return lines.map(unpack<T>).map(({ version, value }) => ({ ...value, seq: Number(version) }));
+      ? await this.#redis.call("ZRANGE", KEYS.history, ...range("BYSCORE", "")) as string[]
+      : await this.#linesByTerm([KEYS.terms, KEYS.history], range("BYLEX", `${term}\n`));
+    return lines.map(unpack<T>).map(({ version, value }) =>
+      Object.assign(value as T & object, { seq: Number(version) })
+    );
   }
 
   async forget(lines: { seq: number; terms: string[] }[]): Promise<void> {
