@@ -10,6 +10,8 @@ import { GAP } from "./pace.ts";
 const LONGEST_DRAIN = 30 * SECOND;
 const LONGEST_STOP = 2 * SECOND;
 const MOST_TURNS = 20;
+/** Answers are paced, so a burst of requests can be read back slowly, and leave the thread to the doors. */
+const TURNS_PER_TICK = 2;
 /** Each look at the history is a command, and hosted Valkey bills by the command. */
 const IDLE_LOOK_EVERY = SECOND;
 /** Fewer answers than this are given within seconds. */
@@ -53,7 +55,7 @@ export class FeedbackLoop {
     const activity = callsEnded + (journal?.linesAboutRequests ?? 0);
     const now = clock.monotonic();
     if (activity === this.#lastTick.activity && now < this.#lastTick.nextAt) return;
-    const wait = await this.startDueCalls();
+    const wait = await this.startDueCalls(TURNS_PER_TICK);
     this.#lastTick = { activity, nextAt: now + Math.min(wait, IDLE_LOOK_EVERY) };
   }
 
@@ -61,12 +63,12 @@ export class FeedbackLoop {
    * Starts the calls that are due, without waiting for the forge.
    * Gives the time until another could start, or `Infinity`.
    */
-  async startDueCalls(): Promise<number> {
+  async startDueCalls(mostTurns: number = MOST_TURNS): Promise<number> {
     if (!this.#senders.length) return Infinity;
     const snapshot = await HistorySnapshot.read(this.#parts.store);
     const waits = await Promise.all(this.#senders.map(async (sender) => {
       let wait = await sender.advance(snapshot);
-      for (let turns = 1; wait === 0 && turns < MOST_TURNS; turns++) {
+      for (let turns = 1; wait === 0 && turns < mostTurns; turns++) {
         // The embedded store is synchronous: let webhooks in.
         await setImmediate();
         wait = await sender.advance(snapshot);

@@ -40,11 +40,13 @@ export interface ClientSettings {
 export abstract class Client<Options extends RequestOptions> {
   #system: Pick<System, "fetch">;
   #settings: ClientSettings;
+  #origin: string;
   #queues: { urgent: LimitFunction; paced: LimitFunction };
 
   constructor(system: Pick<System, "fetch">, settings: ClientSettings) {
     this.#system = system;
     this.#settings = settings;
+    this.#origin = new URL(settings.base).origin;
     this.#queues = { urgent: pLimit(settings.atOnce.urgent), paced: pLimit(settings.atOnce.paced) };
   }
 
@@ -105,7 +107,7 @@ export abstract class Client<Options extends RequestOptions> {
   #urlOf(target: string): URL {
     const { base } = this.#settings;
     const url = new URL(target.startsWith("/") ? base + target : target);
-    if (url.origin !== new URL(base).origin) {
+    if (url.origin !== this.#origin) {
       throw new ForgeError(`refused to follow a link to ${url.origin}`, "never");
     }
     return url;

@@ -31,9 +31,9 @@ const TEXTS: Record<PhrasePlace, (event: Event) => (string | null | undefined)[]
 
 export function listen(event: Event, rules: Rule[]): Heard {
   const place = KINDS[event.kind].text;
-  const phrases = rules.flatMap(({ on }) => on.phrase ?? []);
+  const phrases = rules.map(({ on }) => on.phrase).filter((phrase) => phrase !== undefined);
   if (!place || !phrases.length) return { mentions: [] };
-  const texts = TEXTS[place](event).flatMap((text) => text || []);
+  const texts = TEXTS[place](event).filter((text) => typeof text === "string");
   const hearings = texts.map((text) => hear(text.slice(0, LONGEST_READ), phrases));
   const isCut = texts.some((text) => text.length > LONGEST_READ);
   const mentions = hearings.flatMap((hearing) => hearing.mentions);

@@ -43,7 +43,7 @@ export function match(event: Event, policy: Policy): Match[] | Refusal {
 
   const heard = listen(event, near);
   const trials = near.map((rule) => tryRule(rule, event, policy, heard));
-  const matches = trials.flatMap((trial) => typeof trial === "object" ? trial : []);
+  const matches = trials.filter((trial) => typeof trial === "object").flat();
   if (matches.length) {
     const forBot = matches.filter(({ rule }) => listsBot(rule, event.actor ?? event.item.author));
     return forBot.length ? forBot : matches;

@@ -1,7 +1,7 @@
 // An entry's first commit, which a door waits for.
 import { decide } from "../gate/decide.ts";
 import { type Door, type Event, itemKey, ONE_ACT } from "../gate/event.ts";
-import { type Ending, noFacts } from "../gate/facts.ts";
+import type { Ending } from "../gate/facts.ts";
 import type { Match } from "../gate/match.ts";
 import type { Policy } from "../gate/rule.ts";
 import type { Decision } from "../history/decision.ts";
@@ -53,12 +53,13 @@ export class Arrivals {
     const entry: Undecided = { ...base, state: "undecided" };
     using turn = this.#turns.join(itemKey(event));
     if (!policies.has(policy)) await policies.save(policy);
-    // Most events are new, which the commit proves. But a repeat need not wait for its turn to find out.
-    let known = turn.comes && await this.#lookUp(entry);
+    // Most events are new, which the commit proves. But a repeat need not wait for its turn to find out, and a
+    // review has a webhook for each of its line comments.
+    let known = turn.comes || event.kind === "review" ? await this.#lookUp(entry) : undefined;
     if (known?.firstDoor) return known;
     if (turn.comes) await turn.comes;
 
-    const accepted = !turn.comes && await this.#acceptAtOnce(entry, matches, policy);
+    const accepted = !turn.comes && !event.partial && await this.#acceptAtOnce(entry, matches, policy);
     if (accepted) return accepted;
     const takesPlace = hasRoom(await inbox.snapshots.guess().item(event), event);
     if (!takesPlace) turn[Symbol.dispose]();
@@ -142,19 +143,14 @@ export class Arrivals {
   async #acceptAtOnce(entry: Undecided, matches: Match[], policy: Policy): Promise<StoredEvent | undefined> {
     const { store, inbox, lookups, clock } = this.#parts;
     const { event } = entry;
-    if (event.partial || !event.actor || !lookups.isKnownWriter(event, event.actor)) return undefined;
-    const connection = lookups.connection(event);
-    const ownIds = connection && lookups.knownIdentity(connection)?.ids;
+    const connection = event.door === "webhook" && lookups.connection(event);
+    const facts = connection && lookups.knownFacts(connection, event);
+    if (!facts || !facts.writers.size) return undefined;
     const snapshot = inbox.snapshots.guess();
     const item = await snapshot.item(event);
-    if (!ownIds || item.line.length || event.door !== "webhook") return undefined;
+    if (item.line.length) return undefined;
 
-    const facts = {
-      ...noFacts(connection.budget.now()),
-      ownIds,
-      ledger: await readLedger(snapshot, event, policy),
-    };
-    facts.writers.set(event.actor.id, true);
+    facts.ledger = await readLedger(snapshot, event, policy);
     const verdict = decide(event, matches, policy, facts);
     if (verdict.kind !== "accept") return undefined;
     const [key, now] = [inboxKey(event), clock.now()];

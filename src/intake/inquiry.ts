@@ -1,7 +1,7 @@
 import { type Connection, ForgeError } from "../forges/forge.ts";
 import { type Confirmation, DOUBTS, type NotYet } from "../gate/confirmation.ts";
 import type { Actor, Event } from "../gate/event.ts";
-import { type Facts, type Ledger, type Meter, noFacts, type Progress, type Use } from "../gate/facts.ts";
+import { type Facts, type Ledger, type Meter, type Progress, type Use } from "../gate/facts.ts";
 import { isLater, judge, judgeWithdrawal, type Later, type Sources } from "../gate/judge.ts";
 import type { Match } from "../gate/match.ts";
 import type { Policy } from "../gate/rule.ts";
@@ -13,6 +13,7 @@ import { isDead, isUnfinished } from "../jobs/record.ts";
 import { SECOND, wholeSecond } from "../system/clock.ts";
 import type { Arrival } from "./access-cache.ts";
 import { endingKey, inboxKey, standInId, type Undecided, type Withdrawal } from "./entry.ts";
+import type { ItemRecord } from "./item.ts";
 import { readLedger, readMeter } from "./ledger.ts";
 import type { IntakeParts } from "./parts.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -31,7 +32,7 @@ export interface InquiryContext {
  */
 export class Inquiry {
   readonly policy: Policy;
-  readonly facts: Facts = noFacts(0);
+  readonly facts: Facts;
   /** The event under the identity that the forge gave it, fit to be stored and confirmed afresh. */
   named?: Event;
   #parts: IntakeParts;
@@ -40,7 +41,14 @@ export class Inquiry {
   /** The withdrawals that were known at the last decision. */
   #heard?: string;
 
-  constructor(parts: IntakeParts, connection: Connection, policy: Policy, context: InquiryContext) {
+  constructor(
+    parts: IntakeParts,
+    connection: Connection,
+    policy: Policy,
+    event: Event,
+    context: InquiryContext,
+  ) {
+    this.facts = parts.lookups.knownFacts(connection, event);
     this.#parts = parts;
     this.#connection = connection;
     this.policy = policy;
@@ -49,8 +57,7 @@ export class Inquiry {
 
   async judgeRequest(entry: Undecided, snapshot: Snapshot, matches?: Match[]): Promise<Verdict | Later> {
     const { facts } = this;
-    const { withdrawals } = await snapshot.item(entry.event);
-    const heard = withdrawals.filter(({ latest }) => latest >= entry.event.at).map(withdrawalName).join();
+    const heard = laterWithdrawals(await snapshot.item(entry.event), entry.event).map(withdrawalName).join();
     // The timeline is read again after news of a withdrawal, as only it can order the acts of one second.
     if (heard !== this.#heard) facts.confirmation = this.named = undefined;
     this.#heard = heard;
@@ -167,6 +174,10 @@ export class Inquiry {
     return !nextWait(wait, later, this.#connection.budget.now());
   }
 }
+
+/** Those that may have come after `event`. One delivery may report both a label and a removal. */
+const laterWithdrawals = ({ withdrawals }: ItemRecord, { at, delivery }: Event): HeardWithdrawal[] =>
+  withdrawals.filter(({ event, latest }) => latest >= at && event.delivery !== delivery);
 
 function waitFor({ notYet, provisional, since }: NotYet): Later {
   const detail = DOUBTS[notYet];

@@ -1,5 +1,6 @@
 import { type Connection, connectionFor, type Forge, ForgeError, type Identity } from "../forges/forge.ts";
 import type { Actor, Event } from "../gate/event.ts";
+import { type Facts, noFacts } from "../gate/facts.ts";
 import type { Later } from "../gate/judge.ts";
 import type { Clock } from "../system/clock.ts";
 import { AccessCache, type Arrival } from "./access-cache.ts";
@@ -38,12 +39,13 @@ export class Lookups {
     return this.#asked.getOrInsertComputed(connection, () => this.#identify(connection));
   }
 
-  knownIdentity(connection: Connection): Identity | undefined {
-    return this.#identities.get(connection);
-  }
-
-  isKnownWriter(event: Event, actor: Actor): boolean {
-    return this.access.isKnownYes(accessQuestion(event, actor));
+  /** What is known about `event` without asking the forge. */
+  knownFacts(connection: Connection, event: Event): Facts {
+    const { actor } = event;
+    const facts = noFacts(connection.budget.now());
+    facts.ownIds = this.#identities.get(connection)?.ids;
+    if (actor && this.access.isKnownYes(accessQuestion(event, actor))) facts.writers.set(actor.id, true);
+    return facts;
   }
 
   hasWrite(connection: Connection, event: Event, actor: Actor, arrival: Arrival): Promise<boolean | Later> {

@@ -45,7 +45,8 @@ export async function afterVerdict(
 
   // The other door may have stored the same event under that identity already.
   const key = inboxKey(named);
-  const twin = await snapshot.read<Entry>(key).then((found) => found && upgradeEntry(found));
+  const found = await snapshot.read<Entry>(key);
+  const twin = found && upgradeEntry(found);
   const entry = { ...request.entry, event: named };
   const item = withPlaceMoved(withoutEntries(request.item, key), request.key, { key, at: named.at });
   if (!twin) return await conclude({ ...request, key, entry, item }, verdict, inquiry, snapshot);

@@ -135,14 +135,20 @@ async function askGate(
     const detail = `this postern has no credential for ${entry.event.repo.name} on ${entry.event.forge}`;
     return waitOrGiveUp({ ...current(), entry }, { kind: "later", reason: "no_connection", detail });
   }
-  const inquiry = attempt.inquiry ??= new Inquiry(parts, connection, await parts.policies.get(entry.policy), {
-    mark: attempt.mark,
-    // If all wrote a meter at once, all but one would have to start again.
-    async turnAtMeters(): Promise<void> {
-      await attempt.inOrder;
-      await (attempt.meters ??= attempt.joinMeters()).comes;
+  const inquiry = attempt.inquiry ??= new Inquiry(
+    parts,
+    connection,
+    await parts.policies.get(entry.policy),
+    entry.event,
+    {
+      mark: attempt.mark,
+      // If all wrote a meter at once, all but one would have to start again.
+      async turnAtMeters(): Promise<void> {
+        await attempt.inOrder;
+        await (attempt.meters ??= attempt.joinMeters()).comes;
+      },
     },
-  });
+  );
 
   try {
     if (entry.state === "withdrawal") {

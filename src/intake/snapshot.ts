@@ -13,23 +13,29 @@ type RowSource = (key: string) => Row<unknown> | undefined | Promise<Row<unknown
 export class Snapshot {
   #source: RowSource;
   #rows = new Map<string, Row<unknown> | undefined>();
-  #item?: ItemRecord;
+  #item?: Promise<ItemRecord>;
 
   constructor(source: RowSource) {
     this.#source = source;
   }
 
-  async read<T>(key: string): Promise<T | undefined> {
-    if (!this.#rows.has(key)) this.#rows.set(key, await this.#source(key));
-    return this.#rows.get(key)?.value as T | undefined;
+  /** A row that is at hand is given at once, as most are, and a promise for each would add up. */
+  read<T>(key: string): T | undefined | Promise<T | undefined> {
+    const keep = (row?: Row<unknown>): T | undefined => {
+      this.#rows.set(key, row);
+      return row?.value as T | undefined;
+    };
+    const row = this.#rows.has(key) ? this.#rows.get(key) : this.#source(key);
+    return row instanceof Promise ? row.then(keep) : keep(row);
   }
 
-  async item(event: Event): Promise<ItemRecord> {
-    return this.#item ??= upgradeItem(await this.read(itemRecordKey(event)) ?? EMPTY_ITEM);
+  item(event: Event): Promise<ItemRecord> {
+    return this.#item ??= Promise.resolve(this.read<ItemRecord>(itemRecordKey(event)))
+      .then((item) => item ? upgradeItem(item) : EMPTY_ITEM);
   }
 
   expectationsBesides(own: string): [string, Version | undefined][] {
-    return [...this.#rows].flatMap(([key, row]) => key === own ? [] : [[key, row?.version]]);
+    return [...this.#rows].filter(([key]) => key !== own).map(([key, row]) => [key, row?.version]);
   }
 }
 

@@ -9,15 +9,14 @@ export class Deadlines {
     this.#limit = limit;
   }
 
-  /** Calls `expire` when the limit has passed, unless the result is disposed of first. */
-  start(expire: () => void): Disposable {
+  /** Calls `expire` when the limit has passed, unless it is cancelled first. */
+  start(expire: () => void): void {
     this.#running.set(expire, performance.now() + this.#limit);
     this.#timer ??= setTimeout(() => this.#check(), this.#limit);
-    return {
-      [Symbol.dispose]: () => {
-        this.#running.delete(expire);
-      },
-    };
+  }
+
+  cancel(expire: () => void): void {
+    this.#running.delete(expire);
   }
 
   #check(): void {

@@ -1,3 +1,4 @@
+import { wholeSecond } from "./clock.ts";
 import { jsonLine } from "./json.ts";
 import { LineWriter, paint, type Style } from "./stdio.ts";
 import { printable } from "./text.ts";
@@ -18,13 +19,18 @@ function forPeople(level: Level, event: string, { message, ...fields }: Fields):
   return `${paint("dim", new Date().toTimeString().slice(0, 8))} ${text}`;
 }
 
-let stamp = { at: 0, text: "" };
+let second = { at: 0, text: "" };
 
-/** Every delivery gets a line, so this joins text rather than merge objects, and formats each moment once. */
+/** Formatting a date costs more than the rest of a line, so each second is formatted once. */
+function isoTime(now: number): string {
+  const at = wholeSecond(now);
+  if (at !== second.at) second = { at, text: new Date(at).toISOString().slice(0, -"000Z".length) };
+  return `${second.text}${String(now - at).padStart(3, "0")}Z`;
+}
+
+/** Many deliveries get a line, so this joins text rather than merge objects. */
 function forMachines(level: Level, event: string, fields: Fields): string {
-  const at = Date.now();
-  if (at !== stamp.at) stamp = { at, text: new Date(at).toISOString() };
-  const start = `{"event":"${event}","level":"${level}","time":"${stamp.text}"`;
+  const start = `{"event":"${event}","level":"${level}","time":"${isoTime(Date.now())}"`;
   const rest = jsonLine(fields);
   return rest === "{}" ? `${start}}` : `${start},${rest.slice(1)}`;
 }

@@ -34,6 +34,7 @@ testInYard(
         number: number + 1,
         repo,
         repoId: repo,
+        at: Date.now() - 10 + number,
       });
     }
     for (const id of ["c", "b", "a"]) await fail(yard, id);

@@ -7,9 +7,9 @@ import { PULL_LABEL } from "../contract/story.ts";
 import { GitLab } from "../forges/support/gitlab.ts";
 import { heldFor, releaseAll, requestsOf, watching } from "../github/helpers.ts";
 import { equal, ok } from "../support/assert.ts";
-import { faults } from "../support/github/mod.ts";
+import { faults, signedRequest } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
-import { rule, STORES, test, TRIGGERS } from "../support/site.ts";
+import { rule, SECRET, STORES, test, TRIGGERS } from "../support/site.ts";
 import { HOUR, MINUTE, SECOND, testEachDoor } from "../support/story.ts";
 
 const jobStoreOf = ({ store, intake, clock }) => ({ store, journal: intake.journal, clock });
@@ -379,3 +379,30 @@ test("a request that the forge never shows is not left held on an item that has 
   for (let minutes = 0; minutes < 12; minutes++) await rig.retry(MINUTE);
   equal([await heldFor(rig), (await rig.outcomes()).at(-1)], [[], "refused:item-closed"]);
 });
+
+for (
+  const [what, takeBack] of Object.entries({
+    label: (item) => item.unlabel("agent"),
+    close: (item) => item.close(),
+  })
+) {
+  test(`a ${what} in a label's own second ends it, though its timeline was read just before`, async () => {
+    await using rig = await Rig.start();
+    const { item } = rig.repo.openIssue();
+    const commit = rig.store.commit.bind(rig.store);
+    rig.store.commit = async (change) => {
+      if (!change.put?.some(({ key }) => key.startsWith("ended:"))) return await commit(change);
+      rig.store.commit = commit;
+      await rig.service.door.app.fetch(
+        signedRequest("http://127.0.0.1/", takeBack(item), { secret: SECRET }),
+      );
+      return await commit(change);
+    };
+    await rig.deliver(item.label("agent"));
+    await rig.retry(5 * MINUTE);
+    equal([await rig.queued(), (await rig.outcomes()).at(-1)], [
+      [],
+      what === "label" ? "refused:undone" : "refused:item-closed",
+    ]);
+  });
+}

@@ -35,12 +35,16 @@ export class Yard {
   }
 
   /** Queues one request as intake does. Several ids are its replicas. */
-  queue(ids, { number = 1, flow = "fix", repo = "acme/web", repoId = "7", forge = "github", target } = {}) {
+  queue(
+    ids,
+    { number = 1, flow = "fix", repo = "acme/web", repoId = "7", forge = "github", target, at = Date.now() } =
+      {},
+  ) {
     const data = { kind: forge, repo, target: { type: "issue", number, ...target }, flow };
     const jobs = [ids].flat().map((id) => ({ id, data }));
     const line = {
       ...{
-        at: Date.now(),
+        at,
         door: "webhook",
         forge,
         delivery: `d-${jobs[0].id}`,

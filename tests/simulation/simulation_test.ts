@@ -75,7 +75,7 @@ const BREAKAGES = {
   },
   "order on an item": {
     caught: /^out of order/,
-    setup: { ...ONE_CALM_POSTERN, hooks: true, polls: false, faults: { error: 0.4 } },
+    setup: { ...ONE_CALM_POSTERN, repos: 1, hooks: true, polls: false, faults: { error: 0.4 } },
     sabotage: ({ intake: { inbox } }) => {
       const commit = inbox.commit.bind(inbox);
       inbox.commit = (from, { item, ...rest }, snapshot) =>

@@ -109,13 +109,16 @@ export class WebhookDoor {
 
   async #admit(delivery: Delivery, events: Event[], received: number): Promise<Admission> {
     const { promise, resolve, reject } = Promise.withResolvers<Admission[]>();
-    using _ = this.#storeDeadlines.start(() => reject("the store did not answer in time"));
+    const expire = (): void => reject("the store did not answer in time");
+    this.#storeDeadlines.start(expire);
     Promise.all(events.map((event) => this.#intake.admit(event, received))).then(resolve, reject);
     try {
       const admissions = await promise;
       return admissions.find((admission) => admission.stored) ?? admissions[0];
     } catch (cause) {
       throw Object.assign(new Rejection(503, "enqueue-failed", delivery), { cause });
+    } finally {
+      this.#storeDeadlines.cancel(expire);
     }
   }
 }

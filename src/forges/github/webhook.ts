@@ -43,13 +43,15 @@ const KINDS = new Map([
 ]);
 
 /** Everyday acts that are seldom meant as requests, so they are not even parsed unless a rule listens for them. */
-const SELDOM_WANTED: Record<string, Topic | undefined> = {
-  "issues.opened": "issue.opened",
-  "issues.unlabeled": "issue.unlabeled",
-  "issues.assigned": "issue.assigned",
-  "pull_request.unlabeled": "pull_request.unlabeled",
-  "pull_request.ready_for_review": "pull_request.ready",
-  "pull_request.review_requested": "pull_request.reviewRequested",
+const SELDOM_WANTED: Record<string, Partial<Record<Kind, Topic>> | undefined> = {
+  issues: { opened: "issue.opened", unlabeled: "issue.unlabeled", assigned: "issue.assigned" },
+  pull_request: {
+    unlabeled: "pull_request.unlabeled",
+    pushed: "pull_request.pushed",
+    reopened: "pull_request.reopened",
+    ready: "pull_request.ready",
+    reviewRequested: "pull_request.reviewRequested",
+  },
 };
 
 /** The webhook events that carry these topics. */
@@ -88,7 +90,7 @@ export function webhookReader(host: string, rulebook: Rulebook, installed: strin
     const action = LEADING_ACTION.exec(decoder.decode(body?.subarray(0, 64)))?.[1] ?? read(Action).action;
     const name = `${hookEvent}.${action.slice(0, 64)}`;
     const kind = KINDS.get(hookEvent)?.get(action);
-    const topic = SELDOM_WANTED[name];
+    const topic = kind && SELDOM_WANTED[hookEvent]?.[kind];
     if (!kind || (topic && !topics.has(topic))) return { id, name, events: "unhandled-event" };
 
     const { repository, sender, installation } = read(Envelope);
