@@ -1,6 +1,7 @@
 // deno task bench [--rounds N] [--size SHARE] [SUITE...]
 import { parseArgs } from "node:util";
 import { agent } from "./agent.ts";
+import { commands } from "./commands.ts";
 import { embedded } from "./embedded.ts";
 import { phrase } from "./phrase.ts";
 import { polling, scale } from "./polling.ts";
@@ -18,6 +19,7 @@ const SUITES: Record<string, (rounds: number) => Promise<void>> = {
   limits: () => pollingLimits(Number(values.size)),
   scale,
   reports,
+  commands,
   phrase,
   work: (rounds) => work(rounds, Number(values.size)),
   agent,

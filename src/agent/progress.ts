@@ -8,7 +8,7 @@ import type { Attempt } from "../jobs/worker/runner.ts";
 import { KEPT_DAYS } from "../store/queue.ts";
 import type { Change, Put } from "../store/store.ts";
 import { DAY, SECOND } from "../system/clock.ts";
-import { ifPresent } from "../system/files.ts";
+import { exists, ifPresent } from "../system/files.ts";
 import type { Destination } from "./destination.ts";
 import { type Checkout, removeFolder, type Work } from "./git/mod.ts";
 
@@ -67,9 +67,7 @@ export class Progress {
   /** The checkout of an earlier attempt, if it is on this machine. */
   get checkoutHere(): Checkout | undefined {
     const { host, checkout } = this.saved;
-    return host === hostname() && checkout && ifPresent(() => Deno.statSync(checkout.folder))
-      ? checkout
-      : undefined;
+    return host === hostname() && checkout && exists(checkout.folder) ? checkout : undefined;
   }
 
   /** Waits out an outage of the store, as what it records may have been paid for. */
@@ -105,7 +103,7 @@ export class Progress {
   /** Makes sure that the files of `work` are on this machine. False if only another has them. */
   async fetchWork({ files }: Work): Promise<boolean> {
     const paths = files.map((file) => join(this.folders.work, file));
-    if (paths.every((path) => ifPresent(() => Deno.statSync(path)))) return true;
+    if (paths.every(exists)) return true;
     const stored = await this.#attempt.store.read<string[]>(filesKey(this.#attempt.job.id));
     stored?.value.forEach((content, i) => {
       Deno.mkdirSync(resolve(paths[i], ".."), { recursive: true, mode: 0o700 });

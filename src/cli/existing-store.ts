@@ -7,12 +7,11 @@ import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND, systemClock } from "../system/clock.ts";
 import { UsageError } from "../system/errors.ts";
-import { ifPresent } from "../system/files.ts";
+import { exists } from "../system/files.ts";
 import { QUIET } from "./quiet.ts";
 
 const LOOK_EVERY_MS = 50;
 
-const exists = (path: string): boolean => !!ifPresent(() => Deno.statSync(path));
 const noStoreAt = (database: string): string =>
   `postern has not run in this directory (there is no ${database}): ` +
   "change to the one it runs in, set its VALKEY_URL, or start it with postern run";

@@ -14,7 +14,7 @@ import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../system/clock.ts";
 import { UsageError } from "../system/errors.ts";
-import { ifPresent, mayAccess } from "../system/files.ts";
+import { exists, mayAccess } from "../system/files.ts";
 import type { System } from "../system/system.ts";
 import { listed, plural } from "../system/text.ts";
 import { tryWriting, valkeyShortage } from "./disk.ts";
@@ -30,8 +30,7 @@ export interface Invocation {
   commandLine?: string;
 }
 
-const isUnmade = (storage: Storage): boolean =>
-  storage.kind === "embedded" && !ifPresent(() => Deno.statSync(storage.database));
+const isUnmade = (storage: Storage): boolean => storage.kind === "embedded" && !exists(storage.database);
 
 /** Who uses the store. */
 interface StoreUsers {
@@ -67,7 +66,7 @@ function invocationOf({ mode, rules, pollInterval }: Instance, settings: Setting
   const { flags = {}, file } = rules ?? {};
   // A postern on another machine may keep the same rules under another path.
   const isOther = file && file !== locateRules(settings).source && mayAccess("read", file) &&
-    ifPresent(() => Deno.statSync(file));
+    exists(file);
   const seconds = pollInterval && pollInterval / SECOND;
   const hasOwnInterval = seconds && seconds !== readPollSeconds(settings.with({}));
   const words = [
@@ -119,7 +118,7 @@ export async function* checkStore(storage: Storage, system: System): AsyncGenera
 /** Where the database and the queue file are, or will be made. */
 const foldersOf = ({ database, queueFile }: Storage & { kind: "embedded" }): string[] => [
   ...new Set(
-    [database, queueFile].map((file) => ifPresent(() => Deno.statSync(dirname(file))) ? dirname(file) : "."),
+    [database, queueFile].map((file) => exists(dirname(file)) ? dirname(file) : "."),
   ),
 ];
 

@@ -10,7 +10,7 @@ import { type Match, rulesOf } from "./match.ts";
 import type { Hold } from "./reasons.ts";
 import type { Rule } from "./rule.ts";
 import type { Verdict } from "./verdict.ts";
-import { labelsNeeded, replaces } from "./withdrawal.ts";
+import { labelsNeeded, replacedBy, replaces } from "./withdrawal.ts";
 
 const COALESCE_WINDOW = 10 * MINUTE;
 /** The record of an older job may have expired, which would look as if the job were on its way to the queue. */
@@ -40,7 +40,7 @@ export function checkSpending(matter: Case, event: ConfirmedEvent, match: Match)
   const { rule } = match;
   const jobs = jobsFor(event, match);
   const request = remembered(event, match, jobs, now);
-  const replaced = ledger.onItem.filter((other) => !other.withdrawn && replaces(request, other));
+  const replaced = replacedBy(request, ledger.onItem);
   const isNewer = (other: PastRequest): boolean => replaces(other, request) && !replaced.includes(other);
   if (event.kind === "pushed" && ledger.onItem.some(isNewer)) {
     return { kind: "refuse", reason: "newer-push", rule, replaced };

@@ -144,6 +144,10 @@ export function replaces(newer: PastRequest, older: PastRequest): boolean {
   return !!newer.head.follows?.includes(older.head.sha);
 }
 
+/** Those of an item's `requests` that still stand, and are for a head that `push` has replaced. */
+export const replacedBy = (push: PastRequest, requests: PastRequest[]): PastRequest[] =>
+  requests.filter((other) => !other.withdrawn && replaces(push, other));
+
 export const jobsOf = ({ job, twins = [] }: PastRequest): string[] => [job, ...twins];
 
 export interface UnwantedJob {

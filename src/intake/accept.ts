@@ -2,13 +2,13 @@
 import { flowOf } from "../gate/match.ts";
 import type { Policy } from "../gate/rule.ts";
 import type { Accept } from "../gate/verdict.ts";
-import { replaces, unwantedJobs } from "../gate/withdrawal.ts";
+import { replacedBy, unwantedJobs } from "../gate/withdrawal.ts";
 import { queueing } from "../jobs/queueing.ts";
 import { type Accepted, baseOf, type Undecided, type Watching, withoutTexts } from "./entry.ts";
 import { withoutEntries, withReplaced } from "./item.ts";
 import { acceptanceRows, withRequest } from "./ledger.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { cancelling, type Current, lineAbout, type Transition } from "./transition.ts";
+import { cancelling, type Current, decisionAbout, type Transition } from "./transition.ts";
 import { askedRows } from "./watch.ts";
 
 /** Enters the request in the ledger, and fixes its jobs in the entry. */
@@ -47,7 +47,7 @@ export function enqueue(current: Current<Accepted>, { resend }: { resend: boolea
   const { key, entry, item } = current;
   const { jobs, rule, flow, counted, replaced } = entry;
   const ids = jobs.map((job) => job.id);
-  const decision = lineAbout(current, { outcome: "queued", rule, flow, jobs: ids });
+  const decision = decisionAbout(current, { outcome: "queued", rule, flow, jobs: ids });
   // A follow-up's line is about the first request, but its job takes its turn on the pull request.
   const { type, number } = entry.event.item;
 
@@ -55,9 +55,7 @@ export function enqueue(current: Current<Accepted>, { resend }: { resend: boolea
   const own = item.requests.findLast(({ job }) => job === ids[0]);
   const withdrawn = own?.withdrawn ? unwantedJobs([own], own.withdrawn) : [];
   // A request for an older head may have been accepted while this push was on its way to the queue.
-  const outdated = own && !own.withdrawn
-    ? item.requests.filter((other) => !other.withdrawn && replaces(own, other))
-    : [];
+  const outdated = own && !own.withdrawn ? replacedBy(own, item.requests) : [];
   return {
     to: cancelling(current, [...replaced, ...withdrawn, ...unwantedJobs(outdated, "newer-push")]),
     item: withReplaced(withoutEntries(item, key), outdated),

@@ -40,7 +40,7 @@ interface Try extends SettleContext {
   /** The entry's version as this process last wrote it. If that is still current, nobody has queued its jobs. */
   ownVersion?: string;
   /** Why the last commit threw. The next one then leaves the queue alone. */
-  failure?: string;
+  commitError?: string;
   meters?: Turn;
 }
 
@@ -58,10 +58,10 @@ export async function settle(parts: IntakeParts, first: InboxRow, context: Settl
     let committed: { row?: InboxRow } | undefined;
     try {
       transition = await nextTransition(parts, { ...row, value: row.value }, snapshot, attempt);
-      if (store.queue.joinsCommit && !attempt.failure) transition = withEnqueue(transition, clock.now());
+      if (store.queue.joinsCommit && !attempt.commitError) transition = withEnqueue(transition, clock.now());
       committed = await inbox.commit(row, transition, snapshot).catch((error) => {
-        if (attempt.failure) throw error;
-        attempt.failure = messageOf(error);
+        if (attempt.commitError) throw error;
+        attempt.commitError = messageOf(error);
         return undefined;
       });
     } finally {
@@ -103,11 +103,11 @@ async function nextTransition(
   );
   switch (entry.state) {
     case "accepted":
-      return attempt.failure
+      return attempt.commitError
         ? waitOrGiveUp({ ...current(), entry }, {
           kind: "later",
           reason: "enqueue_failed",
-          detail: attempt.failure,
+          detail: attempt.commitError,
         })
         : enqueue({ ...current(), entry }, { resend: version !== attempt.ownVersion });
     case "cancelling":

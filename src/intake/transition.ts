@@ -50,13 +50,13 @@ export interface Current<E extends Entry = OpenEntry> {
   forgeNow?: number;
 }
 
-export const lineAbout = ({ entry, event, now }: Current, finish: Finish): Decision =>
+export const decisionAbout = ({ entry, event, now }: Current, finish: Finish): Decision =>
   describe({ ...entry, event }, now, finish);
 
 /** Takes it out of the inbox. An event that was only presumed leaves no history, unless it has some. */
 export function end(current: Current, finish?: Finish, change?: Change): Transition {
   const { key, entry, event, item } = current;
-  const decision = finish && lineAbout(current, finish);
+  const decision = finish && decisionAbout(current, finish);
   const isNews = !event.presumed || entry.reported.hasLine;
   return { item: withoutEntries(item, key), change, history: decision && isNews ? [decision] : [], decision };
 }
@@ -71,7 +71,7 @@ export function hold(
   { needsLabels, changed }: Pick<Held, "needsLabels" | "changed"> = {},
 ): Transition {
   const { key, entry, item, now } = current;
-  const decision = lineAbout(current, { outcome: "held", inbox: key, ...cause });
+  const decision = decisionAbout(current, { outcome: "held", inbox: key, ...cause });
   const held: Held = {
     ...baseOf(entry),
     state: "held",
@@ -100,7 +100,7 @@ export function wait(current: Current, later: Later): Transition | undefined {
   const isOverdue = entry.state === "undecided" && atDeadline === "hold" && now - entry.received > DAY;
   if (!next || isOverdue) return undefined;
 
-  const decision = lineAbout(current, { outcome: "waiting", reason, detail, inbox: key });
+  const decision = decisionAbout(current, { outcome: "waiting", reason, detail, inbox: key });
   // Only its first wait can enter the history.
   const isNews = detail !== undefined && next.wait.tries === 1 && !event.presumed;
   // An accepted entry has left the line, as it is mostly queued at once.

@@ -20,6 +20,8 @@ export function readUserFile(path: string): string | undefined {
   }
 }
 
+export const exists = (path: string): boolean => !!ifPresent(() => Deno.statSync(path));
+
 /** Runs a file operation, giving `undefined` when the file does not exist. */
 export function ifPresent<T>(operation: () => T): T | undefined {
   try {

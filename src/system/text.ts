@@ -7,7 +7,7 @@ export const printable = (text: string): string =>
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 
-/** Labels, logins and repository names ignore letter case on every forge. */
+/** postern matches labels, logins and repository names in any letter case. */
 export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
 export const hasName = (names: readonly string[], name: string): boolean =>

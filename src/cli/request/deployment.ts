@@ -3,10 +3,10 @@ import { locateRules, type RuleFlags } from "../../config/rulebook.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { RulesEvidence } from "../../health/evidence.ts";
 import { type Deployment, readDeployment } from "../../service/deployment.ts";
-import { ifPresent, mayAccess } from "../../system/files.ts";
+import { exists, mayAccess } from "../../system/files.ts";
 import type { System } from "../../system/system.ts";
 
-const exists = (path: string): boolean => mayAccess("read", path) && !!ifPresent(() => Deno.statSync(path));
+const isWithinReach = (path: string): boolean => mayAccess("read", path) && exists(path);
 
 export interface RuleSources {
   /** Set if the command line names the rules. */
@@ -22,8 +22,8 @@ export function deploymentFor(
   { given, running, last }: RuleSources,
 ): Deployment {
   const { source, inline } = locateRules(own);
-  const known = given ? undefined : running ?? (inline || exists(source) ? undefined : last);
-  const isFileHere = known?.file && exists(known.file);
+  const known = given ? undefined : running ?? (inline || isWithinReach(source) ? undefined : last);
+  const isFileHere = known?.file && isWithinReach(known.file);
   const settings = own.with(isFileHere ? { PI_TRIGGERS_FILE: known.file, POSTERN_TRIGGERS: "" } : {});
   const deployment = readDeployment(settings, system, {}, given ?? known?.flags);
   settings.check();

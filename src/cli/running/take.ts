@@ -6,7 +6,7 @@ import { openStore } from "../../store/open.ts";
 import type { Store } from "../../store/store.ts";
 import { systemClock } from "../../system/clock.ts";
 import { UsageError } from "../../system/errors.ts";
-import { ifPresent } from "../../system/files.ts";
+import { exists } from "../../system/files.ts";
 import { escapeJson } from "../../system/json.ts";
 import { writeAll } from "../../system/stdio.ts";
 import type { Args } from "../command.ts";
@@ -52,6 +52,6 @@ export async function take(args: Args): Promise<void> {
 }
 
 async function openIfSound(storage: Storage & { kind: "embedded" }): Promise<Store | undefined> {
-  if (!ifPresent(() => Deno.statSync(storage.database))) return undefined;
+  if (!exists(storage.database)) return undefined;
   return await openStore(storage, QUIET).catch(() => undefined);
 }

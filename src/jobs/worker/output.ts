@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { join, resolve } from "node:path";
 import { KEPT_DAYS } from "../../store/queue.ts";
 import { DAY } from "../../system/clock.ts";
-import { ifPresent } from "../../system/files.ts";
+import { exists, ifPresent } from "../../system/files.ts";
 import { writeAll } from "../../system/stdio.ts";
 import { OutputTail } from "./output-tail.ts";
 
@@ -100,7 +100,7 @@ export class OutputFile {
 
 /** Deletes output that has outlived its job, and the oldest of what overfills the folder. */
 export async function pruneOutput(now: number): Promise<void> {
-  if (!ifPresent(() => Deno.statSync(FOLDER))) return;
+  if (!exists(FOLDER)) return;
   const files: { path: string; size: number; written: number }[] = [];
   for await (const { name } of Deno.readDir(FOLDER)) {
     const path = join(FOLDER, name);
