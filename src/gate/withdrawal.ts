@@ -25,7 +25,10 @@ export interface ConfirmedWithdrawal {
 }
 
 /** What a withdrawal looks at in a request. */
-type Request = Pick<PastRequest, "at" | "kind" | "by" | "labels" | "askedAgain">;
+type Request = Pick<PastRequest, "at" | "kind" | "by" | "labels" | "askedAgain"> & {
+  /** It is a change of labels whose webhook does not say which. */
+  isOfAnyLabel?: boolean;
+};
 
 /** An opening or a push may bring labels too, but does not rest on them. */
 const LABELLINGS: Kind[] = ["labeled", "updated"];
@@ -33,7 +36,7 @@ const LABELLINGS: Kind[] = ["labeled", "updated"];
 /** An event that has no job yet. It rests on the labels that it added, and on those that its rule `needs`. */
 export function asRequest({ at, kind, actor, added }: Event, needs: string[][] = []): Request {
   const labels = added?.length && LABELLINGS.includes(kind) ? [added, ...needs] : needs;
-  return { at, kind, by: actor?.id, labels };
+  return { at, kind, by: actor?.id, labels, isOfAnyLabel: kind === "labeled" && !added };
 }
 
 /** A request that a label made stands while the item has a label from each of these lists. */
@@ -54,7 +57,8 @@ export function concerns(withdrawal: Event, request: Request): boolean {
   const { kind, labels = [] } = request;
   if (!kind) return false;
   if (withdrawal.kind === "unlabeled") {
-    return labels.flat().some((label) => !withdrawal.removed || hasName(withdrawal.removed, label));
+    return !!request.isOfAnyLabel ||
+      labels.flat().some((label) => !withdrawal.removed || hasName(withdrawal.removed, label));
   }
   const closesWithComment = kind !== "opened" && KINDS[kind].text !== null && isOneAct(request, withdrawal);
   return kind !== "closed" && !closesWithComment;

@@ -7,17 +7,22 @@ import type { Match } from "../gate/match.ts";
 import type { Policy } from "../gate/rule.ts";
 import { wasUndone } from "../gate/timeline.ts";
 import type { Verdict } from "../gate/verdict.ts";
-import { type ConfirmedWithdrawal, type HeardWithdrawal, withdrawalName } from "../gate/withdrawal.ts";
+import {
+  asRequest,
+  type ConfirmedWithdrawal,
+  type HeardWithdrawal,
+  withdrawalName,
+} from "../gate/withdrawal.ts";
 import { readJob } from "../jobs/read.ts";
 import { isDead, isUnfinished } from "../jobs/record.ts";
 import { SECOND, wholeSecond } from "../system/clock.ts";
 import type { Arrival } from "./access-cache.ts";
-import { endingKey, inboxKey, standInId, type Undecided, type Withdrawal } from "./entry.ts";
+import { endingKey, type Held, inboxKey, standInId, type Undecided, type Withdrawal } from "./entry.ts";
 import type { ItemRecord } from "./item.ts";
 import { readLedger, readMeter } from "./ledger.ts";
 import type { IntakeParts } from "./parts.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { nextWait } from "./waits.ts";
+import { afterError, nextWait } from "./waits.ts";
 
 export interface InquiryContext {
   /** From `AccessCache.mark`, once the entry was in hand. */
@@ -71,6 +76,18 @@ export class Inquiry {
   judgeWithdrawal(entry: Withdrawal, snapshot: Snapshot): ReturnType<typeof judgeWithdrawal> {
     const heard = { event: entry.event, received: entry.received, latest: Infinity };
     return judgeWithdrawal(heard, this.policy, this.facts, this.#sources(entry, snapshot));
+  }
+
+  /** A held request's event with its labels, if the forge can tell those. */
+  async withLabels({ event, received }: Held): Promise<Event> {
+    if (!asRequest(event).isOfAnyLabel) return event;
+    try {
+      const answer = await this.#ask(event, received);
+      return ("notYet" in answer ? answer.provisional : answer)?.event ?? event;
+    } catch (error) {
+      if (afterError(error) === "hopeless") return event;
+      throw error;
+    }
   }
 
   /** The entry and its event with what has been found out so far, which is kept whatever the verdict. */

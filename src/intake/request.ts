@@ -82,8 +82,9 @@ async function conclude(
   const earlier = ahead(request.item, request.key, request.event.at);
   const waiting = earlier.length ? wait(request, { kind: "later", reason: "behind_another" }) : undefined;
   if (waiting) return waiting;
-  // Those that it has waited out lose their places, so that later requests do not wait for them again.
-  const first = { ...request, item: withoutEntries(request.item, ...earlier) };
+  // Those that everybody in line has waited out lose their places, so that later requests do not wait for them again.
+  const isLast = withoutEntries(request.item, request.key, ...earlier).line.length === 0;
+  const first = isLast ? { ...request, item: withoutEntries(request.item, ...earlier) } : request;
   return verdict.kind === "coalesce"
     ? coalesce(first, verdict)
     : await accept(first, verdict, policy, facts.now, snapshot);

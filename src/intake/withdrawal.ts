@@ -69,24 +69,33 @@ export async function settleWithdrawal(
   if (withdrawal === "not-allowed") {
     return end(current, { outcome: "ignored", reason: "withdrawal-not-allowed", again: true });
   }
-  return takeBack(parts, current, withdrawal, affected);
+  const ended: InboxRow<Held>[] = [];
+  for (const row of affected.held) if (await endsHeld(parts, withdrawal, row.value, inquiry)) ended.push(row);
+  return takeBack(current, withdrawal, { ...affected, held: ended });
+}
+
+async function endsHeld(
+  { lookups }: IntakeParts,
+  withdrawal: ConfirmedWithdrawal,
+  held: Held,
+  inquiry: Inquiry,
+): Promise<boolean> {
+  const asked = withdrawal.event.kind === "unlabeled" ? await inquiry.withLabels(held) : held.event;
+  // A webhook that the forge has not named is dated by its item's last change, which may be an earlier close.
+  const at = asked.id ? asked.at : Math.max(asked.at, lookups.onForge(asked, held.received));
+  const request = asRequest({ ...asked, at }, held.needsLabels);
+  return comesAfter(withdrawal, request) && !!afterWithdrawal(request, withdrawal.event).withdrawn;
 }
 
 /** Ends the held requests, and marks the accepted ones so that no new one coalesces into a job about to be cancelled. */
 function takeBack(
-  { lookups }: IntakeParts,
   current: Current<Withdrawal>,
   withdrawal: ConfirmedWithdrawal,
   affected: Affected,
 ): Transition {
   const { key, item, now } = current;
   const { event } = withdrawal;
-  const ended = affected.held.filter(({ value: { event: asked, received, needsLabels } }) => {
-    // A webhook that the forge has not named is dated by its item's last change, which may be an earlier close.
-    const at = asked.id ? asked.at : Math.max(asked.at, lookups.onForge(asked, received));
-    const request = asRequest({ ...asked, at }, needsLabels);
-    return comesAfter(withdrawal, request) && afterWithdrawal(request, event).withdrawn;
-  });
+  const ended = affected.held;
   const endedKeys = ended.map((row) => row.key);
 
   const isTakenBack = (request: PastRequest): boolean =>

@@ -1,5 +1,6 @@
 // What has arrived, what was decided, and what is still to do.
 import type { Outcome, Recorded } from "../history/decision.ts";
+import type { Entry } from "../intake/entry.ts";
 import { shelvedEntries } from "../intake/inbox.ts";
 import { isFailure } from "../gate/reasons.ts";
 import type { Store } from "../store/store.ts";
@@ -85,7 +86,7 @@ async function readInbox(store: Store): Promise<Figures["inbox"]> {
     shelvedEntries(store, "waiting", MOST_EXAMINED),
   ]);
   const next = rows.map((row) => row.value);
-  const oldestAt = next.length ? Math.min(...next.map(({ received }) => received)) : undefined;
+  const oldestAt = next.length ? Math.min(...next.map(askedAt)) : undefined;
   const waits = next.flatMap((entry) => entry.state !== "held" && entry.wait || []);
   const watching = next.filter(({ state }) => state === "watching").length;
   return {
@@ -95,6 +96,13 @@ async function readInbox(store: Store): Promise<Figures["inbox"]> {
     failure: waits.find(({ reason }) => isFailure(reason))?.detail,
     oldestAt,
   };
+}
+
+/** A request that reached postern late has waited since it was made. Its last try is dated by the forge's clock too. */
+function askedAt(entry: Entry): number {
+  const { event, received } = entry;
+  if (entry.state !== "undecided" || entry.released || !event.id) return received;
+  return received - Math.max(0, (entry.wait?.triedAt ?? received) - event.at);
 }
 
 function latencyOf(times: number[]): Figures["latency"] {

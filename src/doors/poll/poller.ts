@@ -209,6 +209,7 @@ export class Poller {
       interruptedSince: result.interrupted ? last?.interruptedSince ?? at : undefined,
     };
     await saveWatch(store, this.#set, watch, clock.now());
+    if (polling) polling.lastCycle = { at, age: () => clock.monotonic() - monotonic };
     return watch;
   }
 }

@@ -56,7 +56,16 @@ async function nameLabelChange(api: Rest, delivered: Event): Promise<Confirmatio
   if (!act) return { event: delivered, lapsed: "no-label-change" };
   const later = entries.filter(({ id }) => id > act.entry);
   const labels = labelsAfter({ ...delivered, at: act.at }, later, today);
-  return named({ ...delivered, item: { ...item, labels } }, act, entries);
+  const confirmation = named({ ...delivered, item: { ...item, labels } }, act, entries);
+  if (kind === "unlabeled" || !addsOneTwice(change)) return confirmation;
+  // The payload's text may be from the approval that was taken back, so the item is read as polling does.
+  const clues: Clues = { entry: act.entry };
+  return { ...confirmation, event: { ...confirmation.event, partial: true, clues } };
+}
+
+function addsOneTwice(change: Entry[]): boolean {
+  const added = change.filter(({ kind }) => kind === "labeled").map(({ label }) => label);
+  return new Set(added).size < added.length;
 }
 
 /** A push has its identity, but its delivery does not say which head it replaced. That one may be of any age. */

@@ -6,7 +6,7 @@ import { readWanted } from "../polling/settings.ts";
 import { Rest } from "../rest.ts";
 import { needsOf, switchedOn } from "../switches.ts";
 import { addresses } from "./addresses.ts";
-import { confirmDelivered } from "./confirm/delivered.ts";
+import { type Clues, confirmDelivered } from "./confirm/delivered.ts";
 import { confirmPolled } from "./confirm/polled.ts";
 import { hasWrite, isInGroup } from "./members.ts";
 import { User } from "./rows.ts";
@@ -92,7 +92,9 @@ export const gitlab: ForgeKind = {
       hasWrite: ({ repo }, actor) => hasWrite(api, repo, actor),
       isInTeam: (_event, actor, team) => isInGroup(api, team, actor),
       confirm: (event, received, policy) =>
-        event.door === "poll" ? confirmPolled(api, event) : confirmDelivered(api, event, received, policy),
+        event.door === "poll" || (event.clues as Clues | undefined)?.isOutdated
+          ? confirmPolled(api, event)
+          : confirmDelivered(api, event, received, policy),
       checkUp: verifier && (async () => (await import("./check-up.ts")).disabledHooks(api)),
       async feedback() {
         const { gitlabFeedback } = await import("./feedback.ts");

@@ -15,6 +15,8 @@ export interface Wanted {
 /** That a connection is polled. The source is loaded only when polling starts. */
 export interface Polling extends Wanted {
   open(): Promise<Source>;
+  /** The latest cycle that this process ended: the time at which it began, and how long ago that really is. */
+  lastCycle?: { at: number; age(): number };
 }
 
 export interface Source<State extends RepoState = RepoState> {

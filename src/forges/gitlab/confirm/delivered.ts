@@ -1,5 +1,5 @@
 // A delivery gives a change no id. This finds the change in the item's timeline, and names it as polling does.
-import { type Event, isOneAct } from "../../../gate/event.ts";
+import { type Event, isOneAct, type Item } from "../../../gate/event.ts";
 import { type Confirmation, type NotYet, provisionalIf } from "../../../gate/confirmation.ts";
 import { match } from "../../../gate/match.ts";
 import type { Policy } from "../../../gate/rule.ts";
@@ -8,7 +8,7 @@ import { MINUTE, SECOND } from "../../../system/clock.ts";
 import { hasName } from "../../../system/text.ts";
 import { unlessDenied } from "../../hooks.ts";
 import type { Rest } from "../../rest.ts";
-import { THROTTLE } from "../rows.ts";
+import { type ItemRow, THROTTLE } from "../rows.ts";
 import { type Act, isCopy } from "../timeline/act.ts";
 import { type Anchor, eventId, particularsOf } from "../timeline/events.ts";
 import { readTimeline } from "../timeline/read.ts";
@@ -20,6 +20,8 @@ export interface Clues {
   act: Act["type"];
   /** It is an issue that is not confidential, so a token that finds none cannot blame its role. */
   isOpenToAll?: boolean;
+  /** The delivery may be of an earlier act than it is named after, so its text and its head are of no use. */
+  isOutdated?: boolean;
 }
 
 /** How far the rows of one change may be from each other. */
@@ -71,12 +73,19 @@ export async function confirmDelivered(
   if (event.presumed) return provisionalIf(doubt, { ...notesBefore(act, acts, asDelivered, policy), later });
   const id = eventId(event.repo.id, act.id);
   const named = { ...asDelivered, id, at: act.at, ...particularsOf(act, event.repo.id) };
+  if (!event.anchor && act.at > arrival + SLACK && differs(event.item, item)) {
+    const clues: Clues = { act: type, isOutdated: true };
+    return { event: { ...named, partial: true, clues }, later };
+  }
   // A review can be asked for again with nothing in between.
   const isOld = type === "reviewRequested" && arrival - act.at > SLACK;
   const confirmation: Confirmation = { event: named, later, mayBeEarlier: isOld || undefined };
   const mayBeRedone = WRITTEN_LATER.includes(type) && now - arrival < SLACK && wasUndone(confirmation);
   return provisionalIf(mayBeRedone ? "taken-back" : doubt, confirmation);
 }
+
+const differs = ({ title, body, head }: Item, now: ItemRow): boolean =>
+  title !== now.title || (body ?? "") !== (now.description ?? "") || (!!head && head.sha !== now.sha);
 
 /** The request in the notes that `approval` ends, if they have one. */
 function notesBefore(approval: Act, acts: Act[], presumed: Event, policy: Policy): Confirmation {

@@ -44,7 +44,7 @@ export async function confirmPolled(api: Rest, polled: Event): Promise<Confirmat
   if (!act || !found) return whenMissing(polled, timeline);
   if (act.actor === undefined) return { notYet: "pusher-missing" };
 
-  const event = { ...found, partial: undefined };
+  const event = { ...found, door: polled.door, delivery: polled.delivery, partial: undefined };
   if (isCopy(act, acts, timeline.item.created_at)) return { event, lapsed: "transferred" };
   const now = api.budget.now();
   const { later, doubt } = stepsAfter(act, timeline, now);
