@@ -96,3 +96,18 @@ for (const [ending, expected] of [["stays open", ["fix#1"]], ["closes", []]]) {
     },
   );
 }
+
+testEachStore("a stuck request keeps its place until all who are behind it have waited", async (store) => {
+  await using rig = await Rig.start({ store });
+  const { item } = rig.repo.openIssue();
+  await rig.deliver(rig.github.late(HOUR, () => item.label("agent")));
+  await pass(rig, 10 * SECOND);
+  await rig.deliver(item.comment("@agent one"));
+  await pass(rig, 100 * SECOND);
+  await rig.deliver(item.comment("@agent two"));
+  await pass(rig, MINUTE);
+  equal(await rig.queued(), ["reply#1"]);
+  await pass(rig, 80 * SECOND);
+  await rig.deliver(item.comment("@agent three"));
+  equal(await rig.queued(), ["reply#1", "reply#1", "reply#1"]);
+});

@@ -7,7 +7,7 @@ import { doesNotMatch, equal, match } from "../support/assert.ts";
 import { faults, signedRequest } from "../support/github/mod.ts";
 import { Rig } from "../support/rig.ts";
 import { rule, test, testEachStore } from "../support/site.ts";
-import { ask, notes, reaches, running } from "./scenes.ts";
+import { ask, beat, notes, reaches, running, settleIn } from "./scenes.ts";
 
 const underAnotherSecret = ({ rig, send }) =>
   send(signedRequest("http://127.0.0.1/", rig.github.ping(rig.repo), { secret: "another secret" }));
@@ -206,3 +206,33 @@ test("a stopped postern vouches for no repository, and why does not guess", asyn
   doesNotMatch(notes(answer), /not watched/);
   match(answer.advice, /^Start it/);
 });
+
+async function codesAfterBeat(rig) {
+  await beat(rig);
+  return (await readStatus(rig.store, rig.clock.now())).problems.map(({ code }) => code);
+}
+
+test("a clock that is set back does not hide that polling has stalled", async () => {
+  await using rig = await Rig.start();
+  rig.clock.advance(HOUR);
+  await settleIn(rig);
+  equal(await codesAfterBeat(rig), []);
+  rig.clock.advance(11 * MINUTE);
+  rig.clock.step(-10 * MINUTE);
+  equal(await codesAfterBeat(rig), ["polling-stalled"]);
+  await rig.poll();
+  equal(await codesAfterBeat(rig), []);
+});
+
+for (const [late, codes] of [[0, []], [10 * MINUTE, ["events-waiting"]]]) {
+  test(`a request that waits counts from when it was made, ${late / MINUTE} minutes before it came`, async () => {
+    await using rig = await Rig.start();
+    const { item } = rig.repo.openIssue();
+    const asked = item.comment("@agent go");
+    rig.clock.advance(late);
+    await settleIn(rig);
+    const label = rig.github.ago(late + 1000, () => rig.github.late(HOUR, () => item.label("agent")));
+    await rig.deliver(label, asked);
+    equal(await codesAfterBeat(rig), codes);
+  });
+}
