@@ -10,7 +10,7 @@ import { GAP } from "./pace.ts";
 const LONGEST_DRAIN = 30 * SECOND;
 const LONGEST_STOP = 2 * SECOND;
 const MOST_TURNS = 20;
-/** Answers are paced, so a burst of requests can be read back slowly, and leave the thread to the doors. */
+/** Few, so that reading the history does not delay webhooks. Answers have to wait for their turn anyway. */
 const TURNS_PER_TICK = 2;
 /** Each look at the history is a command, and hosted Valkey bills by the command. */
 const IDLE_LOOK_EVERY = SECOND;

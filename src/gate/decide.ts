@@ -10,6 +10,14 @@ import { whatStands } from "./timeline.ts";
 import type { Verdict } from "./verdict.ts";
 import { checkNotWithdrawn, labelsNeeded } from "./withdrawal.ts";
 
+/** The refusals that another rule might not give. */
+const BY_ONE_RULE: Refusal[] = [
+  "actor-not-listed",
+  "flow-not-allowed",
+  "once-spent",
+  "pr-author-not-allowed",
+];
+
 /** An event before the gate, with the facts that every check needs. */
 export interface Case {
   event: Event;
@@ -44,11 +52,7 @@ export function decide(
   const chosen = typeof matches === "string"
     ? { kind: "refuse", reason: matches, matchesNoRule: true } as const
     : choose(matter, matches);
-  if ("kind" in chosen) {
-    // A partial event may match other rules than it seems to, or none. So a writer's is confirmed before it is refused.
-    const mayBeMistaken = chosen.kind === "refuse" && event.partial && isByWriter(event, known);
-    return mayBeMistaken ? { kind: "need", fact: "confirmation" } : chosen;
-  }
+  if ("kind" in chosen) return chosen.kind === "refuse" && needBeforeRefusal(matter, chosen.reason) || chosen;
 
   if (event.partial) return { kind: "need", fact: "confirmation" };
   if (!isConfirmed(event)) return { kind: "refuse", reason: "missing-sender-id", rule };
@@ -74,4 +78,10 @@ function choose(matter: Case, matches: Match[]): Match | Verdict | Need {
 const isSpent = ({ rule, named = rule }: Match, { spent }: Ledger): boolean =>
   spent.includes(rule.id) || spent.includes(named.id);
 
-const isByWriter = ({ actor }: Event, { writers }: Facts): boolean => !!actor && !!writers.get(actor.id);
+/** A partial event may match other rules than it seems to. So a writer's is confirmed before one rule's limits refuse it. */
+function needBeforeRefusal({ event: { partial, actor }, facts }: Case, reason: Refusal): Need | undefined {
+  if (!partial || !actor || !BY_ONE_RULE.includes(reason)) return undefined;
+  const writes = facts.writers.get(actor.id);
+  if (writes === undefined) return { kind: "need", fact: "writer", actor };
+  return writes ? { kind: "need", fact: "confirmation" } : undefined;
+}

@@ -27,7 +27,7 @@ export interface ConfirmedWithdrawal {
 /** What a withdrawal looks at in a request. */
 type Request = Pick<PastRequest, "at" | "kind" | "by" | "labels" | "askedAgain"> & {
   /** It is a change of labels whose webhook does not say which. */
-  isOfAnyLabel?: boolean;
+  labelsUnknown?: boolean;
 };
 
 /** An opening or a push may bring labels too, but does not rest on them. */
@@ -36,7 +36,7 @@ const LABELLINGS: Kind[] = ["labeled", "updated"];
 /** An event that has no job yet. It rests on the labels that it added, and on those that its rule `needs`. */
 export function asRequest({ at, kind, actor, added }: Event, needs: string[][] = []): Request {
   const labels = added?.length && LABELLINGS.includes(kind) ? [added, ...needs] : needs;
-  return { at, kind, by: actor?.id, labels, isOfAnyLabel: kind === "labeled" && !added };
+  return { at, kind, by: actor?.id, labels, labelsUnknown: kind === "labeled" && !added };
 }
 
 /** A request that a label made stands while the item has a label from each of these lists. */
@@ -57,7 +57,7 @@ export function concerns(withdrawal: Event, request: Request): boolean {
   const { kind, labels = [] } = request;
   if (!kind) return false;
   if (withdrawal.kind === "unlabeled") {
-    return !!request.isOfAnyLabel ||
+    return !!request.labelsUnknown ||
       labels.flat().some((label) => !withdrawal.removed || hasName(withdrawal.removed, label));
   }
   const closesWithComment = kind !== "opened" && KINDS[kind].text !== null && isOneAct(request, withdrawal);

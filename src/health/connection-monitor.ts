@@ -54,7 +54,7 @@ export class ConnectionMonitor {
   evidence(): ConnectionEvidence {
     const { id, budget, polling } = this.#connection;
     const cycle = polling?.lastCycle;
-    const lastCycle = cycle && { at: cycle.at, byClockNow: Math.round(this.#clock.now() - cycle.age()) };
+    const lastCycle = cycle && { at: cycle.at, correctedAt: Math.round(this.#clock.now() - cycle.age()) };
     const pausedUntil = budget.parts.find((part) => part.paused)?.pause.until;
     return { id, watch: this.#watch, lastCycle, ...this.#known, quota: budget.quota, pausedUntil };
   }

@@ -49,7 +49,7 @@ export interface ConnectionEvidence {
   /** The `watchName` of what this postern is to poll with it, if anything. */
   watch?: string;
   /** The `at` of its own latest cycle, and the time that the clock as it is set now would have given it. */
-  lastCycle?: { at: number; byClockNow: number };
+  lastCycle?: { at: number; correctedAt: number };
   /** The credential's own account, once the forge has named it. */
   login?: string;
   /** The kind of credential, such as `pat` or `app`. */

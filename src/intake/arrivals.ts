@@ -96,7 +96,7 @@ export class Arrivals {
     return { firstDoor };
   }
 
-  /** Has the `standing` entry serve its `twin`'s rules too. False if that entry has changed since it was read. */
+  /** Adds the `twin`'s policy to the `standing` entry. False if that entry has changed since it was read. */
   async #addPolicy(standing: InboxRow, twin: Undecided): Promise<boolean> {
     const { inbox } = this.#parts;
     const entry = withPoliciesOf(standing.value, twin);

@@ -27,7 +27,7 @@ export interface EntryBase {
   received: number;
   /** The fingerprint of the policy that took it in, and that decides it. Absent in a store of format 1 or 2. */
   policy?: string;
-  /** Those of other instances that took the same partial event in. The next decides it if it matches no rule. */
+  /** Those of other instances that took the same partial event in. They are tried in order if it matches no rule. */
   otherPolicies?: string[];
   reported: Reported;
 }

@@ -44,7 +44,7 @@ export class Inquiry {
   #connection: Connection;
   #context: InquiryContext;
   /** The withdrawals that were known at the last decision. */
-  #heard?: string;
+  #knownWithdrawals?: string;
 
   constructor(
     parts: IntakeParts,
@@ -64,8 +64,8 @@ export class Inquiry {
     const { facts } = this;
     const heard = laterWithdrawals(await snapshot.item(entry.event), entry.event).map(withdrawalName).join();
     // The timeline is read again after news of a withdrawal, as only it can order the acts of one second.
-    if (heard !== this.#heard) facts.confirmation = this.named = undefined;
-    this.#heard = heard;
+    if (heard !== this.#knownWithdrawals) facts.confirmation = this.named = undefined;
+    this.#knownWithdrawals = heard;
     facts.ledger = undefined;
     facts.meters.clear();
     facts.progress.clear();
@@ -80,7 +80,7 @@ export class Inquiry {
 
   /** A held request's event with its labels, if the forge can tell those. */
   async withLabels({ event, received }: Held): Promise<Event> {
-    if (!asRequest(event).isOfAnyLabel) return event;
+    if (!asRequest(event).labelsUnknown) return event;
     try {
       const answer = await this.#ask(event, received);
       return ("notYet" in answer ? answer.provisional : answer)?.event ?? event;
@@ -135,10 +135,10 @@ export class Inquiry {
     const { event: confirmed, changes, unverifiable, later } = confirmation;
     if (inboxKey(confirmed) === inboxKey(event)) return confirmation;
 
-    // Its job serves the name that it came under too, so a redelivery needs no lookup.
+    // The delivery's stand-in id ends with it too, so that a redelivery needs no lookup.
     const covers = [confirmed.covers ?? [], event.id ? [] : standInId(event)].flat();
-    // The confirmed event is no good without the changes and the later steps that came with it.
-    const needsMore = changes || unverifiable || later?.length;
+    // A whole event is no good without the changes and the later steps that came with it.
+    const needsMore = !confirmed.partial && (changes || unverifiable || later?.length);
     this.named = { ...needsMore ? event : confirmed, id: confirmed.id, at: confirmed.at, covers };
     return { ...confirmation, event: { ...confirmed, covers } };
   }

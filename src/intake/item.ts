@@ -83,14 +83,14 @@ export function ahead({ line }: ItemRecord, key: string, at: number): string[] {
 }
 
 /** What `heard` has in common with the withdrawals that take back the same. A removal may not name its labels. */
-function looksOf({ event: { kind, actor, removed, presumed, at } }: HeardWithdrawal): string {
+function similarityKey({ event: { kind, actor, removed, presumed, at } }: HeardWithdrawal): string {
   const labels = kind === "unlabeled" ? removed ?? at : undefined;
   return JSON.stringify([kind, actor?.id, labels, presumed]);
 }
 
 /** Keeps only the latest of one person's like withdrawals, as that takes back all that the others do. */
 export function withWithdrawal(item: ItemRecord, heard: HeardWithdrawal): ItemRecord {
-  const like = item.withdrawals.find((other) => looksOf(other) === looksOf(heard));
+  const like = item.withdrawals.find((other) => similarityKey(other) === similarityKey(heard));
   const isKnown = like?.event.at === heard.event.at && like.latest >= heard.latest;
   if (isKnown || (like && like.event.at > heard.event.at)) return item;
   const all = [...item.withdrawals.filter((other) => other !== like), heard];

@@ -82,7 +82,7 @@ async function conclude(
   const earlier = ahead(request.item, request.key, request.event.at);
   const waiting = earlier.length ? wait(request, { kind: "later", reason: "behind_another" }) : undefined;
   if (waiting) return waiting;
-  // Those that everybody in line has waited out lose their places, so that later requests do not wait for them again.
+  // The last in line removes the stuck entries ahead of it, so that later requests do not wait for them again.
   const isLast = withoutEntries(request.item, request.key, ...earlier).line.length === 0;
   const first = isLast ? { ...request, item: withoutEntries(request.item, ...earlier) } : request;
   return verdict.kind === "coalesce"

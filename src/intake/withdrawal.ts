@@ -70,7 +70,13 @@ export async function settleWithdrawal(
     return end(current, { outcome: "ignored", reason: "withdrawal-not-allowed", again: true });
   }
   const ended: InboxRow<Held>[] = [];
-  for (const row of affected.held) if (await endsHeld(parts, withdrawal, row.value, inquiry)) ended.push(row);
+  for (const row of affected.held) {
+    const ends = await endsHeld(parts, withdrawal, row.value, inquiry).catch((error) => {
+      // A held request starts nothing by itself, so a job that may start must not wait for its lookup.
+      if (!affected.requests.length) throw error;
+    });
+    if (ends) ended.push(row);
+  }
   return takeBack(current, withdrawal, { ...affected, held: ended });
 }
 

@@ -4,7 +4,7 @@ import type { Entry } from "../intake/entry.ts";
 import { shelvedEntries } from "../intake/inbox.ts";
 import { isFailure } from "../gate/reasons.ts";
 import type { Store } from "../store/store.ts";
-import { DAY } from "../system/clock.ts";
+import { DAY, SECOND } from "../system/clock.ts";
 import { type Activity, DELIVERY_DOORS, lastDay, onlyPolled, sum } from "./activity.ts";
 import { tellChanges, type ToldChanges } from "./changes.ts";
 import { readWork, type Work } from "./jobs.ts";
@@ -49,7 +49,7 @@ export async function readFigures(
   const [counters, work, inbox, held] = await Promise.all([
     store.history.counters(),
     readWork(store, config, now),
-    readInbox(store),
+    readInbox(store, now),
     shelvedEntries(store, "held", MOST_LISTED),
   ]);
   const day = lastDay(counters, now);
@@ -79,14 +79,14 @@ export async function readFigures(
   };
 }
 
-async function readInbox(store: Store): Promise<Figures["inbox"]> {
+async function readInbox(store: Store, now: number): Promise<Figures["inbox"]> {
   const [waiting, held, rows] = await Promise.all([
     store.count("waiting"),
     store.count("held"),
     shelvedEntries(store, "waiting", MOST_EXAMINED),
   ]);
   const next = rows.map((row) => row.value);
-  const oldestAt = next.length ? Math.min(...next.map(askedAt)) : undefined;
+  const oldestAt = next.length ? Math.min(...next.map((entry) => askedAt(entry, now))) : undefined;
   const waits = next.flatMap((entry) => entry.state !== "held" && entry.wait || []);
   const watching = next.filter(({ state }) => state === "watching").length;
   return {
@@ -98,11 +98,14 @@ async function readInbox(store: Store): Promise<Figures["inbox"]> {
   };
 }
 
-/** A request that reached postern late has waited since it was made. Its last try is dated by the forge's clock too. */
-function askedAt(entry: Entry): number {
+/** A request that reached postern late has waited since it was made. */
+function askedAt(entry: Entry, now: number): number {
   const { event, received } = entry;
   if (entry.state !== "undecided" || entry.released || !event.id) return received;
-  return received - Math.max(0, (entry.wait?.triedAt ?? received) - event.at);
+  // A try is dated by the forge's clock, as the event is. Without one, the two clocks have to be taken to agree.
+  const triedAt = entry.wait?.triedAt;
+  if (triedAt) return Math.min(received, now - (triedAt - event.at));
+  return now - received > SECOND ? Math.min(received, event.at) : received;
 }
 
 function latencyOf(times: number[]): Figures["latency"] {

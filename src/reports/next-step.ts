@@ -68,7 +68,7 @@ export function withSteps(requests: EventReport[], situation: Situation): EventR
     if (request.release) return request.advice;
     if (request.waiting) return firstAdvice(situation.obstacles) ?? request.advice;
     const ids = jobsOf(request);
-    // A job's step stands once, beside the request that started it.
+    // A job's next step is shown only once, beside the request that started it.
     if (!hasStarted(request, ids[0]) && requests.some((other) => hasStarted(other, ids[0]))) return undefined;
     const job = mostPressing(situation.jobs.filter(({ id }) => ids.includes(id)));
     if (!job) {

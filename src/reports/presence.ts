@@ -95,7 +95,7 @@ const overdueAt = ({ at, interval, summary }: Watch): number => at + 3 * Math.ma
 function redated(watch: Watch, instances: Instance[]): Watch {
   const own = instances.flatMap(({ forges }) => forges).flatMap(({ connections }) => connections)
     .find(({ lastCycle }) => lastCycle?.at === watch.at)?.lastCycle;
-  return own && own.byClockNow < watch.at - SECOND ? { ...watch, at: own.byClockNow } : watch;
+  return own && own.correctedAt < watch.at - SECOND ? { ...watch, at: own.correctedAt } : watch;
 }
 
 function cycleOf(watch: Watch, now: number): LastCycle {

@@ -1,14 +1,12 @@
 import { setImmediate } from "node:timers";
 
-const LARGEST_BATCH = 500;
-
 /**
  * Turns a function over many inputs into one over a single input. Calls made in one turn of the event loop,
  * or while `atOnce` batches are under way, share the next batch, in order. If a batch throws, all its calls reject.
  */
 export function batched<In, Out>(
   run: (inputs: In[]) => Out[] | Promise<Out[]>,
-  atOnce: number = 1,
+  { atOnce = 1, largest = 500 }: { atOnce?: number; largest?: number } = {},
 ): (input: In) => Promise<Out> {
   const waiting: { input: In; resolve(output: Out): void; reject(error: unknown): void }[] = [];
   let underWay = 0;
@@ -21,7 +19,7 @@ export function batched<In, Out>(
   }
 
   async function runNext(): Promise<void> {
-    const calls = waiting.splice(0, LARGEST_BATCH);
+    const calls = waiting.splice(0, largest);
     isScheduled = false;
     underWay++;
     try {

@@ -236,3 +236,13 @@ for (const [late, codes] of [[0, []], [10 * MINUTE, ["events-waiting"]]]) {
     equal(await codesAfterBeat(rig), codes);
   });
 }
+
+test("a request's wait is counted once", async () => {
+  await using rig = await Rig.start();
+  await settleIn(rig);
+  const { item } = rig.repo.openIssue();
+  await rig.deliver(rig.github.late(HOUR, () => item.label("agent")), item.comment("@agent go"));
+  await rig.retry(100_000);
+  const { inbox, at } = await readStatus(rig.store, rig.clock.now());
+  equal([inbox.waiting, at - inbox.oldestAt], [2, 100_000]);
+});

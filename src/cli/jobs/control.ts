@@ -19,7 +19,7 @@ import { isRepository, jobsAcross, jobsNamed, readStates, stillWanted, toCancel,
 const STOP_PATIENCE = 10 * SECOND;
 const LOOK_EVERY_MS = 50;
 /** Changes that are made together can share a commit. */
-const AT_ONCE = 250;
+const AT_ONCE = 2000;
 
 /** What was done to one job, or why nothing was. */
 type ControlResult = { done: string } | { refused: string };

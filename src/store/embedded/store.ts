@@ -23,7 +23,8 @@ export class SqliteStore implements Store {
   // Apart, so that a queue file that cannot be written does not stop events from being stored.
   #commitState = batched((changes: Change[]) => this.#apply(changes));
   #commitJobs = batched((changes: Change[]) => this.#apply(changes));
-  #commitWithdrawals = batched((changes: Change[]) => this.#apply(changes));
+  /** Large, as each batch rewrites the queue file. */
+  #commitWithdrawals = batched((changes: Change[]) => this.#apply(changes), { largest: 2000 });
   #commitRetries = batched((changes: Change[]) => this.#apply(changes));
 
   /** Without a `thread`, it writes on the caller's. */

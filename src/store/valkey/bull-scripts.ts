@@ -89,9 +89,12 @@ local function add(id, name, data, now, options)
   return true
 end
 
-local function leaveLine(id)
+-- The search begins at the oldest job, or with a direction of 1 at the newest.
+local function leaveLine(id, direction)
+  direction = direction or -1
   return redis.call("ZREM", "${BULL.delayed}", id) == 1 or redis.call("ZREM", "${BULL.prioritized}", id) == 1
-    or redis.call("LREM", "${BULL.wait}", -1, id) == 1 or redis.call("LREM", "${BULL.paused}", -1, id) == 1
+    or redis.call("LREM", "${BULL.wait}", direction, id) == 1
+    or redis.call("LREM", "${BULL.paused}", direction, id) == 1
 end
 local function leaveActive(id, job)
   redis.call("DEL", job .. ":lock")
@@ -163,7 +166,7 @@ function steps.reinstate(id, job, at, _, attempts)
   return true
 end
 function steps.withdraw(id, job, at, reason)
-  if not leaveLine(id) then
+  if not leaveLine(id, 1) then
     -- It may have been dropped from the line at a resume.
     local name, ended = unpack(redis.call("HMGET", job, "name", "finishedOn"))
     if not name or ended or redis.call("LPOS", "${BULL.active}", id) then return false end

@@ -60,8 +60,8 @@ export class ValkeyStore implements Store {
   #expireScript: Script<number>;
 
   #read = batched((keys: string[]) => this.#redis.hmget(KEYS.rows, ...keys).catch(this.#explain));
-  /** Two at once, so that the next is written while the server applies the last. It takes them in order. */
-  #commit = batched((changes: Change[]) => this.#applyBatch(changes).catch(this.#explain), 2);
+  /** Two at once, so that the next is written while the server applies the last. */
+  #commit = batched((changes: Change[]) => this.#applyBatch(changes).catch(this.#explain), { atOnce: 2 });
   #explain = (error: unknown): never => {
     throw this.#explained(error);
   };

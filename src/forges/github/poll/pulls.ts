@@ -82,9 +82,9 @@ export async function readClosedPull(
   if (!cursor) return [];
   // Its head has not moved since the close, whatever else has.
   const asClosed = (pull: Pull): Pull => ({ ...pull, updated_at: Math.min(pull.updated_at, closedAt) });
-  // The list of open ones may have been read past its opening since the close, without showing it.
-  const longestAgo = Math.max(cursor.floor + SECOND, api.limits.now() - REMEMBERED);
-  const newFrom = Math.min(countsFrom(cursor), longestAgo);
+  // It may have opened and closed between two reads, so the cursor cannot tell whether it is new.
+  const earliestRemembered = Math.max(cursor.floor + SECOND, api.limits.now() - REMEMBERED);
+  const newFrom = Math.min(countsFrom(cursor), earliestRemembered);
   return await api.json(`/repositories/${repo.id}/pulls/${number}`, Pull, { paced: true })
     .then((pull) => [...differences(api, repo, asClosed(pull), cursor.floor, newFrom)], noneIfGone);
 }

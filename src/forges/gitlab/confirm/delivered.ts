@@ -20,7 +20,7 @@ export interface Clues {
   act: Act["type"];
   /** It is an issue that is not confidential, so a token that finds none cannot blame its role. */
   isOpenToAll?: boolean;
-  /** The delivery may be of an earlier act than it is named after, so its text and its head are of no use. */
+  /** The delivery may describe an earlier act like this one, so the text and the head are to be read afresh. */
   isOutdated?: boolean;
 }
 
