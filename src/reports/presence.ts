@@ -4,7 +4,7 @@ import { FORGE_NAMES, kindNamed } from "../forges/registry.ts";
 import { type ConnectionEvidence, type Rejections, watchName } from "../health/evidence.ts";
 import { type Instance, readInstances } from "../health/heartbeat.ts";
 import { shelved, type Store } from "../store/store.ts";
-import { SECOND } from "../system/clock.ts";
+import { MINUTE, SECOND } from "../system/clock.ts";
 import { type RunningConfig, runningConfigOf } from "./running-config.ts";
 
 export interface LiveConnection extends ConnectionEvidence {
@@ -51,7 +51,7 @@ export async function readPresence(store: Store, now: number): Promise<Presence>
     readInstances(store, now),
     shelved<Watch>(store, "watches"),
   ]);
-  const published = rows.map((row) => cycleOf(redated(row.value, instances), now));
+  const published = rows.map((row) => cycleOf(redated(row.value, instances, now), now));
   const connections = instances.flatMap((instance) => connectionsOf(instance, published));
   const cycles = currentCycles(published, connections);
   const config = await runningConfigOf(store, instances);
@@ -92,7 +92,9 @@ function doorsOf(instances: Instance[]): LiveDoor[] {
 const overdueAt = ({ at, interval, summary }: Watch): number => at + 3 * Math.max(interval, summary.ms);
 
 /** A clock that was set back since would make a cycle look more recent than it is. */
-function redated(watch: Watch, instances: Instance[]): Watch {
+function redated(watch: Watch, instances: Instance[], now: number): Watch {
+  // One that lies ahead vouches for nothing anyway.
+  if (watch.at > now + MINUTE) return watch;
   const own = instances.flatMap(({ forges }) => forges).flatMap(({ connections }) => connections)
     .find(({ lastCycle }) => lastCycle?.at === watch.at)?.lastCycle;
   return own && own.correctedAt < watch.at - SECOND ? { ...watch, at: own.correctedAt } : watch;
