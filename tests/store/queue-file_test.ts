@@ -91,6 +91,21 @@ test("what take() could not hand over goes back before what came meanwhile", () 
   equal(queue.text(), lines("bcd"));
 });
 
+test("a pause stops a take() that is under way at the next line", () => {
+  using queue = queueWith({ "": lines("abc") });
+  equal(queue.take(Infinity, () => queue.pause()), 1);
+  equal([queue.taken(), queue.text()], ["", lines("bc")]);
+  queue.resume();
+  equal(queue.taken(), lines("bc"));
+});
+
+test("take() fails, and hands over nothing, if it cannot tell whether the queue is paused", () => {
+  using queue = queueWith({ "": lines("a") });
+  Deno.symlinkSync(`${queue.path}.paused`, `${queue.path}.paused`);
+  throws(() => queue.taken(), /symbolic links/);
+  equal(queue.text(), lines("a"));
+});
+
 test("a line larger than any buffer stays whole", () => {
   using queue = queueWith();
   const body = "é".repeat(1_000_000);

@@ -1,19 +1,11 @@
 import { Buffer } from "node:buffer";
 import { dirname } from "node:path";
 import { UsageError } from "../../system/errors.ts";
-import { ifPresent } from "../../system/files.ts";
+import { exists, ifPresent } from "../../system/files.ts";
 import type { QueueState } from "../queue.ts";
 import { countJobLines, countPathOf } from "./line-count.ts";
 import { idOf, isJob, type JobLine, linesAt, openAtEnd, writeLines } from "./lines.ts";
-import {
-  exists,
-  lockAndRecover,
-  moved,
-  pathsOf,
-  type QueuePaths,
-  remove,
-  syncDirectoryOf,
-} from "./queue-lock.ts";
+import { lockAndRecover, moved, pathsOf, type QueuePaths, remove, syncDirectoryOf } from "./queue-lock.ts";
 import { returnAbandoned, takeLines } from "./take.ts";
 
 /** Whoever asks for the state reads about this much at most. */

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { dirname } from "node:path";
-import { ifPresent } from "../../system/files.ts";
+import { exists, ifPresent } from "../../system/files.ts";
 import { idOf, linesAt, openAtEnd, writeLines } from "./lines.ts";
 
 /** The queue file and those that postern keeps beside it. */
@@ -36,7 +36,6 @@ const LONGEST_APPEND = 5000;
 /** Another process has the lock. */
 export class Busy extends Error {}
 
-export const exists = (path: string): boolean => !!ifPresent(() => Deno.lstatSync(path));
 export const remove = (path: string): void => ifPresent(() => Deno.removeSync(path));
 
 /** Renames `from` if it exists, and tells whether it did. */

@@ -1,9 +1,10 @@
 // Handing over the lines of the queue file, one at a time, to a reader that may be slow or die.
 import type { Buffer } from "node:buffer";
-import { ifPresent } from "../../system/files.ts";
+import { existsSync } from "node:fs";
+import { exists, ifPresent } from "../../system/files.ts";
 import { countJobLines, countPathOf } from "./line-count.ts";
 import { isJob, linesAt, TAKEN, writeLines } from "./lines.ts";
-import { Busy, exists, lock, lockAndRecover, moved, type QueuePaths, remove } from "./queue-lock.ts";
+import { Busy, lock, lockAndRecover, moved, type QueuePaths, remove } from "./queue-lock.ts";
 
 export function takeLines(paths: QueuePaths, limit: number, handOver: (line: Buffer) => void): number {
   const { queue, taking } = paths;
@@ -39,7 +40,9 @@ function takeClaimed(paths: QueuePaths, limit: number, handOver: (line: Buffer) 
   try {
     for (const line of linesAt(paths.taking)) {
       if (isJob(line)) {
-        if (taken === limit || exists(paths.paused)) return taken;
+        // Not `exists`, which builds an error for an absent file: that takes longer than handing over a line.
+        // What this call passes over, such as a folder that cannot be read, fails the steps before and after the loop.
+        if (taken === limit || existsSync(paths.paused)) return taken;
         handOver(line);
         taken++;
         marks.seekSync(offset, Deno.SeekMode.Start);
