@@ -38,10 +38,19 @@ const HIDDEN = [
   '<div title="a\n\nEVIL\n\n">',
   "<EVIL> <a-EVIL/>",
   "<span hidden>EVIL <span>EVIL</span> EVIL</span>",
+  '<div title="a"hidden>EVIL</div>',
+  '<div style  =  "display: none">EVIL</div>',
+  "a <video></video\u00A0>EVIL",
+  "a <video></video \u00A0>EVIL",
+  "<div><video></video\u00A0>EVIL",
+  "<div><video></video<a>EVIL",
+  'a <b c=d\u00A0$ title="EVIL"> <b\u00A0title="EVIL">',
   '<p style="display: none">\n\n```\nEVIL\n```\n\n</p>',
   "<style>EVIL</style> <script>EVIL</script>\n\n<template>EVIL</template> <video>EVIL</video>",
   "```js EVIL\ncode\n```",
   "```mermaid\ngraph TD\n%% EVIL\n```",
+  "```\tmermaid\n%% a\u2028EVIL\n```",
+  "~~~\tMath\n% a\u2028EVIL\n~~~",
   "$\\phantom{a{b} EVIL}$",
   "| a |\n| - |\n| b | EVIL |",
   "a | b\n-|-\n` | <!-- EVIL --> `",
@@ -145,5 +154,13 @@ Deno.test("a long text of any hostile shape ends, and does not multiply", () => 
       const text = start + shape.repeat(200_000 / shape.length) + "x";
       ok(visibleMarkdown(text, "github").length <= 4 * text.length);
     }
+  }
+});
+
+Deno.test("a tag that never ends is kept, whatever spaces its values hold", () => {
+  // A pattern that could read each attribute in two ways would never end.
+  for (const space of ["\u00A0", "\u2003", "\u2028", "\u3000"]) {
+    const text = `x <a${` b=c${space}d`.repeat(5000)}`;
+    equal(visibleMarkdown(text, "github"), text);
   }
 });

@@ -1,9 +1,21 @@
 // What HTML hides. A comment or an element that one block opens may hide the blocks after it.
 import { BLOCK_TAGS } from "../prose/blocks.ts";
 
-const ATTRIBUTE = /\s+[a-z_:][\w:.-]*(?:\s*=\s*(?:[^ \n"'=<>`]+|'[^']*'|"[^"]*"))?/.source;
-/** A tag as Markdown takes it. */
-export const TAG = new RegExp(`<[a-z][a-z\\d-]*(?:${ATTRIBUTE})*\\s*/?>|</[a-z][a-z\\d-]*\\s*>`, "iy");
+/** No character may be both a `space` and part of a value, or an unfinished tag would take exponential time. */
+function openingTag(space: string): string {
+  const value = `[^${space}"'=<>\`]+|'[^']*'|"[^"]*"`;
+  const attribute = `[${space}]+[a-z_:][\\w:.-]*(?:[${space}]*=[${space}]*(?:${value}))?`;
+  return `<[a-z][a-z\\d-]*(?:${attribute})*[${space}]*/?>`;
+}
+const CLOSING_TAG = /<\/[a-z][a-z\d-]*[ \t\n]*>/.source;
+
+/**
+ * A tag as Markdown takes it. Some forges know only ASCII's spaces in it, and others all of Unicode's. So an
+ * opening tag counts if any forge sees it, and a closing tag only if all do.
+ */
+export const TAG = new RegExp([openingTag(" \\t\\n\\v\\f"), openingTag("\\s"), CLOSING_TAG].join("|"), "iy");
+/** As a browser reads it. */
+const TAG_NAME = /(?<=^<\/?)[^ \t\n\f/>]+/;
 
 const names = (list: string): RegExp => new RegExp(`^(?:${list})$`);
 
@@ -20,7 +32,8 @@ const HIDES_CONTENT = names(
 );
 const HIDING_ATTRIBUTE =
   /[\s"'/]hidden(?![\w-])|display\s*:\s*none|visibility\s*:|(?:opacity|font-size)\s*:\s*0(?!\.\d*[1-9])|color\s*:\s*transparent/i;
-const QUOTED_VALUE = /(?<!style\s?)=\s?(?:"[^"]*"|'[^']*')/gi;
+/** The value of any attribute but `style`. Its words hide nothing. */
+const QUOTED_VALUE = /=(?<!style\s*=)\s*(?:"[^"]*"|'[^']*')/gi;
 
 /** Follows the HTML of one text from block to block. */
 export class HtmlState {
@@ -43,7 +56,7 @@ export class HtmlState {
   /** Takes in a whole tag, and gives what is left of it: never its attributes. */
   readTag(tag: string): string {
     const isClosing = tag[1] === "/";
-    const name = /[^\s/<>]+/.exec(tag)?.[0].toLowerCase() ?? "";
+    const name = TAG_NAME.exec(tag)?.[0].toLowerCase() ?? "";
     if (this.#element) {
       if (name === this.#element.name) this.#element.depth += isClosing ? -1 : 1;
       if (!this.#element.depth) this.#element = undefined;
@@ -51,7 +64,7 @@ export class HtmlState {
     }
     // As in "the <title> is wrong".
     if (this.#showsRawTags && IS_RAW.test(name) && !this.#closedRawTags.has(name)) return `<${name}>`;
-    const hides = HIDES_CONTENT.test(name) || HIDING_ATTRIBUTE.test(tag.replace(QUOTED_VALUE, ""));
+    const hides = HIDES_CONTENT.test(name) || HIDING_ATTRIBUTE.test(tag.replace(QUOTED_VALUE, " "));
     if (hides && !isClosing && !VOID.test(name)) {
       this.#element = { name, depth: 1 };
       return "";

@@ -23,9 +23,11 @@ const HTML_RULES: HtmlRules = {
 /** To Markdown these are letters, though JavaScript trims them. */
 const ODD_SPACE = /[^\S \t\n]/g;
 const FOOTNOTE = /^\[\^([^\]\s]+)\]:/;
-const FENCE_INFO = /^(.*?(?:`{3,}|~{3,}) *[\w+#.-]{0,20}).*/s;
+const FENCE_INFO = /^(.*?(?:`{3,}|~{3,})\s*[\w+#.-]{0,20}).*/s;
 const DELIMITER_CELL = /^ *:?-+:? *$/;
 const HEADING_ATTRIBUTES = / \{(?=[^{}]*[#.=])[^{}]*\}$/;
+const HIDDEN_IN_DIAGRAM = /(?:%%|\bacc(?:Title|Descr)\b)[^\n]*/g;
+const HIDDEN_IN_FORMULA = /(?:(?<!\\)%|\\[hv]?phantom)[^\n]*/g;
 /** Every later line of a passage gets its indent, which must not multiply its size. */
 const MOST_INDENT = 12;
 
@@ -147,8 +149,9 @@ function visiblePassage({ type, lines, markers, footnote }: Passage, page: Page)
 /** Diagrams and formulas are drawn, so their source can hide text too. */
 function visibleCode(lines: string[]): string {
   const code = lines.join("\n");
-  if (/(?:```|~~~) *mermaid$/i.test(lines[0])) return code.replace(/(?:%%|\bacc(?:Title|Descr)\b).*/g, "");
-  return /(?:```|~~~) *math$/i.test(lines[0]) ? code.replace(/(?:(?<!\\)%|\\[hv]?phantom).*/g, "") : code;
+  const language = /(?:```|~~~)\s*(\w+)$/.exec(lines[0])?.[1].toLowerCase();
+  if (language === "mermaid") return code.replace(HIDDEN_IN_DIAGRAM, "");
+  return language === "math" ? code.replace(HIDDEN_IN_FORMULA, "") : code;
 }
 
 const cellsOf = (row: string): string[] => row.replace(/^\||(?<!\\)\|$/g, "").split(/(?<!\\)\|/);
