@@ -1,11 +1,11 @@
 // Which rule serves an operator's `postern request`. Asking stands in for whatever fires a rule, and for none of its limits.
-import { hasName, sameName } from "../system/text.ts";
+import { hasName } from "../system/text.ts";
 import type { Event } from "./event.ts";
 import { labelsSatisfy, mayBeNamed } from "./item-fit.ts";
 import type { Match } from "./match.ts";
 import type { Refusal } from "./reasons.ts";
 import { ownLabels, type Policy, type Rule, topicOf } from "./rule.ts";
-import { appliesTo } from "./scope.ts";
+import { appliesTo, runsIn } from "./scope.ts";
 
 type Subject = Pick<Event, "forge" | "repo" | "item">;
 
@@ -13,8 +13,7 @@ type Subject = Pick<Event, "forge" | "repo" | "item">;
 export const rulesFor = (subject: Subject, policy: Policy): Rule[] =>
   policy.rules.filter((rule) => {
     const { forge, repo } = subject;
-    const isHere = !repo.repository || sameName(repo.repository, rule.run.repository ?? "");
-    return rule.dialect.name === forge && isHere && appliesTo(rule, policy, repo) &&
+    return rule.dialect.name === forge && runsIn(rule, repo) && appliesTo(rule, policy, repo) &&
       mayBeNamed(rule, subject);
   });
 

@@ -1,12 +1,12 @@
 import { type Event, isConfirmed } from "./event.ts";
-import type { Facts, Ledger, Need } from "./facts.ts";
+import { type Facts, hasWriteAccess, type Ledger, type Need } from "./facts.ts";
 import { checkChanges } from "./changes.ts";
 import { type Match, match } from "./match.ts";
 import { checkPeople } from "./people.ts";
 import type { Refusal } from "./reasons.ts";
 import type { Policy } from "./rule.ts";
 import { checkSpending } from "./spending.ts";
-import { whatStands } from "./timeline.ts";
+import { judgeLaterSteps, whatStands } from "./timeline.ts";
 import type { Verdict } from "./verdict.ts";
 import { checkNotWithdrawn, labelsNeeded } from "./withdrawal.ts";
 
@@ -40,7 +40,8 @@ export function decide(
   if (ledger.ending) return { kind: "duplicate", of: ledger.ending };
   const rule = typeof matched === "string" ? undefined : matched[0].rule;
   if (confirmation?.lapsed) return { kind: "refuse", reason: confirmation.lapsed, rule };
-  const event = whatStands(observed, policy, known);
+  const later = judgeLaterSteps(observed, policy, known);
+  const event = whatStands(observed, later);
   if (typeof event === "string") return { kind: "refuse", reason: event, rule };
   if (event.kind === "need") return event;
   // It has fewer labels if some were taken back.
@@ -56,7 +57,7 @@ export function decide(
 
   if (event.partial) return { kind: "need", fact: "confirmation" };
   if (!isConfirmed(event)) return { kind: "refuse", reason: "missing-sender-id", rule };
-  const withdrawn = checkNotWithdrawn(event, chosen, ledger.withdrawals, policy, known);
+  const withdrawn = checkNotWithdrawn(matter, chosen, later);
   if (typeof withdrawn === "string") return { kind: "refuse", reason: withdrawn, rule: chosen.rule };
   const verdict = withdrawn ?? checkChanges(matter, chosen) ?? checkSpending(matter, event, chosen);
   return verdict.kind === "hold" ? { ...verdict, needsLabels: labelsNeeded(event, chosen) } : verdict;
@@ -81,7 +82,7 @@ const isSpent = ({ rule, named = rule }: Match, { spent }: Ledger): boolean =>
 /** A partial event may match other rules than it seems to. So a writer's is confirmed before one rule's limits refuse it. */
 function needBeforeRefusal({ event: { partial, actor }, facts }: Case, reason: Refusal): Need | undefined {
   if (!partial || !actor || !BY_ONE_RULE.includes(reason)) return undefined;
-  const writes = facts.writers.get(actor.id);
-  if (writes === undefined) return { kind: "need", fact: "writer", actor };
+  const writes = hasWriteAccess(actor, facts);
+  if (typeof writes === "object") return writes;
   return writes ? { kind: "need", fact: "confirmation" } : undefined;
 }

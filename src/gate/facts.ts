@@ -100,6 +100,9 @@ export interface Facts {
 
 export const meterName = (meter: Meter): string => meter === "self" ? meter : meter.rule;
 
+export const hasWriteAccess = (actor: Actor, { writers }: Facts): boolean | Need =>
+  writers.get(actor.id) ?? { kind: "need", fact: "writer", actor };
+
 export const noFacts = (now: number): Facts => ({
   now,
   waived: { holds: {} },

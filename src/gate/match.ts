@@ -8,7 +8,7 @@ import { type Heard, listen } from "./listen.ts";
 import type { Refusal } from "./reasons.ts";
 import { hasActionFor, type On, ownLabels, type Policy, type Rule, topicOf } from "./rule.ts";
 import { mayBeJoined } from "./run.ts";
-import { appliesTo } from "./scope.ts";
+import { appliesTo, runsIn } from "./scope.ts";
 
 export interface Match {
   rule: Rule;
@@ -85,10 +85,8 @@ export function placeByRule(policy: Policy, eventIn: (repository: string) => Eve
   return (matching ?? tries.find(({ rule, event }) => listensFor(rule, event)))?.event;
 }
 
-function listensFor({ topics, run }: Rule, { kind, item, repo }: Event): boolean {
-  if (repo.repository && !sameName(repo.repository, run.repository ?? "")) return false;
-  return topics.includes(topicOf(item.type, kind));
-}
+const listensFor = (rule: Rule, { kind, item, repo }: Event): boolean =>
+  runsIn(rule, repo) && rule.topics.includes(topicOf(item.type, kind));
 
 function tryRule(rule: Rule, event: Event, policy: Policy, heard: Heard): Trial {
   if (rule.on.type === "comment") return tryPhrase(rule, event, policy, heard);

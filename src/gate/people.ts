@@ -2,7 +2,7 @@
 import { hasName } from "../system/text.ts";
 import type { Case } from "./decide.ts";
 import type { Actor } from "./event.ts";
-import type { Facts, Need } from "./facts.ts";
+import { type Facts, hasWriteAccess, type Need } from "./facts.ts";
 import { KINDS } from "./kinds.ts";
 import { isCalled, listsBot, type Match, rulesOf } from "./match.ts";
 import type { Refusal } from "./reasons.ts";
@@ -29,8 +29,8 @@ export function unlessWriter<T>(
 ): T | Need | undefined {
   if (!actor) return otherwise;
   if (rulesOf(match).every((rule) => listsBot(rule, actor))) return undefined;
-  const writes = facts.writers.get(actor.id);
-  if (writes === undefined) return { kind: "need", fact: "writer", actor };
+  const writes = hasWriteAccess(actor, facts);
+  if (typeof writes === "object") return writes;
   return writes ? undefined : otherwise;
 }
 

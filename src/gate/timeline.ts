@@ -1,11 +1,11 @@
 // What was done to an item after an event, in the same words for every forge, and what that leaves of the event.
-import { sameName } from "../system/text.ts";
+import { hasName, sameName } from "../system/text.ts";
 import type { Confirmation, Edit } from "./confirmation.ts";
 import type { Actor, Event } from "./event.ts";
 import type { Facts, Need } from "./facts.ts";
 import type { Refusal } from "./reasons.ts";
 import type { Policy } from "./rule.ts";
-import { asRequest, concerns } from "./withdrawal.ts";
+import { asRequest, concerns, labelsThatAsk } from "./withdrawal.ts";
 import { mayWithdraw } from "./withdrawer.ts";
 
 /** One thing that was done to an item. A change of several labels, or of several people, is a step for each. */
@@ -38,21 +38,32 @@ const CHANGED_BY: Record<string, Edit["of"]> = {
   pushed: "head",
 };
 
-/**
- * What is left of a request after the steps that its confirmation lists: the event, without any labels that were
- * taken back, or else the reason why nothing is left.
- */
-export function whatStands(event: Event, policy: Policy, facts: Facts): Event | Refusal | Need {
-  const own = stepsOf(event);
-  const counted: TimelineStep[] = [];
-  for (const step of facts.confirmation?.later ?? []) {
-    if (!closesOn(step, event) && !own.some((earlier) => undoes(step, earlier))) continue;
-    const withdraws = isClose(step) || step.kind === "unlabeled";
-    const counts = !withdraws || mayWithdraw(step.actor, event.item, policy, facts);
-    if (typeof counts === "object") return counts;
-    if (counts) counted.push(step);
-  }
+export interface JudgedStep extends TimelineStep {
+  /** Whether the step has any effect, or the fact that will tell. That is fetched only if the step bears on a request. */
+  counts: boolean | Need;
+}
 
+/** The steps after a confirmed event. A close or a label's removal counts only if its actor may withdraw a request. */
+export function judgeLaterSteps({ item }: Event, policy: Policy, facts: Facts): JudgedStep[] {
+  return (facts.confirmation?.later ?? []).map((step) => {
+    const withdraws = isClose(step) || step.kind === "unlabeled";
+    return { ...step, counts: !withdraws || mayWithdraw(step.actor, item, policy, facts) };
+  });
+}
+
+/**
+ * What is left of a request after the `later` steps: the event, without any labels that were taken back, or else
+ * the reason why nothing is left.
+ */
+export function whatStands(event: Event, later: JudgedStep[]): Event | Refusal | Need {
+  const own = stepsOf(event);
+  const relevant = later.filter((step) =>
+    closesOn(step, event) || own.some((earlier) => undoes(step, earlier))
+  );
+  const need = relevant.map(({ counts }) => counts).find((counts) => typeof counts === "object");
+  if (need) return need;
+
+  const counted = relevant.filter(({ counts }) => counts);
   const left = own.filter((step) => !isUndone(step, counted));
   if (!left.length) return "undone";
   if (counted.some((step) => closesOn(step, event))) return "item-closed";
@@ -90,7 +101,7 @@ export function labelsAfter(event: Event, later: TimelineStep[], today: string[]
     return kind === "unlabeled" ? [...others, label] : others;
   }, today);
   // Today's labels can already lack one whose removal the timeline has yet to show.
-  return [...labels, ...added.filter((label) => !labels.some((other) => sameName(other, label)))];
+  return [...labels, ...added.filter((label) => !hasName(labels, label))];
 }
 
 /** The label or the person that a step is about. */
@@ -109,11 +120,10 @@ const closesOn = (step: TimelineStep, request: Event): boolean =>
   concerns({ ...request, kind: "closed", at: step.at, actor: step.actor }, asRequest(request));
 
 /** The event as a timeline would list it. */
-function stepsOf({ kind, at, actor, added, removed, invited, review }: Event): TimelineStep[] {
+function stepsOf(event: Event): TimelineStep[] {
+  const { kind, at, actor, removed, invited, review } = event;
   if (kind === "unlabeled" && removed?.length) return removed.map((label) => ({ kind, at, actor, label }));
-  // An opening or a push may bring labels too, but does not rest on them.
-  if ((kind === "labeled" || kind === "updated") && added?.length) {
-    return added.map((label) => ({ kind: "labeled", at, actor, label }));
-  }
+  const added = labelsThatAsk(event);
+  if (added.length) return added.map((label) => ({ kind: "labeled", at, actor, label }));
   return [{ kind: review?.state === "approved" ? "approved" : kind, at, actor, invited }];
 }

@@ -1,11 +1,13 @@
 // Which requests a closed item, a removed label or a newer push takes back.
 import { hasName } from "../system/text.ts";
+import type { Case } from "./decide.ts";
 import { type Event, isOneAct } from "./event.ts";
 import type { Facts, Need, PastRequest } from "./facts.ts";
-import { type Kind, KINDS } from "./kinds.ts";
+import { KINDS } from "./kinds.ts";
 import type { Match } from "./match.ts";
 import type { Refusal } from "./reasons.ts";
 import type { Policy } from "./rule.ts";
+import type { JudgedStep } from "./timeline.ts";
 import { mayWithdraw } from "./withdrawer.ts";
 
 export type WithdrawnBy = "closed" | "label-removed" | "newer-push";
@@ -30,12 +32,15 @@ type Request = Pick<PastRequest, "at" | "kind" | "by" | "labels" | "askedAgain">
   labelsUnknown?: boolean;
 };
 
-/** An opening or a push may bring labels too, but does not rest on them. */
-const LABELLINGS: Kind[] = ["labeled", "updated"];
+/** The added labels that are the request itself. An opening or a push may bring labels too, but does not rest on them. */
+export const labelsThatAsk = ({ kind, added = [] }: Event): string[] =>
+  kind === "labeled" || kind === "updated" ? added : [];
 
 /** An event that has no job yet. It rests on the labels that it added, and on those that its rule `needs`. */
-export function asRequest({ at, kind, actor, added }: Event, needs: string[][] = []): Request {
-  const labels = added?.length && LABELLINGS.includes(kind) ? [added, ...needs] : needs;
+export function asRequest(event: Event, needs: string[][] = []): Request {
+  const { at, kind, actor, added } = event;
+  const asking = labelsThatAsk(event);
+  const labels = asking.length ? [asking, ...needs] : needs;
   return { at, kind, by: actor?.id, labels, labelsUnknown: kind === "labeled" && !added };
 }
 
@@ -107,25 +112,23 @@ export function checkWithdrawal(
 export const withdrawalName = ({ event }: HeardWithdrawal): string =>
   `${event.kind} ${event.delivery} ${event.removed}`;
 
-/** Why `event` is refused, if its timeline shows a withdrawal that has ended it, or one was heard before. */
+/** Why the event is refused, if a `later` step took a label that `match` needs, or a withdrawal was heard before. */
 export function checkNotWithdrawn(
-  event: Event,
+  { event, policy, facts }: Case,
   match: Match,
-  heardOnItem: HeardWithdrawal[],
-  policy: Policy,
-  facts: Facts,
+  later: JudgedStep[],
 ): Refusal | Need | undefined {
   let request: Request & Pick<PastRequest, "withdrawn"> = asRequest(event, labelsNeeded(event, match));
-  for (const { kind, label, actor } of facts.confirmation?.later ?? []) {
+  for (const { kind, label, counts } of later) {
     if (kind !== "unlabeled" || !label) continue;
     const removal: Event = { ...event, kind, removed: [label] };
-    const counts = concerns(removal, request) && mayWithdraw(actor, event.item, policy, facts);
+    if (!counts || !concerns(removal, request)) continue;
     if (typeof counts === "object") return counts;
-    if (counts) request = afterWithdrawal(request, removal);
+    request = afterWithdrawal(request, removal);
     if (request.withdrawn) return "undone";
   }
 
-  for (const heard of heardOnItem) {
+  for (const heard of facts.ledger.withdrawals) {
     if (!mayComeAfter(heard, request)) continue;
     const withdrawal = checkWithdrawal(heard, policy, facts);
     if (typeof withdrawal === "string") continue;

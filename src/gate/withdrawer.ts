@@ -1,7 +1,7 @@
 // Who may take a request back.
 import { hasName } from "../system/text.ts";
 import type { Actor, Item } from "./event.ts";
-import type { Facts, Need } from "./facts.ts";
+import { type Facts, hasWriteAccess, type Need } from "./facts.ts";
 import type { Policy } from "./rule.ts";
 
 /**
@@ -12,15 +12,15 @@ export function mayWithdraw(
   actor: Actor | null | undefined,
   { author }: Item,
   { self }: Policy,
-  { ownIds, writers }: Facts,
+  facts: Facts,
 ): boolean | Need {
   // An item whose author is deleted too may have been closed by them.
   if (!actor) return author !== null;
   if (Array.isArray(self) && hasName(self, actor.login)) return false;
   if (self === "credential") {
-    if (!ownIds) return { kind: "need", fact: "ownIds" };
-    if (ownIds.includes(actor.id)) return false;
+    if (!facts.ownIds) return { kind: "need", fact: "ownIds" };
+    if (facts.ownIds.includes(actor.id)) return false;
   }
   if (actor.id !== author?.id) return true;
-  return writers.get(actor.id) ?? { kind: "need", fact: "writer", actor };
+  return hasWriteAccess(actor, facts);
 }
