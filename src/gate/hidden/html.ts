@@ -38,7 +38,7 @@ const QUOTED_VALUE = /=(?<!style\s*=)\s*(?:"[^"]*"|'[^']*')/gi;
 /** Follows the HTML of one text from block to block. */
 export class HtmlState {
   /** What ends the comment or the attribute that an earlier block left open. */
-  awaited?: RegExp;
+  awaitedCloser?: RegExp;
   #element?: { name: string; depth: number };
   #closedRawTags: Set<string>;
   #showsRawTags: boolean;
@@ -50,7 +50,7 @@ export class HtmlState {
   }
 
   get isHiding(): boolean {
-    return this.awaited !== undefined || this.#element !== undefined;
+    return this.awaitedCloser !== undefined || this.#element !== undefined;
   }
 
   /** Takes in a whole tag, and gives what is left of it: never its attributes. */

@@ -28,10 +28,12 @@ const IMAGE_ATTRIBUTES = /\{[^{}\n]*\}/y;
 const LONGEST_CODE_MARK = 80;
 
 /** How comments, and the other things that a browser skips, start and end in Markdown. */
-const SKIPPED: [RegExp, string][] = [[/<!--/y, "-->"], [/<\?/y, "?>"], [/<!\[CDATA\[/y, "]]>"], [
-  /<![a-z]/iy,
-  ">",
-]];
+const SKIPPED = [
+  { opener: /<!--/y, closer: "-->" },
+  { opener: /<\?/y, closer: "?>" },
+  { opener: /<!\[CDATA\[/y, closer: "]]>" },
+  { opener: /<![a-z]/iy, closer: ">" },
+];
 const COMMENT_END = /--!?>/g;
 /** Where an open attribute ends depends on the HTML that the forge writes, so it hides all the rest. */
 const NEVER = /(?!)/g;
@@ -50,11 +52,12 @@ export class InlineReader {
   #pieces: string[] = [];
   #at = 0;
   #brackets: Bracket[] = [];
+  /** Where the text of the latest bracket starts. A label holds no other bracket. */
   #lastBracket = 0;
   /** A link holds no other, so brackets before this open none. */
   #lastLink = 0;
-  /** The last piece that has something to see. */
-  #lastInk = -1;
+  #lastVisiblePiece = -1;
+  /** Where the latest bare address, such as `https://a.b/c`, ends. */
   #addressEnd = 0;
   /** False once forges may disagree on what is code. Nothing is then spared for being code. */
   #trustsCode = true;
@@ -71,8 +74,8 @@ export class InlineReader {
   read(): string {
     const { html } = this.#page;
     // Outside a block of HTML, the `>` of a closer is escaped and closes nothing.
-    if (html.awaited && !this.#isHtml) return "";
-    if (html.awaited) this.#skipPast(html.awaited, 0);
+    if (html.awaitedCloser && !this.#isHtml) return "";
+    if (html.awaitedCloser) this.#skipPast(html.awaitedCloser, 0);
     const marks = this.#isHtml ? IN_HTML : IN_MARKDOWN;
     for (let mark; (mark = matchAt(marks, this.#source, this.#at));) {
       this.#keepUpTo(mark.index);
@@ -118,18 +121,18 @@ export class InlineReader {
     if (!matchAt(/<\/?[a-z]/iy, source, at)) return this.#skipPast(/>/g, at + 2);
     const { end, isInQuotes } = endOfTag(source, at);
     this.#replace(end, html.readTag(source.slice(at, end)));
-    if (isInQuotes) html.awaited = NEVER;
+    if (isInQuotes) html.awaitedCloser = NEVER;
   }
 
   /** What starts with `<` in Markdown, which takes it for HTML only if it is whole. */
   #readAngle(): void {
     const [source, at, { html }] = [this.#source, this.#at, this.#page];
-    const closer = SKIPPED.find(([opener]) => matchAt(opener, source, at))?.[1];
+    const closer = SKIPPED.find(({ opener }) => matchAt(opener, source, at))?.closer;
     if (closer && this.#lastClosers.getOrInsertComputed(closer, () => source.lastIndexOf(closer)) >= at + 2) {
       const end = source.indexOf(closer, at + 2) + closer.length;
       // A browser may end it sooner, and find in the rest something that hides what follows.
       new InlineReader(source.slice(at, end), this.#page, true).read();
-      this.#at = html.awaited ? source.length : end;
+      this.#at = html.awaitedCloser ? source.length : end;
       return;
     }
     const tag = matchAt(TAG, source, at)?.[0];
@@ -147,12 +150,13 @@ export class InlineReader {
       this.#at = this.#source.length;
       return;
     }
-    if (!opener.isImage) this.#lastLink = opener.from;
     if (opener.isImage) {
       this.#dropFrom(opener.piece);
       const attributes = matchAt(IMAGE_ATTRIBUTES, this.#source, target.end)?.[0] ?? "";
-      this.#replace(target.end + (/[`<]/.test(attributes) ? 0 : attributes.length), "[image]");
-    } else if (this.#lastInk <= opener.piece) {
+      return this.#replace(target.end + (/[`<]/.test(attributes) ? 0 : attributes.length), "[image]");
+    }
+    this.#lastLink = opener.from;
+    if (this.#lastVisiblePiece <= opener.piece) {
       this.#dropFrom(opener.piece);
       this.#at = target.end;
     } else {
@@ -184,13 +188,13 @@ export class InlineReader {
 
   #skipPast(closer: RegExp, from: number): void {
     const found = matchAt(closer, this.#source, from);
-    this.#page.html.awaited = found ? undefined : closer;
+    this.#page.html.awaitedCloser = found ? undefined : closer;
     this.#at = found ? found.index + found[0].length : this.#source.length;
   }
 
   #dropFrom(piece: number): void {
     this.#pieces.length = Math.min(piece, this.#pieces.length);
-    this.#lastInk = Math.min(this.#lastInk, piece - 1);
+    this.#lastVisiblePiece = Math.min(this.#lastVisiblePiece, piece - 1);
   }
 
   #keepUpTo(end: number): void {
@@ -201,7 +205,9 @@ export class InlineReader {
   #replace(end: number, text: string): void {
     this.#at = end;
     if (!text || this.#page.html.isHiding) return;
-    if (!/^<\/?\w+>$/.test(text) && withoutInvisible(text).trim()) this.#lastInk = this.#pieces.length;
+    if (!/^<\/?\w+>$/.test(text) && withoutInvisible(text).trim()) {
+      this.#lastVisiblePiece = this.#pieces.length;
+    }
     this.#pieces.push(text);
   }
 }
