@@ -1,5 +1,5 @@
 // Counts the jobs in a queue file at a cost that its length does not change, by noting how far it has counted.
-import { idOf, isJob, linesIn, objectIn } from "./lines.ts";
+import { idOf, isBlank, isJob, linesIn, objectIn } from "./lines.ts";
 
 /** The bytes from `start` to `end` held `lines` jobs. Since then the file can have grown, or had its front taken. */
 interface Count {
@@ -27,7 +27,7 @@ export function countJobLines(file: Deno.FsFile, notePath: string): { waiting: n
       oldest = idOf(line);
       break;
     }
-    if (count.start < count.end && line.length > "\r\n".length) count.lines--;
+    if (count.start < count.end && !isBlank(line)) count.lines--;
     count.start += line.length;
   }
   count.end = Math.max(count.end, count.start);

@@ -12,7 +12,8 @@ const ID_START = '{"id":"';
 
 /** Written over the first byte of a line that has been handed over, which works on a full disk too. */
 export const TAKEN = Buffer.from("#");
-export const isJob = (line: Buffer): boolean => line[0] !== TAKEN[0] && line.length > "\r\n".length;
+export const isBlank = (line: Buffer): boolean => line.length <= "\r\n".length;
+export const isJob = (line: Buffer): boolean => line[0] !== TAKEN[0] && !isBlank(line);
 
 export const lineOf = ({ id, data }: Message): string => `${jsonLine({ id, ...data })}\n`;
 

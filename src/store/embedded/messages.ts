@@ -72,7 +72,8 @@ export class Messages {
   /** Must come before `withdraw`. However many they are, the file is written once. */
   takeOutOfFile(ids: string[]): void {
     const inFile = new Set(ids.filter((id) => placeOf(this.#db, id) === "file"));
-    if (inFile.size) { for (const id of this.#file.remove(inFile)) this.#place(id, "aside"); }
+    if (!inFile.size) return;
+    for (const id of this.#file.remove(inFile)) this.#place(id, "aside");
   }
 
   resend(ids: string[], commit: () => void): void {
@@ -85,7 +86,7 @@ export class Messages {
       const claimed = new Set(this.#file.claimedIds());
       const unseen = new Set(idsAt(this.#db, "file"));
       for (const line of lines) {
-        if (!unseen.delete(idOf(line))) this.notice(line);
+        if (!unseen.delete(idOf(line))) this.adopt(line);
       }
       for (const id of unseen) this.#place(id, "taken", now);
       this.#db.run("UPDATE messages SET place = 'aside' WHERE place = 'file'");
@@ -101,17 +102,17 @@ export class Messages {
     this.#file.prepend(ids.values().map((id) => lineFor(this.#db, id) ?? ""));
   }
 
-  /** Compares the copies with the file: a line that is gone was taken. `strange` are the lines to `notice`. */
-  survey(now: number): { ids: string[]; strange: Set<string> } {
+  /** Compares the copies with the file: a line that is gone was taken. `unexpected` are the lines to `adopt`. */
+  survey(now: number): { ids: string[]; unexpected: Set<string> } {
     const expected = new Set(idsAt(this.#db, "file"));
     const ids = this.#file.waitingIds();
     const present = new Set(ids);
     for (const id of expected.difference(present)) this.#place(id, "taken", now);
-    return { ids, strange: present.difference(expected) };
+    return { ids, unexpected: present.difference(expected) };
   }
 
   /** Takes in a line that somebody else put in the file. One that a crash left there after a start is no news. */
-  notice(line: Buffer): void {
+  adopt(line: Buffer): void {
     const id = idOf(line);
     const known = placeOf(this.#db, id);
     if (!known) this.#insert(id, line.toString());

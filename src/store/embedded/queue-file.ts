@@ -102,7 +102,7 @@ export class QueueFile {
 
   /** Empties the file into `keep`, which must have stored the lines durably when it returns. */
   drain(keep: (lines: Iterable<Buffer>) => void): void {
-    this.#aside((writing) => {
+    this.#whileRenamed((writing) => {
       keep(linesAt(writing).filter(isJob));
       remove(writing);
     });
@@ -110,7 +110,7 @@ export class QueueFile {
 
   /** Takes the jobs with these ids out, and gives those that were there. */
   remove(ids: Set<string>): Set<string> {
-    return this.#aside((writing) => {
+    return this.#whileRenamed((writing) => {
       const present = new Set(linesAt(writing).map(idOf).filter((id) => ids.has(id)));
       if (present.size) this.#replace(linesAt(writing).filter((line) => !ids.has(idOf(line))));
       return present;
@@ -118,7 +118,7 @@ export class QueueFile {
   }
 
   prepend(lines: Iterable<string>): void {
-    this.#aside((writing) => {
+    this.#whileRenamed((writing) => {
       function* together(): Generator<Buffer> {
         for (const line of lines) yield Buffer.from(line);
         yield* linesAt(writing);
@@ -174,7 +174,7 @@ export class QueueFile {
   }
 
   /** Runs `change` while the queue file, if there is one, is out of consumers' reach. */
-  #aside<T>(change: (writing: string) => T): T {
+  #whileRenamed<T>(change: (writing: string) => T): T {
     const { queue, writing } = this.#paths;
     returnAbandoned(this.#paths);
     using _ = lockAndRecover(this.#paths, "throw");

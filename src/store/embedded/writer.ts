@@ -67,19 +67,19 @@ export class StoreWriter {
 
   /** Resolves to the ids in the queue file. An older postern may have left very many, so those come a few at a time. */
   async survey(): Promise<string[]> {
-    const { ids, strange } = await this.#db.transaction(() => this.#messages.survey(Date.now()));
-    if (!strange.size) return ids;
+    const { ids, unexpected } = await this.#db.transaction(() => this.#messages.survey(Date.now()));
+    if (!unexpected.size) return ids;
     const lines: Buffer[] = [];
-    const notice = (): Promise<void> =>
-      this.#db.transaction(() => lines.forEach((line) => this.#messages.notice(line)));
+    const adoptLines = (): Promise<void> =>
+      this.#db.transaction(() => lines.forEach((line) => this.#messages.adopt(line)));
     for (const line of this.#file.lines()) {
-      if (strange.delete(idOf(line))) lines.push(line);
+      if (unexpected.delete(idOf(line))) lines.push(line);
       if (lines.length < LINES_PER_TURN) continue;
-      await notice();
+      await adoptLines();
       lines.length = 0;
       await systemClock.sleep(1);
     }
-    await notice();
+    await adoptLines();
     return ids;
   }
 
