@@ -1,14 +1,16 @@
 import { setImmediate } from "node:timers";
 
+type Soon<T> = T | Promise<T>;
+
 /**
  * Turns a function over many inputs into one over a single input. Calls made in one turn of the event loop,
  * or while `atOnce` batches are under way, share the next batch, in order. If a batch throws, all its calls reject.
  */
 export function batched<In, Out>(
-  run: (inputs: In[]) => Out[] | Promise<Out[]>,
+  run: (inputs: In[]) => Soon<Soon<Out>[]>,
   { atOnce = 1, largest = 500 }: { atOnce?: number; largest?: number } = {},
 ): (input: In) => Promise<Out> {
-  const waiting: { input: In; resolve(output: Out): void; reject(error: unknown): void }[] = [];
+  const waiting: { input: In; resolve(output: Soon<Out>): void; reject(error: unknown): void }[] = [];
   let underWay = 0;
   let isScheduled = false;
 

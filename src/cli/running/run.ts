@@ -45,7 +45,7 @@ export const runAs = (command: Mode) => async (args: Args): Promise<void> => {
   const server = plan.listen &&
     new Port(
       plan.listen,
-      (at) => listen(at, service.door.app.fetch, "RECEIVER_PORT and RECEIVER_BIND"),
+      (at) => listen(at, service.door.fetch, "RECEIVER_PORT and RECEIVER_BIND"),
       system,
     );
   if (server) announceListening(server.addr, plan, log);

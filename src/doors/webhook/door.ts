@@ -5,6 +5,7 @@ import type { Event } from "../../gate/event.ts";
 import { WebhookMonitor } from "../../health/webhook-monitor.ts";
 import type { Finish } from "../../intake/entry.ts";
 import type { Admission, Intake } from "../../intake/intake.ts";
+import { batched } from "../../system/batch.ts";
 import { Deadlines } from "../../system/deadlines.ts";
 import { messageOf } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
@@ -22,6 +23,13 @@ const json = (status: number, body: object, headers?: HeadersInit): Response =>
 /** The public port: each forge's webhooks, `/healthz` and `/readyz`. */
 export class WebhookDoor {
   readonly app = new Hono({ strict: false });
+  /**
+   * `app`, for a server. Requests that arrive in one turn of the event loop are handled together: the processor
+   * does one step for many much faster than it switches between the socket's work and ours for each.
+   */
+  readonly fetch = batched<Request, Response>((requests) =>
+    requests.map((request) => this.app.fetch(request))
+  );
   /** By forge, for those whose webhooks are received. */
   readonly monitors = new Map<string, WebhookMonitor>();
   readonly bodies: Bodies;
