@@ -7,6 +7,8 @@ import { ForgeError, type Outlook } from "./forge.ts";
 const TIMEOUT = 10 * SECOND;
 const LONGEST_MESSAGE = 200;
 
+const LINK = /<([^>]+)>;\s*rel="(\w+)"/g;
+
 const OUTLOOKS: Record<number, Outlook> = { 301: "never", 404: "missing", 410: "never", 451: "never" };
 
 /** What the TLS library's names for a certificate's faults mean for the operator. */
@@ -17,7 +19,8 @@ const CERTIFICATE_FAULTS = Object.entries({
     "DENO_CERT, or set DENO_TLS_CA_STORE=system",
 });
 
-const Complaint = v.pipe(v.string(), v.parseJson(), v.object({ message: v.string() }));
+const Json = v.pipe(v.string(), v.parseJson());
+const Complaint = v.pipe(Json, v.object({ message: v.string() }));
 
 export interface Outgoing {
   method?: string;
@@ -57,13 +60,19 @@ export class Answer {
 
   /** The address of a list's next page. */
   get next(): string | undefined {
-    return /<([^>]+)>;\s*rel="next"/.exec(this.headers.get("link") ?? "")?.[1];
+    return this.link("next");
+  }
+
+  link(wanted: "next" | "prev" | "last"): string | undefined {
+    return this.headers.get("link")?.matchAll(LINK).find(([, , rel]) => rel === wanted)?.[1];
   }
 
   /** The body of a successful answer. Throws a `ForgeError` for any other status or shape. */
   json<T>(schema: v.GenericSchema<unknown, T>): T {
     if (this.status >= 300) throw this.failure();
-    const body = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), this.text, { abortEarly: true });
+    const parsed = v.safeParse(Json, this.text);
+    if (!parsed.success) throw this.unexpected("body");
+    const body = v.safeParse(schema, parsed.output, { abortEarly: true });
     if (body.success) return body.output;
     throw this.unexpected(v.getDotPath(body.issues[0]) ?? "body");
   }

@@ -34,7 +34,7 @@ export const appLogin = (slug: string): string => slug.endsWith("[bot]") ? slug 
 
 export const Label = v.pipe(v.object({ name: v.string() }), v.transform((label) => label.name));
 /** GitHub may give a label as its bare name. A row without a name is no label that a rule can name. */
-const Labels = v.nullish(readableRows(v.union([v.string(), Label])), []);
+const Labels = v.nullish(readableRows(v.union([Label, v.string()])), []);
 const Association = v.optional(v.string());
 
 export const Issue = v.object({

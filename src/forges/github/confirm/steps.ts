@@ -18,9 +18,6 @@ const UNDOING_KINDS = new Map([
 ]);
 const Rows = readableRows(IssueEvent);
 
-const link = ({ headers }: Answer, rel: "last" | "prev"): string | undefined =>
-  new RegExp(`<([^>]+)>;\\s*rel="${rel}"`).exec(headers.get("link") ?? "")?.[1];
-
 /** Whether `step` is the same person doing the same thing as `event`. */
 export function resembles(step: TimelineStep, { kind, actor, added, removed, invited }: Event): boolean {
   const objects = added ?? removed ?? (invited ? [invited] : undefined);
@@ -46,13 +43,13 @@ export async function latestSteps(
     }));
 
   let page = await ask(`/repositories/${repo.id}/issues/${item.number}/events?per_page=100`);
-  while (page.next) page = await ask(link(page, "last") ?? page.next);
+  while (page.next) page = await ask(page.link("last") ?? page.next);
   let steps = stepsIn(page);
-  let earlier = link(page, "prev");
+  let earlier = page.link("prev");
   while (earlier && !(steps.length && enough(steps))) {
     page = await ask(earlier);
     steps = [...stepsIn(page), ...steps];
-    earlier = link(page, "prev");
+    earlier = page.link("prev");
   }
   return { steps: withTeam(steps, invited), isWhole: !earlier };
 }
