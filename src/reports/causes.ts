@@ -130,7 +130,9 @@ async function inGeneral(
 }
 
 const NO_SUCH_ID: Note = {
-  text: "No delivery or job has this id. A delivery with a wrong signature leaves none.",
+  text:
+    "No delivery or job has this id. A delivery is only counted, and leaves no id, if its signature is wrong " +
+    "or it can never be a request, like a check or a push.",
   advice: "To ask about an item, give its repository too, as in acme/web#42, or its URL.",
 };
 

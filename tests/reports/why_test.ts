@@ -109,7 +109,7 @@ test("why says what it knows when it saw nothing", async () => {
   match(notes(await ask(rig, "acme/gone#9")), /Polling acme\/gone began to fail .* 404/);
   match(notes(await ask(rig, "acme/other#9")), /acme\/other is not watched/);
   match(notes(await ask(rig, "https://gitlab.com/g/p/-/issues/9")), /receives no webhooks from GitLab/);
-  match(notes(await ask(rig, "42")), /No delivery or job has this id/);
+  match(notes(await ask(rig, "42")), /No delivery or job has this id\. .* only counted.* a check or a push/);
 
   const unsigned = { method: "POST", body: "{}", headers: { "content-type": "application/json" } };
   await rig.send(new Request("http://127.0.0.1/", unsigned));
