@@ -46,6 +46,10 @@ export function provisionalIf(
   return doubt ? { notYet: doubt, provisional: confirmation, since } : confirmation;
 }
 
+/** The best that the forge has said so far, whether or not it is only provisional. */
+export const bestSoFar = (answer: Confirmation | NotYet): Confirmation | undefined =>
+  "notYet" in answer ? answer.provisional : answer;
+
 /** What a forge may not show yet, in the words of the history. */
 export const DOUBTS = {
   "event-missing": "the item's timeline does not show this event yet",

@@ -145,7 +145,7 @@ export class Arrivals {
     const { event } = entry;
     const connection = event.door === "webhook" && lookups.connection(event);
     const facts = connection && lookups.knownFacts(connection, event);
-    if (!facts || !facts.writers.size) return undefined;
+    if (!facts || !event.actor || !facts.writers.get(event.actor.id)) return undefined;
     const snapshot = inbox.snapshots.guess();
     const item = await snapshot.item(event);
     if (item.line.length) return undefined;

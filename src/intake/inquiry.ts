@@ -1,5 +1,5 @@
 import { type Connection, ForgeError } from "../forges/forge.ts";
-import { type Confirmation, DOUBTS, type NotYet } from "../gate/confirmation.ts";
+import { bestSoFar, type Confirmation, DOUBTS, type NotYet } from "../gate/confirmation.ts";
 import type { Actor, Event } from "../gate/event.ts";
 import { type Facts, type Ledger, type Meter, type Progress, type Use } from "../gate/facts.ts";
 import { isLater, judge, judgeWithdrawal, type Later, type Sources } from "../gate/judge.ts";
@@ -82,8 +82,7 @@ export class Inquiry {
   async withLabels({ event, received }: Held): Promise<Event> {
     if (!asRequest(event).labelsUnknown) return event;
     try {
-      const answer = await this.#ask(event, received);
-      return ("notYet" in answer ? answer.provisional : answer)?.event ?? event;
+      return bestSoFar(await this.#ask(event, received))?.event ?? event;
     } catch (error) {
       if (afterError(error) === "hopeless") return event;
       throw error;
@@ -169,7 +168,7 @@ export class Inquiry {
     // Nothing can undo a merge, so it ends whatever was asked up to the end of its second.
     if (!event.partial) return { event: { ...event, at: wholeSecond(event.at) + SECOND - 1 }, stands: true };
     const answer = await this.#ask(event, received);
-    const confirmation = "notYet" in answer ? answer.provisional : answer;
+    const confirmation = bestSoFar(answer);
     if (!confirmation) {
       // If the forge never shows it, the payload's word counts.
       const later: Later = { ...waitFor(answer as NotYet), reason: "looking_again", cause: "withdrawal" };
