@@ -69,7 +69,7 @@ const poller = new Poller(
   { connection, source: await connection.polling!.open(), store, intake, rulebook: plan.rulebook, system },
   plan.pollInterval,
 );
-const door = Deno.serve(LOOPBACK, service.door.app.fetch);
+const door = Deno.serve(LOOPBACK, service.door.fetch);
 const running = service.run(new AbortController().signal);
 
 const deliver = (delivery: Delivery): Promise<number> => forge.face.post(delivery, door.addr.port);

@@ -24,7 +24,7 @@ async function atDoor() {
   const rig = await Rig.start();
   const closing = new AbortController();
   const options = { hostname: "127.0.0.1", port: 0, signal: closing.signal, onListen() {} };
-  const { port } = Deno.serve(options, rig.service.door.app.fetch).addr;
+  const { port } = Deno.serve(options, rig.service.door.fetch).addr;
   const senders = crowd(port);
   const close = () => (senders.dispose(), closing.abort(), rig[Symbol.asyncDispose]());
   return { rig, port, senders, [Symbol.asyncDispose]: close };

@@ -5,11 +5,11 @@ import type { Event } from "../../gate/event.ts";
 import { WebhookMonitor } from "../../health/webhook-monitor.ts";
 import type { Finish } from "../../intake/entry.ts";
 import type { Admission, Intake } from "../../intake/intake.ts";
-import { batched } from "../../system/batch.ts";
 import { Deadlines } from "../../system/deadlines.ts";
 import { messageOf } from "../../system/errors.ts";
 import type { System } from "../../system/system.ts";
 import { Bodies } from "./body.ts";
+import { Groups } from "./groups.ts";
 
 /** Leaves time to say 503 within two seconds. */
 const STORE_DEADLINE_MS = 1500;
@@ -23,13 +23,6 @@ const json = (status: number, body: object, headers?: HeadersInit): Response =>
 /** The public port: each forge's webhooks, `/healthz` and `/readyz`. */
 export class WebhookDoor {
   readonly app = new Hono({ strict: false });
-  /**
-   * `app`, for a server. Requests that arrive in one turn of the event loop are handled together: the processor
-   * does one step for many much faster than it switches between the socket's work and ours for each.
-   */
-  readonly fetch = batched<Request, Response>((requests) =>
-    requests.map((request) => this.app.fetch(request))
-  );
   /** By forge, for those whose webhooks are received. */
   readonly monitors = new Map<string, WebhookMonitor>();
   readonly bodies: Bodies;
@@ -39,6 +32,9 @@ export class WebhookDoor {
   readonly rejected: Record<number, number> = {};
   #unreported = 0;
   #storeDeadlines = new Deadlines(STORE_DEADLINE_MS);
+  #groups = new Groups();
+  /** `app`, as a server should call it. */
+  readonly fetch = this.#groups.byTurn(this.app.fetch);
 
   constructor(forges: Forge[], intake: Intake, isReady: () => Promise<boolean>, system: System) {
     this.#intake = intake;
@@ -95,6 +91,7 @@ export class WebhookDoor {
         else note(delivery, { outcome: "ignored", reason: delivery.events, ...about });
         return ignored(delivery.events);
       }
+      await this.#groups.waitForOthers();
       const admission = await this.#admit(delivery, delivery.events, received);
       return admission.stored ? json(202, { status: "accepted" }) : ignored(admission.reason);
     } catch (error) {
