@@ -1,6 +1,6 @@
 // Takes an event through the gate without a store, so nothing is queued or remembered.
 import { type Connection, ForgeError } from "../../forges/forge.ts";
-import { DOUBTS } from "../../gate/confirmation.ts";
+import { bestSoFar, DOUBTS } from "../../gate/confirmation.ts";
 import type { Event } from "../../gate/event.ts";
 import { noFacts } from "../../gate/facts.ts";
 import type { Job } from "../../gate/job.ts";
@@ -92,7 +92,7 @@ const asking = (forge: Connection, policy: Policy, said: string[]): ForgeSources
     const answer = await forge.confirm?.(event, event.at, policy);
     if (!answer) throw new ForgeError(`${event.forge} cannot confirm an event`, "never");
     if ("notYet" in answer && !answer.provisional) throw new ForgeError(DOUBTS[answer.notYet], "missing");
-    const confirmation = "notYet" in answer ? answer.provisional! : answer;
+    const confirmation = bestSoFar(answer)!;
     if (!confirmation.lapsed) said.push("the forge confirms the event");
     return confirmation;
   },
