@@ -1,4 +1,4 @@
-// deno task bench [--rounds N] [--size SHARE] [SUITE...]
+// deno task bench [--rounds N] [--size SHARE] [--connections N] [SUITE...]
 import { parseArgs } from "node:util";
 import { agent } from "./agent.ts";
 import { commands } from "./commands.ts";
@@ -7,11 +7,11 @@ import { phrase } from "./phrase.ts";
 import { polling, scale } from "./polling.ts";
 import { pollingLimits } from "./polling-limits.ts";
 import { reports } from "./reports.ts";
-import { latency, startup, throughput } from "./webhooks.ts";
+import { CONNECTIONS, latency, startup, throughput } from "./webhooks.ts";
 import { work } from "./work.ts";
 
 const SUITES: Record<string, (rounds: number) => Promise<void>> = {
-  throughput,
+  throughput: (rounds) => throughput(rounds, Number(values.connections)),
   latency,
   startup,
   embedded,
@@ -27,7 +27,11 @@ const SUITES: Record<string, (rounds: number) => Promise<void>> = {
 
 const { values, positionals } = parseArgs({
   args: Deno.args,
-  options: { rounds: { type: "string", default: "3" }, size: { type: "string", default: "1" } },
+  options: {
+    rounds: { type: "string", default: "3" },
+    size: { type: "string", default: "1" },
+    connections: { type: "string", default: String(CONNECTIONS) },
+  },
   allowPositionals: true,
 });
 const unknown = positionals.find((name) => !(name in SUITES));

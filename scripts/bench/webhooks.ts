@@ -7,7 +7,7 @@ import { type Contender, jobCounter, launch, servers, soon } from "./contenders.
 import { cpuTimeOf, median, memoryOf, percentile, printTable, ratio, type Row, timed } from "./figures.ts";
 import { Client, deliveries, flood, type Mix } from "./traffic.ts";
 
-const CONNECTIONS = 64;
+export const CONNECTIONS = 64;
 const BOTH: Mix["triggers"] = ["label", "comment"];
 export const MIXES: Mix[] = [
   {
@@ -69,7 +69,11 @@ async function compare(
 }
 
 /** Sends `mix` to a server that a quarter as much has warmed up, and stops the clock at the last job. */
-export async function throughputOf(contender: Contender, mix: Mix): Promise<Figures> {
+export async function throughputOf(
+  contender: Contender,
+  mix: Mix,
+  connections: number = CONNECTIONS,
+): Promise<Figures> {
   await using stage = await stageFor(contender);
   const [warmUp, wires] = [
     deliveries(stage, { ...mix, count: Math.min(mix.count, 40_000) / 4 }),
@@ -86,7 +90,7 @@ export async function throughputOf(contender: Contender, mix: Mix): Promise<Figu
     expected += batch.filter((wire) => wire.trigger).length;
     cpuBefore = cpuTimeOf(server.pid);
     ms = await timed(async () => {
-      answers = await flood(stage.port, batch, CONNECTIONS);
+      answers = await flood(stage.port, batch, connections);
       await soon(async () => await queued() >= expected);
     });
   }
@@ -101,12 +105,12 @@ export async function throughputOf(contender: Contender, mix: Mix): Promise<Figu
   };
 }
 
-export async function throughput(rounds: number): Promise<void> {
+export async function throughput(rounds: number, connections: number): Promise<void> {
   for (const mix of MIXES) {
     await compare(
-      `Webhooks at ${CONNECTIONS} connections, ${mix.name}`,
+      `Webhooks at ${connections} connections, ${mix.name}`,
       rounds,
-      (server) => throughputOf(server, mix),
+      (server) => throughputOf(server, mix, connections),
     );
   }
 }
